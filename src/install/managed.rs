@@ -1,0 +1,66 @@
+//! Files that the installer replaces on an upgrade, unless the operator has made them their own.
+//!
+//! The first line of each holds a checksum of the rest, so no separate record can go missing.
+
+use std::path::Path;
+
+use super::Error;
+use super::host::Host;
+use super::plan::{Plan, Step};
+
+const STAMP: &str =
+    "# Written by `hccmd install`, which leaves this file alone once it is edited. Checksum: ";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ownership {
+    Absent,
+    Ours,
+    Edited,
+    Foreign,
+}
+
+pub fn ownership(host: &Host, path: &Path) -> Result<Ownership, Error> {
+    if host.link_target(path).is_some() {
+        return Ok(Ownership::Foreign);
+    }
+    let Some(text) = host.read_text(path)? else { return Ok(Ownership::Absent) };
+    Ok(match text.split_once('\n') {
+        Some((_, body)) if text == stamped(body) => Ownership::Ours,
+        _ if text.contains(STAMP) => Ownership::Edited,
+        _ => Ownership::Foreign,
+    })
+}
+
+pub fn plan_write(plan: &mut Plan, host: &Host, path: &Path, body: &str) -> Result<(), Error> {
+    let wanted = stamped(body);
+    if host.read_text(path)?.is_some_and(|text| text == wanted || text == body) {
+        return Ok(());
+    }
+    match ownership(host, path)? {
+        Ownership::Absent | Ownership::Ours => plan.steps.push(Step::write(path, wanted, 0o644)),
+        Ownership::Edited | Ownership::Foreign => plan.notes.push(format!(
+            "kept your {}, which differs from this version's; to get that, delete it and run this again",
+            path.display()
+        )),
+    }
+    Ok(())
+}
+
+pub fn plan_removal(plan: &mut Plan, host: &Host, path: &Path) -> Result<(), Error> {
+    match ownership(host, path)? {
+        Ownership::Absent => {}
+        Ownership::Ours => plan.steps.push(Step::Remove(path.into())),
+        Ownership::Edited | Ownership::Foreign => plan.notes.push(format!("kept your {}", path.display())),
+    }
+    Ok(())
+}
+
+fn stamped(body: &str) -> String {
+    format!("{STAMP}{:016x}\n{body}", fnv1a(body))
+}
+
+/// Unlike the standard library's hasher, this is the same in every release.
+fn fnv1a(text: &str) -> u64 {
+    text.bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}
