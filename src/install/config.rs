@@ -50,6 +50,11 @@ impl Config {
         Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     }
 
+    /// Whether the operator has given the pod range, or needs none.
+    pub fn settles_routes(&self) -> bool {
+        self.get(CLUSTER_CIDR).is_some() || self.get("routes.enabled").as_deref() == Some("false")
+    }
+
     pub fn require(&self, (key, value): &Setting) -> Result<(), Error> {
         if self.get(key).as_ref() == Some(value) {
             return Ok(());

@@ -40,6 +40,19 @@ pub enum Role {
 }
 
 impl Role {
+    /// The role that k3s has on this host, if its units leave no doubt.
+    pub fn installed(host: &Host) -> Result<Option<Self>, Error> {
+        Ok(match (host.read_text(Self::Server.unit_path())?, host.has(Self::Agent.unit_path())) {
+            // Hand-made units sometimes run an agent under the server's name.
+            (Some(unit), _) if start_command(&unit).get(1).is_some_and(|verb| verb == "agent") => {
+                Some(Self::Agent)
+            }
+            (Some(_), false) => Some(Self::Server),
+            (None, true) => Some(Self::Agent),
+            _ => None,
+        })
+    }
+
     pub fn unit(self) -> &'static str {
         match self {
             Self::Server => "k3s.service",
@@ -47,7 +60,7 @@ impl Role {
         }
     }
 
-    pub fn unit_path(self) -> PathBuf {
+    fn unit_path(self) -> PathBuf {
         Path::new("/etc/systemd/system").join(self.unit())
     }
 
@@ -140,13 +153,15 @@ fn merge_yaml(flags: &mut Flags, text: &str) -> Result<(), Box<serde_saphyr::Err
     Ok(())
 }
 
-/// The flags of `ExecStart=`, which k3s's install script writes quoted, one to a continued line.
-fn command_line(unit: &str) -> Flags {
+/// The words of `ExecStart=`, which k3s's install script writes quoted, one to a continued line.
+fn start_command(unit: &str) -> Vec<String> {
     let unit = unit.replace("\\\n", " ");
     let command = unit.lines().rev().find_map(|line| line.trim().strip_prefix("ExecStart="));
-    let words = command.unwrap_or_default().split_whitespace().map(|word| word.replace(['\'', '"'], ""));
-    let mut words = words.peekable();
+    command.unwrap_or_default().split_whitespace().map(|word| word.replace(['\'', '"'], "")).collect()
+}
 
+fn command_line(unit: &str) -> Flags {
+    let mut words = start_command(unit).into_iter().peekable();
     let mut flags = Flags::new();
     while let Some(word) = words.next() {
         if !word.starts_with('-') {

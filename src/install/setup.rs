@@ -43,18 +43,12 @@ pub fn data_dir(target: &Target, config: Option<&Config>, k3s: &Settings) -> Res
 
 /// A mix-up would put the token on an agent, or leave a server without a controller.
 fn role(host: &Host, options: &InstallOptions) -> Result<Role, Error> {
-    match (options.agent, host.has(Role::Server.unit_path()), host.has(Role::Agent.unit_path())) {
-        (false, false, true) => Err(Error::HostIsAgent),
-        (true, true, false) if !runs_agent_as_k3s_service(host)? => Err(Error::HostIsServer),
-        (true, ..) => Ok(Role::Agent),
-        (false, ..) => Ok(Role::Server),
+    match (options.agent, Role::installed(host)?) {
+        (false, Some(Role::Agent)) => Err(Error::HostIsAgent),
+        (true, Some(Role::Server)) => Err(Error::HostIsServer),
+        (true, _) => Ok(Role::Agent),
+        (false, _) => Ok(Role::Server),
     }
-}
-
-/// Hand-made units sometimes run `k3s agent` under the server's name.
-fn runs_agent_as_k3s_service(host: &Host) -> Result<bool, Error> {
-    let unit = host.read_text(Role::Server.unit_path())?.unwrap_or_default();
-    Ok(unit.split_whitespace().any(|word| word == "agent"))
 }
 
 fn plan_token(
@@ -93,7 +87,7 @@ fn settings(
     settings.extend(options.network.clone().map(|network| (config::NETWORK, network)));
     match options.cluster_cidr {
         Some(range) => settings.push((config::CLUSTER_CIDR, range.to_string())),
-        None if options.network.is_some() && config.is_none() => {
+        None if options.network.is_some() && !config.is_some_and(Config::settles_routes) => {
             settings.push((config::CLUSTER_CIDR, k3s.pod_range()?.to_string()));
         }
         None => {}

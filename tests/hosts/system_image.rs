@@ -1,0 +1,113 @@
+//! A scratch directory that stands for a host, and the real binary run on it with `--root`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+pub const SECRET: &str = "s3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cr";
+
+pub struct SystemImage(TempDir);
+
+impl SystemImage {
+    pub fn bare() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    /// As the .deb or .rpm leaves it, which also spares most tests a copy of the binary.
+    pub fn packaged() -> Self {
+        let image = Self::bare();
+        image.add_package();
+        image
+    }
+
+    pub fn add_package(&self) {
+        self.write("/usr/bin/hccmd", "packaged binary");
+        self.write("/usr/lib/systemd/system/hccmd.service", "packaged unit");
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path.trim_start_matches('/'))
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.path(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        let path = self.path(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    pub fn mode(&self, path: &str) -> u32 {
+        self.path(path).metadata().unwrap().mode() & 0o777
+    }
+
+    /// Every file and link, with what changes when it is written or replaced.
+    pub fn files(&self) -> BTreeMap<PathBuf, (u64, i64, i64)> {
+        let mut files = BTreeMap::new();
+        let mut directories = vec![self.0.path().to_owned()];
+        while let Some(directory) = directories.pop() {
+            for entry in fs::read_dir(directory).unwrap().map(Result::unwrap) {
+                let metadata = entry.metadata().unwrap();
+                if metadata.is_dir() {
+                    directories.push(entry.path());
+                } else {
+                    let path = Path::new("/").join(entry.path().strip_prefix(&self.0).unwrap());
+                    files.insert(path, (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()));
+                }
+            }
+        }
+        files
+    }
+
+    /// Installs with the token in `HCLOUD_TOKEN`, and returns the output.
+    #[track_caller]
+    pub fn install(&self, arguments: &[&str]) -> String {
+        self.expect(0, self.command("install", arguments).env("HCLOUD_TOKEN", SECRET), "")
+    }
+
+    #[track_caller]
+    pub fn uninstall(&self, arguments: &[&str]) -> String {
+        self.expect(0, &mut self.command("uninstall", arguments), "")
+    }
+
+    /// Checks that an install is refused as bad input before anything is written.
+    #[track_caller]
+    pub fn refuse(&self, arguments: &[&str], explanation: &str) {
+        let before = self.files();
+        let output = self.expect(2, self.command("install", arguments).env("HCLOUD_TOKEN", SECRET), "");
+        assert!(output.contains(explanation), "{arguments:?}: no `{explanation}` in: {output}");
+        assert_eq!(self.files(), before);
+    }
+
+    pub fn command(&self, verb: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hccmd"));
+        // With no programs to find, a stray `systemctl` fails the test and spares the machine.
+        command.env_clear().env("PATH", self.path("/nowhere"));
+        command.args([verb, "k3s", "--root"]).arg(self.0.path()).args(arguments);
+        command
+    }
+
+    /// Whatever the outcome, the output never holds the secret.
+    #[track_caller]
+    pub fn expect(&self, status: i32, command: &mut Command, input: &str) -> String {
+        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_eq!(output.status.code(), Some(status), "{text}");
+        assert!(!text.contains(SECRET), "{text}");
+        text
+    }
+}
