@@ -1,0 +1,29 @@
+//! Runs hccmd against a real etcd and kube-apiserver and a simulated Hetzner, for the end-to-end
+//! tests and the demo. It needs no root, uses only loopback, and leaves no process or scratch file
+//! behind. Start at [`World`].
+//!
+//! Helpers panic with a message instead of returning errors.
+
+mod control_plane;
+mod daemon;
+mod http;
+mod kube;
+mod launch;
+mod port;
+mod process;
+mod proxy;
+mod sandbox;
+mod tools;
+mod wait;
+mod world;
+
+pub use control_plane::CONTROLLER_USER;
+pub use control_plane::audit::KubeWrite;
+pub use daemon::Daemon;
+pub use kube::{CLOUD_TAINT, Event, Kube, NodeSpec, ServiceSpec};
+pub use launch::{Finished, Launch};
+pub use nix::sys::signal::Signal;
+pub use proxy::Proxy;
+pub use tools::Tools;
+pub use wait::{Outcome, eventually, within};
+pub use world::World;
