@@ -1,0 +1,44 @@
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use crate::Behaviour;
+
+/// Timings, limits and switches. All but `listen` and `first_id` can change while running.
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub listen: SocketAddr,
+    /// How long every reply is held back. The request itself is handled on arrival.
+    pub latency: Duration,
+    /// How long an action runs and locks its resource.
+    pub action_time: Duration,
+    /// How long issuing a managed certificate takes.
+    pub issuance_time: Duration,
+    /// How long a new target keeps its first health status before it turns `healthy`.
+    pub health_delay: Duration,
+    /// How long a detached load balancer still shows its network.
+    pub detach_lag: Duration,
+    /// Requests per hour and project, which is also the size of the bucket.
+    pub rate_limit: u32,
+    /// Load balancers allowed across all projects.
+    pub load_balancer_quota: usize,
+    /// Where ids start. Hetzner's reach 2^53 - 1.
+    pub first_id: u64,
+    pub behaviour: Behaviour,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 0).into(),
+            latency: Duration::ZERO,
+            action_time: Duration::from_millis(50),
+            issuance_time: Duration::from_millis(100),
+            health_delay: Duration::ZERO,
+            detach_lag: Duration::ZERO,
+            rate_limit: 3600,
+            load_balancer_quota: 20,
+            first_id: 1001,
+            behaviour: Behaviour::default(),
+        }
+    }
+}

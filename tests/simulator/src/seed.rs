@@ -1,0 +1,287 @@
+//! Setting the scene. Seeding skips Hetzner's limits, so a network can hold thousands of servers.
+//! A malformed address or unknown id is a mistake in the test, and panics.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::net::Ipv4Addr;
+use std::str::FromStr;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::Simulator;
+use crate::cloud::{Attachment, Identity, Location, PrimaryIp, Server, addresses};
+use crate::robot::RobotServer;
+
+const FIRST_ROBOT_NUMBER: u64 = 300_001;
+
+#[derive(Clone, Debug)]
+enum PublicIpv4 {
+    Automatic,
+    Fixed(Ipv4Addr),
+    None,
+}
+
+impl PublicIpv4 {
+    fn resolve(self, automatic: Ipv4Addr) -> Option<Ipv4Addr> {
+        match self {
+            Self::Automatic => Some(automatic),
+            Self::Fixed(ip) => Some(ip),
+            Self::None => None,
+        }
+    }
+}
+
+/// A cloud server: by default a running cx23 in fsn1 with a public IPv4 address and IPv6 prefix.
+#[derive(Clone, Debug)]
+pub struct ServerSpec {
+    name: String,
+    location: &'static Location,
+    server_type: String,
+    ipv4: PublicIpv4,
+    has_ipv6: bool,
+    private_net: Vec<Attachment>,
+    labels: BTreeMap<String, String>,
+}
+
+impl ServerSpec {
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self {
+            name: name.as_ref().to_owned(),
+            location: Location::first(),
+            server_type: "cx23".to_owned(),
+            ipv4: PublicIpv4::Automatic,
+            has_ipv6: true,
+            private_net: Vec::new(),
+            labels: BTreeMap::new(),
+        }
+    }
+
+    #[track_caller]
+    pub fn location(self, name: &str) -> Self {
+        Self { location: Location::find(name).expect("a known location"), ..self }
+    }
+
+    pub fn server_type(self, name: &str) -> Self {
+        Self { server_type: name.to_owned(), ..self }
+    }
+
+    #[track_caller]
+    pub fn ipv4(self, ip: &str) -> Self {
+        Self { ipv4: PublicIpv4::Fixed(parse(ip)), ..self }
+    }
+
+    pub fn no_ipv4(self) -> Self {
+        Self { ipv4: PublicIpv4::None, ..self }
+    }
+
+    pub fn no_ipv6(self) -> Self {
+        Self { has_ipv6: false, ..self }
+    }
+
+    #[track_caller]
+    pub fn private_ip(mut self, network: u64, ip: &str) -> Self {
+        self.private_net.retain(|attachment| attachment.network != network);
+        self.private_net.push(Attachment { network, ip: parse(ip), alias_ips: Vec::new() });
+        self
+    }
+
+    #[track_caller]
+    pub fn alias_ip(mut self, network: u64, ip: &str) -> Self {
+        let attachment = self.private_net.iter_mut().find(|attachment| attachment.network == network);
+        attachment.expect("private_ip comes before alias_ip").alias_ips.push(parse(ip));
+        self
+    }
+
+    pub fn label(mut self, key: &str, value: &str) -> Self {
+        self.labels.insert(key.to_owned(), value.to_owned());
+        self
+    }
+}
+
+/// A dedicated server: by default a running AX42 in FSN1-DC10 with a public IPv4 address.
+#[derive(Clone, Debug)]
+pub struct RobotSpec {
+    name: String,
+    ipv4: PublicIpv4,
+    product: String,
+    dc: String,
+    has_reset: bool,
+}
+
+impl RobotSpec {
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self {
+            name: name.as_ref().to_owned(),
+            ipv4: PublicIpv4::Automatic,
+            product: "AX42".to_owned(),
+            dc: "FSN1-DC10".to_owned(),
+            has_reset: true,
+        }
+    }
+
+    #[track_caller]
+    pub fn ip(self, ip: &str) -> Self {
+        Self { ipv4: PublicIpv4::Fixed(parse(ip)), ..self }
+    }
+
+    pub fn no_ipv4(self) -> Self {
+        Self { ipv4: PublicIpv4::None, ..self }
+    }
+
+    pub fn product(self, product: &str) -> Self {
+        Self { product: product.to_owned(), ..self }
+    }
+
+    pub fn dc(self, dc: &str) -> Self {
+        Self { dc: dc.to_owned(), ..self }
+    }
+
+    /// Makes `/reset/{number}` answer `RESET_NOT_AVAILABLE`.
+    pub fn no_reset(self) -> Self {
+        Self { has_reset: false, ..self }
+    }
+}
+
+impl Simulator {
+    /// A network with one cloud subnet in eu-central.
+    #[track_caller]
+    pub fn add_network(&self, name: &str, ip_range: &str, subnet_range: &str) -> u64 {
+        let subnet = json!({"type": "cloud", "ip_range": subnet_range, "network_zone": "eu-central"});
+        self.create("network", json!({"name": name, "ip_range": ip_range, "subnets": [subnet]}))
+    }
+
+    #[track_caller]
+    pub fn add_vswitch_subnet(&self, network: u64, range: &str) {
+        let subnet =
+            json!({"type": "vswitch", "ip_range": range, "network_zone": "eu-central", "vswitch_id": 4000});
+        self.call("POST", &format!("/networks/{network}/actions/add_subnet"), subnet)
+            .expect("a valid subnet");
+    }
+
+    pub fn add_server(&self, spec: ServerSpec) -> u64 {
+        let project = &mut self.world().main;
+        let identity = Identity::new(project.next_id(), spec.name, spec.labels);
+        let id = identity.id;
+        let mut server = Server::new(identity, spec.location, spec.server_type);
+        server.ipv4 = spec.ipv4.resolve(addresses::server_ipv4(id));
+        server.ipv6 = server.ipv6.filter(|_| spec.has_ipv6);
+        server.private_net = spec.private_net;
+        project.servers.insert(id, server);
+        id
+    }
+
+    #[track_caller]
+    pub fn delete_server(&self, id: u64) {
+        self.call("DELETE", &format!("/servers/{id}"), Value::Null).expect("a known server");
+    }
+
+    #[track_caller]
+    pub fn set_server_status(&self, id: u64, status: &str) {
+        self.world().main.servers.get_mut(&id).expect("a known server").status = status.to_owned();
+    }
+
+    #[track_caller]
+    pub fn set_server_type(&self, id: u64, name: &str) {
+        self.world().main.servers.get_mut(&id).expect("a known server").server_type = name.to_owned();
+    }
+
+    pub fn add_robot_server(&self, spec: RobotSpec) -> u64 {
+        let robot = &mut self.world().robot;
+        let number = FIRST_ROBOT_NUMBER + u64::from(robot.servers_ordered);
+        robot.servers_ordered += 1;
+        let server = RobotServer {
+            number,
+            name: spec.name,
+            ipv4: spec.ipv4.resolve(addresses::robot_ipv4(number)),
+            ipv6: addresses::robot_ipv6(number),
+            product: spec.product,
+            dc: spec.dc,
+            operating_status: spec.has_reset.then(|| "running".to_owned()),
+        };
+        robot.servers.insert(number, server);
+        number
+    }
+
+    #[track_caller]
+    pub fn rename_robot_server(&self, number: u64, name: &str) {
+        self.world().robot.servers.get_mut(&number).expect("a known Robot server").name = name.to_owned();
+    }
+
+    #[track_caller]
+    pub fn delete_robot_server(&self, number: u64) {
+        self.world().robot.servers.remove(&number).expect("a known Robot server");
+    }
+
+    /// `status` is `running`, `shut off` or `not supported`.
+    #[track_caller]
+    pub fn set_robot_power(&self, number: u64, status: &str) {
+        self.world().robot.servers.get_mut(&number).expect("a known Robot server").operating_status =
+            Some(status.to_owned());
+    }
+
+    /// Chooses the server whose metadata is served. Until then every key is 404.
+    pub fn set_metadata_host(&self, server: u64) {
+        self.world().metadata_host = Some(server);
+    }
+
+    /// An uploaded certificate.
+    #[track_caller]
+    pub fn add_certificate(&self, name: &str) -> u64 {
+        let pem = |label: &str| format!("-----BEGIN {label}-----\nc2ltdWxhdG9y\n-----END {label}-----\n");
+        self.create(
+            "certificate",
+            json!({"name": name, "certificate": pem("CERTIFICATE"), "private_key": pem("PRIVATE KEY")}),
+        )
+    }
+
+    /// An unassigned Primary IP, for the `public_net` of a new load balancer.
+    #[track_caller]
+    pub fn add_primary_ip(&self, location: &str, ip: &str) -> u64 {
+        let primary =
+            PrimaryIp { ip: parse(ip), location: Location::find(location).expect("a known location") };
+        let project = &mut self.world().main;
+        let id = project.next_id();
+        project.primary_ips.insert(id, primary);
+        id
+    }
+
+    /// Every issuance that ends from now on fails if it covers `domain`.
+    pub fn fail_issuance(&self, domain: &str, code: &str, message: &str) {
+        self.world()
+            .main
+            .failing_domains
+            .insert(domain.to_owned(), crate::cloud::Failure::new(code, message));
+    }
+
+    pub fn allow_issuance(&self, domain: &str) {
+        self.world().main.failing_domains.remove(domain);
+    }
+
+    /// Pins the health of a cloud server, or of a Robot server's public IP target, on every port.
+    #[track_caller]
+    pub fn set_target_health(&self, load_balancer: u64, server: u64, status: &str) {
+        let mut world = self.world();
+        let balancer = world.main.load_balancers.get_mut(&load_balancer).expect("a known load balancer");
+        balancer.pinned_health.insert(server, status.to_owned());
+    }
+
+    #[track_caller]
+    pub fn backdate_load_balancer(&self, id: u64, by: Duration) {
+        self.world().main.load_balancers.get_mut(&id).expect("a known load balancer").identity.created -= by;
+    }
+
+    #[track_caller]
+    fn create(&self, kind: &str, body: Value) -> u64 {
+        let reply = self.call("POST", &format!("/{kind}s"), body).expect("a valid seed");
+        reply[kind]["id"].as_u64().expect("an id in the reply")
+    }
+}
+
+#[track_caller]
+fn parse<T: FromStr<Err: Display>>(text: &str) -> T {
+    match text.parse() {
+        Ok(value) => value,
+        Err(error) => panic!("cannot seed {text:?}: {error}"),
+    }
+}
