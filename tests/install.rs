@@ -1,8 +1,8 @@
 //! `hccmd install k3s` and `hccmd uninstall k3s`, on scratch directories. `tests/hosts/run` has systemd's part.
 
-#[path = "hosts/shipped_files.rs"]
+#[path = "hosts/rust/shipped_files.rs"]
 mod shipped_files;
-#[path = "hosts/system_image.rs"]
+#[path = "hosts/rust/system_image.rs"]
 mod system_image;
 
 use std::fs::{self, File};

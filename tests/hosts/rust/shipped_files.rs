@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-const K3S_MANIFEST: &str = include_str!("../../k3s-manifests/hccmd.yaml");
-const CONTROL_PLANE_PATCH: &str = include_str!("../../talos-extension/patches/controlplane.yaml");
+const K3S_MANIFEST: &str = include_str!("../../../k3s-manifests/hccmd.yaml");
+const CONTROL_PLANE_PATCH: &str = include_str!("../../../talos-extension/patches/controlplane.yaml");
 
 fn documents(yaml: &str) -> Vec<Value> {
     serde_saphyr::from_multiple(yaml).unwrap()
@@ -16,7 +16,7 @@ fn talos_objects() -> Vec<Value> {
 }
 
 fn talos_service() -> Value {
-    documents(include_str!("../../talos-extension/hccmd.yaml")).remove(0)
+    documents(include_str!("../../../talos-extension/hccmd.yaml")).remove(0)
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn the_talos_service_mounts_only_the_parent_of_the_secrets_and_only_to_read() {
 
 #[test]
 fn the_extension_has_one_name_and_the_crates_version() {
-    let manifest = documents(include_str!("../../talos-extension/manifest.yaml")).remove(0);
+    let manifest = documents(include_str!("../../../talos-extension/manifest.yaml")).remove(0);
     assert_eq!(manifest["metadata"]["version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(manifest["metadata"]["name"], talos_service()["name"]);
     assert_eq!(documents(CONTROL_PLANE_PATCH)[0]["name"], talos_service()["name"]);
@@ -60,18 +60,20 @@ fn the_extension_has_one_name_and_the_crates_version() {
 
 #[test]
 fn workers_get_the_external_provider_and_no_secret() {
-    let patch = documents(include_str!("../../talos-extension/patches/worker.yaml"));
+    let patch = documents(include_str!("../../../talos-extension/patches/worker.yaml"));
     assert_eq!(patch, [json!({"cluster": {"externalCloudProvider": {"enabled": true}}})]);
 }
 
 #[test]
 fn the_unit_is_not_tied_to_k3s() {
-    let unit = include_str!("../../systemd/hccmd.service");
+    let unit = include_str!("../../../systemd/hccmd.service");
     let tie = unit.lines().find(|line| !line.starts_with('#') && line.contains("k3s"));
     assert_eq!(tie, None, "k3s may wait for hccmd, and hccmd must outlive k3s's restarts");
 }
 
 #[test]
 fn the_manual_shows_the_cloud_init_example_as_it_is() {
-    assert!(include_str!("../../docs/k3s.md").contains(include_str!("../../packaging/cloud-init.yaml")));
+    assert!(
+        include_str!("../../../docs/k3s.md").contains(include_str!("../../../packaging/cloud-init.yaml"))
+    );
 }

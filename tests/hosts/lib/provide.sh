@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# Installs and builds what a suite needs, before it is cut off from the network.
+
+: "${repository:?}" "${tools:?}"
+
+provide_for() {
+  case $1 in
+    static)
+      provide_debian systemd-analyze:systemd shellcheck:shellcheck
+      provide_conda actionlint actionlint=1.7.12
+      provide_talosctl
+      ;;
+    files)
+      provide_debian jq:jq rpm:rpm skopeo:skopeo umoci:umoci
+      provide_release
+      ;;
+    systemd)
+      provide_cluster
+      provide_debian systemd-nspawn:systemd-container
+      provide_debian_root
+      ;;
+    talos)
+      provide_cluster
+      provide_containers
+      provide_talosctl
+      ;;
+    pod)
+      provide_cluster
+      provide_containers
+      ;;
+    arm)
+      provide_cluster
+      provide_debian qemu-aarch64-static:qemu-user-static
+      ;;
+    reproducible)
+      provide_build_tools
+      provide_release
+      ;;
+  esac
+}
+
+install_debian() {
+  if ((EUID != 0)) || ! command -v apt-get >/dev/null; then die "install these packages first: $*"; fi
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+# provide_debian COMMAND:PACKAGE...
+provide_debian() {
+  local pair missing=()
+  for pair; do command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}"); done
+  ((${#missing[@]} == 0)) || install_debian "${missing[@]}"
+}
+
+# provide_conda COMMAND PACKAGE=VERSION
+provide_conda() {
+  local prefix=$tools/conda/${2/=/-}
+  command -v "$1" >/dev/null && return
+  if [[ ! -x $prefix/bin/$1 ]]; then
+    command -v micromamba >/dev/null || die "put $1 on PATH, or install micromamba so that it can be fetched"
+    micromamba create --quiet --yes --no-deps --override-channels --channel conda-forge --prefix "$prefix" "$2" >&2
+  fi
+  PATH=$PATH:$prefix/bin
+}
+
+provide_talosctl() { provide_conda talosctl talosctl=1.12.6; }
+
+provide_containers() {
+  provide_debian runc:runc skopeo:skopeo umoci:umoci
+  /usr/bin/python3 -c 'import yaml' 2>/dev/null || install_debian python3-yaml
+}
+
+provide_build_tools() {
+  provide_debian cc:build-essential jq:jq readelf:binutils rpmbuild:rpm
+  python3 -c 'import ensurepip' 2>/dev/null || install_debian python3-venv
+}
+
+provide_release() {
+  if [[ -z ${HCCMD_DIST:-} ]]; then
+    provide_build_tools
+    "$repository/packaging/build" >/dev/null
+    HCCMD_DIST=$repository/dist
+  fi
+  [[ -f $HCCMD_DIST/SHA256SUMS ]] || die "HCCMD_DIST=$HCCMD_DIST is no output of packaging/build"
+  HCCMD_DIST=$(realpath "$HCCMD_DIST")
+  export HCCMD_DIST
+}
+
+provide_cluster() {
+  provide_debian curl:curl ip:iproute2 jq:jq openssl:openssl
+  provide_conda etcd etcd=3.4.16
+  provide_conda kube-apiserver kubernetes-server=1.34.3
+  provide_conda kubectl kubernetes-client=1.34.3
+  provide_release
+  if [[ -z ${SIMULATOR:-} ]]; then
+    SIMULATOR=$(cd "$repository" && cargo build --package hetzner-simulator --bins --message-format json-render-diagnostics |
+      jq -r '.executable // empty')
+    export SIMULATOR
+  fi
+}
+
+provide_debian_root() {
+  export DEBIAN_ROOT=$tools/bookworm
+  [[ -d $DEBIAN_ROOT ]] && return
+  provide_debian debootstrap:debootstrap
+  rm -rf --one-file-system "$DEBIAN_ROOT.partial"
+  debootstrap --variant=minbase --include=systemd,dbus bookworm "$DEBIAN_ROOT.partial" >/dev/null
+  mv "$DEBIAN_ROOT.partial" "$DEBIAN_ROOT"
+}
