@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::Simulator;
-use crate::cloud::{Attachment, Identity, Location, PrimaryIp, Server, addresses};
+use crate::cloud::{Attachment, Failure, Identity, Location, PrimaryIp, Server, addresses};
 use crate::robot::RobotServer;
+use crate::{ApiError, Simulator};
 
 const FIRST_ROBOT_NUMBER: u64 = 300_001;
 
@@ -149,6 +149,7 @@ impl Simulator {
     pub fn add_network(&self, name: &str, ip_range: &str, subnet_range: &str) -> u64 {
         let subnet = json!({"type": "cloud", "ip_range": subnet_range, "network_zone": "eu-central"});
         self.create("network", json!({"name": name, "ip_range": ip_range, "subnets": [subnet]}))
+            .expect("a valid network")
     }
 
     #[track_caller]
@@ -228,6 +229,10 @@ impl Simulator {
     /// An uploaded certificate.
     #[track_caller]
     pub fn add_certificate(&self, name: &str) -> u64 {
+        self.try_add_certificate(name).expect("an unused name")
+    }
+
+    pub fn try_add_certificate(&self, name: &str) -> Result<u64, ApiError> {
         let pem = |label: &str| format!("-----BEGIN {label}-----\nc2ltdWxhdG9y\n-----END {label}-----\n");
         self.create(
             "certificate",
@@ -248,10 +253,7 @@ impl Simulator {
 
     /// Every issuance that ends from now on fails if it covers `domain`.
     pub fn fail_issuance(&self, domain: &str, code: &str, message: &str) {
-        self.world()
-            .main
-            .failing_domains
-            .insert(domain.to_owned(), crate::cloud::Failure::new(code, message));
+        self.world().main.failing_domains.insert(domain.to_owned(), Failure::new(code, message));
     }
 
     pub fn allow_issuance(&self, domain: &str) {
@@ -271,10 +273,9 @@ impl Simulator {
         self.world().main.load_balancers.get_mut(&id).expect("a known load balancer").identity.created -= by;
     }
 
-    #[track_caller]
-    fn create(&self, kind: &str, body: Value) -> u64 {
-        let reply = self.call("POST", &format!("/{kind}s"), body).expect("a valid seed");
-        reply[kind]["id"].as_u64().expect("an id in the reply")
+    fn create(&self, kind: &str, body: Value) -> Result<u64, ApiError> {
+        let reply = self.call("POST", &format!("/{kind}s"), body)?;
+        Ok(reply[kind]["id"].as_u64().expect("an id in the reply"))
     }
 }
 

@@ -240,13 +240,23 @@ pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value>
 }
 
 pub fn members(call: &Call, id: u64) -> Result<Value> {
-    let members: Vec<_> = members_of(call.project, id).collect();
-    listing::page(
-        call,
-        "members",
-        &members,
-        |(member, attachment)| json!({"type": member.kind.name(), "id": member.id, "ip": attachment.ip, "alias_ips": attachment.alias_ips}),
-    )
+    let network = call.project.networks.get(&id).ok_or_else(|| ApiError::not_found("network"))?;
+    let render = |(member, attachment): (Resource, &Attachment)| {
+        json!({
+            "type": member.kind.name(),
+            "id": member.id,
+            "ip": attachment.ip,
+            "alias_ips": attachment.alias_ips,
+            "subnet": network.subnet_of(attachment.ip).map_or(network.ip_range, |subnet| subnet.ip_range),
+            "status": "ok",
+        })
+    };
+    let mut members: Vec<Value> = members_of(call.project, id).map(render).collect();
+    for filter in ["type", "subnet", "status"] {
+        members.retain(|member| call.query.allows(filter, member[filter].as_str().unwrap_or("")));
+    }
+    listing::sort_rendered(call, &mut members, &["id", "type", "status", "ip"])?;
+    listing::page(call, "members", &members, Value::clone)
 }
 
 fn members_of(project: &Project, network: u64) -> impl Iterator<Item = (Resource, &Attachment)> {
