@@ -93,7 +93,7 @@ provide_cluster() {
   provide_conda kubectl kubernetes-client=1.34.3
   provide_release
   if [[ -z ${SIMULATOR:-} ]]; then
-    SIMULATOR=$(cd "$repository" && cargo build --package hetzner-simulator --bins --message-format json-render-diagnostics |
+    SIMULATOR=$(cd "$repository" && cargo build --quiet --package hetzner-simulator --bins --message-format json-render-diagnostics |
       jq -r '.executable // empty')
     export SIMULATOR
   fi

@@ -6,8 +6,9 @@
 name=hcloud-cloud-controller-manager
 
 grant() {
-  admin create clusterrole "$name:$1" --resource "$1" --verb "$2" >/dev/null
-  admin create clusterrolebinding "$name:$1" --clusterrole "$name:$1" --serviceaccount "kube-system:$name" >/dev/null
+  local role=$name:${1/\//-}
+  admin create clusterrole "$role" --resource "$1" --verb "$2" >/dev/null
+  admin create clusterrolebinding "$role" --clusterrole "$role" --serviceaccount "kube-system:$name" >/dev/null
 }
 
 start_hetzner
