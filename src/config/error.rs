@@ -1,0 +1,40 @@
+//! What is wrong with a configuration, and where.
+
+use std::{fmt, path::PathBuf};
+
+use super::text::hide_tokens;
+
+/// Where a value came from. Later variants take precedence.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    File { path: PathBuf, line: usize },
+    Variable(String),
+    Flag(&'static str),
+}
+
+impl Origin {
+    pub fn outranks(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) != std::mem::discriminant(other) && self > other
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File { path, line } => write!(f, "{}:{line}", path.display()),
+            Self::Variable(name) => f.write_str(name),
+            Self::Flag(name) => write!(f, "--{name}"),
+        }
+    }
+}
+
+/// Every problem found, a line each.
+#[derive(Debug, thiserror::Error)]
+#[error("{}", hide_tokens(&.0.join("\n")))]
+pub struct ConfigError(pub Vec<String>);
+
+impl From<String> for ConfigError {
+    fn from(problem: String) -> Self {
+        Self(vec![problem])
+    }
+}

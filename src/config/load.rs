@@ -1,0 +1,244 @@
+//! Layers the file, the variables and the flags into one checked configuration.
+
+use std::{
+    collections::BTreeMap,
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{
+    error::{ConfigError, Origin},
+    file,
+    flags::Flags,
+    secret::{LoginSource, Secret, SecretSource},
+    settings::{Knob, Settings, knobs},
+    text::{self, nearest, quoted},
+};
+
+const DEFAULT_FILE: &str = "/etc/hccmd/config.toml";
+const DEFAULT_TOKEN_FILE: &str = "/etc/hccmd/token";
+
+/// HCCM's variables that tune mechanisms which do not exist here.
+pub const IGNORED_VARIABLES: [&str; 3] =
+    ["HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK", "HCLOUD_SERVER_CACHE_MAX_AGE", "HCLOUD_SERVER_CACHE_MODE"];
+
+/// HCCM reads a zero in these as "not set".
+const UNSET_WHEN_ZERO: [&str; 3] =
+    ["HCLOUD_LOAD_BALANCERS_HEALTH_CHECK_", "ROBOT_CACHE_TIMEOUT", "ROBOT_RATE_LIMIT_WAIT_TIME"];
+
+/// The inputs that stay the same for the life of the process.
+#[derive(Clone)]
+pub struct Sources {
+    pub flags: Flags,
+    pub variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    pub settings: Settings,
+    pub token: SecretSource,
+    /// `None` with Robot off, or on without credentials.
+    pub robot_login: Option<LoginSource>,
+    pub warnings: Vec<String>,
+}
+
+impl Sources {
+    pub fn of_process(flags: Flags) -> Self {
+        let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        Self {
+            flags,
+            variables: std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect(),
+        }
+    }
+
+    pub fn load(&self) -> Result<Config, ConfigError> {
+        let knobs = knobs();
+        let mut layers = Layers::default();
+        for line in self.file_lines()? {
+            layers.set_from_file(&knobs, line);
+        }
+        for knob in &knobs {
+            if let Some(text) = self.variable(&knob.variable) {
+                layers.set(knob, text, Origin::Variable(knob.variable.clone()));
+            }
+            if let Some((flag, text)) = knob.flag.and_then(|flag| self.flags.values.get_key_value(flag)) {
+                layers.set(knob, text, Origin::Flag(flag));
+            }
+        }
+        if layers.problems.is_empty() {
+            layers.check_combinations();
+        }
+        if !layers.problems.is_empty() {
+            return Err(ConfigError(layers.problems));
+        }
+        let (token, robot_login) = (self.token(&layers)?, self.robot_login(&layers)?);
+        Ok(Config {
+            settings: layers.settings,
+            token,
+            robot_login,
+            warnings: self.misspelt_variables(&knobs),
+        })
+    }
+
+    fn file_lines(&self) -> Result<Vec<file::Line>, String> {
+        let path = self.flags.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE));
+        match text::read(path) {
+            Ok(source) => file::parse(path, &source),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && self.flags.config.is_none() => {
+                Ok(Vec::new())
+            }
+            Err(error) => Err(format!("cannot read the configuration file {}: {error}", path.display())),
+        }
+    }
+
+    fn variable(&self, name: &str) -> Option<&str> {
+        let text = text::clean(self.variables.get(name)?);
+        let is_zero = text.trim_end_matches(['s', 'm', 'h']) == "0";
+        let unset =
+            text.is_empty() || is_zero && UNSET_WHEN_ZERO.iter().any(|prefix| name.starts_with(prefix));
+        (!unset).then_some(text)
+    }
+
+    fn misspelt_variables(&self, knobs: &[Knob]) -> Vec<String> {
+        let known = || knobs.iter().map(|knob| knob.variable.as_str()).chain(IGNORED_VARIABLES);
+        let ours = ["HCCMD_", "HCLOUD_INSTANCES_", "HCLOUD_LOAD_BALANCER", "HCLOUD_NETWORK", "ROBOT_"];
+        self.variables
+            .keys()
+            .filter(|name| ours.iter().any(|prefix| name.starts_with(prefix)) && known().all(|k| k != *name))
+            .filter_map(|name| {
+                Some(format!("{name} is not a setting; did you mean {}?", nearest(name, known())?))
+            })
+            .collect()
+    }
+
+    fn credential(&self, name: &str) -> Option<SecretSource> {
+        let path = Path::new(self.variable("CREDENTIALS_DIRECTORY")?).join(name);
+        path.exists().then_some(SecretSource::File(path))
+    }
+
+    fn token(&self, layers: &Layers) -> Result<SecretSource, String> {
+        let settings = &layers.settings;
+        let given = layers.secret("hetzner.token", &settings.token, &settings.token_file);
+        let (origin, source) = given.unzip();
+        let source = source
+            .or_else(|| self.credential("hcloud-token"))
+            .unwrap_or_else(|| SecretSource::File(DEFAULT_TOKEN_FILE.into()));
+        match (source.read_token(), origin) {
+            (Err(_), _) if settings.idle_without_token => Ok(source),
+            (Err(cause), Some(origin)) => Err(format!("{origin}: {cause}")),
+            (Err(cause), None) => Err(format!(
+                "no Hetzner token: {cause}. Put the token there, or set hetzner.token_file or HCLOUD_TOKEN"
+            )),
+            (Ok(_), _) => Ok(source),
+        }
+    }
+
+    fn robot_login(&self, layers: &Layers) -> Result<Option<LoginSource>, String> {
+        let settings = &layers.settings;
+        if !settings.robot_enabled {
+            return Ok(None);
+        }
+        let user = layers.secret("robot.user", &settings.robot_user, &settings.robot_user_file);
+        let password =
+            layers.secret("robot.password", &settings.robot_password, &settings.robot_password_file);
+        match (
+            user.map(|given| given.1).or_else(|| self.credential("robot-user")),
+            password.map(|given| given.1).or_else(|| self.credential("robot-password")),
+        ) {
+            (Some(user), Some(password)) => {
+                let source = LoginSource { user, password };
+                source.read().map_err(|cause| format!("Robot's login: {cause}"))?;
+                Ok(Some(source))
+            }
+            (None, None) => Ok(None),
+            _ => {
+                Err("Robot needs both a user and a password (ROBOT_USER, ROBOT_PASSWORD), or neither".into())
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Layers {
+    settings: Settings,
+    origins: BTreeMap<String, Origin>,
+    problems: Vec<String>,
+}
+
+impl Layers {
+    fn set(&mut self, knob: &Knob, text: &str, origin: Origin) {
+        if let Err(expected) = (knob.set)(&mut self.settings, text) {
+            // A URL can carry a password.
+            let value = if knob.secret || text.contains('@') { "the value".into() } else { quoted(text) };
+            self.problems.push(format!("{origin}: {value} is not valid for {}: {expected}", knob.key));
+        }
+        self.origins.insert(knob.key.clone(), origin);
+    }
+
+    fn set_from_file(&mut self, knobs: &[Knob], file::Line { key, text, origin }: file::Line) {
+        let problem = match (knobs.iter().find(|knob| knob.key == key), text, self.origins.get(&key)) {
+            (Some(_), _, Some(earlier)) => format!("{key} is already set at {earlier}; keep one of the two"),
+            (Some(knob), Some(text), None) => return self.set(knob, &text, origin),
+            (Some(knob), None, None) => format!("{key} takes {}", knob.kind),
+            (None, ..) => {
+                let as_variable = knobs.iter().find(|knob| key.ends_with(&knob.variable.to_lowercase()));
+                let keys = knobs.iter().map(|knob| &knob.key);
+                let best = as_variable.map(|knob| &knob.key).or_else(|| nearest(&key, keys));
+                format!("unknown key {}; did you mean {}?", quoted(&key), best.map_or("", String::as_str))
+            }
+        };
+        self.problems.push(format!("{origin}: {problem}"));
+    }
+
+    fn outranks(&self, key: &str, other: &str) -> bool {
+        self.origins.get(key).zip(self.origins.get(other)).is_some_and(|(a, b)| a.outranks(b))
+    }
+
+    /// The plain form wins, unless the file form comes from a stronger layer.
+    fn secret(
+        &self,
+        key: &str,
+        given: &Option<Secret>,
+        file: &Option<PathBuf>,
+    ) -> Option<(&Origin, SecretSource)> {
+        let file_key = format!("{key}_file");
+        match (given, file) {
+            (Some(secret), _) if !self.outranks(&file_key, key) => {
+                Some((self.origins.get(key)?, SecretSource::Given(secret.clone())))
+            }
+            (_, path) => Some((self.origins.get(&file_key)?, SecretSource::File(path.clone()?))),
+        }
+    }
+
+    fn check_combinations(&mut self) {
+        const LOCATION: &str = "load_balancers.location";
+        const ZONE: &str = "load_balancers.network_zone";
+        let defaults = &self.settings.service_defaults;
+        if defaults.location.is_some() && defaults.network_zone.is_some() {
+            if self.outranks(ZONE, LOCATION) {
+                self.settings.service_defaults.location = None;
+            } else if !self.outranks(LOCATION, ZONE) {
+                self.refuse(ZONE, &format!("set either {LOCATION} or {ZONE}, not both"));
+            }
+        }
+        let Settings { lease_duration, renew_deadline, retry_period, .. } = self.settings;
+        let ordered = [Duration::from_millis(99), retry_period.0, renew_deadline.0, lease_duration.0];
+        if !ordered.is_sorted_by(|a, b| a < b) {
+            let rule = "leader_election needs 100ms <= retry_period < renew_deadline < lease_duration";
+            self.refuse("leader_election.", rule);
+        }
+        if self.settings.network.as_ref().is_some_and(|name| text::hide_tokens(&name.0) != name.0) {
+            self.refuse(
+                "hetzner.network",
+                "hetzner.network looks like a token; give the network's name or ID",
+            );
+        }
+    }
+
+    fn refuse(&mut self, key_prefix: &str, rule: &str) {
+        let origins =
+            self.origins.iter().filter(|(key, _)| key.starts_with(key_prefix)).map(|(_, origin)| origin);
+        self.problems.push(format!("{}: {rule}", text::join(origins)));
+    }
+}

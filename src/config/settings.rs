@@ -1,0 +1,278 @@
+//! The table of settings.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+};
+
+use ipnet::IpNet;
+
+use super::{
+    secret::Secret,
+    table::table,
+    value::{DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, Value, checked, choice},
+};
+use crate::load_balancer::annotations::Annotations;
+
+/// Where a setting is read from. One with no variable of HCCM's gets `HCCMD_` and its key.
+pub struct Setting {
+    pub key: &'static str,
+    pub variable: Option<&'static str>,
+    pub flag: Option<&'static str>,
+    pub secret: bool,
+}
+
+const fn key(key: &'static str) -> Setting {
+    Setting { key, variable: None, flag: None, secret: false }
+}
+
+impl Setting {
+    const fn variable(self, name: &'static str) -> Self {
+        Self { variable: Some(name), ..self }
+    }
+    const fn flag(self, name: &'static str) -> Self {
+        Self { flag: Some(name), ..self }
+    }
+    const fn secret(self) -> Self {
+        Self { secret: true, ..self }
+    }
+}
+
+choice!(
+    pub enum AddressFamily {
+        Ipv4 = "ipv4",
+        Ipv6 = "ipv6",
+        DualStack = "dualstack",
+    }
+);
+choice!(
+    pub enum LogLevel {
+        Error = "error",
+        Warn = "warn",
+        Info = "info",
+        Debug = "debug",
+    }
+);
+choice!(
+    pub enum LogFormat {
+        Auto = "auto",
+        Plain = "plain",
+        Json = "json",
+    }
+);
+
+const NODE: [&str; 2] = ["cloud-node", "cloud-node-controller"];
+const LIFECYCLE: [&str; 2] = ["cloud-node-lifecycle", "cloud-node-lifecycle-controller"];
+const SERVICE: [&str; 2] = ["service", "service-lb-controller"];
+const ROUTE: [&str; 2] = ["route", "node-route-controller"];
+
+checked!(pub struct ControllerSwitch,
+    "`*`, or cloud-node, cloud-node-lifecycle, service or route, with `-` in front to turn it off", |text| {
+    let text = text.to_lowercase();
+    let name = text.strip_prefix('-').unwrap_or(&text);
+    (text == "*" || [NODE, LIFECYCLE, SERVICE, ROUTE].as_flattened().contains(&name)).then_some(text)
+});
+
+table! {
+    pub struct Settings: Setting {
+        /// What a Service without the annotation gets.
+        service_defaults: Annotations,
+    }
+
+    /// Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the
+    /// `kubernetes` Service. Give a cluster restored from another's backup a name of its own.
+    cluster_name: Option<LabelValue> = None, key("cluster_name").flag("cluster-name");
+    /// The controllers to run.
+    controllers: Vec<ControllerSwitch> = vec![ControllerSwitch("*".into())],
+        key("controllers").flag("controllers");
+    /// Log each change instead of making it. Takes no Lease.
+    dry_run: bool = false, key("dry_run").flag("dry-run");
+    /// Wait for a missing token instead of exiting, as a Talos worker must.
+    idle_without_token: bool = false, key("idle_without_token");
+    /// Write nothing while a pod of HCCM is running.
+    yield_to_hccm: bool = true, key("yield_to_hccm");
+
+    /// The Cloud API token. Prefer `token_file`, which is read again when it changes.
+    token: Option<Secret> = None, key("hetzner.token").variable("HCLOUD_TOKEN").secret();
+    /// A file that holds the token. Without either setting: the systemd credential `hcloud-token`,
+    /// then `/etc/hccmd/token`.
+    token_file: Option<PathBuf> = None, key("hetzner.token_file").variable("HCLOUD_TOKEN_FILE");
+    /// The cluster's private network. Naming it turns routes on and attaches every load balancer.
+    network: Option<ResourceName> = None, key("hetzner.network").variable("HCLOUD_NETWORK");
+    /// The Cloud API's base URL.
+    endpoint: Endpoint = Endpoint("https://api.hetzner.cloud/v1".into()),
+        key("hetzner.endpoint").variable("HCLOUD_ENDPOINT");
+    /// The metadata service's base URL. Without it, `http://169.254.169.254` is asked, and only on a
+    /// host whose DMI vendor is Hetzner.
+    metadata_endpoint: Option<Endpoint> = None,
+        key("hetzner.metadata_endpoint").variable("HCLOUD_METADATA_ENDPOINT");
+    /// How long one request may take.
+    request_timeout: Span<1, 300> = Span::of(15), key("hetzner.request_timeout");
+    /// How long to wait for an action before looking at its resource again.
+    action_timeout: Span<1, 3600> = Span::of(60), key("hetzner.action_timeout");
+    /// Routine checks pause while the project has fewer requests left than this.
+    budget_reserve: Number<0, 100_000> = Number(360), key("hetzner.budget_reserve");
+    /// Log each request's method, path and status. Bodies and headers are never logged.
+    debug: bool = false, key("hetzner.debug").variable("HCLOUD_DEBUG");
+
+    /// The kubeconfig. Without it: k3s's or RKE2's cloud controller identity, Talos's token flow, or
+    /// the pod's ServiceAccount.
+    kubeconfig: Option<PathBuf> = None, key("kubernetes.kubeconfig").variable("KUBECONFIG").flag("kubeconfig");
+    /// k3s's or RKE2's data directory, if it is not the default.
+    data_dir: Option<PathBuf> = None, key("kubernetes.data_dir");
+    /// Where Talos keeps the control plane's secrets.
+    talos_secrets_dir: PathBuf = "/system/secrets/kubernetes".into(), key("kubernetes.talos_secrets_dir");
+
+    /// Hold a Lease, so that one of several copies writes.
+    leader_elect: bool = true, key("leader_election.enabled").flag("leader-elect");
+    /// The Lease's name. HCCM uses the same.
+    lease_name: DnsName = DnsName("cloud-controller-manager".into()),
+        key("leader_election.name").flag("leader-elect-resource-name");
+    /// The namespace of the Lease and of the ledger.
+    lease_namespace: DnsName = DnsName("kube-system".into()),
+        key("leader_election.namespace").flag("leader-elect-resource-namespace");
+    /// How long standbys wait for a silent leader.
+    lease_duration: Span<1, 3600> = Span::of(15),
+        key("leader_election.lease_duration").flag("leader-elect-lease-duration");
+    /// How long a leader keeps writing after its last renewal.
+    renew_deadline: Span<1, 3600> = Span::of(10),
+        key("leader_election.renew_deadline").flag("leader-elect-renew-deadline");
+    /// The time between renewals.
+    retry_period: Span<0, 3600> = Span::of(2), key("leader_election.retry_period").flag("leader-elect-retry-period");
+
+    /// Which public addresses Nodes get.
+    address_family: AddressFamily = AddressFamily::Ipv4,
+        key("nodes.address_family").variable("HCLOUD_INSTANCES_ADDRESS_FAMILY");
+    /// Give Cloud Nodes the zone labels.
+    zone_label: bool = true, key("nodes.zone_label").variable("HCLOUD_INSTANCES_ZONE_LABEL_ENABLED");
+    /// Server labels to keep on the Node: keys, or prefixes that end in `*`.
+    copy_labels: Vec<String> = Vec::new(), key("nodes.copy_labels");
+    /// How often to read servers and networks when all is well.
+    refresh_period: Span<1, 86_400> = Span::of(300),
+        key("nodes.refresh_period").flag("node-status-update-frequency");
+    /// The longest time between looks at the server of a Node that is not Ready.
+    monitor_period: Span<1, 3600> = Span::of(30), key("nodes.monitor_period").flag("node-monitor-period");
+    /// How many Nodes may be deleted in one `deletion_period`. 0 deletes none.
+    max_deletions: Number<0, 1000> = Number(10), key("nodes.max_deletions");
+    /// The period of `max_deletions`.
+    deletion_period: Span<1, 604_800> = Span::of(300), key("nodes.deletion_period");
+
+    /// Keep a route for each Node's pod range. Needs `hetzner.network`.
+    routes_enabled: bool = true,
+        key("routes.enabled").variable("HCLOUD_NETWORK_ROUTES_ENABLED").flag("configure-cloud-routes");
+    /// The cluster's pod ranges. A route inside them whose gateway nothing holds is removed.
+    cluster_cidr: Vec<IpNet> = Vec::new(), key("routes.cluster_cidr").flag("cluster-cidr");
+
+    /// Serve Services of type LoadBalancer.
+    load_balancers_enabled: bool = true, key("load_balancers.enabled").variable("HCLOUD_LOAD_BALANCERS_ENABLED");
+    /// How often to look for changes made by hand.
+    drift_period: Span<1, 86_400> = Span::of(60), key("load_balancers.drift_period");
+    /// A load balancer that outgrows its type is raised, up to this one. Larger types cost more.
+    max_type: Option<Keyword> = None, key("load_balancers.max_type");
+    /// How long a deleted Service's managed certificate waits for the Service to come back.
+    certificate_grace: Span<0, 2_592_000> = Span::of(3600), key("load_balancers.certificate_grace");
+
+    /// Treat Robot's dedicated servers as Nodes.
+    robot_enabled: bool = false, key("robot.enabled").variable("ROBOT_ENABLED");
+    /// The webservice user.
+    robot_user: Option<Secret> = None, key("robot.user").variable("ROBOT_USER").secret();
+    /// A file that holds the user. Without either setting: the systemd credential `robot-user`.
+    robot_user_file: Option<PathBuf> = None, key("robot.user_file").variable("ROBOT_USER_FILE");
+    /// The webservice password.
+    robot_password: Option<Secret> = None, key("robot.password").variable("ROBOT_PASSWORD").secret();
+    /// A file that holds the password. Without either setting: the systemd credential `robot-password`.
+    robot_password_file: Option<PathBuf> = None, key("robot.password_file").variable("ROBOT_PASSWORD_FILE");
+    /// The webservice's base URL.
+    robot_endpoint: Endpoint = Endpoint("https://robot-ws.your-server.de".into()),
+        key("robot.endpoint").variable("ROBOT_ENDPOINT");
+    /// How often to read the list of servers. Robot's quota caps this, whatever is set.
+    robot_refresh_period: Span<1, 86_400> = Span::of(300),
+        key("robot.refresh_period").variable("ROBOT_CACHE_TIMEOUT");
+    /// The pause after Robot reports a spent quota.
+    robot_rate_limit_wait: Span<1, 86_400> = Span::of(600),
+        key("robot.rate_limit_wait").variable("ROBOT_RATE_LIMIT_WAIT_TIME");
+    /// Keep the InternalIPs that a Robot Node reports.
+    robot_forward_internal_ips: bool = true,
+        key("robot.forward_internal_ips").variable("ROBOT_FORWARD_INTERNAL_IPS");
+    /// Delete a Node that is not Ready once its Robot server has another name, as HCCM does.
+    robot_rename_means_gone: bool = false, key("robot.rename_means_gone");
+
+    /// Serve `/metrics`, `/healthz` and `/readyz`.
+    metrics_enabled: bool = true, key("metrics.enabled").variable("HCLOUD_METRICS_ENABLED");
+    /// Where to serve them.
+    metrics_address: SocketAddr = (Ipv4Addr::LOCALHOST, 8233).into(),
+        key("metrics.address").variable("HCLOUD_METRICS_ADDRESS");
+
+    /// The least severe level to log.
+    log_level: LogLevel = LogLevel::Info, key("log.level").flag("log-level");
+    /// `auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart.
+    log_format: LogFormat = LogFormat::Auto, key("log.format").flag("log-format");
+}
+
+impl Settings {
+    pub fn initialises_nodes(&self) -> bool {
+        self.runs(NODE)
+    }
+
+    pub fn monitors_nodes(&self) -> bool {
+        self.runs(LIFECYCLE)
+    }
+
+    pub fn serves_load_balancers(&self) -> bool {
+        self.load_balancers_enabled && self.runs(SERVICE)
+    }
+
+    pub fn keeps_routes(&self) -> bool {
+        self.network.is_some() && self.routes_enabled && self.runs(ROUTE)
+    }
+
+    fn runs(&self, names: [&str; 2]) -> bool {
+        let switches = || self.controllers.iter().map(Value::show);
+        let explicit = switches().find(|switch| names.contains(&switch.trim_start_matches('-')));
+        explicit.map_or_else(|| switches().any(|switch| switch == "*"), |switch| !switch.starts_with('-'))
+    }
+}
+
+/// A setting of either table, as the loaders and the manual see it.
+pub struct Knob {
+    pub key: String,
+    pub variable: String,
+    pub flag: Option<&'static str>,
+    pub secret: bool,
+    pub help: &'static str,
+    pub kind: String,
+    pub set: Box<Setter>,
+    pub show: Box<dyn Fn(&Settings) -> String>,
+}
+
+type Setter = dyn Fn(&mut Settings, &str) -> Result<(), String>;
+
+pub fn knobs() -> Vec<Knob> {
+    let variable = |hccm: Option<&str>, key: &str| {
+        hccm.map_or_else(|| format!("HCCMD_{}", key.replace('.', "_").to_uppercase()), str::to_owned)
+    };
+    let own = Settings::TABLE.iter().map(|entry| Knob {
+        key: entry.about.key.into(),
+        variable: variable(entry.about.variable, entry.about.key),
+        flag: entry.about.flag,
+        secret: entry.about.secret,
+        help: entry.help.trim(),
+        kind: (entry.kind)(),
+        set: Box::new(entry.set),
+        show: Box::new(entry.show),
+    });
+    let service_defaults = Annotations::TABLE.iter().filter_map(|entry| {
+        let key = entry.about.setting_key()?;
+        Some(Knob {
+            variable: variable(entry.about.variable, &key),
+            key,
+            flag: None,
+            secret: false,
+            help: entry.help.trim(),
+            kind: (entry.kind)(),
+            set: Box::new(|settings, text| (entry.set)(&mut settings.service_defaults, text)),
+            show: Box::new(|settings| (entry.show)(&settings.service_defaults)),
+        })
+    });
+    own.chain(service_defaults).collect()
+}
