@@ -1,0 +1,42 @@
+use serde::Deserialize;
+
+use super::{Cause, CertificateId, Item, or_default};
+use crate::Labels;
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct Certificate {
+    pub id: CertificateId,
+    pub name: String,
+    pub labels: Labels,
+    #[serde(default, deserialize_with = "or_default")]
+    pub domain_names: Vec<String>,
+    /// `None` for an uploaded certificate.
+    pub status: Option<CertificateStatus>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct CertificateStatus {
+    #[serde(default, deserialize_with = "or_default")]
+    pub issuance: Issuance,
+    pub renewal: Option<String>,
+    pub error: Option<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Issuance {
+    Completed,
+    Failed,
+    #[default]
+    #[serde(other)]
+    Pending,
+}
+
+impl Item for Certificate {
+    type Id = CertificateId;
+    const KEY: &str = "certificate";
+
+    fn id(&self) -> CertificateId {
+        self.id
+    }
+}

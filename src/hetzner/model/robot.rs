@@ -1,0 +1,64 @@
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use serde::Deserialize;
+
+use super::{Item, RobotNumber, or_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Envelope")]
+pub struct RobotServer {
+    pub number: RobotNumber,
+    pub name: String,
+    pub ipv4: Option<Ipv4Addr>,
+    /// The first address of its IPv6 subnet.
+    pub ipv6: Option<Ipv6Addr>,
+    pub product: String,
+    pub datacenter: String,
+}
+
+impl RobotServer {
+    pub fn has_public(&self, ip: IpAddr) -> bool {
+        self.ipv4.map(IpAddr::V4) == Some(ip) || self.ipv6.map(IpAddr::V6) == Some(ip)
+    }
+}
+
+impl Item for RobotServer {
+    type Id = RobotNumber;
+    const KEY: &str = "server";
+
+    fn id(&self) -> RobotNumber {
+        self.number
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope {
+    server: Wire,
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    server_number: RobotNumber,
+    #[serde(default, deserialize_with = "or_default")]
+    server_name: String,
+    server_ip: Option<String>,
+    server_ipv6_net: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    product: String,
+    #[serde(default, deserialize_with = "or_default")]
+    dc: String,
+}
+
+impl From<Envelope> for RobotServer {
+    fn from(Envelope { server }: Envelope) -> Self {
+        let subnet = server.server_ipv6_net.and_then(|text| text.parse::<Ipv6Addr>().ok());
+        Self {
+            number: server.server_number,
+            name: server.server_name,
+            ipv4: server.server_ip.and_then(|text| text.parse().ok()),
+            ipv6: subnet.filter(|subnet| !subnet.is_unspecified()).map(|subnet| subnet | Ipv6Addr::from(1)),
+            product: server.product,
+            datacenter: server.dc,
+        }
+    }
+}

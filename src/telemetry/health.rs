@@ -1,0 +1,147 @@
+//! What the daemon is doing and whether its loops turn, for the log, systemd and the probes.
+
+use std::{
+    collections::BTreeMap,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+use sd_notify::NotifyState;
+use tracing::{info, warn};
+
+use crate::Shared;
+
+pub static HEALTH: LazyLock<Health> = LazyLock::new(Health::default);
+
+/// Something the daemon can be waiting for. The first in this order is the one shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Dependency {
+    Token,
+    Credentials,
+    ApiServer,
+    Hccm,
+    Watch(&'static str),
+    Ledger,
+    Hetzner,
+    Project,
+}
+
+#[derive(Default)]
+pub struct Health(Shared<State>);
+
+#[derive(Default)]
+struct State {
+    role: String,
+    waits: BTreeMap<Dependency, String>,
+    /// When each running loop must have turned again.
+    deadlines: BTreeMap<&'static str, Instant>,
+}
+
+impl State {
+    fn line(&self) -> &str {
+        self.waits.values().next().unwrap_or(&self.role)
+    }
+
+    fn publish(&self) {
+        notify(&[NotifyState::Status(&self.line().replace('\n', " "))]);
+    }
+}
+
+/// Without systemd there is nobody to tell.
+pub fn notify(state: &[NotifyState]) {
+    let _ = sd_notify::notify(state);
+}
+
+impl Health {
+    pub fn set_role(&self, role: String) {
+        let mut state = self.0.lock();
+        if state.role != role {
+            state.role = role;
+            state.publish();
+        }
+    }
+
+    /// Logs a wait once, and its end once.
+    pub fn set_wait(&self, dependency: Dependency, reason: Option<String>) {
+        let mut state = self.0.lock();
+        if state.waits.get(&dependency) == reason.as_ref() {
+            return;
+        }
+        match reason {
+            Some(reason) => {
+                warn!("{reason}");
+                state.waits.insert(dependency, reason);
+            }
+            None => {
+                info!("no longer {}", state.waits.remove(&dependency).unwrap_or_default());
+            }
+        }
+        state.publish();
+    }
+
+    /// Forgets the waits of work that has stopped.
+    pub fn forget_waits_from(&self, first: Dependency) {
+        let mut state = self.0.lock();
+        state.waits.split_off(&first);
+        state.publish();
+    }
+
+    pub fn readiness(&self) -> Result<String, String> {
+        let state = self.0.lock();
+        let ready = state.waits.is_empty() && !state.role.is_empty();
+        if ready { Ok(state.line().into()) } else { Err(state.line().into()) }
+    }
+
+    /// Waiting for a dependency is healthy; a loop that stopped turning is not.
+    pub fn liveness(&self) -> Result<String, String> {
+        match self.0.lock().deadlines.iter().find(|(_, deadline)| **deadline < Instant::now()) {
+            Some((name, _)) => Err(format!("the {name} loop is stuck")),
+            None => Ok("ok".into()),
+        }
+    }
+
+    pub async fn feed_watchdog(&self) {
+        let Some(period) = sd_notify::watchdog_enabled() else { return };
+        loop {
+            if self.liveness().is_ok() {
+                notify(&[NotifyState::Watchdog]);
+            }
+            tokio::time::sleep(period / 3).await;
+        }
+    }
+}
+
+/// A loop's promise to turn again soon. It ends with the loop.
+pub struct Pulse(pub &'static str);
+
+impl Pulse {
+    const SLACK: Duration = Duration::from_secs(30);
+
+    pub fn beat(&self, next_within: Duration) {
+        HEALTH.0.lock().deadlines.insert(self.0, Instant::now() + next_within + Self::SLACK);
+    }
+}
+
+impl Drop for Pulse {
+    fn drop(&mut self) {
+        HEALTH.0.lock().deadlines.remove(self.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stuck_loop_is_unhealthy_and_a_wait_is_only_unready() {
+        let health = Health::default();
+        health.set_role("leading".into());
+        health.set_wait(Dependency::Hetzner, Some("waiting for Hetzner".into()));
+        assert_eq!(
+            (health.liveness(), health.readiness()),
+            (Ok("ok".into()), Err("waiting for Hetzner".into()))
+        );
+        health.0.lock().deadlines.insert("engine", Instant::now() - Duration::from_millis(1));
+        assert_eq!(health.liveness(), Err("the engine loop is stuck".into()));
+    }
+}
