@@ -1,0 +1,196 @@
+//! Leader election on a Lease, by client-go's rules, so that it also excludes HCCM.
+//!
+//! Clocks of other hosts are never trusted: a Lease runs from when we saw it change.
+
+use std::{pin::pin, time::Duration};
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+};
+use kube::{Api, Client, api::PostParams, runtime::watcher};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tracing::{info, warn};
+
+use super::{explain, status_code, watch};
+use crate::{
+    config::Settings,
+    fence::Fence,
+    telemetry::{
+        health::{Dependency, HEALTH, Pulse},
+        metrics::METRICS,
+    },
+};
+
+pub struct Elector {
+    api: Api<Lease>,
+    name: String,
+    identity: String,
+    lease_seconds: i32,
+    renew_deadline: Duration,
+    retry_period: Duration,
+    fence: Fence,
+    /// The Lease as last read, and since when it has been so.
+    observed: Option<(Lease, Instant)>,
+    may_write_until: Instant,
+}
+
+enum Attempt {
+    Won,
+    HeldBy {
+        holder: String,
+        until: Instant,
+    },
+    /// Someone else wrote first.
+    Raced,
+}
+
+pub fn new_identity() -> String {
+    let host = nix::unistd::gethostname().unwrap_or_default();
+    format!("{}_{:032x}", host.to_string_lossy(), fastrand::u128(..))
+}
+
+impl Elector {
+    pub fn new(client: Client, settings: &Settings, identity: String, fence: Fence) -> Self {
+        Self {
+            api: Api::namespaced(client, &settings.lease_namespace.0),
+            name: settings.lease_name.0.clone(),
+            identity,
+            // Rounded up, so that others never think the Lease shorter than we do.
+            lease_seconds: settings.lease_duration.0.as_secs_f64().ceil() as i32,
+            renew_deadline: settings.renew_deadline.0,
+            retry_period: settings.retry_period.0,
+            fence,
+            observed: None,
+            may_write_until: Instant::now(),
+        }
+    }
+
+    /// Returns once this copy leads.
+    pub async fn acquire(&mut self) {
+        self.report(false);
+        let selection = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
+        let mut changes = pin!(watch::events(self.api.clone(), selection, self.retry_period));
+        let pulse = Pulse("election");
+        loop {
+            pulse.beat(self.renew_deadline + self.retry_period);
+            let attempt =
+                timeout(self.renew_deadline, self.attempt()).await.unwrap_or(Err("timed out".into()));
+            let wait = attempt.as_ref().err().map(|cause| format!("waiting for the API server: {cause}"));
+            HEALTH.set_wait(Dependency::ApiServer, wait);
+            match attempt {
+                Ok(Attempt::Won) => break,
+                Ok(Attempt::Raced) => {}
+                Ok(Attempt::HeldBy { holder, until }) => {
+                    HEALTH.set_role(format!("standing by; {holder} leads"));
+                    let _ = timeout_at(until.min(Instant::now() + self.retry_period), changes.next()).await;
+                }
+                Err(_) => sleep(watch::RETRY).await,
+            }
+        }
+        info!(identity = self.identity, "leading");
+        self.report(true);
+    }
+
+    /// Returns once this copy has lost the lead. The fence is closed by then.
+    pub async fn hold(&mut self) {
+        let pulse = Pulse("election");
+        let mut pause = self.retry_period;
+        let cause = loop {
+            pulse.beat(self.renew_deadline);
+            let deadline = self.may_write_until;
+            sleep_until(deadline.min(Instant::now() + pause)).await;
+            if Instant::now() >= deadline {
+                break "the Lease could not be renewed in time".to_owned();
+            }
+            // One hung connection must leave time for another try.
+            let limit = deadline.min(Instant::now() + self.renew_deadline / 3);
+            pause = match timeout_at(limit, self.attempt()).await {
+                Ok(Ok(Attempt::Won)) => self.retry_period,
+                Ok(Ok(Attempt::HeldBy { holder, .. })) => break format!("{holder} holds the Lease"),
+                _ => watch::RETRY.min(self.retry_period),
+            };
+        };
+        self.fence.close();
+        warn!("stopped leading: {cause}");
+    }
+
+    /// Lets a standby take over at once.
+    pub async fn release(&mut self) {
+        self.fence.close();
+        self.report(false);
+        let give_up = async {
+            let mut lease = self.api.get(&self.name).await.ok()?;
+            let spec =
+                lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))?;
+            (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
+            self.api.replace(&self.name, &PostParams::default(), &lease).await.ok()
+        };
+        if self.observed.is_some()
+            && timeout(Duration::from_secs(2), give_up).await.is_ok_and(|done| done.is_some())
+        {
+            info!("released the Lease");
+        }
+    }
+
+    fn report(&self, leading: bool) {
+        METRICS.leader.get_or_create(&[("name", self.name.clone())]).set(leading.into());
+        HEALTH.set_role(if leading { "leading" } else { "standing by" }.into());
+    }
+
+    async fn attempt(&mut self) -> Result<Attempt, String> {
+        let started = Instant::now();
+        let current = self.api.get_opt(&self.name).await.map_err(|error| explain(&error))?;
+        if let Some(lease) = &current {
+            let unchanged = self.observed.take().filter(|(seen, _)| seen.spec == lease.spec);
+            self.observed = Some((lease.clone(), unchanged.map_or_else(Instant::now, |(_, since)| since)));
+        }
+        // A Lease deleted under its holder still runs out first.
+        if let Some((Lease { spec: Some(spec), .. }, since)) = &self.observed {
+            let holder = spec.holder_identity.clone().unwrap_or_default();
+            let until = *since
+                + Duration::from_secs(spec.lease_duration_seconds.unwrap_or(0).try_into().unwrap_or(0));
+            if !holder.is_empty() && holder != self.identity && Instant::now() < until {
+                return Ok(Attempt::HeldBy { holder, until });
+            }
+        }
+        let params = PostParams::default();
+        let written = match current {
+            Some(lease) => self.api.replace(&self.name, &params, &self.claimed(lease)).await,
+            None => {
+                let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
+                self.api.create(&params, &self.claimed(Lease { metadata, spec: None })).await
+            }
+        };
+        match written {
+            Ok(lease) => {
+                self.observed = Some((lease, Instant::now()));
+                self.may_write_until = started + self.renew_deadline;
+                self.fence.open_until(self.may_write_until.into_std());
+                Ok(Attempt::Won)
+            }
+            Err(error) if status_code(&error) == Some(409) => Ok(Attempt::Raced),
+            Err(error) => Err(explain(&error)),
+        }
+    }
+
+    /// The metadata keeps its `resourceVersion`, so the write fails if anyone wrote in between.
+    fn claimed(&self, Lease { metadata, spec }: Lease) -> Lease {
+        let now = Some(MicroTime(Timestamp::now()));
+        let old = spec.unwrap_or_default();
+        let renewal = old.holder_identity.as_ref() == Some(&self.identity);
+        let spec = LeaseSpec {
+            holder_identity: Some(self.identity.clone()),
+            lease_duration_seconds: Some(self.lease_seconds),
+            acquire_time: if renewal { old.acquire_time.clone() } else { now.clone() },
+            renew_time: now,
+            lease_transitions: Some(
+                old.lease_transitions.map_or(0, |count| count.saturating_add((!renewal).into())),
+            ),
+            ..old
+        };
+        Lease { metadata, spec: Some(spec) }
+    }
+}

@@ -1,0 +1,118 @@
+//! Events that do not repeat.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use kube::Client;
+use serde_json::json;
+use tokio::{sync::mpsc, time::sleep};
+use tracing::{debug, warn};
+
+use super::{ObjectRef, explain, status_code};
+
+const MAX_MESSAGE_CHARS: usize = 1000;
+const QUEUE: usize = 8192;
+const SENT_AT_ONCE: usize = 4;
+/// A warning lapses while its step is retried. It is news again only after this long.
+const MEMORY: Duration = Duration::from_secs(600);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Notice {
+    pub object: ObjectRef,
+    pub is_warning: bool,
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Notice {
+    pub fn normal(object: &ObjectRef, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { object: object.clone(), is_warning: false, reason, message: message.into() }
+    }
+
+    pub fn warning(object: &ObjectRef, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { is_warning: true, ..Self::normal(object, reason, message) }
+    }
+}
+
+/// Decides which notices are news, and queues them.
+pub struct Recorder {
+    /// `None` in a dry run.
+    queue: Option<mpsc::Sender<(Notice, u64)>>,
+    /// `None` while the warning stands; then, when it lapsed.
+    told: HashMap<Notice, Option<Instant>>,
+}
+
+impl Recorder {
+    /// The future sends the Events.
+    pub fn new(client: Client, dry_run: bool) -> (Self, impl Future<Output = ()> + Send) {
+        let (queue, mut queued) = mpsc::channel(QUEUE);
+        let sending = futures::stream::poll_fn(move |context| queued.poll_recv(context))
+            .for_each_concurrent(SENT_AT_ONCE, move |(notice, suffix)| send(client.clone(), notice, suffix));
+        (Self { queue: (!dry_run).then_some(queue), told: HashMap::new() }, sending)
+    }
+
+    /// Tells of something that happened.
+    pub fn announce(&self, notice: Notice) {
+        self.enqueue(notice, fastrand::u64(..));
+    }
+
+    /// Tells of the warnings that stand now and are new. Each has a name made from its content, so
+    /// the API server refuses the repeat that a restart would send.
+    pub fn set_warnings(&mut self, standing: &[Notice], now: Instant) {
+        self.told.retain(|_, lapsed| now < *lapsed.get_or_insert(now) + MEMORY);
+        for notice in standing {
+            if self.told.insert(notice.clone(), None).is_none() {
+                self.enqueue(
+                    notice.clone(),
+                    crate::stable_hash(&[&notice.object.uid.0, notice.reason, &notice.message]),
+                );
+            }
+        }
+    }
+
+    fn enqueue(&self, notice: Notice, suffix: u64) {
+        if notice.is_warning {
+            warn!(object = %notice.object, reason = notice.reason, "{}", notice.message);
+        }
+        if self.queue.as_ref().is_some_and(|queue| queue.try_send((notice, suffix)).is_err()) {
+            debug!("the Event queue is full");
+        }
+    }
+}
+
+async fn send(client: Client, notice: Notice, suffix: u64) {
+    let Notice { object, is_warning, reason, message } = notice;
+    let namespace = object.namespace.as_deref().unwrap_or("default");
+    let prefix: String = object.name.chars().take(200).collect();
+    let now = Timestamp::now().strftime("%FT%TZ").to_string();
+    let event = json!({
+        "metadata": {"name": format!("{}.{suffix:016x}", prefix.trim_end_matches(['.', '-']))},
+        "involvedObject": {
+            "apiVersion": "v1", "kind": object.kind(), "namespace": object.namespace, "name": object.name, "uid": object.uid.0,
+        },
+        "type": if is_warning { "Warning" } else { "Normal" },
+        "reason": reason,
+        "message": message.chars().take(MAX_MESSAGE_CHARS).collect::<String>(),
+        "source": {"component": "hccmd"},
+        "firstTimestamp": now, "lastTimestamp": now, "count": 1,
+    });
+    let collection = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/events"));
+    for attempt in 1..=3 {
+        let Ok(request) =
+            collection.create(&kube::api::PostParams::default(), event.to_string().into_bytes())
+        else {
+            return;
+        };
+        match client.request_text(request).await {
+            Err(error) if status_code(&error).is_none_or(|code| code == 429 || code >= 500) => {
+                sleep(Duration::from_secs(attempt)).await;
+            }
+            Err(error) => return debug!("an Event was not stored: {}", explain(&error)),
+            Ok(_) => return,
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Notices Hetzner's own controller. Its default manifests hold no Lease, so we look for its pod.
+
+use std::{pin::pin, sync::Once, time::Duration};
+
+use futures::{StreamExt, stream::select_all};
+use k8s_openapi::api::core::v1::Pod;
+use kube::{Api, Client, api::ListParams, runtime::watcher};
+use serde::Deserialize;
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use super::{
+    explain, status_code,
+    watch::{self, Wire},
+};
+use crate::telemetry::health::{Dependency, HEALTH};
+
+const NAME: &str = "hcloud-cloud-controller-manager";
+/// Its plain manifests use the first label and its chart the second.
+const LABELS: [&str; 2] = ["app", "app.kubernetes.io/name"];
+const RECHECK: Duration = Duration::from_secs(60);
+
+type PodWire = Wire<Pod, Spec, Status>;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    containers: Vec<Container>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Container {
+    image: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Status {
+    phase: String,
+}
+
+pub struct Lookout(Api<PodWire>);
+
+impl Lookout {
+    pub fn new(client: Client) -> Self {
+        Self(Api::all(client))
+    }
+
+    /// Returns once HCCM is not running, and says why we wait until then.
+    pub async fn until_absent(&self) {
+        self.until(false).await;
+    }
+
+    /// Does the work unless and until HCCM runs. It may have started while this copy stood by.
+    pub async fn while_absent(&self, work: impl Future<Output = ()>) {
+        if self.running_pod().await == Ok(None) {
+            tokio::select! {
+                () = self.until(true) => {}
+                () = work => {}
+            }
+        }
+    }
+
+    async fn until(&self, running: bool) {
+        let watches = LABELS.map(|label| {
+            watch::events(
+                self.0.clone(),
+                watcher::Config::default().labels(&format!("{label}={NAME}")),
+                RECHECK,
+            )
+            .boxed()
+        });
+        let mut changes = pin!(select_all(watches));
+        loop {
+            let found = self.running_pod().await;
+            if !running {
+                let wait = found.as_ref().err().map(|cause| format!("waiting for the API server: {cause}"));
+                HEALTH.set_wait(Dependency::ApiServer, wait);
+            }
+            let Ok(pod) = found else {
+                sleep(watch::RETRY).await;
+                continue;
+            };
+            let wait = pod.as_ref().map(|pod| {
+                format!("waiting for HCCM to stop: pod {pod} is running, and two controllers would fight; remove it or scale it to zero")
+            });
+            HEALTH.set_wait(Dependency::Hccm, wait);
+            if pod.is_some() == running {
+                return;
+            }
+            let _ = timeout(RECHECK, changes.next()).await;
+        }
+    }
+
+    async fn running_pod(&self) -> Result<Option<String>, String> {
+        for label in LABELS {
+            let pods = match self.0.list(&ListParams::default().labels(&format!("{label}={NAME}"))).await {
+                // HCCM's own RBAC, under which our image may run, grants no access to pods.
+                Err(error) if status_code(&error) == Some(403) => {
+                    static BLIND: Once = Once::new();
+                    BLIND.call_once(|| {
+                        warn!("may not list pods, so a running HCCM goes unnoticed until that is granted")
+                    });
+                    return Ok(None);
+                }
+                pods => pods.map_err(|error| explain(&error))?,
+            };
+            // Our image in HCCM's chart bears HCCM's labels.
+            let is_hccm = |pod: &PodWire| {
+                pod.spec.containers.iter().all(|container| !container.image.contains("hccmd"))
+            };
+            if let Some(pod) = pods.into_iter().find(|pod| pod.status.phase == "Running" && is_hccm(pod)) {
+                let meta = pod.metadata;
+                return Ok(Some(format!(
+                    "{}/{}",
+                    meta.namespace.unwrap_or_default(),
+                    meta.name.unwrap_or_default()
+                )));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,70 @@
+//! Kubernetes: credentials, watches, the Lease, Events and the ledger.
+
+pub mod connection;
+mod credentials;
+pub mod election;
+pub mod endpoints;
+pub mod events;
+pub mod hccm;
+pub mod ledger;
+pub mod node;
+pub mod service;
+pub mod store;
+pub mod watch;
+
+use std::{error::Error as _, fmt};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Uid(pub String);
+
+/// A Node or a Service, down to its UID.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    /// `None` for a Node.
+    pub namespace: Option<String>,
+    pub name: String,
+    pub uid: Uid,
+}
+
+impl ObjectRef {
+    pub fn kind(&self) -> &'static str {
+        if self.namespace.is_some() { "Service" } else { "Node" }
+    }
+
+    /// `name`, or `namespace/name`.
+    pub fn key(&self) -> String {
+        self.namespace
+            .as_ref()
+            .map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+    }
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.kind().to_lowercase(), self.key())
+    }
+}
+
+pub fn status_code(error: &kube::Error) -> Option<u16> {
+    match error {
+        kube::Error::Api(status) => Some(status.code),
+        _ => None,
+    }
+}
+
+/// One line that names the cause, and the fix where there is a usual one.
+pub fn explain(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) if status.code == 403 => {
+            format!("{}; apply hccmd's RBAC manifest", status.message)
+        }
+        kube::Error::Api(status) if status.code == 401 => {
+            "the API server does not accept our credentials".into()
+        }
+        kube::Error::Api(status) => status.message.clone(),
+        _ => {
+            let innermost = std::iter::successors(error.source(), |&cause| cause.source()).last();
+            innermost.map_or_else(|| error.to_string(), ToString::to_string)
+        }
+    }
+}

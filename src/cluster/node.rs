@@ -1,0 +1,196 @@
+//! Nodes as we read and change them.
+
+use std::{collections::BTreeMap, fmt, net::IpAddr};
+
+use ipnet::IpNet;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{self as core, NodeAddress, Taint};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+
+use super::{store::Slim, watch::Wire};
+use crate::{
+    Labels,
+    config::{text::join, value::Value},
+};
+
+pub const UNINITIALIZED_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
+pub const SHUTDOWN_TAINT: &str = "node.cloudprovider.kubernetes.io/shutdown";
+pub const PROVIDED_IP: &str = "alpha.kubernetes.io/provided-node-ip";
+pub const EXTERNAL_IPV6: &str = "instance.hetzner.cloud/external-ipv6";
+pub const FOREIGN_LABEL: &str = "hccmd/foreign";
+/// Marks a provider ID that we inferred for a Node which never asked for one.
+pub const INFERRED: &str = "hccmd/inferred-provider-id";
+pub const COPIED_LABELS: &str = "hccmd/copied-labels";
+
+pub const HOSTNAME: &str = "Hostname";
+pub const INTERNAL_IP: &str = "InternalIP";
+pub const EXTERNAL_IP: &str = "ExternalIP";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    pub created: Timestamp,
+    pub deleting: bool,
+    pub labels: Labels,
+    /// Only those named above.
+    pub annotations: Labels,
+    pub provider_id: Option<String>,
+    pub taints: Vec<Taint>,
+    pub pod_cidrs: Vec<IpNet>,
+    pub addresses: Vec<NodeAddress>,
+    pub ready: bool,
+    pub network_unavailable: Option<bool>,
+}
+
+impl Node {
+    pub fn has_taint(&self, key: &str) -> bool {
+        self.taints.iter().any(|taint| taint.key == key)
+    }
+
+    pub fn is_uninitialised(&self) -> bool {
+        self.has_taint(UNINITIALIZED_TAINT)
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        self.labels.get(FOREIGN_LABEL).is_some_and(|value| bool::read(value) == Some(true))
+    }
+
+    /// The kubelet's `--node-ip`.
+    pub fn provided_ips(&self) -> Vec<IpAddr> {
+        let text = self.annotations.get(PROVIDED_IP).map_or("", String::as_str);
+        text.split(',')
+            .filter_map(|ip| ip.trim().parse().ok())
+            .filter(|ip: &IpAddr| !ip.is_unspecified())
+            .collect()
+    }
+
+    pub fn ips_of_type<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = IpAddr> + 'a {
+        self.addresses
+            .iter()
+            .filter(move |entry| entry.type_ == kind)
+            .filter_map(|entry| entry.address.parse().ok())
+    }
+}
+
+pub type NodeWire = Wire<core::Node, Spec, Status>;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    #[serde(rename = "providerID")]
+    provider_id: Option<String>,
+    #[serde(rename = "podCIDRs")]
+    pod_cidrs: Vec<String>,
+    taints: Vec<Taint>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    addresses: Vec<NodeAddress>,
+    conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    r#type: String,
+    status: String,
+}
+
+impl Slim for Node {
+    type Wire = NodeWire;
+
+    fn slim(Wire { metadata, spec, status, .. }: NodeWire) -> Option<Self> {
+        let condition =
+            |kind: &str| status.conditions.iter().find(|c| c.r#type == kind).map(|c| c.status == "True");
+        let is_read = |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS].contains(&key);
+        Some(Self {
+            created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            labels: metadata.labels.unwrap_or_default(),
+            annotations: metadata.annotations.into_iter().flatten().filter(|(key, _)| is_read(key)).collect(),
+            provider_id: spec.provider_id.filter(|id| !id.is_empty()),
+            taints: spec.taints,
+            pod_cidrs: spec.pod_cidrs.iter().filter_map(|cidr| cidr.parse().ok()).collect(),
+            ready: condition("Ready") == Some(true),
+            network_unavailable: condition("NetworkUnavailable"),
+            addresses: status.addresses,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum NodeChange {
+    Addresses(Vec<NodeAddress>),
+    NetworkUnavailable(bool),
+    Edit(Box<NodeEdit>),
+    Delete,
+}
+
+/// Changes outside the status. A `None` in a map removes the key.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NodeEdit {
+    pub provider_id: Option<String>,
+    pub labels: BTreeMap<String, Option<String>>,
+    pub annotations: BTreeMap<&'static str, Option<String>>,
+    pub taints: Option<Vec<Taint>>,
+    /// Whether the new taints lack the cloud provider's.
+    pub initialises: bool,
+}
+
+impl NodeEdit {
+    pub fn merge_patch(&self) -> Json {
+        let mut patch = json!({"metadata": {"labels": self.labels, "annotations": self.annotations}});
+        if let Some(provider_id) = &self.provider_id {
+            patch["spec"]["providerID"] = json!(provider_id);
+        }
+        if let Some(taints) = &self.taints {
+            patch["spec"]["taints"] = json!(taints);
+        }
+        patch
+    }
+}
+
+/// A strategic merge patch, which leaves the other conditions alone.
+pub fn condition_patch(unavailable: bool, now: Timestamp) -> Json {
+    let (status, reason, message) = if unavailable {
+        ("True", "NoRouteCreated", "The Node's pod range has no route; its Events say why")
+    } else {
+        ("False", "RouteCreated", "The Node's pod range has a route")
+    };
+    let now = now.strftime("%FT%TZ").to_string();
+    json!({"status": {"conditions": [{
+        "type": "NetworkUnavailable", "status": status, "reason": reason, "message": message,
+        "lastHeartbeatTime": now, "lastTransitionTime": now,
+    }]}})
+}
+
+impl fmt::Display for NodeChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Addresses(all) => {
+                write!(
+                    f,
+                    "set addresses {}",
+                    join(all.iter().map(|one| format!("{} {}", one.type_, one.address)))
+                )
+            }
+            Self::NetworkUnavailable(unavailable) => write!(f, "set NetworkUnavailable to {unavailable}"),
+            Self::Delete => f.write_str("delete the Node"),
+            Self::Edit(edit) => {
+                let entry = |key: &str, value: &Option<String>| {
+                    value.as_ref().map_or_else(|| format!("{key}-"), |value| format!("{key}={value}"))
+                };
+                let labels = edit.labels.iter().map(|(key, value)| entry(key, value));
+                let annotations = edit.annotations.iter().map(|(key, value)| entry(key, value));
+                let provider_id = edit.provider_id.iter().map(|id| format!("provider ID {id}"));
+                let taints = edit
+                    .taints
+                    .iter()
+                    .map(|all| format!("taints [{}]", join(all.iter().map(|one| &one.key))));
+                write!(f, "set {}", join(provider_id.chain(taints).chain(labels).chain(annotations)))
+            }
+        }
+    }
+}
