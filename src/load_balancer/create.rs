@@ -1,0 +1,158 @@
+//! A new load balancer, whole in one request where Hetzner allows it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::{
+    SYNC_FAILED,
+    annotations::Annotations,
+    attachment::{self, Unavailable},
+    editor::warn_all,
+    labels,
+    listeners::Ports,
+    membership,
+    request::Request,
+    settings,
+    sizing::{self, Need},
+    targets::{Reach, Targets},
+};
+use crate::{
+    Labels,
+    cluster::{events::Notice, ledger::Origin, service::ServiceChange},
+    config::value::Value,
+    hetzner::{
+        model::{LoadBalancer, Target},
+        write::{NewLoadBalancer, Placement, Write},
+    },
+    node::fleet::Fleet,
+    plan::{Claim, Job, Outcome, Planner, Source, Step},
+};
+
+pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, requests: &[&'a Request<'a>]) {
+    let had_one =
+        |request: &Request<'_>| request.service.has_finalizer() && !request.service.ingress.is_empty();
+    let is_servable = |request: &&Request<'_>| {
+        request.is_servable(planner, had_one(request)) && request.is_valid() && !request.ports.is_empty()
+    };
+    let candidates: Vec<&Request<'_>> = requests.iter().copied().filter(is_servable).collect();
+    let Some(&lead) = candidates.first() else { return };
+    let members = membership::admit(planner, name, lead.namespace(), &candidates, &|_| false);
+
+    let write = match design(planner, fleet, name, &members).and_then(|whole| simplest_needed(planner, whole))
+    {
+        Ok(write) => write,
+        Err(cause) => {
+            return cause.into_iter().for_each(|cause| warn_all(planner, &members, SYNC_FAILED, cause));
+        }
+    };
+    let mut steps = Vec::new();
+    for member in &members {
+        // The finalizer comes first, so that no load balancer can outlive its Service unnoticed.
+        steps.extend(
+            (!member.service.has_finalizer())
+                .then(|| Step::service(member.service, ServiceChange::claim(member.service))),
+        );
+        steps.push(Step::Announce(if had_one(member) {
+            Notice::warning(
+                member.reference(),
+                "LoadBalancerDrift",
+                "The load balancer no longer exists. A new one is made, with new addresses",
+            )
+        } else {
+            Notice::normal(
+                member.reference(),
+                "EnsuringLoadBalancer",
+                format!("Creating load balancer {name:?}"),
+            )
+        }));
+    }
+    steps.push(Step::Hetzner(write));
+    let claims = members
+        .iter()
+        .map(|member| Claim::Object(member.service.uid().clone()))
+        .chain([Claim::LoadBalancerName(name.into())]);
+    planner.submit(Job::new(lead.reference().to_string(), claims, steps));
+}
+
+fn design<'a>(
+    planner: &mut Planner<'_>,
+    fleet: &Fleet<'_>,
+    name: &str,
+    members: &[&'a Request<'a>],
+) -> Result<NewLoadBalancer, Unavailable> {
+    let (wanted, nothing) = (settings::merge(planner, members), LoadBalancer::default());
+    let mut reach =
+        Reach { wanted: &wanted, public: wanted.disable_public_network != Some(true), network: None };
+    reach.network = attachment::network_for(fleet, &reach, Origin::Created)?;
+    if let Some((network, ip)) = reach.network.zip(wanted.private_ipv4) {
+        attachment::check_address(planner, network, ip, None)?;
+    }
+    let placement = placement(planner, fleet, &wanted)?;
+    let mut ports = Ports::default();
+    ports.assign(planner, &nothing, None, members);
+    let mut targets = Targets::choose(planner, fleet, &reach, members);
+    let need = Need { listeners: ports.count(), targets: targets.wanted.len() };
+    let kind = sizing::for_new(planner, wanted.kind.as_ref(), need).ok_or(None)?;
+    targets.limit(planner, kind.max_targets, &nothing, members);
+
+    // Creation cannot choose an address or subnet, so that attachment and what needs it come later.
+    let network = reach.network.filter(|_| wanted.private_ipv4.is_none() && wanted.private_subnet.is_none());
+    let needs_no_network = |target: &Target| matches!(target, Target::Server { private: false, .. });
+    let mut labels = Labels::new();
+    members.iter().take(1).for_each(|lead| labels::own(&mut labels, &planner.cluster, lead));
+    Ok(NewLoadBalancer {
+        name: name.into(),
+        placement,
+        labels,
+        algorithm: wanted.algorithm.map(|algorithm| algorithm.show()),
+        // As in HCCM, one that is to be private never has its public interface on.
+        public: reach.public,
+        network,
+        listeners: ports.listeners().take(kind.max_services).cloned().collect(),
+        targets: targets
+            .wanted
+            .into_keys()
+            .filter(|target| network.is_some() || needs_no_network(target))
+            .collect(),
+        kind: kind.name,
+    })
+}
+
+/// Each refusal of the content leads to a simpler request. What it leaves out is added step by step,
+/// so that the part at fault is named and blocks nothing else.
+fn simplest_needed(planner: &mut Planner<'_>, whole: NewLoadBalancer) -> Result<Write, Unavailable> {
+    let untargeted = NewLoadBalancer { targets: Vec::new(), ..whole.clone() };
+    let bare = NewLoadBalancer { listeners: Vec::new(), network: None, ..untargeted.clone() };
+    let [whole, untargeted, bare] =
+        [whole, untargeted, bare].map(|new| Write::CreateLoadBalancer(new.into()));
+    let was_at_fault = |write: &Write| {
+        planner
+            .snapshot
+            .writes
+            .last(write)
+            .is_some_and(|last| matches!(last.outcome, Outcome::Refused { blames_content: true, .. }))
+    };
+    let write = [whole, untargeted].into_iter().find(|write| !was_at_fault(write)).unwrap_or(bare);
+    planner.obstacle(&write).map_or(Ok(write), |obstacle| Err(Some(obstacle)))
+}
+
+fn placement(
+    planner: &mut Planner<'_>,
+    fleet: &Fleet<'_>,
+    wanted: &Annotations,
+) -> Result<Placement, Unavailable> {
+    match (&wanted.location, &wanted.network_zone) {
+        (Some(location), _) => return Ok(Placement::Location(location.0.clone())),
+        (None, Some(zone)) => return Ok(Placement::NetworkZone(zone.0.clone())),
+        (None, None) => {}
+    }
+    if !planner.keep_fresh(Source::Metadata, Duration::from_secs(3600)) {
+        return Err(None);
+    }
+    let mut counts = BTreeMap::<&String, usize>::new();
+    fleet.servers().for_each(|server| *counts.entry(&server.location.name).or_default() += 1);
+    let commonest = counts.into_iter().rev().max_by_key(|&(_, count)| count).map(|(name, _)| name);
+    let location = planner.snapshot.inventory.host.location.as_ref().or(commonest);
+    let cause =
+        "No Cloud server shows where to create it. Set the location annotation, or load_balancers.location";
+    location.cloned().map(Placement::Location).ok_or_else(|| Some(cause.into()))
+}

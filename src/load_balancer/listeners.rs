@@ -1,0 +1,260 @@
+//! Shares out a load balancer's ports among its Services, and brings the listeners in line.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{
+    SYNC_FAILED,
+    certificates::{self, Supply},
+    editor::Editor,
+    listener::{self, Choices},
+    request::Request,
+};
+use crate::{
+    cluster::ledger::{Origin, Record},
+    hetzner::{
+        model::{Listener, LoadBalancer, Protocol},
+        write::Change,
+    },
+    plan::Planner,
+};
+
+/// A redirect takes up this port, although no listener has it.
+const REDIRECT_PORT: u16 = 80;
+
+/// Who an existing listener belongs to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holder<'a> {
+    Service(&'a str),
+    /// On a load balancer that is all ours, and wanted by no Service.
+    Nobody,
+    Foreign,
+}
+
+pub struct Wanted<'a> {
+    pub owner: &'a Request<'a>,
+    /// `None` leaves the port as it is.
+    pub listener: Option<Listener>,
+}
+
+#[derive(Default)]
+pub struct Ports<'a> {
+    pub holders: BTreeMap<u16, Holder<'a>>,
+    pub wanted: BTreeMap<u16, Wanted<'a>>,
+}
+
+impl<'a> Ports<'a> {
+    /// `users` are the members and the leavers.
+    pub fn of_existing(
+        balancer: &LoadBalancer,
+        origin: Origin,
+        record: Option<&'a Record>,
+        users: &[&'a Request<'a>],
+    ) -> Self {
+        let holder = |listener: &Listener| {
+            let port = listener.listen_port;
+            let recorded = record
+                .and_then(|record| record.members.iter().find(|(_, member)| member.ports.contains(&port)));
+            let node_port = |request: &Request<'_>| request.ports.get(&port).map(|own| own.node_port);
+            let forwarded_to =
+                users.iter().find(|request| node_port(request) == Some(listener.destination_port));
+            // HCCM rewrote every listener on a Service's ports, so those are the Service's.
+            let is_open = origin == Origin::Created || origin == Origin::Inherited && record.is_none();
+            let same_port = || users.iter().find(|request| is_open && node_port(request).is_some());
+            match (recorded, forwarded_to.or_else(same_port)) {
+                (Some((uid, _)), _) => Holder::Service(uid),
+                (None, Some(request)) => Holder::Service(request.uid()),
+                (None, None) if origin == Origin::Created => Holder::Nobody,
+                (None, None) => Holder::Foreign,
+            }
+        };
+        Self {
+            holders: balancer.listeners.iter().map(|(&port, listener)| (port, holder(listener))).collect(),
+            wanted: BTreeMap::new(),
+        }
+    }
+
+    pub fn assign(
+        &mut self,
+        planner: &mut Planner<'_>,
+        balancer: &LoadBalancer,
+        record: Option<&Record>,
+        members: &[&'a Request<'a>],
+    ) {
+        for member in members.iter().filter(|member| !member.is_valid()) {
+            let held = self.holders.iter().filter(|(_, holder)| **holder == Holder::Service(member.uid()));
+            self.wanted.extend(held.map(|(&port, _)| (port, Wanted { owner: member, listener: None })));
+        }
+        let valid = || members.iter().copied().filter(|member| member.is_valid());
+        let numbers: BTreeSet<u16> = valid().flat_map(|member| member.ports.keys().copied()).collect();
+        for port in numbers.into_iter().filter(|&port| port != REDIRECT_PORT) {
+            self.contest(planner, port, valid().filter(|member| member.ports.contains_key(&port)).collect());
+        }
+        let redirects: BTreeMap<&str, u16> = valid()
+            .filter_map(|member| Some((member.uid(), self.redirecting_port(balancer, member)?)))
+            .collect();
+        let needs_80 = |member: &&Request<'_>| {
+            member.ports.contains_key(&REDIRECT_PORT) || redirects.contains_key(member.uid())
+        };
+        self.contest(planner, REDIRECT_PORT, valid().filter(needs_80).collect());
+
+        for member in valid() {
+            let redirect =
+                redirects.get(member.uid()).copied().filter(|_| self.is_won_by(REDIRECT_PORT, member));
+            let managed = certificates::managed(planner, member);
+            for (&number, port) in &member.ports {
+                if !self.is_won_by(number, member) || number == REDIRECT_PORT && redirect.is_some() {
+                    continue;
+                }
+                let existing = self.own_listener(balancer, number, member);
+                let supply = certificates::for_port(planner, member, port, &managed);
+                let proxied = record
+                    .and_then(|record| record.members.get(member.uid()))
+                    .map(|recorded| &recorded.proxied);
+                let choices = Choices {
+                    certificates: if let Supply::Ready(ids) = &supply { Some(ids.clone()) } else { None },
+                    redirect: redirect == Some(number),
+                    was_proxied: proxied.is_some_and(|ports| ports.contains(&number)),
+                };
+                let listener = listener::build(number, port, existing, choices);
+                let lacks_certificate = listener.protocol == Protocol::Https
+                    && listener.http.as_ref().is_none_or(|http| http.certificates.is_empty());
+                if lacks_certificate && supply == Supply::NoneNamed {
+                    let message = format!(
+                        "Port {number} is https and needs the annotation http-certificates, or certificate-type=managed"
+                    );
+                    member.warn(planner, SYNC_FAILED, message);
+                }
+                self.wanted.insert(
+                    number,
+                    Wanted { owner: member, listener: (!lacks_certificate).then_some(listener) },
+                );
+            }
+        }
+    }
+
+    fn is_won_by(&self, port: u16, member: &Request<'_>) -> bool {
+        self.wanted.get(&port).is_some_and(|wanted| wanted.owner.uid() == member.uid())
+    }
+
+    fn own_listener<'b>(
+        &self,
+        balancer: &'b LoadBalancer,
+        port: u16,
+        member: &Request<'_>,
+    ) -> Option<&'b Listener> {
+        balancer
+            .listeners
+            .get(&port)
+            .filter(|_| self.holders.get(&port) == Some(&Holder::Service(member.uid())))
+    }
+
+    /// The older Service wins. Creation times are whole seconds, so a tie goes to whoever has the port.
+    fn contest(&mut self, planner: &mut Planner<'_>, port: u16, rivals: Vec<&'a Request<'a>>) {
+        let holder = self.holders.get(&port).copied();
+        let rank =
+            |rival: &&Request<'_>| (rival.service.created, holder != Some(Holder::Service(rival.uid())));
+        if let Some(winner) =
+            rivals.iter().copied().min_by_key(rank).filter(|_| holder != Some(Holder::Foreign))
+        {
+            self.wanted.entry(port).or_insert(Wanted { owner: winner, listener: None });
+        }
+        let winner = self.wanted.get(&port).map(|wanted| wanted.owner.reference());
+        for loser in rivals.iter().filter(|rival| Some(rival.reference()) != winner) {
+            let winner =
+                winner.map_or_else(|| "a listener that hccmd did not make".into(), ToString::to_string);
+            let message = format!(
+                "Port {port} of the load balancer is held by {winner}. Use another port or another load balancer"
+            );
+            loser.warn(planner, "PortConflict", message);
+        }
+    }
+
+    /// Only one listener can redirect; 443 if it may.
+    fn redirecting_port(&self, balancer: &LoadBalancer, member: &Request<'_>) -> Option<u16> {
+        let redirects = |number: &u16| {
+            let wanted = &member.ports[number].annotations;
+            // With the annotation gone it stays on, unless the Service wants port 80 back.
+            let kept = !member.ports.contains_key(&REDIRECT_PORT)
+                && self.own_listener(balancer, *number, member).is_some_and(Listener::redirects);
+            wanted.protocol == Protocol::Https
+                && self.is_won_by(*number, member)
+                && wanted.redirect_http.unwrap_or(kept)
+        };
+        member.ports.keys().copied().filter(redirects).min_by_key(|&number| number != 443)
+    }
+
+    pub fn listeners(&self) -> impl Iterator<Item = &Listener> {
+        self.wanted.values().filter_map(|wanted| wanted.listener.as_ref())
+    }
+
+    /// The listeners that the load balancer will have.
+    pub fn count(&self) -> usize {
+        self.listeners().count() + self.holders.values().filter(|holder| **holder == Holder::Foreign).count()
+    }
+
+    /// With `keep_strays`, a listener that no Service is known to hold stays.
+    pub fn edit(&self, editor: &mut Editor<'_, '_>, keep_strays: bool) {
+        let balancer = editor.balancer;
+        let is_unwanted = |port: &u16, holder: &Holder<'_>| match (holder, self.wanted.get(port)) {
+            (Holder::Foreign, _) => false,
+            (Holder::Nobody, _) => !keep_strays,
+            (Holder::Service(uid), wanted) => wanted.is_none_or(|wanted| wanted.owner.uid() != *uid),
+        };
+        let mut unwanted: BTreeSet<u16> = self
+            .holders
+            .iter()
+            .filter(|(port, holder)| is_unwanted(port, holder))
+            .map(|(&port, _)| port)
+            .collect();
+        let mut present = balancer.listeners.len();
+
+        // Whatever gives up port 80 goes before whatever takes it.
+        for port in unwanted.extract_if(.., |port| balancer.listeners[port].redirects()) {
+            present -= usize::from(editor.change(Change::RemoveListener(port)));
+        }
+        let mut wanted: Vec<&Listener> = self.listeners().collect();
+        wanted.sort_by_key(|listener| {
+            !balancer.listeners.get(&listener.listen_port).is_some_and(Listener::redirects)
+        });
+
+        for listener in wanted {
+            let port = listener.listen_port;
+            let existing = balancer.listeners.get(&port);
+            if existing.is_some() && unwanted.contains(&port) {
+                // It changes hands. The next plan adds it, free of the last holder's settings.
+                continue;
+            }
+            let change = match existing {
+                Some(existing) if !listener::differ(existing, listener) => continue,
+                Some(_) => Change::UpdateListener(listener.clone()),
+                None => Change::AddListener(listener.clone()),
+            };
+            if !editor.can(&change) {
+                continue;
+            }
+            if listener.redirects() && balancer.listeners.contains_key(&REDIRECT_PORT) {
+                unwanted.remove(&REDIRECT_PORT);
+                if !editor.change(Change::RemoveListener(REDIRECT_PORT)) {
+                    continue;
+                }
+                present -= 1;
+            }
+            if existing.is_none() && present >= balancer.kind.max_services {
+                if !unwanted.pop_first().is_some_and(|spare| editor.change(Change::RemoveListener(spare))) {
+                    let (kind, limit) = (&balancer.kind.name, balancer.kind.max_services);
+                    let message = format!(
+                        "Port {port} does not fit: type {kind} has {limit} listeners. Set a larger type, or load_balancers.max_type"
+                    );
+                    self.wanted[&port].owner.warn(editor.planner, "MaxListenersReached", message);
+                    continue;
+                }
+                present -= 1;
+            }
+            present += usize::from(existing.is_none());
+            editor.change(change);
+        }
+        for port in unwanted {
+            editor.change(Change::RemoveListener(port));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Load balancers for Services.
+
+pub mod annotations;
+mod attachment;
+mod binding;
+mod certificates;
+mod create;
+mod editor;
+mod labels;
+mod listener;
+mod listeners;
+mod membership;
+mod record;
+mod request;
+mod selector;
+mod settings;
+mod sizing;
+mod status;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod update;
+
+use std::time::Duration;
+
+use self::request::Request;
+use crate::{
+    node::fleet::{Fleet, Project},
+    plan::{Planner, Source},
+};
+
+const SYNC_FAILED: &str = "SyncLoadBalancerFailed";
+const IDLE_PERIOD: Duration = Duration::from_secs(3600);
+
+pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
+    let snapshot = planner.snapshot;
+    let services =
+        snapshot.services.iter().filter(|service| service.wants_load_balancer || service.has_finalizer());
+    let mut requests: Vec<Request<'_>> = services.map(|service| Request::read(planner, service)).collect();
+    requests.sort_by_key(|request| request.service.created);
+
+    let in_use = !requests.is_empty() || !snapshot.ledger.load_balancers.is_empty();
+    let period = if in_use { snapshot.settings.drift_period.0 } else { IDLE_PERIOD };
+    let is_listed = planner.keep_fresh(Source::LoadBalancers, period);
+    planner.keep_fresh(Source::Certificates, IDLE_PERIOD);
+
+    let blocker = match &fleet.project {
+        Project::Doubted(reason) => Some(reason.clone()),
+        _ => [Source::Servers, Source::LoadBalancers].iter().find_map(|source| snapshot.read_failure(source)),
+    };
+    if let Some(blocker) = blocker {
+        let is_waiting = |request: &&Request<'_>| request.is_leaving() || request.service.ingress.is_empty();
+        requests.iter().filter(is_waiting).for_each(|request| request.warn(planner, SYNC_FAILED, &blocker));
+    }
+    if fleet.is_halted() || !is_listed {
+        return;
+    }
+
+    let bindings = binding::bind(planner, fleet, &requests);
+    for group in bindings.existing {
+        update::plan(planner, fleet, group);
+    }
+    for (name, requests) in bindings.new {
+        create::plan(planner, fleet, &name, &requests);
+    }
+    for request in bindings.without {
+        status::release(planner, request, false);
+    }
+    certificates::sweep(planner, &requests);
+}

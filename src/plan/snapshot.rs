@@ -1,0 +1,154 @@
+//! Everything that a plan is made from.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+
+use super::Backoff;
+use crate::{
+    cluster::{ObjectRef, Uid, ledger::Ledger, node::Node, service::Service, store::Store},
+    config::Settings,
+    hetzner::{
+        inventory::Inventory,
+        model::{LoadBalancer, LoadBalancerId, RobotNumber, ServerId},
+        write::Write,
+    },
+};
+
+/// Something that is read by asking, because it cannot be watched.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Source {
+    Servers,
+    Server(ServerId),
+    Networks,
+    LoadBalancers,
+    LoadBalancer(LoadBalancerId),
+    LoadBalancerTypes,
+    Certificates,
+    RobotServers,
+    RobotServer(RobotNumber),
+    RobotPower(RobotNumber),
+    Metadata,
+    Endpoints(ObjectRef),
+}
+
+impl Source {
+    pub fn is_cloud(&self) -> bool {
+        !matches!(
+            self,
+            Self::RobotServers
+                | Self::RobotServer(_)
+                | Self::RobotPower(_)
+                | Self::Metadata
+                | Self::Endpoints(_)
+        )
+    }
+
+    /// Whether it concerns one object, and can be forgotten with it.
+    pub fn is_single(&self) -> bool {
+        matches!(
+            self,
+            Self::Server(_)
+                | Self::LoadBalancer(_)
+                | Self::RobotServer(_)
+                | Self::RobotPower(_)
+                | Self::Endpoints(_)
+        )
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Servers => f.write_str("the servers"),
+            Self::Server(id) => write!(f, "server {id}"),
+            Self::Networks => f.write_str("the networks"),
+            Self::LoadBalancers => f.write_str("the load balancers"),
+            Self::LoadBalancer(id) => write!(f, "load balancer {id}"),
+            Self::LoadBalancerTypes => f.write_str("the load balancer types"),
+            Self::Certificates => f.write_str("the certificates"),
+            Self::RobotServers => f.write_str("the Robot servers"),
+            Self::RobotServer(number) => write!(f, "Robot server {number}"),
+            Self::RobotPower(number) => write!(f, "the power state of Robot server {number}"),
+            Self::Metadata => f.write_str("the host's metadata"),
+            Self::Endpoints(service) => write!(f, "the endpoints of {service}"),
+        }
+    }
+}
+
+pub struct Snapshot {
+    pub settings: Arc<Settings>,
+    pub has_robot_login: bool,
+    pub now: Instant,
+    pub wall_clock: Timestamp,
+    pub nodes: Store<Node>,
+    pub services: Store<Service>,
+    pub ledger: Arc<Ledger>,
+    pub inventory: Inventory,
+    /// The Nodes that run each Service's pods.
+    pub endpoints: BTreeMap<ObjectRef, BTreeSet<String>>,
+    /// When the last successful read of each source began. It shows everything that happened before.
+    pub read_at: BTreeMap<Source, Instant>,
+    /// Why the latest read of a source failed.
+    pub read_errors: BTreeMap<Source, String>,
+    pub writes: Backoff<Write>,
+    /// When each Service's managed certificate was last ordered or retried.
+    pub issuance_attempts: BTreeMap<Uid, Instant>,
+    /// Each load balancer as it was when it last needed no change, unless we have changed it since.
+    pub at_rest: BTreeMap<LoadBalancerId, Arc<LoadBalancer>>,
+}
+
+impl Snapshot {
+    pub fn new(settings: Arc<Settings>, has_robot_login: bool) -> Self {
+        Self {
+            settings,
+            has_robot_login,
+            now: Instant::now(),
+            wall_clock: Timestamp::now(),
+            nodes: Store::default(),
+            services: Store::default(),
+            ledger: Arc::default(),
+            inventory: Inventory::default(),
+            endpoints: BTreeMap::new(),
+            read_at: BTreeMap::new(),
+            read_errors: BTreeMap::new(),
+            writes: Backoff::default(),
+            issuance_attempts: BTreeMap::new(),
+            at_rest: BTreeMap::new(),
+        }
+    }
+
+    /// Whether a read of the source has ended, either way.
+    pub fn was_tried(&self, source: &Source) -> bool {
+        self.read_at.contains_key(source) || self.read_errors.contains_key(source)
+    }
+
+    /// Drops what was read about single objects that the plan no longer asks about.
+    pub fn forget_single_reads(&mut self, is_wanted: impl Fn(&Source) -> bool) {
+        self.read_at.retain(|source, _| !source.is_single() || is_wanted(source));
+        self.read_errors.retain(|source, _| !source.is_single() || is_wanted(source));
+        self.endpoints.retain(|service, _| is_wanted(&Source::Endpoints(service.clone())));
+        self.inventory.robot_off.retain(|&number, _| is_wanted(&Source::RobotPower(number)));
+        self.issuance_attempts.retain(|_, at| self.now < *at + Duration::from_secs(3600));
+    }
+
+    pub fn note_at_rest(
+        &mut self,
+        needs_change: impl Fn(LoadBalancerId) -> bool,
+        is_busy: impl Fn(LoadBalancerId) -> bool,
+    ) {
+        let balancers = &self.inventory.load_balancers;
+        self.at_rest.retain(|&id, _| balancers.get(id).is_some() && !is_busy(id));
+        let resting = balancers.iter().filter(|balancer| !needs_change(balancer.id) && !is_busy(balancer.id));
+        self.at_rest.extend(resting.map(|balancer| (balancer.id, balancer.clone())));
+    }
+
+    pub fn read_failure(&self, source: &Source) -> Option<String> {
+        self.read_errors.get(source).map(|cause| format!("Cannot read {source}: {cause}"))
+    }
+}
