@@ -1,0 +1,202 @@
+//! One configuration's life: wait for what is needed, take the lead, run the engine.
+
+use std::{future::pending, sync::Arc, time::Duration};
+
+use tokio::time::{sleep, timeout};
+
+use super::rotation::Rotating;
+use crate::{
+    cluster::{
+        connection::Connection,
+        election::{self, Elector},
+        hccm::Lookout,
+        ledger::LedgerStore,
+        watch::RETRY,
+    },
+    config::{
+        Config,
+        secret::{Login, Secret},
+    },
+    engine::{Clients, Engine},
+    fence::Fence,
+    hetzner::{Budget, Cloud, Robot, RobotLimits},
+    telemetry::{
+        health::{Dependency, HEALTH},
+        server,
+    },
+};
+
+const TOKEN: &str = "Hetzner token";
+const LOGIN: &str = "Robot login";
+
+/// What outlives a reload.
+#[derive(Default)]
+pub struct Lasting {
+    connection: Connection,
+    budget: Budget,
+    robot_limits: RobotLimits,
+    token: Rotating<Secret>,
+    login: Rotating<Login>,
+}
+
+pub struct Daemon<'a> {
+    work: Work<'a>,
+    elector: Option<Elector>,
+}
+
+/// What the leader does.
+struct Work<'a> {
+    config: Config,
+    lasting: &'a mut Lasting,
+    fence: Fence,
+}
+
+impl<'a> Daemon<'a> {
+    pub fn new(config: Config, lasting: &'a mut Lasting) -> Self {
+        let (settings, fence) = (&config.settings, Fence::default());
+        let elect = || {
+            Elector::new(lasting.connection.client(None), settings, election::new_identity(), fence.clone())
+        };
+        Self {
+            elector: (settings.leader_elect && !settings.dry_run).then(elect),
+            work: Work { config, lasting, fence },
+        }
+    }
+
+    /// Never returns.
+    pub async fn run(&mut self) {
+        let (settings, connection) =
+            (self.work.config.settings.clone(), self.work.lasting.connection.clone());
+        let metrics = async {
+            if settings.metrics_enabled {
+                server::serve(settings.metrics_address).await;
+            }
+        };
+        let lead = async {
+            // A Talos worker has no token, and stops here without ever looking for credentials.
+            self.work.await_token().await;
+            tokio::join!(connection.maintain(&settings), async {
+                connection.established().await;
+                self.lead_forever().await;
+            });
+        };
+        tokio::join!(metrics, lead);
+    }
+
+    pub async fn stop(&mut self) {
+        self.work.fence.close();
+        HEALTH.forget_waits_from(Dependency::Token);
+        if let Some(elector) = &mut self.elector {
+            elector.release().await;
+        }
+    }
+
+    async fn lead_forever(&mut self) {
+        let settings = &self.work.config.settings;
+        let lookout = (settings.yield_to_hccm && !settings.dry_run)
+            .then(|| Lookout::new(self.work.lasting.connection.client(None)));
+        loop {
+            // HCCM may itself be waiting for the Lease, so we do not hold it while we yield.
+            if let Some(lookout) = &lookout {
+                lookout.until_absent().await;
+            }
+            match &mut self.elector {
+                Some(elector) => elector.acquire().await,
+                None if self.work.config.settings.dry_run => HEALTH.set_role("dry run".into()),
+                None => {
+                    self.work.fence.open();
+                    HEALTH.set_role("running".into());
+                }
+            }
+            let lose_lead = async {
+                match &mut self.elector {
+                    Some(elector) => elector.hold().await,
+                    None => pending().await,
+                }
+            };
+            let work = async {
+                match &lookout {
+                    Some(lookout) => lookout.while_absent(self.work.run_forever()).await,
+                    None => self.work.run_forever().await,
+                }
+            };
+            tokio::select! {
+                () = lose_lead => {}
+                () = work => {}
+            }
+            self.work.fence.close();
+            HEALTH.forget_waits_from(Dependency::Watch(""));
+            if let Some(elector) = &mut self.elector {
+                elector.release().await;
+            }
+        }
+    }
+}
+
+impl Work<'_> {
+    async fn await_token(&mut self) {
+        while self.lasting.token.in_use.is_none() {
+            let token = self.config.token.read_token();
+            HEALTH.set_wait(
+                Dependency::Token,
+                token.as_ref().err().map(|cause| format!("waiting for a Hetzner token: {cause}")),
+            );
+            match token {
+                Ok(token) => self.lasting.token.in_use = Some(token),
+                Err(_) => sleep(RETRY).await,
+            }
+        }
+    }
+
+    /// A new secret starts a new engine: it may be for another project, and the two must never mix.
+    async fn run_forever(&mut self) {
+        let Lasting { connection, budget, robot_limits, token, login } = &mut *self.lasting;
+        let (config, settings) = (&self.config, Arc::new(self.config.settings.clone()));
+        let cloud = |token: &Secret| Cloud::new(&settings, token.clone(), budget.clone(), self.fence.clone());
+        let robot = |login: &Login| Robot::new(&settings, login.clone(), robot_limits.clone());
+        let read_token = || config.token.read_token().ok();
+        let read_login = || config.robot_login.as_ref()?.read().ok();
+        let check_token = async |token: &Secret| cloud(token)?.check_token().await;
+        let check_login = async |login: &Login| robot(login)?.check_login().await;
+
+        // The files may have changed while this copy stood by.
+        let catch_up = async {
+            let token = async { token.offer(TOKEN, read_token()?, &check_token).await.ok() };
+            let login = async { login.offer(LOGIN, read_login()?, &check_login).await.ok() };
+            tokio::join!(token, login)
+        };
+        let _ = timeout(Duration::from_secs(2), catch_up).await;
+
+        loop {
+            let secrets =
+                (token.in_use.clone(), login.in_use.clone().filter(|_| config.robot_login.is_some()));
+            let open = async || {
+                let kube = connection.client(Some(self.fence.clone()));
+                let ledger = LedgerStore::open(kube.clone(), &settings.lease_namespace.0).await?;
+                let cloud = cloud(secrets.0.as_ref().ok_or("there is no token")?)
+                    .map_err(|error| error.to_string())?;
+                let robot = secrets.1.as_ref().map(robot).transpose().map_err(|error| error.to_string())?;
+                Ok::<Clients, String>(Clients { settings: settings.clone(), kube, ledger, cloud, robot })
+            };
+            let run = async {
+                loop {
+                    let clients = open().await;
+                    HEALTH.set_wait(
+                        Dependency::Ledger,
+                        clients.as_ref().err().map(|cause| format!("waiting for the ledger: {cause}")),
+                    );
+                    match clients {
+                        Ok(clients) => Engine::new(clients, settings.dry_run).run().await,
+                        Err(_) => sleep(RETRY).await,
+                    }
+                }
+            };
+            tokio::select! {
+                () = run => {}
+                () = token.replaced(TOKEN, read_token, &check_token) => {}
+                () = login.replaced(LOGIN, read_login, &check_login) => {}
+            }
+            HEALTH.forget_waits_from(Dependency::Watch(""));
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! The loop that feeds the snapshot, plans, and runs what the plan says.
+
+mod apply;
+mod read;
+mod schedule;
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures::{StreamExt, stream::BoxStream};
+use jiff::Timestamp;
+use kube::{Api, Client, runtime::watcher};
+use tokio::{task::JoinSet, time::sleep_until};
+use tracing::{info, warn};
+
+use self::{
+    apply::{Report, apply},
+    read::{Reading, read},
+    schedule::{Jobs, Reads},
+};
+use crate::{
+    cluster::{events::Recorder, ledger::LedgerStore, node::NodeWire, service::ServiceWire, watch},
+    config::Settings,
+    hetzner::{Cloud, Robot, write::Write},
+    plan::{self, Claim, Job, Outcome, Plan, Snapshot, Source, Step},
+    telemetry::{
+        health::{Dependency, HEALTH, Pulse},
+        metrics::METRICS,
+    },
+};
+
+/// Everything that the engine talks to.
+pub struct Clients {
+    pub settings: Arc<Settings>,
+    pub kube: Client,
+    pub ledger: LedgerStore,
+    pub cloud: Cloud,
+    pub robot: Option<Robot>,
+}
+
+enum Input {
+    Node(Result<watcher::Event<NodeWire>, String>),
+    Service(Result<watcher::Event<ServiceWire>, String>),
+}
+
+enum Done {
+    Read(Source, Instant, Result<Reading, read::Failure>),
+    Job(Job, Report),
+}
+
+const TICK: Duration = Duration::from_secs(10);
+/// Inputs come in bursts, such as the jobs that one poll of actions finishes.
+const SHORTEST_GAP: Duration = Duration::from_millis(3);
+/// The gap between plans, in multiples of the time that planning takes.
+const REST: u32 = 8;
+
+pub struct Engine {
+    clients: Arc<Clients>,
+    snapshot: Snapshot,
+    plan: Plan,
+    recorder: Recorder,
+    watches: BoxStream<'static, Input>,
+    watch_error: Option<String>,
+    tasks: JoinSet<Done>,
+    /// Dropping the engine ends these.
+    _background: JoinSet<()>,
+    jobs: Jobs,
+    reads: Reads,
+    replan_at: Option<Instant>,
+    rested_at: Instant,
+    diverged_at: Option<Instant>,
+    /// Jobs are only logged, each once.
+    dry_run: Option<HashSet<u64>>,
+}
+
+impl Engine {
+    pub fn new(clients: Clients, dry_run: bool) -> Self {
+        let clients = Arc::new(clients);
+        let kube = &clients.kube;
+        let nodes =
+            watch::events(Api::all(kube.clone()), watcher::Config::default(), watch::RETRY).map(Input::Node);
+        let services = watch::events(Api::all(kube.clone()), watcher::Config::default(), watch::RETRY)
+            .map(Input::Service);
+        let (recorder, sending) = Recorder::new(kube.clone(), dry_run);
+        let (mut background, poller) = (JoinSet::new(), clients.clone());
+        background.spawn(sending);
+        background.spawn(async move { poller.cloud.poll_actions().await });
+        Self {
+            snapshot: Snapshot::new(clients.settings.clone(), clients.robot.is_some()),
+            plan: Plan::default(),
+            recorder,
+            watches: futures::stream::select(nodes, services).boxed(),
+            watch_error: None,
+            tasks: JoinSet::new(),
+            _background: background,
+            jobs: Jobs::default(),
+            reads: Reads::default(),
+            replan_at: None,
+            rested_at: Instant::now(),
+            diverged_at: None,
+            dry_run: dry_run.then(HashSet::new),
+            clients,
+        }
+    }
+
+    pub async fn run(mut self) {
+        let pulse = Pulse("engine");
+        loop {
+            pulse.beat(TICK);
+            self.turn().await;
+        }
+    }
+
+    /// Reads until the plan needs nothing more, and returns it. Fails on the first read that does.
+    pub async fn survey(mut self) -> Result<Plan, String> {
+        loop {
+            self.turn().await;
+            let failed =
+                self.snapshot.read_errors.keys().find(|source| !matches!(source, Source::Endpoints(_)));
+            if let Some(error) = self.watch_error.take().or_else(|| self.snapshot.read_failure(failed?)) {
+                return Err(error);
+            }
+            let is_unread = |source: &Source| !self.snapshot.was_tried(source);
+            let is_idle = self.replan_at.is_none()
+                && self.tasks.is_empty()
+                && !self.plan.reads.keys().any(|(source, _)| is_unread(source));
+            if is_idle && self.snapshot.nodes.synced && self.snapshot.services.synced {
+                return Ok(self.plan);
+            }
+        }
+    }
+
+    async fn turn(&mut self) {
+        let next_read = self.start_reads();
+        let wake_at = [next_read, self.replan_at, self.plan.revisit_at]
+            .into_iter()
+            .flatten()
+            .fold(Instant::now() + TICK, Instant::min);
+        tokio::select! {
+            Some(input) = self.watches.next() => self.observe(input),
+            Some(done) = self.tasks.join_next() => match done {
+                Ok(Done::Read(source, began, result)) => self.take_reading(source, began, result),
+                Ok(Done::Job(job, report)) => self.take_report(&job, report),
+                // Its claims would stay held for ever; the supervisor starts us afresh.
+                Err(error) => std::panic::resume_unwind(error.into_panic()),
+            },
+            () = sleep_until(wake_at.into()) => {}
+        }
+        let now = Instant::now();
+        if self.replan_at.into_iter().chain(self.plan.revisit_at).any(|due| due <= now) {
+            self.replan();
+        }
+        self.start_jobs();
+    }
+
+    fn outdate_plan(&mut self) {
+        self.replan_at.get_or_insert_with(|| self.rested_at.max(Instant::now() + SHORTEST_GAP));
+    }
+
+    fn observe(&mut self, input: Input) {
+        let now = Instant::now();
+        let (kind, changed) = match input {
+            Input::Node(event) => ("Nodes", event.map(|event| self.snapshot.nodes.observe(event, now))),
+            Input::Service(event) => {
+                ("Services", event.map(|event| self.snapshot.services.observe(event, now)))
+            }
+        };
+        // A watch announces a new list before each attempt at it, which clears nothing.
+        if changed != Ok(false) {
+            self.watch_error = changed.clone().err().map(|cause| format!("waiting to list {kind}: {cause}"));
+            HEALTH.set_wait(Dependency::Watch(kind), self.watch_error.clone());
+        }
+        if changed == Ok(true) {
+            self.outdate_plan();
+        }
+    }
+
+    fn replan(&mut self) {
+        let snapshot = &mut self.snapshot;
+        (snapshot.now, snapshot.wall_clock, snapshot.ledger) =
+            (Instant::now(), Timestamp::now(), self.clients.ledger.current());
+        snapshot.writes.forget_old(snapshot.now);
+        self.plan = plan::plan(snapshot);
+        let (plan, now) = (&mut self.plan, snapshot.now);
+
+        let is_wanted: BTreeSet<&Source> = plan.reads.keys().map(|(source, _)| source).collect();
+        snapshot.forget_single_reads(|source| is_wanted.contains(source));
+        let planned: HashSet<&Claim> =
+            plan.jobs.iter().filter(|job| job.outdates().is_some()).flat_map(|job| &job.claims).collect();
+        snapshot.note_at_rest(
+            |id| planned.contains(&Claim::LoadBalancer(id)),
+            |id| self.jobs.holds(&Claim::LoadBalancer(id)),
+        );
+
+        self.recorder.set_warnings(&plan.warnings, now);
+        METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason));
+        METRICS.plans.inc();
+        HEALTH.set_wait(Dependency::Project, plan.halted.as_ref().map(|reason| format!("halted: {reason}")));
+        if !plan.jobs.is_empty() {
+            self.diverged_at.get_or_insert(now);
+        } else if let Some(since) = self.diverged_at.take_if(|_| self.jobs.is_idle()) {
+            METRICS.converge_duration.observe((now - since).as_secs_f64());
+        }
+
+        if let Some(logged) = &mut self.dry_run {
+            for job in plan.jobs.iter().filter(|job| !logged.contains(&job.signature())) {
+                job.steps
+                    .iter()
+                    .filter_map(Step::describe)
+                    .for_each(|change| info!(object = job.subject, "dry run: would {change}"));
+            }
+            *logged = plan.jobs.iter().map(Job::signature).collect();
+        } else {
+            let retry_at = self.jobs.replace_queue(std::mem::take(&mut plan.jobs), now);
+            plan.revisit_at = plan.revisit_at.into_iter().chain(retry_at).min();
+        }
+        self.replan_at = None;
+        self.rested_at = Instant::now() + (now.elapsed() * REST).min(Duration::from_secs(1));
+    }
+
+    /// Returns when the next read is due.
+    fn start_reads(&mut self) -> Option<Instant> {
+        // The plan's reads may just have been done.
+        if self.replan_at.is_some() {
+            return None;
+        }
+        let routine_delay =
+            self.clients.cloud.budget.time_until_above(self.snapshot.settings.budget_reserve.0);
+        let (due, next) =
+            self.reads.take_due(&self.plan, self.jobs.awaited_sources(), routine_delay, Instant::now());
+        for source in due {
+            let clients = self.clients.clone();
+            self.tasks.spawn(async move {
+                let (began, result) = (Instant::now(), read(&clients, &source).await);
+                Done::Read(source, began, result)
+            });
+        }
+        next
+    }
+
+    fn start_jobs(&mut self) {
+        while let Some(job) = self.jobs.start_next() {
+            let clients = self.clients.clone();
+            self.tasks.spawn(async move {
+                let report = apply(&clients, &job).await;
+                Done::Job(job, report)
+            });
+        }
+    }
+
+    fn take_reading(&mut self, source: Source, began: Instant, result: Result<Reading, read::Failure>) {
+        self.reads.finish(&source, result.as_ref().err(), Instant::now());
+        match result {
+            Ok(reading) => {
+                reading(&mut self.snapshot);
+                self.snapshot.read_errors.remove(&source);
+                self.jobs.settle(&source, began);
+                self.snapshot.read_at.insert(source, began);
+            }
+            Err(failure) => {
+                if self.snapshot.read_errors.insert(source.clone(), failure.cause.clone()).is_none()
+                    && !source.is_cloud()
+                {
+                    warn!("cannot read {source}: {}", failure.cause);
+                }
+            }
+        }
+        let failure = self.snapshot.read_errors.iter().find(|(source, _)| source.is_cloud());
+        HEALTH.set_wait(
+            Dependency::Hetzner,
+            failure.map(|(_, cause)| format!("waiting for Hetzner's API: {cause}")),
+        );
+        self.outdate_plan();
+    }
+
+    fn take_report(&mut self, job: &Job, report: Report) {
+        let (now, snapshot) = (Instant::now(), &mut self.snapshot);
+        report.nodes.into_iter().for_each(|update| snapshot.nodes.absorb(update, now));
+        report.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
+        report.notices.into_iter().for_each(|notice| self.recorder.announce(notice));
+        for (write, outcome) in report.writes {
+            if matches!(write, Write::CreateCertificate { .. } | Write::RetryCertificate(_)) {
+                snapshot.issuance_attempts.extend(job.claims.iter().filter_map(|claim| match claim {
+                    Claim::CertificateOrder(service) => Some((service.clone(), now)),
+                    _ => None,
+                }));
+            }
+            snapshot.writes.record(write, outcome, now);
+        }
+        self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
+        self.outdate_plan();
+    }
+}

@@ -1,0 +1,88 @@
+//! Reads one source.
+
+use std::time::Duration;
+
+use super::Clients;
+use crate::{
+    cluster::{endpoints, explain},
+    hetzner::{Error, Robot, metadata},
+    plan::{Snapshot, Source},
+};
+
+/// Puts what was read into the snapshot.
+pub type Reading = Box<dyn FnOnce(&mut Snapshot) + Send>;
+
+pub struct Failure {
+    pub cause: String,
+    pub first_pause: Duration,
+    pub longest_pause: Duration,
+}
+
+impl Failure {
+    fn new(cause: String, first_ms: u64, longest_s: u64) -> Self {
+        Self {
+            cause,
+            first_pause: Duration::from_millis(first_ms),
+            longest_pause: Duration::from_secs(longest_s),
+        }
+    }
+}
+
+pub async fn read(clients: &Clients, source: &Source) -> Result<Reading, Failure> {
+    if let Source::Endpoints(service) = source {
+        let nodes = endpoints::node_names(clients.kube.clone(), service).await;
+        let (service, nodes) =
+            (service.clone(), nodes.map_err(|error| Failure::new(explain(&error), 1000, 60))?);
+        return Ok(Box::new(|snapshot| drop(snapshot.endpoints.insert(service, nodes))));
+    }
+    read_hetzner(clients, source).await.map_err(|error| match error {
+        Error::RobotQuota(pause) => {
+            Failure { cause: error.to_string(), first_pause: pause, longest_pause: pause }
+        }
+        _ if !source.is_cloud() => Failure::new(error.to_string(), 2000, 120),
+        // A request that never arrives costs no budget, so the end of an outage is noticed soon.
+        Error::Unreachable(_) => Failure::new(error.to_string(), 250, 5),
+        _ => Failure::new(error.to_string(), 500, 60),
+    })
+}
+
+async fn read_hetzner(clients: &Clients, source: &Source) -> Result<Reading, Error> {
+    fn then<T: Send + 'static>(
+        value: T,
+        store: impl FnOnce(&mut Snapshot, T) + Send + 'static,
+    ) -> Result<Reading, Error> {
+        Ok(Box::new(|snapshot| store(snapshot, value)))
+    }
+    let cloud = &clients.cloud;
+    let robot = || -> Result<&Robot, Error> { clients.robot.as_ref().ok_or(Error::BadLogin) };
+    match *source {
+        Source::Servers => then(cloud.list().await?, |to, all| to.inventory.servers.replace(all)),
+        Source::Server(id) => {
+            then(cloud.find(id).await?, move |to, found| to.inventory.servers.learn(id, found))
+        }
+        Source::Networks => then(cloud.list().await?, |to, all| to.inventory.networks.replace(all)),
+        Source::LoadBalancers => {
+            then(cloud.list().await?, |to, all| to.inventory.load_balancers.replace(all))
+        }
+        Source::LoadBalancer(id) => {
+            then(cloud.find(id).await?, move |to, found| to.inventory.load_balancers.learn(id, found))
+        }
+        Source::LoadBalancerTypes => {
+            then(cloud.list().await?, |to, all| to.inventory.load_balancer_types.replace(all))
+        }
+        Source::Certificates => then(cloud.list().await?, |to, all| to.inventory.certificates.replace(all)),
+        Source::RobotServers => {
+            then(robot()?.servers().await?, |to, all| to.inventory.robot_servers.replace(all))
+        }
+        Source::RobotServer(id) => {
+            then(robot()?.server(id).await?, move |to, found| to.inventory.robot_servers.learn(id, found))
+        }
+        Source::RobotPower(id) => {
+            then(robot()?.is_off(id).await?, move |to, off| to.inventory.robot_off.extend([(id, off)]))
+        }
+        Source::Metadata => {
+            then(metadata::read(&clients.settings).await, |to, host| to.inventory.host = host)
+        }
+        Source::Endpoints(_) => then((), |_, ()| {}),
+    }
+}

@@ -1,0 +1,156 @@
+//! Which jobs and reads may start now.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
+    time::{Duration, Instant},
+};
+
+use super::read::Failure;
+use crate::{
+    hetzner::Priority,
+    plan::{Backoff, Claim, Job, Outcome, Plan, Source},
+};
+
+/// Each needs a connection to the API server. Jobs at Hetzner mostly wait, and count apart.
+const MAX_KUBERNETES_JOBS: usize = 16;
+const MAX_HETZNER_JOBS: usize = 64;
+const MAX_READS: usize = 8;
+
+enum Hold {
+    Running,
+    /// Its job wrote to Hetzner, and a read that begins after this time must show the result.
+    Settling(Source, Instant),
+}
+
+#[derive(Default)]
+pub struct Jobs {
+    /// Those that only write to Kubernetes, and those that write to Hetzner.
+    lanes: [Lane; 2],
+    holds: HashMap<Claim, Hold>,
+    history: Backoff<u64>,
+}
+
+#[derive(Default)]
+struct Lane {
+    queue: VecDeque<Job>,
+    running: usize,
+}
+
+fn lane_of(job: &Job) -> usize {
+    usize::from(job.outdates().is_some())
+}
+
+impl Jobs {
+    pub fn holds(&self, claim: &Claim) -> bool {
+        self.holds.contains_key(claim)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.holds.is_empty()
+    }
+
+    /// Returns when a job that is backing off may run. A job whose claim is held is dropped: it was
+    /// planned from a state that the holder is changing.
+    pub fn replace_queue(&mut self, jobs: Vec<Job>, now: Instant) -> Option<Instant> {
+        self.history.forget_old(now);
+        self.lanes.iter_mut().for_each(|lane| lane.queue.clear());
+        let (mut claimed, mut retry_at) = (HashSet::new(), None);
+        for job in jobs {
+            if job.claims.iter().any(|claim| self.holds(claim) || claimed.contains(claim)) {
+                continue;
+            }
+            match self.history.last(&job.signature()).map(|last| last.retry_at()).filter(|&at| now < at) {
+                Some(at) => retry_at = Some(at.min(retry_at.unwrap_or(at))),
+                None => {
+                    claimed.extend(job.claims.iter().cloned());
+                    self.lanes[lane_of(&job)].queue.push_back(job);
+                }
+            }
+        }
+        retry_at
+    }
+
+    pub fn start_next(&mut self) -> Option<Job> {
+        let mut open = self.lanes.iter_mut().zip([MAX_KUBERNETES_JOBS, MAX_HETZNER_JOBS]);
+        let (lane, _) = open.find(|(lane, limit)| lane.running < *limit && !lane.queue.is_empty())?;
+        let job = lane.queue.pop_front()?;
+        lane.running += 1;
+        self.holds.extend(job.claims.iter().map(|claim| (claim.clone(), Hold::Running)));
+        Some(job)
+    }
+
+    pub fn finish(&mut self, job: &Job, outcome: Outcome, now: Instant) {
+        self.lanes[lane_of(job)].running -= 1;
+        // Bookkeeping that worked is no repeat, and Hetzner's writes have a history of their own.
+        if outcome != Outcome::Done || job.changes_only_kubernetes() {
+            self.history.record(job.signature(), outcome, now);
+        }
+        for claim in &job.claims {
+            match job.outdates() {
+                Some(source) => self.holds.insert(claim.clone(), Hold::Settling(source, now)),
+                None => self.holds.remove(claim),
+            };
+        }
+    }
+
+    pub fn awaited_sources(&self) -> BTreeSet<Source> {
+        let sources = self.holds.values().filter_map(|hold| match hold {
+            Hold::Settling(source, _) => Some(source.clone()),
+            Hold::Running => None,
+        });
+        sources.collect()
+    }
+
+    /// Frees the claims that waited for this read. The plan must be made again before they are used.
+    pub fn settle(&mut self, read: &Source, began: Instant) {
+        self.holds.retain(
+            |_, hold| !matches!(hold, Hold::Settling(source, since) if source == read && *since <= began),
+        );
+    }
+}
+
+#[derive(Default)]
+pub struct Reads {
+    running: BTreeSet<Source>,
+    /// Failures in a row, and when to try again.
+    failing: BTreeMap<Source, (u32, Instant)>,
+}
+
+impl Reads {
+    /// Returns the reads to start, and when the next falls due.
+    pub fn take_due(
+        &mut self,
+        plan: &Plan,
+        awaited: BTreeSet<Source>,
+        routine_delay: Duration,
+        now: Instant,
+    ) -> (Vec<Source>, Option<Instant>) {
+        let planned = plan.reads.iter().map(|((source, priority), &at)| {
+            let is_deferred = *priority == Priority::Routine && source.is_cloud();
+            (source.clone(), if is_deferred { at.max(now + routine_delay) } else { at })
+        });
+        let (mut due, mut next) = (Vec::new(), None);
+        for (source, at) in awaited.into_iter().map(|source| (source, now)).chain(planned) {
+            let at = self.failing.get(&source).map_or(at, |&(_, retry_at)| at.max(retry_at));
+            if self.running.contains(&source) {
+                continue;
+            } else if now < at {
+                next = Some(at.min(next.unwrap_or(at)));
+            } else if self.running.len() < MAX_READS || !source.is_single() {
+                self.running.insert(source.clone());
+                due.push(source);
+            }
+        }
+        (due, next)
+    }
+
+    pub fn finish(&mut self, source: &Source, failure: Option<&Failure>, now: Instant) {
+        self.running.remove(source);
+        let earlier = self.failing.remove(source).map_or(0, |(count, _)| count);
+        self.failing.retain(|_, (_, retry_at)| now < *retry_at + Duration::from_secs(3600));
+        if let Some(failure) = failure {
+            let pause = failure.first_pause.saturating_mul(1 << earlier.min(16)).min(failure.longest_pause);
+            self.failing.insert(source.clone(), (earlier + 1, now + pause));
+        }
+    }
+}
