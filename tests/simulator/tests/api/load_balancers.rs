@@ -49,7 +49,6 @@ async fn creation_checks_name_type_place_and_quota() {
         (json!({"location": null}), "invalid location"),
         (json!({"network_zone": "eu-central"}), "invalid location"),
         (json!({"network": 1}), "404 not_found"),
-        (json!({"public_interface": false}), "422 load_balancer_not_attached_to_network"),
         (json!({"services": [tcp(1), {"protocol": "udp"}]}), "invalid services[1].protocol"),
     ] {
         assert_eq!(outcome(sim.create_balancer(fields)), expected);
@@ -134,6 +133,14 @@ async fn detaching_drops_private_targets_or_is_refused_and_may_show_late() {
     assert_eq!((&balancer.state()["targets"], &balancer.state()["private_net"]), (&json!([]), &json!([])));
     sim.configure(|options| options.detach_lag = HOUR);
     assert_eq!(balancer.state()["private_net"][0]["network"], network);
+}
+
+#[tokio::test]
+async fn a_private_load_balancer_may_be_created_before_it_is_attached() {
+    let sim = Client::start().await;
+    let balancer = sim.balancer(json!({"public_interface": false}));
+    assert_eq!(balancer.state()["public_net"]["enabled"], false);
+    assert_eq!(balancer.act("attach_to_network", json!({"network": sim.default_network()})), "ok");
 }
 
 #[tokio::test]

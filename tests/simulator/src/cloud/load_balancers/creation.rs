@@ -62,9 +62,6 @@ fn furnish(
     balancer.ipv4 = public_address(call, &balancer, body, "ipv4", addresses::load_balancer_ipv4(id).into())?;
     balancer.ipv6 = public_address(call, &balancer, body, "ipv6", addresses::load_balancer_ipv6(id).into())?;
     balancer.attachment = placement.map(|placement| placement.check(call)).transpose()?;
-    if !balancer.public_interface && balancer.attachment.is_none() {
-        return Err(not_attached());
-    }
     for service in body.objects("services")? {
         balancer.services.push(Service::addable(call, &balancer, &service)?);
     }
