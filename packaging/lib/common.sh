@@ -2,7 +2,7 @@
 # Shared by the packaging scripts and the host tests.
 
 repository=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
-tools=${HCCMD_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/hccmd}
+tools=${PACKAGING_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/hccmd}
 export repository tools
 
 say() { printf '%s\n' "$*" >&2; }

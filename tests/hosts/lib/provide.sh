@@ -76,14 +76,14 @@ provide_build_tools() {
 }
 
 provide_release() {
-  if [[ -z ${HCCMD_DIST:-} ]]; then
+  if [[ -z ${RELEASE_FILES:-} ]]; then
     provide_build_tools
     "$repository/packaging/build" >/dev/null
-    HCCMD_DIST=$repository/dist
+    RELEASE_FILES=$repository/dist
   fi
-  [[ -f $HCCMD_DIST/SHA256SUMS ]] || die "HCCMD_DIST=$HCCMD_DIST is no output of packaging/build"
-  HCCMD_DIST=$(realpath "$HCCMD_DIST")
-  export HCCMD_DIST
+  [[ -f $RELEASE_FILES/SHA256SUMS ]] || die "RELEASE_FILES=$RELEASE_FILES is no output of packaging/build"
+  RELEASE_FILES=$(realpath "$RELEASE_FILES")
+  export RELEASE_FILES
 }
 
 provide_cluster() {

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # The aarch64 binary under qemu, far enough to use its TLS code.
 
-: "${repository:?}" "${HCCMD_DIST:?}"
+: "${repository:?}" "${RELEASE_FILES:?}"
 
-arm=(qemu-aarch64-static "$HCCMD_DIST/hccmd-aarch64")
+arm=(qemu-aarch64-static "$RELEASE_FILES/hccmd-aarch64")
 
 prints "^hccmd $(project_version)" "${arm[@]}" --version
 passed "it prints its version"

@@ -1,37 +1,37 @@
 # shellcheck shell=bash
 # The release files, as the tools that users have read them.
 
-: "${repository:?}" "${HCCMD_DIST:?}"
+: "${repository:?}" "${RELEASE_FILES:?}"
 # shellcheck source-path=SCRIPTDIR
 source "$repository/packaging/lib/binary.sh"
 
 version=$(project_version)
 
-(cd "$HCCMD_DIST" && sha256sum --check --quiet SHA256SUMS)
-diff <(cut -d' ' -f3 "$HCCMD_DIST/SHA256SUMS") <(find "$HCCMD_DIST" -type f ! -name SHA256SUMS -printf '%f\n' | sort)
+(cd "$RELEASE_FILES" && sha256sum --check --quiet SHA256SUMS)
+diff <(cut -d' ' -f3 "$RELEASE_FILES/SHA256SUMS") <(find "$RELEASE_FILES" -type f ! -name SHA256SUMS -printf '%f\n' | sort)
 passed "the checksums hold, and cover every file"
 
 for architecture in x86_64 aarch64; do
-  binary=$HCCMD_DIST/hccmd-$architecture
+  binary=$RELEASE_FILES/hccmd-$architecture
   check_binary "$binary"
   not grep -qF -e "$repository" -e "${CARGO_HOME:-$HOME/.cargo}" "$binary"
   passed "$architecture: a static PIE of $(stat -c %s "$binary") bytes that names no path of the build machine"
 
-  deb=$HCCMD_DIST/hccmd_${version}_$(go_architecture "$architecture").deb
+  deb=$RELEASE_FILES/hccmd_${version}_$(go_architecture "$architecture").deb
   prints "^$(go_architecture "$architecture")$" dpkg-deb --field "$deb" Architecture
   dpkg-deb --extract "$deb" "deb-$architecture"
   cmp "$binary" "deb-$architecture/usr/bin/hccmd"
 
-  rpm=$HCCMD_DIST/hccmd-$version.$architecture.rpm
+  rpm=$RELEASE_FILES/hccmd-$version.$architecture.rpm
   prints "^$architecture$" rpm --dbpath "$PWD/rpmdb" --query --package --queryformat '%{ARCH}' "$rpm"
   rpm --root "$PWD/rpm-$architecture" --dbpath /rpmdb --install --nodeps --noscripts --ignorearch "$rpm" 2>rpm.log
   diff --recursive "deb-$architecture/usr" "rpm-$architecture/usr"
   passed "$architecture: the .deb and the .rpm hold that binary, and the same files"
 
-  unpack_image "$HCCMD_DIST/hccmd-image.oci.tar" "$architecture" "image-$architecture"
+  unpack_image "$RELEASE_FILES/hccmd-image.oci.tar" "$architecture" "image-$architecture"
   cmp "$binary" "image-$architecture/rootfs/bin/hccmd"
 
-  unpack_image "$HCCMD_DIST/hccmd-talos-extension.oci.tar" "$architecture" "extension-$architecture"
+  unpack_image "$RELEASE_FILES/hccmd-talos-extension.oci.tar" "$architecture" "extension-$architecture"
   extension=extension-$architecture/rootfs
   cmp "$binary" "$extension/rootfs/usr/local/lib/containers/hccmd/hccmd"
   diff - <(find "$extension" ! -type d -printf '%m %P\n' | sort) <<END

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The plain image under runc, with the arguments, user, restrictions and rights of HCCM's Helm chart.
 
-: "${work:?}" "${HCCMD_DIST:?}"
+: "${work:?}" "${RELEASE_FILES:?}"
 
 name=hcloud-cloud-controller-manager
 
@@ -27,7 +27,7 @@ printf kube-system >account/namespace
 cp server-ca.crt account/ca.crt
 chmod 0644 account/*
 
-unpack_image "$HCCMD_DIST/hccmd-image.oci.tar" "$(uname -m)" pod
+unpack_image "$RELEASE_FILES/hccmd-image.oci.tar" "$(uname -m)" pod
 jq --arg endpoints "$(hetzner_endpoints)" --arg token "$(hetzner_token)" --arg account "$work/account" '
   .root.readonly = true
   | .process.terminal = false

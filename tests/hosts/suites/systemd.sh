@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The .deb and the installer on a booted Debian, beside an API server that is laid out like k3s.
 
-: "${work:?}" "${HCCMD_DIST:?}" "${DEBIAN_ROOT:?}"
+: "${work:?}" "${RELEASE_FILES:?}" "${DEBIAN_ROOT:?}"
 
 root=$work/host
 server=/var/lib/rancher/k3s/server
@@ -15,7 +15,7 @@ boot() {
   mkdir "$root/etc/hccmd"
   hetzner_endpoints >"$root/etc/hccmd/environment"
   systemd-nspawn --boot --register=no --keep-unit --directory "$root" --machine k3s-server --resolv-conf=off \
-    --link-journal=no --bind-ro "$HCCMD_DIST:/release" </dev/null >"$work/console.log" 2>&1 &
+    --link-journal=no --bind-ro "$RELEASE_FILES:/release" </dev/null >"$work/console.log" 2>&1 &
   await 60 find_init $!
   await 60 prints '^(running|degraded)$' host sh -c 'systemctl is-system-running || true'
   trap 'journal >"$work/journal.log"' EXIT
@@ -151,3 +151,12 @@ prints '^not-found$' property LoadState
 not test -e "$root/usr/local/bin/hccmd"
 hetzner_routes 10.42.1.0/24
 passed "uninstalling removes the service, and leaves the routes"
+
+printf '[Service]\nExecStart=/bin/sleep infinity\n' >"$root/etc/systemd/system/k3s-agent.service"
+host systemctl start k3s-agent
+install_agent() { host "/release/hccmd-$(uname -m)" install k3s --agent; }
+prints 'systemctl restart k3s-agent' install_agent
+prints 'systemctl restart k3s-agent' install_agent
+host systemctl restart k3s-agent
+diff <(echo "nothing to change") <(install_agent)
+passed "on an agent, the installer asks for a restart of k3s until there has been one"

@@ -2,14 +2,14 @@
 # The extension image under runc, run as its own spec and a patched machine config say.
 # What stands in for machined here follows Talos's source.
 
-: "${work:?}" "${HCCMD_DIST:?}"
+: "${work:?}" "${RELEASE_FILES:?}"
 
 account=system:serviceaccount:kube-system:hccmd
 
 # bundle_service NODE MACHINE_CONFIG: the node's host file system is $work/NODE/host.
 bundle_service() {
   local node=$work/$1 extension spec service_config source index
-  unpack_image "$HCCMD_DIST/hccmd-talos-extension.oci.tar" "$(uname -m)" "$node"
+  unpack_image "$RELEASE_FILES/hccmd-talos-extension.oci.tar" "$(uname -m)" "$node"
   extension=$node/rootfs/rootfs/usr/local
   spec=$(yaml_to_json "$extension/etc/containers/hccmd.yaml" | jq '.[0]')
   service_config=$(yaml_to_json "$2" |
@@ -53,10 +53,10 @@ apply_inline_manifests() {
 
 start_hetzner
 sed -e "s/REPLACE_WITH_YOUR_HETZNER_TOKEN/$(hetzner_token)/" -e 's/# network = /network = /' \
-  "$HCCMD_DIST/hccmd-talos-controlplane.yaml" >controlplane-patch.yaml
+  "$RELEASE_FILES/hccmd-talos-controlplane.yaml" >controlplane-patch.yaml
 talosctl gen config test https://192.0.2.1:6443 --output-types controlplane,worker --output generated \
   --config-patch-control-plane @controlplane-patch.yaml \
-  --config-patch-worker "@$HCCMD_DIST/hccmd-talos-worker.yaml" 2>talosctl.log
+  --config-patch-worker "@$RELEASE_FILES/hccmd-talos-worker.yaml" 2>talosctl.log
 
 bundle_service worker generated/worker.yaml
 start_container worker
