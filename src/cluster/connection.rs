@@ -1,8 +1,10 @@
 //! One lasting Kubernetes client over credentials that come late and change.
 
-use std::{sync::Arc, time::Duration};
+use std::{future::pending, sync::Arc, time::Duration};
 
+use futures::StreamExt;
 use http::{Method, Request, StatusCode};
+use http_body_util::{BodyStream, StreamBody};
 use kube::{Client, client::Body};
 use tokio::{
     sync::watch,
@@ -44,7 +46,9 @@ impl Connection {
                 if request.method() != Method::GET && fence.is_some_and(|fence| !fence.is_open()) {
                     return Err(BoxError::from("this copy may no longer write"));
                 }
-                let client = connection.current.borrow().clone().ok_or("no credentials yet")?;
+                let mut current = connection.current.subscribe();
+                let client = current.borrow_and_update().clone().ok_or("no credentials yet")?;
+                let is_watch = request.uri().query().is_some_and(|query| query.contains("watch=true"));
                 let response =
                     timeout(REQUEST_TIMEOUT, client.send(request)).await.map_err(|_| "timed out")??;
                 if response.status() == StatusCode::UNAUTHORIZED
@@ -52,7 +56,13 @@ impl Connection {
                 {
                     *renew_at = Instant::now();
                 }
-                Ok(response)
+                // A watch ends with its credentials, and resumes with the new ones at the new address.
+                let outdated = async move {
+                    if !is_watch || current.changed().await.is_err() {
+                        pending::<()>().await;
+                    }
+                };
+                Ok(response.map(|body| StreamBody::new(BodyStream::new(body).take_until(outdated))))
             }
         };
         Client::new(tower::service_fn(send), "default")
