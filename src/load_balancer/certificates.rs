@@ -140,7 +140,11 @@ pub fn managed(planner: &mut Planner<'_>, request: &Request<'_>) -> Supply {
             let hash =
                 crate::stable_hash(&[&join(&domains), request.uid(), &wanted.managed_staging.to_string()]);
             let name = if namesake.is_some() { format!("{name}-{:08x}", hash >> 32) } else { name };
-            let order = Write::CreateCertificate { name, domains: domains.into_iter().collect(), labels };
+            // The first name becomes the certificate's subject.
+            let mut unplaced = domains;
+            let as_typed =
+                wanted.managed_domains.iter().filter_map(|domain| unplaced.take(&domain.0)).collect();
+            let order = Write::CreateCertificate { name, domains: as_typed, labels };
             submit(planner, Some(request), Claim::CertificateOrder(request.service.uid().clone()), order);
         }
         return Supply::NotYet;

@@ -104,7 +104,6 @@ fn design<'a>(
         placement,
         labels,
         algorithm: wanted.algorithm.map(|algorithm| algorithm.show()),
-        // As in HCCM, one that is to be private never has its public interface on.
         public: reach.public,
         network,
         listeners: ports.listeners().take(kind.max_services).cloned().collect(),
@@ -122,8 +121,10 @@ fn design<'a>(
 fn simplest_needed(planner: &mut Planner<'_>, whole: NewLoadBalancer) -> Result<Write, Unavailable> {
     let untargeted = NewLoadBalancer { targets: Vec::new(), ..whole.clone() };
     let bare = NewLoadBalancer { listeners: Vec::new(), network: None, ..untargeted.clone() };
-    let [whole, untargeted, bare] =
-        [whole, untargeted, bare].map(|new| Write::CreateLoadBalancer(new.into()));
+    // It has no listener yet, and its public interface is turned off before it gets one.
+    let public = NewLoadBalancer { public: true, ..bare.clone() };
+    let [whole, untargeted, bare, public] =
+        [whole, untargeted, bare, public].map(|new| Write::CreateLoadBalancer(new.into()));
     let was_at_fault = |write: &Write| {
         planner
             .snapshot
@@ -131,7 +132,7 @@ fn simplest_needed(planner: &mut Planner<'_>, whole: NewLoadBalancer) -> Result<
             .last(write)
             .is_some_and(|last| matches!(last.outcome, Outcome::Refused { blames_content: true, .. }))
     };
-    let write = [whole, untargeted].into_iter().find(|write| !was_at_fault(write)).unwrap_or(bare);
+    let write = [whole, untargeted, bare].into_iter().find(|write| !was_at_fault(write)).unwrap_or(public);
     planner.obstacle(&write).map_or(Ok(write), |obstacle| Err(Some(obstacle)))
 }
 

@@ -150,6 +150,11 @@ fn serve(
             Need { listeners: ports.count(), targets: targets.wanted.len() + others },
         );
     }
+    // A new one that is to be private must not be reachable for a moment.
+    if turns_private && balancer.public_enabled && balancer.listeners.is_empty() && editor.changes.is_empty()
+    {
+        editor.change(Change::PublicInterface(false));
+    }
     // The limits and addresses below depend on those changes, so the next plan goes on from here.
     if !editor.changes.is_empty() {
         return Vec::new();

@@ -41,7 +41,7 @@ pub fn standing(
         (Some(claim), _) if !is_ours(planner, claim) => Standing::Stays,
         // A match can lapse, as when a list misses the server, while the Node still runs pods.
         (Some(claim), Some(Identity::Unmatched)) if planner.snapshot.nodes.get(&claim.node).is_some() => {
-            Standing::Stays
+            by_gateway(planner, network, route)
         }
         (Some(_), Some(_)) => Standing::Goes(Vec::new()),
         (Some(claim), None) => {
@@ -61,7 +61,7 @@ pub fn standing(
     }
 }
 
-/// A route without a claim goes only if nothing holds its gateway. That takes every server and load
+/// The route goes only if nothing holds its gateway. That takes every server and load
 /// balancer of the network, each as of a time after the route was seen.
 fn by_gateway(planner: &mut Planner<'_>, network: &Network, route: Route) -> Standing {
     let snapshot = planner.snapshot;
