@@ -102,7 +102,9 @@ impl<'a> Daemon<'a> {
             }
             match &mut self.elector {
                 Some(elector) => elector.acquire().await,
-                None if self.work.config.settings.dry_run => HEALTH.set_role("dry run".into()),
+                None if self.work.config.settings.dry_run => {
+                    HEALTH.set_role("dry run".into());
+                }
                 None => {
                     self.work.fence.open();
                     HEALTH.set_role("running".into());

@@ -84,7 +84,9 @@ impl Elector {
                 Ok(Attempt::Won) => break,
                 Ok(Attempt::Raced) => {}
                 Ok(Attempt::HeldBy { holder, until }) => {
-                    HEALTH.set_role(format!("standing by; {holder} leads"));
+                    if HEALTH.set_role(format!("standing by; {holder} leads")) {
+                        info!("standing by; {holder} holds the Lease");
+                    }
                     let _ = timeout_at(until.min(Instant::now() + self.retry_period), changes.next()).await;
                 }
                 Err(_) => sleep(watch::RETRY).await,

@@ -76,7 +76,7 @@ impl Recorder {
 
     fn enqueue(&self, notice: Notice, suffix: u64) {
         if notice.is_warning {
-            warn!(object = %notice.object, reason = notice.reason, "{}", notice.message);
+            warn!(object = %notice.object, reason = notice.reason, "{}: {}", notice.object, notice.message);
         }
         if self.queue.as_ref().is_some_and(|queue| queue.try_send((notice, suffix)).is_err()) {
             debug!("the Event queue is full");

@@ -1,6 +1,6 @@
 //! Notices Hetzner's own controller. Its default manifests hold no Lease, so we look for its pod.
 
-use std::{pin::pin, sync::Once, time::Duration};
+use std::{pin::pin, time::Duration};
 
 use futures::{StreamExt, stream::select_all};
 use k8s_openapi::api::core::v1::Pod;
@@ -40,6 +40,14 @@ struct Status {
     phase: String,
 }
 
+#[derive(PartialEq)]
+enum Sight {
+    /// The pod, as `namespace/name`.
+    Running(String),
+    Absent,
+    Blind,
+}
+
 pub struct Lookout(Api<PodWire>);
 
 impl Lookout {
@@ -54,7 +62,11 @@ impl Lookout {
 
     /// Does the work unless and until HCCM runs. It may have started while this copy stood by.
     pub async fn while_absent(&self, work: impl Future<Output = ()>) {
-        if self.running_pod().await == Ok(None) {
+        let sight = self.look().await;
+        if sight == Ok(Sight::Blind) {
+            warn!("may not list pods, so a running HCCM would go unnoticed");
+        }
+        if matches!(sight, Ok(Sight::Absent | Sight::Blind)) {
             tokio::select! {
                 () = self.until(true) => {}
                 () = work => {}
@@ -73,14 +85,18 @@ impl Lookout {
         });
         let mut changes = pin!(select_all(watches));
         loop {
-            let found = self.running_pod().await;
+            let found = self.look().await;
             if !running {
                 let wait = found.as_ref().err().map(|cause| format!("waiting for the API server: {cause}"));
                 HEALTH.set_wait(Dependency::ApiServer, wait);
             }
-            let Ok(pod) = found else {
-                sleep(watch::RETRY).await;
-                continue;
+            let pod = match found {
+                Ok(Sight::Running(pod)) => Some(pod),
+                Ok(Sight::Absent | Sight::Blind) => None,
+                Err(_) => {
+                    sleep(watch::RETRY).await;
+                    continue;
+                }
             };
             let wait = pod.as_ref().map(|pod| {
                 format!("waiting for HCCM to stop: pod {pod} is running, and two controllers would fight; remove it or scale it to zero")
@@ -93,16 +109,12 @@ impl Lookout {
         }
     }
 
-    async fn running_pod(&self) -> Result<Option<String>, String> {
+    async fn look(&self) -> Result<Sight, String> {
         for label in LABELS {
             let pods = match self.0.list(&ListParams::default().labels(&format!("{label}={NAME}"))).await {
                 // HCCM's own RBAC, under which our image may run, grants no access to pods.
                 Err(error) if status_code(&error) == Some(403) => {
-                    static BLIND: Once = Once::new();
-                    BLIND.call_once(|| {
-                        warn!("may not list pods, so a running HCCM goes unnoticed until that is granted")
-                    });
-                    return Ok(None);
+                    return Ok(Sight::Blind);
                 }
                 pods => pods.map_err(|error| explain(&error))?,
             };
@@ -112,13 +124,13 @@ impl Lookout {
             };
             if let Some(pod) = pods.into_iter().find(|pod| pod.status.phase == "Running" && is_hccm(pod)) {
                 let meta = pod.metadata;
-                return Ok(Some(format!(
+                return Ok(Sight::Running(format!(
                     "{}/{}",
                     meta.namespace.unwrap_or_default(),
                     meta.name.unwrap_or_default()
                 )));
             }
         }
-        Ok(None)
+        Ok(Sight::Absent)
     }
 }

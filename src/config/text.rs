@@ -57,9 +57,10 @@ pub fn nearest<T: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = 
     let last_part = |key: &str| key.rsplit(['.', '/']).next().unwrap_or(key).to_owned();
     let likeness = |candidate: &T| {
         let candidate = candidate.as_ref().to_lowercase();
-        // The last part counts double, so that a right key in the wrong section is found.
+        // A last part that is nearly right counts extra, so that a key in the wrong section is found.
+        let last = strsim::normalized_damerau_levenshtein(&last_part(&typed), &last_part(&candidate));
         strsim::normalized_damerau_levenshtein(&typed, &candidate)
-            + 2.0 * strsim::normalized_damerau_levenshtein(&last_part(&typed), &last_part(&candidate))
+            + if last >= 0.7 { 3.0 * last } else { 0.0 }
     };
     candidates.into_iter().map(|c| (likeness(&c), c)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, c)| c)
 }

@@ -76,13 +76,15 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
                 .inc();
         }
         let Err(stop) = result else {
-            change.inspect(|change| info!(object, "{change}"));
+            change.inspect(|change| info!(object, "{object}: {change}"));
             continue;
         };
         let change = change.as_deref().unwrap_or("check or record a change");
         match &stop {
-            Stop::Outdated(cause) => debug!(object, "planning again before we {change}: {cause}"),
-            Stop::Failed(cause) | Stop::Refused(cause) => warn!(object, "could not {change}: {cause}"),
+            Stop::Outdated(cause) => debug!(object, "{object}: planning again before we {change}: {cause}"),
+            Stop::Failed(cause) | Stop::Refused(cause) => {
+                warn!(object, "{object}: could not {change}: {cause}")
+            }
         }
         if let Stop::Outdated(cause) | Stop::Failed(cause) = stop {
             run.report.failure = Some(cause);

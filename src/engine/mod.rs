@@ -207,10 +207,9 @@ impl Engine {
 
         if let Some(logged) = &mut self.dry_run {
             for job in plan.jobs.iter().filter(|job| !logged.contains(&job.signature())) {
-                job.steps
-                    .iter()
-                    .filter_map(Step::describe)
-                    .for_each(|change| info!(object = job.subject, "dry run: would {change}"));
+                job.steps.iter().filter_map(Step::describe).for_each(|change| {
+                    info!(object = job.subject, "{}: dry run: would {change}", job.subject)
+                });
             }
             *logged = plan.jobs.iter().map(Job::signature).collect();
         } else {

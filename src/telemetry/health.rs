@@ -53,12 +53,15 @@ pub fn notify(state: &[NotifyState]) {
 }
 
 impl Health {
-    pub fn set_role(&self, role: String) {
+    /// Returns whether it changed.
+    pub fn set_role(&self, role: String) -> bool {
         let mut state = self.0.lock();
-        if state.role != role {
+        let changed = state.role != role;
+        if changed {
             state.role = role;
             state.publish();
         }
+        changed
     }
 
     /// Logs a wait once, and its end once.

@@ -2,11 +2,12 @@
 
 use std::{
     env,
+    fmt::Debug,
     io::{self, IsTerminal},
     sync::atomic::{AtomicU8, Ordering},
 };
 
-use tracing::{Level, Metadata};
+use tracing::{Level, Metadata, field::Field};
 use tracing_subscriber::{Layer, Registry, filter::dynamic_filter_fn, fmt, prelude::*};
 
 use crate::config::{LogFormat, LogLevel, Settings};
@@ -23,11 +24,20 @@ pub fn start(settings: &Settings) {
     let output: Box<dyn Layer<Registry> + Send + Sync> = match journal {
         Some(Ok(journal)) => journal.with_field_prefix(None).with_syslog_identifier("hccmd".into()).boxed(),
         _ if settings.log_format == LogFormat::Json => stderr.json().flatten_event(true).boxed(),
-        _ => stderr.boxed(),
+        _ => stderr.fmt_fields(fmt::format::debug_fn(plain_field)).boxed(),
     };
     let _ = tracing_subscriber::registry()
         .with(output.with_filter(dynamic_filter_fn(|meta, _| is_wanted(meta))))
         .try_init();
+}
+
+/// Each message starts with its object, so that the journal's default view shows it.
+fn plain_field(line: &mut fmt::format::Writer<'_>, field: &Field, value: &dyn Debug) -> std::fmt::Result {
+    match field.name() {
+        "message" => write!(line, "{}", format!("{value:?}").replace(char::is_control, " ")),
+        "object" => Ok(()),
+        name => write!(line, " {name}={value:?}"),
+    }
 }
 
 pub fn set_level(settings: &Settings) {
