@@ -1,0 +1,19 @@
+//! The real binary against a real API server and the Hetzner simulator, under the shipped RBAC.
+
+mod annotations;
+mod certificates;
+mod client;
+mod credentials;
+mod leadership;
+mod load_balancers;
+mod migration;
+mod node_safety;
+mod nodes;
+mod ownership;
+mod reports;
+mod robot;
+mod routes;
+mod settings;
+mod sharing;
+mod support;
+mod targets;
