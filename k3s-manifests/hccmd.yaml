@@ -26,14 +26,24 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # Notice that Hetzner's own controller is still running.
+  # Notice that Hetzner's own controller is still running, and follow pods in zero-downtime mode.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
   # See which Nodes hold a Service's endpoints.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
-    verbs: [list]
+    verbs: [list, watch]
+  # Only zero-downtime mode needs the last three rules: for its helper Services and the readiness gate.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [create, patch, delete]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

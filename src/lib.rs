@@ -13,6 +13,7 @@ mod install;
 mod load_balancer;
 mod node;
 mod plan;
+mod readiness;
 mod routes;
 mod shared;
 mod telemetry;

@@ -64,13 +64,13 @@ impl Recorder {
     /// the API server refuses the repeat that a restart would send.
     pub fn set_warnings(&mut self, standing: &[Notice], now: Instant) {
         self.told.retain(|_, lapsed| now < *lapsed.get_or_insert(now) + MEMORY);
-        for notice in standing {
-            if self.told.insert(notice.clone(), None).is_none() {
-                self.enqueue(
-                    notice.clone(),
-                    crate::stable_hash(&[&notice.object.uid.0, notice.reason, &notice.message]),
-                );
-            }
+        standing.iter().cloned().for_each(|notice| self.warn(notice));
+    }
+
+    pub fn warn(&mut self, notice: Notice) {
+        if self.told.insert(notice.clone(), None).is_none() {
+            let suffix = crate::stable_hash(&[&notice.object.uid.0, notice.reason, &notice.message]);
+            self.enqueue(notice, suffix);
         }
     }
 

@@ -3,42 +3,17 @@
 use std::{pin::pin, time::Duration};
 
 use futures::{StreamExt, stream::select_all};
-use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, api::ListParams, runtime::watcher};
-use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 use tracing::warn;
 
-use super::{
-    explain, status_code,
-    watch::{self, Wire},
-};
+use super::{explain, pod::PodWire, status_code, watch};
 use crate::telemetry::health::{Dependency, HEALTH};
 
 const NAME: &str = "hcloud-cloud-controller-manager";
 /// Its plain manifests use the first label and its chart the second.
 const LABELS: [&str; 2] = ["app", "app.kubernetes.io/name"];
 const RECHECK: Duration = Duration::from_secs(60);
-
-type PodWire = Wire<Pod, Spec, Status>;
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Spec {
-    containers: Vec<Container>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Container {
-    image: String,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    phase: String,
-}
 
 #[derive(PartialEq)]
 enum Sight {

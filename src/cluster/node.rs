@@ -38,6 +38,7 @@ pub struct Node {
     pub taints: Vec<Taint>,
     pub pod_cidrs: Vec<IpNet>,
     pub addresses: Vec<NodeAddress>,
+    pub kubelet_port: u16,
     pub ready: bool,
     pub network_unavailable: Option<bool>,
 }
@@ -64,6 +65,10 @@ impl Node {
             .collect()
     }
 
+    pub fn has_address(&self, ip: IpAddr) -> bool {
+        self.addresses.iter().any(|entry| entry.address.parse() == Ok(ip))
+    }
+
     pub fn ips_of_type<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = IpAddr> + 'a {
         self.addresses
             .iter()
@@ -85,8 +90,9 @@ pub struct Spec {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Status {
+    daemon_endpoints: core::NodeDaemonEndpoints,
     addresses: Vec<NodeAddress>,
     conditions: Vec<Condition>,
 }
@@ -105,6 +111,8 @@ impl Slim for Node {
         let condition =
             |kind: &str| status.conditions.iter().find(|c| c.r#type == kind).map(|c| c.status == "True");
         let is_read = |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS].contains(&key);
+        let stated_port =
+            status.daemon_endpoints.kubelet_endpoint.as_ref().and_then(|own| own.port.try_into().ok());
         Some(Self {
             created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
@@ -113,6 +121,7 @@ impl Slim for Node {
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
             taints: spec.taints,
             pod_cidrs: spec.pod_cidrs.iter().filter_map(|cidr| cidr.parse().ok()).collect(),
+            kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
             network_unavailable: condition("NetworkUnavailable"),
             addresses: status.addresses,

@@ -3,11 +3,11 @@
 use std::{fmt, net::IpAddr};
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::util::intstr::IntOrString};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{store::Slim, watch::Wire};
+use super::{helper::Helping, store::Slim, watch::Wire};
 use crate::{
     Labels,
     config::text::join,
@@ -29,6 +29,9 @@ pub struct Service {
     /// Only those under HCCM's prefix and ours.
     pub annotations: Labels,
     pub ports: Vec<ServicePort>,
+    pub selector: Labels,
+    /// Set on our own helper Services.
+    pub helping: Option<Helping>,
     pub restricts_sources: bool,
     pub local_traffic: bool,
     pub ingress: Vec<Ingress>,
@@ -41,6 +44,7 @@ pub struct ServicePort {
     pub protocol: String,
     pub port: u16,
     pub node_port: u16,
+    pub target_port: IntOrString,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,6 +77,7 @@ pub struct Spec {
     load_balancer_class: Option<String>,
     load_balancer_source_ranges: Vec<String>,
     external_traffic_policy: String,
+    selector: Labels,
     ports: Vec<ServicePort>,
 }
 
@@ -107,6 +112,12 @@ impl Slim for Service {
             finalizers: metadata.finalizers.unwrap_or_default(),
             annotations: annotations.into_iter().filter(|(key, _)| is_read(key)).collect(),
             ports: spec.ports,
+            helping: metadata
+                .labels
+                .as_ref()
+                .filter(|_| spec.r#type == "NodePort" && spec.selector.is_empty())
+                .and_then(Helping::of),
+            selector: spec.selector,
             restricts_sources: !ranges.is_empty() && ranges.iter().all(|range| range.trim() != "0.0.0.0/0"),
             local_traffic: spec.external_traffic_policy == "Local",
             ingress: status.load_balancer.ingress,
@@ -114,7 +125,10 @@ impl Slim for Service {
         let is_ours = spec.load_balancer_class.is_none_or(|class| class == CLASS);
         let is_api =
             metadata.namespace.as_deref().zip(metadata.name.as_deref()) == API_SERVICE.split_once('/');
-        (is_api || is_ours && (service.wants_load_balancer || service.has_finalizer())).then_some(service)
+        (is_api
+            || service.helping.is_some()
+            || is_ours && (service.wants_load_balancer || service.has_finalizer()))
+        .then_some(service)
     }
 }
 

@@ -47,6 +47,7 @@ pub struct Update<T> {
     reference: ObjectRef,
     version: String,
     object: Option<T>,
+    is_new: bool,
 }
 
 impl<T: Slim> Update<T> {
@@ -58,11 +59,15 @@ impl<T: Slim> Update<T> {
             name: text(&meta.name),
             uid: Uid(text(&meta.uid)),
         };
-        Self { reference, version: text(&meta.resource_version), object: T::slim(wire) }
+        Self { reference, version: text(&meta.resource_version), object: T::slim(wire), is_new: false }
+    }
+
+    pub fn created(wire: T::Wire) -> Self {
+        Self { is_new: true, ..Self::of(wire) }
     }
 
     pub fn deleted(reference: ObjectRef, version: String) -> Self {
-        Self { reference, version, object: None }
+        Self { reference, version, object: None, is_new: false }
     }
 
     pub fn version(&self) -> &str {
@@ -93,15 +98,19 @@ impl<T: Slim> Store<T> {
     }
 
     /// Returns whether anything that we read has changed. A heartbeat changes nothing.
-    pub fn observe(&mut self, event: Event<T::Wire>, now: Instant) -> bool {
+    pub fn observe(&mut self, event: Event<T::Wire>, now: Instant, matters: impl Fn(&T) -> bool) -> bool {
+        let filtered = |wire: T::Wire| {
+            let update = Update::of(wire);
+            Update { object: update.object.filter(&matters), ..update }
+        };
         match event {
-            Event::Apply(wire) => return self.put(Update::of(wire), now),
+            Event::Apply(wire) => return self.put(filtered(wire), now),
             Event::Delete(wire) => {
                 return self.objects.remove(&Update::<T>::of(wire).reference.key()).is_some();
             }
             Event::Init => self.relisted.clear(),
             Event::InitApply(wire) => {
-                self.relisted.extend(Some(Update::of(wire)).filter(|new| new.object.is_some()))
+                self.relisted.extend(Some(filtered(wire)).filter(|new| new.object.is_some()))
             }
             Event::InitDone => {
                 let mut old = std::mem::take(&mut self.objects);
@@ -121,12 +130,14 @@ impl<T: Slim> Store<T> {
 
     /// Takes in the reply to our own write, so that the next plan does not repeat it.
     pub fn absorb(&mut self, update: Update<T>, now: Instant) {
-        if self.get(&update.reference.key()).is_some_and(|seen| seen.reference == update.reference) {
+        let known = self.get(&update.reference.key());
+        // Anything else has been deleted since, and must not come back.
+        if known.map_or(update.is_new, |seen| seen.reference == update.reference) {
             self.put(update, now);
         }
     }
 
-    fn put(&mut self, Update { reference, version, object }: Update<T>, now: Instant) -> bool {
+    fn put(&mut self, Update { reference, version, object, .. }: Update<T>, now: Instant) -> bool {
         let key = reference.key();
         let known = self.objects.get_mut(&key).filter(|seen| seen.reference == reference);
         let number = |version: &str| version.parse::<u128>().ok();

@@ -33,7 +33,7 @@ pub struct Wire<K, Spec, Status> {
     kind: PhantomData<K>,
 }
 
-fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D::Error> {
+pub fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D::Error> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Slim {
@@ -43,6 +43,7 @@ fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D::Er
         resource_version: Option<String>,
         creation_timestamp: Option<Time>,
         deletion_timestamp: Option<Time>,
+        deletion_grace_period_seconds: Option<i64>,
         labels: Option<Labels>,
         annotations: Option<Labels>,
         finalizers: Option<Vec<String>>,
@@ -55,6 +56,7 @@ fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D::Er
         resource_version: slim.resource_version,
         creation_timestamp: slim.creation_timestamp,
         deletion_timestamp: slim.deletion_timestamp,
+        deletion_grace_period_seconds: slim.deletion_grace_period_seconds,
         labels: slim.labels,
         annotations: slim.annotations,
         finalizers: slim.finalizers,
@@ -62,25 +64,33 @@ fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D::Er
     })
 }
 
-impl<K: k8s_openapi::Resource, Spec, Status> k8s_openapi::Resource for Wire<K, Spec, Status> {
-    const API_VERSION: &str = K::API_VERSION;
-    const GROUP: &str = K::GROUP;
-    const KIND: &str = K::KIND;
-    const VERSION: &str = K::VERSION;
-    const URL_PATH_SEGMENT: &str = K::URL_PATH_SEGMENT;
-    type Scope = K::Scope;
-}
+/// Lets a type of ours, with a `metadata` field, stand for a Kubernetes kind.
+macro_rules! resource {
+    ($wire:ty, $kind:ty $(, $($generics:tt)*)?) => {
+        impl<$($($generics)*)?> k8s_openapi::Resource for $wire {
+            const API_VERSION: &str = <$kind>::API_VERSION;
+            const GROUP: &str = <$kind>::GROUP;
+            const KIND: &str = <$kind>::KIND;
+            const VERSION: &str = <$kind>::VERSION;
+            const URL_PATH_SEGMENT: &str = <$kind>::URL_PATH_SEGMENT;
+            type Scope = <$kind as k8s_openapi::Resource>::Scope;
+        }
 
-impl<K: k8s_openapi::Resource, Spec, Status> k8s_openapi::Metadata for Wire<K, Spec, Status> {
-    type Ty = ObjectMeta;
+        impl<$($($generics)*)?> k8s_openapi::Metadata for $wire {
+            type Ty = ObjectMeta;
 
-    fn metadata(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-    fn metadata_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
+            fn metadata(&self) -> &ObjectMeta {
+                &self.metadata
+            }
+            fn metadata_mut(&mut self) -> &mut ObjectMeta {
+                &mut self.metadata
+            }
+        }
+    };
 }
+pub(super) use resource;
+
+resource!(Wire<K, Spec, Status>, K, K: k8s_openapi::Resource, Spec, Status);
 
 pub trait Watchable:
     kube::Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static

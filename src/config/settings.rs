@@ -172,6 +172,15 @@ table! {
     /// How long a deleted Service's managed certificate waits for the Service to come back.
     certificate_grace: Span<0, 2_592_000> = Span::of(3600), key("load_balancers.certificate_grace");
 
+    /// Allow `hccmd/zero-downtime`. Off, pods are not watched and no readiness gate is opened.
+    zero_downtime_enabled: bool = true, key("zero_downtime.enabled");
+    /// How long a load balancer takes to act on a changed health check.
+    detection_time: Span<0, 300> = Span::of(10), key("zero_downtime.detection_time");
+    /// How much longer the API takes to show that.
+    report_lag: Span<0, 300> = Span::of(5), key("zero_downtime.report_lag");
+    /// Open the gate of a ready pod this long after it appeared, confirmed or not. Off without it.
+    gate_timeout: Option<Span<0, 86_400>> = None, key("zero_downtime.gate_timeout");
+
     /// Treat Robot's dedicated servers as Nodes.
     robot_enabled: bool = false, key("robot.enabled").variable("ROBOT_ENABLED");
     /// The webservice user.

@@ -11,13 +11,15 @@ use kube::{
 use serde_json::{Value as Json, json};
 use tracing::{debug, info, warn};
 
-use super::Clients;
+use super::{Clients, helpers};
 use crate::{
     cluster::{
         ObjectRef, Uid,
         events::Notice,
         explain,
+        helper::{HelperChange, Slice},
         node::{Node, NodeChange, NodeWire, condition_patch},
+        pod::{Pod, PodWire, gate_patch},
         service::{Service, ServiceWire},
         status_code,
         store::{Slim, Update},
@@ -31,7 +33,11 @@ use crate::{
 pub struct Report {
     pub nodes: Vec<Update<Node>>,
     pub services: Vec<Update<Service>>,
+    pub slices: Vec<Update<Slice>>,
+    pub pods: Vec<Update<Pod>>,
     pub notices: Vec<Notice>,
+    /// A failure that the object should hear of, if it repeats.
+    pub trouble: Option<Notice>,
     pub writes: Vec<(Write, Outcome)>,
     /// Why the job as a whole should wait before it is tried again.
     pub failure: Option<String>,
@@ -86,6 +92,10 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
                 warn!(object, "{object}: could not {change}: {cause}")
             }
         }
+        if let (Stop::Failed(cause), Step::Node(object, ..) | Step::Service(object, ..)) = (&stop, step) {
+            run.report.trouble =
+                Some(Notice::warning(object, "KubernetesWriteFailed", format!("Cannot {change}: {cause}")));
+        }
         if let Stop::Outdated(cause) | Stop::Failed(cause) = stop {
             run.report.failure = Some(cause);
         }
@@ -117,6 +127,28 @@ impl Run<'_> {
                 );
                 self.versions.insert(service.uid.clone(), update.version().into());
                 self.report.services.push(update);
+            }
+            Step::Helper(change) => {
+                let result = helpers::change(&self.clients.kube, change, &mut self.report).await;
+                if let (Err(error), HelperChange::PutService { name, owner, .. }) = (&result, change) {
+                    let message = format!("Cannot set up the helper Service {name}: {}", explain(error));
+                    self.report.trouble = Some(Notice::warning(owner, "ZeroDowntimeUnavailable", message));
+                }
+                result?;
+            }
+            Step::Gate(pod, waits_for) => {
+                let api = Api::<PodWire>::namespaced(
+                    self.clients.kube.clone(),
+                    pod.namespace.as_deref().unwrap_or_default(),
+                );
+                let patch = Patch::Strategic(self.pinned(
+                    gate_patch(waits_for.as_deref(), Timestamp::now()),
+                    pod,
+                    None,
+                ));
+                self.report
+                    .pods
+                    .push(Update::of(api.patch_status(&pod.name, &PatchParams::default(), &patch).await?));
             }
             Step::Record(mark) => self.clients.ledger.write(mark).await.map_err(Stop::Failed)?,
             Step::Verify(check) => self.verify(check).await?,

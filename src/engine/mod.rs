@@ -1,8 +1,10 @@
 //! The loop that feeds the snapshot, plans, and runs what the plan says.
 
 mod apply;
+mod helpers;
 mod read;
 mod schedule;
+mod watches;
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -10,9 +12,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use futures::{StreamExt, stream::BoxStream};
 use jiff::Timestamp;
-use kube::{Api, Client, runtime::watcher};
+use kube::Client;
 use tokio::{task::JoinSet, time::sleep_until};
 use tracing::{info, warn};
 
@@ -20,9 +21,10 @@ use self::{
     apply::{Report, apply},
     read::{Reading, read},
     schedule::{Jobs, Reads},
+    watches::Watches,
 };
 use crate::{
-    cluster::{events::Recorder, ledger::LedgerStore, node::NodeWire, service::ServiceWire, watch},
+    cluster::{events::Recorder, ledger::LedgerStore},
     config::Settings,
     hetzner::{Cloud, Robot, write::Write},
     plan::{self, Claim, Job, Outcome, Plan, Snapshot, Source, Step},
@@ -41,14 +43,9 @@ pub struct Clients {
     pub robot: Option<Robot>,
 }
 
-enum Input {
-    Node(Result<watcher::Event<NodeWire>, String>),
-    Service(Result<watcher::Event<ServiceWire>, String>),
-}
-
 enum Done {
     Read(Source, Instant, Result<Reading, read::Failure>),
-    Job(Job, Report),
+    Job(Job, Box<Report>),
 }
 
 const TICK: Duration = Duration::from_secs(10);
@@ -62,8 +59,7 @@ pub struct Engine {
     snapshot: Snapshot,
     plan: Plan,
     recorder: Recorder,
-    watches: BoxStream<'static, Input>,
-    watch_error: Option<String>,
+    watches: Watches,
     tasks: JoinSet<Done>,
     /// Dropping the engine ends these.
     _background: JoinSet<()>,
@@ -80,10 +76,6 @@ impl Engine {
     pub fn new(clients: Clients, dry_run: bool) -> Self {
         let clients = Arc::new(clients);
         let kube = &clients.kube;
-        let nodes =
-            watch::events(Api::all(kube.clone()), watcher::Config::default(), watch::RETRY).map(Input::Node);
-        let services = watch::events(Api::all(kube.clone()), watcher::Config::default(), watch::RETRY)
-            .map(Input::Service);
         let (recorder, sending) = Recorder::new(kube.clone(), dry_run);
         let (mut background, poller) = (JoinSet::new(), clients.clone());
         background.spawn(sending);
@@ -92,8 +84,7 @@ impl Engine {
             snapshot: Snapshot::new(clients.settings.clone(), clients.robot.is_some()),
             plan: Plan::default(),
             recorder,
-            watches: futures::stream::select(nodes, services).boxed(),
-            watch_error: None,
+            watches: Watches::new(kube.clone()),
             tasks: JoinSet::new(),
             _background: background,
             jobs: Jobs::default(),
@@ -120,14 +111,14 @@ impl Engine {
             self.turn().await;
             let failed =
                 self.snapshot.read_errors.keys().find(|source| !matches!(source, Source::Endpoints(_)));
-            if let Some(error) = self.watch_error.take().or_else(|| self.snapshot.read_failure(failed?)) {
+            if let Some(error) = self.watches.error.take().or_else(|| self.snapshot.read_failure(failed?)) {
                 return Err(error);
             }
             let is_unread = |source: &Source| !self.snapshot.was_tried(source);
             let is_idle = self.replan_at.is_none()
                 && self.tasks.is_empty()
                 && !self.plan.reads.keys().any(|(source, _)| is_unread(source));
-            if is_idle && self.snapshot.nodes.synced && self.snapshot.services.synced {
+            if is_idle && self.watches.have_answered(&self.snapshot) {
                 return Ok(self.plan);
             }
         }
@@ -140,10 +131,14 @@ impl Engine {
             .flatten()
             .fold(Instant::now() + TICK, Instant::min);
         tokio::select! {
-            Some(input) = self.watches.next() => self.observe(input),
+            Some(input) = self.watches.next() => {
+                if self.watches.observe(input, &mut self.snapshot) {
+                    self.outdate_plan();
+                }
+            }
             Some(done) = self.tasks.join_next() => match done {
                 Ok(Done::Read(source, began, result)) => self.take_reading(source, began, result),
-                Ok(Done::Job(job, report)) => self.take_report(&job, report),
+                Ok(Done::Job(job, report)) => self.take_report(&job, *report),
                 // Its claims would stay held for ever; the supervisor starts us afresh.
                 Err(error) => std::panic::resume_unwind(error.into_panic()),
             },
@@ -160,32 +155,13 @@ impl Engine {
         self.replan_at.get_or_insert_with(|| self.rested_at.max(Instant::now() + SHORTEST_GAP));
     }
 
-    fn observe(&mut self, input: Input) {
-        let now = Instant::now();
-        let (kind, changed) = match input {
-            Input::Node(event) => ("Nodes", event.map(|event| self.snapshot.nodes.observe(event, now))),
-            Input::Service(event) => {
-                ("Services", event.map(|event| self.snapshot.services.observe(event, now)))
-            }
-        };
-        // A watch announces a new list before each attempt at it, which clears nothing.
-        if changed != Ok(false) {
-            self.watch_error = changed.clone().err().map(|cause| format!("waiting to list {kind}: {cause}"));
-            HEALTH.set_wait(Dependency::Watch(kind), self.watch_error.clone());
-        }
-        if changed == Ok(true) {
-            self.outdate_plan();
-        }
-    }
-
     fn replan(&mut self) {
         let snapshot = &mut self.snapshot;
-        (snapshot.now, snapshot.wall_clock, snapshot.ledger) =
-            (Instant::now(), Timestamp::now(), self.clients.ledger.current());
-        snapshot.writes.forget_old(snapshot.now);
+        snapshot.advance(Instant::now(), Timestamp::now(), self.clients.ledger.current());
         self.plan = plan::plan(snapshot);
         let (plan, now) = (&mut self.plan, snapshot.now);
 
+        self.watches.follow_pods(plan.pod_scope.as_ref());
         let is_wanted: BTreeSet<&Source> = plan.reads.keys().map(|(source, _)| source).collect();
         snapshot.forget_single_reads(|source| is_wanted.contains(source));
         let planned: HashSet<&Claim> =
@@ -245,7 +221,7 @@ impl Engine {
             let clients = self.clients.clone();
             self.tasks.spawn(async move {
                 let report = apply(&clients, &job).await;
-                Done::Job(job, report)
+                Done::Job(job, report.into())
             });
         }
     }
@@ -279,6 +255,8 @@ impl Engine {
         let (now, snapshot) = (Instant::now(), &mut self.snapshot);
         report.nodes.into_iter().for_each(|update| snapshot.nodes.absorb(update, now));
         report.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
+        report.slices.into_iter().for_each(|update| snapshot.slices.absorb(update, now));
+        report.pods.into_iter().for_each(|update| snapshot.pods.absorb(update, now));
         report.notices.into_iter().for_each(|notice| self.recorder.announce(notice));
         for (write, outcome) in report.writes {
             if matches!(write, Write::CreateCertificate { .. } | Write::RetryCertificate(_)) {
@@ -289,7 +267,8 @@ impl Engine {
             }
             snapshot.writes.record(write, outcome, now);
         }
-        self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
+        let failures = self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
+        report.trouble.into_iter().filter(|_| failures > 1).for_each(|notice| self.recorder.warn(notice));
         self.outdate_plan();
     }
 }

@@ -79,18 +79,20 @@ impl Jobs {
         Some(job)
     }
 
-    pub fn finish(&mut self, job: &Job, outcome: Outcome, now: Instant) {
+    /// Returns how often in a row the job has ended this way.
+    pub fn finish(&mut self, job: &Job, outcome: Outcome, now: Instant) -> u32 {
         self.lanes[lane_of(job)].running -= 1;
-        // Bookkeeping that worked is no repeat, and Hetzner's writes have a history of their own.
-        if outcome != Outcome::Done || job.changes_only_kubernetes() {
-            self.history.record(job.signature(), outcome, now);
-        }
         for claim in &job.claims {
             match job.outdates() {
                 Some(source) => self.holds.insert(claim.clone(), Hold::Settling(source, now)),
                 None => self.holds.remove(claim),
             };
         }
+        if outcome == Outcome::Done && !job.may_be_contested() {
+            self.history.forget(&job.signature());
+            return 1;
+        }
+        self.history.record(job.signature(), outcome, now)
     }
 
     pub fn awaited_sources(&self) -> BTreeSet<Source> {

@@ -65,7 +65,7 @@ pub enum Change {
 }
 
 impl Write {
-    pub(super) fn request(&self) -> (Method, String, Option<Json>) {
+    pub fn request(&self) -> (Method, String, Option<Json>) {
         let route = |network: &NetworkId, action: &str, route: &Route| {
             let body = api::Route::new(route.destination.to_string(), route.gateway.to_string());
             (Method::POST, format!("/networks/{network}/actions/{action}"), Some(json!(body)))

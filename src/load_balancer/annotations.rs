@@ -161,6 +161,8 @@ table! {
     share_with: Vec<Namespace> = Vec::new(), named(Service, "hccmd/share-with");
     /// Accept that Hetzner cannot enforce `loadBalancerSourceRanges`.
     ignore_source_ranges: bool = false, named(Service, "hccmd/ignore-source-ranges").setting();
+    /// Drain Nodes before their pods stop, and open the readiness gate `hccmd/load-balancer-ready`.
+    zero_downtime: bool = false, named(Service, "hccmd/zero-downtime");
     /// Take the load balancer from one of these owners, as the Service's Event names them.
     take_over_from: Vec<LabelValue> = Vec::new(), named(Service, "hccmd/take-over-from").setting();
 

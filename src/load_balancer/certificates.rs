@@ -204,9 +204,7 @@ fn follow(planner: &mut Planner<'_>, request: &Request<'_>, certificate: &Certif
                 None if changed == request.service.first_seen => changed + RETRY_PERIOD,
                 None => changed,
             };
-            if snapshot.now < due {
-                planner.revisit_at(due);
-            } else if may_retry {
+            if planner.has_passed(due) && may_retry {
                 submit(planner, Some(request), Claim::CertificateOrder(request.service.uid().clone()), retry);
             }
         }

@@ -34,7 +34,9 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, reques
         request.is_servable(planner, had_one(request)) && request.is_valid() && !request.ports.is_empty()
     };
     let candidates: Vec<&Request<'_>> = requests.iter().copied().filter(is_servable).collect();
-    let Some(&lead) = candidates.first() else { return };
+    let Some(&lead) = candidates.first().filter(|_| !candidates.iter().any(|one| one.awaits_helpers)) else {
+        return;
+    };
     let members = membership::admit(planner, name, lead.namespace(), &candidates, &|_| false);
 
     let write = match design(planner, fleet, name, &members).and_then(|whole| simplest_needed(planner, whole))

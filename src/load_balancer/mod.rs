@@ -11,12 +11,12 @@ mod listener;
 mod listeners;
 mod membership;
 mod record;
-mod request;
+pub mod request;
 mod selector;
 mod settings;
 mod sizing;
 mod status;
-mod targets;
+pub mod targets;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -27,6 +27,7 @@ use self::request::Request;
 use crate::{
     node::fleet::{Fleet, Project},
     plan::{Planner, Source},
+    readiness,
 };
 
 const SYNC_FAILED: &str = "SyncLoadBalancerFailed";
@@ -38,6 +39,8 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         snapshot.services.iter().filter(|service| service.wants_load_balancer || service.has_finalizer());
     let mut requests: Vec<Request<'_>> = services.map(|service| Request::read(planner, service)).collect();
     requests.sort_by_key(|request| request.service.created);
+
+    readiness::plan(planner, fleet, &mut requests);
 
     let in_use = !requests.is_empty() || !snapshot.ledger.load_balancers.is_empty();
     let period = if in_use { snapshot.settings.drift_period.0 } else { IDLE_PERIOD };

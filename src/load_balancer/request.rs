@@ -31,6 +31,10 @@ pub struct Request<'a> {
     pub annotations: Annotations,
     /// The ports that a load balancer can serve.
     pub ports: BTreeMap<u16, Port>,
+    /// Set by zero-downtime mode: a new load balancer should wait a moment.
+    pub awaits_helpers: bool,
+    /// Set by zero-downtime mode: a Node may still get connections, so no target may go yet.
+    pub is_draining: bool,
     given: BTreeSet<&'static str>,
     /// By the annotation's bare name.
     problems: Vec<(&'static str, String)>,
@@ -50,6 +54,8 @@ impl<'a> Request<'a> {
             service,
             annotations,
             ports: BTreeMap::new(),
+            awaits_helpers: false,
+            is_draining: false,
             given: BTreeSet::new(),
             problems: Vec::new(),
         };

@@ -31,12 +31,12 @@ use crate::{
 };
 
 const EXCLUDED_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
-const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
+pub const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 const UNREACHABLE: &str = "NodeNotTargetable";
 const HEALTH_PERIOD: Duration = Duration::from_secs(10);
 
 /// Why a Node is no target, in words that follow a count.
-fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
+pub fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
     if node.deleting {
         Some("being deleted".into())
     } else if node.has_taint(AUTOSCALER_TAINT) {
@@ -273,6 +273,9 @@ impl<'a> Targets<'a> {
             .copied()
             .filter(|&one| is_ours(one) && !is_wanted(one) && !is_spared(one))
             .collect();
+        if members.iter().any(|member| member.is_draining) {
+            unwanted.clear();
+        }
         let mut free =
             balancer.kind.max_targets.saturating_sub(balancer.targets.len() + balancer.other_targets);
         let (mut switches, mut is_refused) = (Vec::new(), false);

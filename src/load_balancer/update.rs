@@ -47,10 +47,7 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
     ports.assign(planner, balancer, group.record, &membership.members);
     let is_node = |target: Target| match target {
         Target::Server { id, .. } => fleet.servers().any(|server| server.id == id),
-        Target::Ip(ip) => fleet
-            .machines
-            .iter()
-            .any(|machine| machine.node.addresses.iter().any(|one| one.address.parse() == Ok(ip))),
+        Target::Ip(ip) => fleet.machines.iter().any(|machine| machine.node.has_address(ip)),
     };
     let is_ours = |target: Target| record::owns(&group, membership.origin, || is_node(target), target);
     let mut claimed: BTreeSet<TargetKey> =

@@ -206,8 +206,7 @@ fn by_name_and_address<'a>(
     }
     let robot_is_awaited = snapshot.has_robot_login && !snapshot.was_tried(&Source::RobotServers);
     match index.find(node, asked) {
-        Ok(_) if robot_is_awaited && snapshot.now < node.first_seen + ROBOT_PATIENCE => {
-            planner.revisit_at(node.first_seen + ROBOT_PATIENCE);
+        Ok(_) if robot_is_awaited && !planner.has_passed(node.first_seen + ROBOT_PATIENCE) => {
             Identity::Pending(None)
         }
         Ok(Host::Cloud(server)) => Identity::Cloud(server),

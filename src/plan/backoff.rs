@@ -81,12 +81,18 @@ impl<K> Default for Backoff<K> {
 }
 
 impl<K: Eq + Hash> Backoff<K> {
-    pub fn record(&mut self, key: K, outcome: Outcome, now: Instant) {
+    /// Returns how many attempts in a row have ended this way.
+    pub fn record(&mut self, key: K, outcome: Outcome, now: Instant) -> u32 {
         let same_way =
             |last: &&History| std::mem::discriminant(&last.outcome) == std::mem::discriminant(&outcome);
         let earlier = self.0.get(&key).filter(same_way).filter(|last| now < last.expires_at());
         let count = earlier.map_or(1, |last| last.count.saturating_add(1));
         self.0.insert(key, History { outcome, count, at: now });
+        count
+    }
+
+    pub fn forget(&mut self, key: &K) {
+        self.0.remove(key);
     }
 
     pub fn last(&self, key: &K) -> Option<&History> {

@@ -5,6 +5,7 @@ use crate::{
     cluster::{
         ObjectRef, Uid,
         events::Notice,
+        helper::HelperChange,
         ledger::Mark,
         node::{Node, NodeChange},
         service::{Service, ServiceChange},
@@ -26,6 +27,8 @@ pub enum Claim {
     Certificate(CertificateId),
     /// The certificate that a Service is about to get.
     CertificateOrder(Uid),
+    /// One of a Service's helpers, by role.
+    Helper(Uid, &'static str),
     NodeDeletion,
 }
 
@@ -48,6 +51,9 @@ pub enum Step {
     /// The string is the `resourceVersion` that the change was planned from.
     Node(ObjectRef, String, NodeChange),
     Service(ObjectRef, String, ServiceChange),
+    Helper(HelperChange),
+    /// Says what a pod waits for, or opens its gate.
+    Gate(ObjectRef, Option<String>),
     Record(Mark),
     Verify(Check),
     Announce(Notice),
@@ -68,6 +74,9 @@ impl Step {
             Self::Hetzner(write) => Some(write.to_string()),
             Self::Node(_, _, change) => Some(change.to_string()),
             Self::Service(_, _, change) => Some(change.to_string()),
+            Self::Helper(change) => Some(change.to_string()),
+            Self::Gate(_, None) => Some("open the readiness gate".into()),
+            Self::Gate(_, Some(cause)) => Some(format!("keep the readiness gate shut ({cause})")),
             Self::Record(_) | Self::Verify(_) | Self::Announce(_) => None,
         }
     }
@@ -106,7 +115,9 @@ impl Job {
         })
     }
 
-    pub fn changes_only_kubernetes(&self) -> bool {
+    /// Whether doing it again and again would mean a fight with another controller. Endpoints rightly
+    /// go back and forth, and Hetzner's writes have a history of their own.
+    pub fn may_be_contested(&self) -> bool {
         self.outdates().is_none()
             && self.steps.iter().any(|step| matches!(step, Step::Node(..) | Step::Service(..)))
     }

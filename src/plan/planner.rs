@@ -1,13 +1,13 @@
 //! The plan, and the few ways in which controllers add to it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, Instant},
 };
 
 use super::{Job, Outcome, Snapshot, Source};
 use crate::{
-    cluster::{ObjectRef, events::Notice, service::API_SERVICE},
+    cluster::{ObjectRef, events::Notice, pod::Selection, service::API_SERVICE},
     hetzner::{Priority, write::Write},
 };
 
@@ -20,6 +20,8 @@ pub struct Plan {
     pub reads: BTreeMap<(Source, Priority), Instant>,
     /// When time alone will change the plan.
     pub revisit_at: Option<Instant>,
+    /// The pods to watch, beside those behind a shut gate. `None` for no pods at all.
+    pub pod_scope: Option<BTreeSet<Selection>>,
     /// Why nothing at Hetzner may be relied on.
     pub halted: Option<String>,
 }
@@ -76,6 +78,19 @@ impl<'a> Planner<'a> {
         self.plan.revisit_at = Some(self.plan.revisit_at.map_or(time, |other| other.min(time)));
     }
 
+    /// If not, the plan is made again when it has.
+    pub fn has_passed(&mut self, time: Instant) -> bool {
+        let has_passed = time <= self.snapshot.now;
+        if !has_passed {
+            self.revisit_at(time);
+        }
+        has_passed
+    }
+
+    pub fn watch_pods(&mut self, scope: BTreeSet<Selection>) {
+        self.plan.pod_scope = Some(scope);
+    }
+
     /// Why a write should not be tried now, if its recent attempts say so.
     pub fn obstacle(&mut self, write: &Write) -> Option<String> {
         let history = self.snapshot.writes.last(write).filter(|last| self.snapshot.now < last.retry_at())?;
@@ -127,7 +142,11 @@ impl<'a> Planner<'a> {
     }
 
     pub fn read_now(&mut self, source: Source) {
-        self.read_at(source, Priority::Needed, self.snapshot.now);
+        self.read_by(source, self.snapshot.now);
+    }
+
+    pub fn read_by(&mut self, source: Source, time: Instant) {
+        self.read_at(source, Priority::Needed, time);
     }
 
     fn read_at(&mut self, source: Source, priority: Priority, time: Instant) {

@@ -11,13 +11,22 @@ use jiff::Timestamp;
 
 use super::Backoff;
 use crate::{
-    cluster::{ObjectRef, Uid, ledger::Ledger, node::Node, service::Service, store::Store},
+    cluster::{
+        ObjectRef, Uid,
+        helper::Slice,
+        ledger::Ledger,
+        node::Node,
+        pod::{Pod, Selection},
+        service::Service,
+        store::Store,
+    },
     config::Settings,
     hetzner::{
         inventory::Inventory,
         model::{LoadBalancer, LoadBalancerId, RobotNumber, ServerId},
         write::Write,
     },
+    readiness,
 };
 
 /// Something that is read by asking, because it cannot be watched.
@@ -88,6 +97,12 @@ pub struct Snapshot {
     pub wall_clock: Timestamp,
     pub nodes: Store<Node>,
     pub services: Store<Service>,
+    /// Only those behind a shut gate, and those in `pod_scope`.
+    pub pods: Store<Pod>,
+    pub pod_scope: BTreeSet<Selection>,
+    pub slices: Store<Slice>,
+    pub pod_watch_error: Option<String>,
+    pub history: readiness::History,
     pub ledger: Arc<Ledger>,
     pub inventory: Inventory,
     /// The Nodes that run each Service's pods.
@@ -112,6 +127,11 @@ impl Snapshot {
             wall_clock: Timestamp::now(),
             nodes: Store::default(),
             services: Store::default(),
+            pods: Store::default(),
+            pod_scope: BTreeSet::new(),
+            slices: Store::default(),
+            pod_watch_error: None,
+            history: readiness::History::default(),
             ledger: Arc::default(),
             inventory: Inventory::default(),
             endpoints: BTreeMap::new(),
@@ -121,6 +141,13 @@ impl Snapshot {
             issuance_attempts: BTreeMap::new(),
             at_rest: BTreeMap::new(),
         }
+    }
+
+    /// Brings what depends on time up to date. Call it before each plan.
+    pub fn advance(&mut self, now: Instant, wall_clock: Timestamp, ledger: Arc<Ledger>) {
+        (self.now, self.wall_clock, self.ledger) = (now, wall_clock, ledger);
+        self.writes.forget_old(now);
+        self.history.update(&self.services, &self.slices, now);
     }
 
     /// Whether a read of the source has ended, either way.

@@ -53,7 +53,17 @@ cluster:
             verbs: [list, watch]
           - apiGroups: [discovery.k8s.io]
             resources: [endpointslices]
-            verbs: [list]
+            verbs: [list, watch]
+          # Only zero-downtime mode needs the last three rules.
+          - apiGroups: [""]
+            resources: [services]
+            verbs: [create, patch, delete]
+          - apiGroups: [discovery.k8s.io]
+            resources: [endpointslices]
+            verbs: [create, patch, delete]
+          - apiGroups: [""]
+            resources: [pods/status]
+            verbs: [patch]
         ---
         apiVersion: rbac.authorization.k8s.io/v1
         kind: ClusterRoleBinding

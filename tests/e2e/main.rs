@@ -17,3 +17,4 @@ mod settings;
 mod sharing;
 mod support;
 mod targets;
+mod zero_downtime;

@@ -320,6 +320,9 @@ impl From<Wire> for LoadBalancer {
                 let resolved = target.targets.unwrap_or_default();
                 balancer.other_targets += resolved.len().max(1);
                 balancer.selected.extend(resolved.iter().filter_map(WireTarget::server_id));
+                balancer
+                    .health
+                    .extend(resolved.into_iter().filter_map(|one| Some((one.direct()?, one.health_status?))));
             }
         }
         balancer

@@ -28,7 +28,7 @@ async fn the_manifest_confines_the_controller() {
         (false, "GET", "/api/v1/secrets"),
         (false, "POST", "/api/v1/nodes"),
         (false, "POST", "/api/v1/namespaces/default/pods"),
-        (false, "PATCH", "/api/v1/namespaces/default/services/absent"),
+        (false, "PATCH", "/api/v1/namespaces/default/pods/absent"),
         (false, "GET", LEASES),
         (false, "PUT", &format!("{LEASES}/kube-scheduler")),
         (false, "DELETE", &format!("{LEASES}/hccmd-ledger")),
