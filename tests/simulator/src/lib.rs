@@ -6,6 +6,7 @@
 mod behaviour;
 mod budget;
 mod cloud;
+mod data_plane;
 mod error;
 mod exchange;
 mod faults;
@@ -18,6 +19,7 @@ mod transport;
 mod world;
 
 pub use behaviour::*;
+pub use data_plane::{DataPlane, DroppedConnection, TrafficSwitches};
 pub use error::ApiError;
 pub use exchange::{Api, LoggedRequest};
 pub use faults::{Effect, Fault};

@@ -1,9 +1,10 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use crate::Behaviour;
+use crate::{Behaviour, DataPlane};
 
-/// Timings, limits and switches. All but `listen` and `first_id` can change while running.
+/// Timings, limits and switches. All can change while running, but for `listen`, `first_id` and whether
+/// there is a data plane.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub listen: SocketAddr,
@@ -23,6 +24,8 @@ pub struct Options {
     pub load_balancer_quota: usize,
     /// Where ids start. Hetzner's reach 2^53 - 1.
     pub first_id: u64,
+    /// Makes load balancers forward traffic and check their targets, in place of `health_delay`.
+    pub data_plane: Option<DataPlane>,
     pub behaviour: Behaviour,
 }
 
@@ -38,6 +41,7 @@ impl Default for Options {
             rate_limit: 3600,
             load_balancer_quota: 20,
             first_id: 1001,
+            data_plane: None,
             behaviour: Behaviour::default(),
         }
     }

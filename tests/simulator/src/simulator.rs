@@ -9,7 +9,7 @@ use tokio::net::TcpListener;
 use tokio::task::AbortHandle;
 
 use crate::world::{self, Access, SharedWorld, World};
-use crate::{ApiError, Fault, LoggedRequest, Options, robot, transport};
+use crate::{ApiError, Fault, LoggedRequest, Options, data_plane, robot, transport};
 
 /// A running simulator, which stops when its last clone is dropped.
 ///
@@ -19,9 +19,16 @@ pub struct Simulator {
     world: SharedWorld,
     address: SocketAddr,
     _server: Arc<AbortOnDrop>,
+    _data_plane: Option<Arc<AbortOnDrop>>,
 }
 
-struct AbortOnDrop(AbortHandle);
+pub(crate) struct AbortOnDrop(AbortHandle);
+
+impl AbortOnDrop {
+    pub fn spawn(task: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self(tokio::spawn(task).abort_handle())
+    }
+}
 
 impl Drop for AbortOnDrop {
     fn drop(&mut self) {
@@ -36,9 +43,11 @@ impl Simulator {
         let listener =
             TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
         let address = listener.local_addr()?;
+        let has_data_plane = options.data_plane.is_some();
         let world = SharedWorld::new(options);
-        let server = tokio::spawn(transport::serve(listener, world.clone()));
-        Ok(Self { world, address, _server: Arc::new(AbortOnDrop(server.abort_handle())) })
+        let server = AbortOnDrop::spawn(transport::serve(listener, world.clone()));
+        let data_plane = has_data_plane.then(|| AbortOnDrop::spawn(data_plane::supervise(world.clone())));
+        Ok(Self { world, address, _server: Arc::new(server), _data_plane: data_plane.map(Arc::new) })
     }
 
     pub(crate) fn world(&self) -> MutexGuard<'_, World> {

@@ -20,6 +20,7 @@ pub use actions::{Failure, Pace};
 pub use catalog::Location;
 pub use identity::Identity;
 pub use listing::Query;
+pub use load_balancers::{HealthCheck, HttpCheck, Service};
 pub use networks::Attachment;
 pub use project::{PrimaryIp, Project};
 pub use servers::Server;

@@ -2,6 +2,7 @@
 
 mod certificates;
 mod client;
+mod data_plane;
 mod faults;
 mod general;
 mod load_balancers;

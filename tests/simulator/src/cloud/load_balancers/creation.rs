@@ -29,6 +29,7 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
         services: Vec::new(),
         targets: Vec::new(),
         pinned_health: HashMap::new(),
+        frontends: Default::default(),
     };
     let placement =
         body.id("network")?.map(|network| Placement::anywhere(network, Kind::LoadBalancer, bare.location));

@@ -12,21 +12,21 @@ const MAX_STATUS_CODES: usize = 20;
 
 #[derive(Clone)]
 pub struct HealthCheck {
-    port: u64,
-    interval: u64,
-    timeout: u64,
-    retries: u64,
+    pub port: u64,
+    pub interval: u64,
+    pub timeout: u64,
+    pub retries: u64,
     /// `None` makes it a TCP check.
-    http: Option<HttpCheck>,
+    pub http: Option<HttpCheck>,
 }
 
 #[derive(Clone, Serialize)]
-struct HttpCheck {
-    domain: Option<String>,
-    path: String,
-    response: String,
-    status_codes: Vec<String>,
-    tls: bool,
+pub struct HttpCheck {
+    pub domain: Option<String>,
+    pub path: String,
+    pub response: String,
+    pub status_codes: Vec<String>,
+    pub tls: bool,
 }
 
 impl Default for HttpCheck {

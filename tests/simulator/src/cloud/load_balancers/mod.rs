@@ -6,7 +6,7 @@ mod health_checks;
 mod services;
 mod targets;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::time::Instant;
 
@@ -15,13 +15,15 @@ use serde_json::{Value, json};
 
 pub use changes::{act, delete};
 pub use creation::create;
+pub use health_checks::{HealthCheck, HttpCheck};
+pub use services::Service;
 
-use self::services::Service;
 use self::targets::Target;
 use super::catalog::{self, LoadBalancerType};
 use super::fields::Fields;
 use super::{Attachment, Call, Identity, Location, Project, Server};
 use crate::Options;
+use crate::data_plane::Frontend;
 use crate::error::{ApiError, Result};
 
 #[derive(Clone)]
@@ -37,10 +39,12 @@ pub struct LoadBalancer {
     pub attachment: Option<Attachment>,
     /// The last network and when it was left, for replies that lag behind.
     detached: Option<(Attachment, Instant)>,
-    services: Vec<Service>,
+    pub services: Vec<Service>,
     pub targets: Vec<Target>,
     /// Health by server id or Robot number, as a test set it.
     pub pinned_health: HashMap<u64, String>,
+    /// By listen port. Empty without a data plane.
+    pub frontends: BTreeMap<u64, Frontend>,
 }
 
 #[derive(Clone, Default, Serialize)]
@@ -62,6 +66,10 @@ impl LoadBalancer {
 
     pub fn targets_server(&self, server: &Server) -> bool {
         self.targets.iter().any(|target| target.reaches(self, server))
+    }
+
+    pub fn target_addresses(&self, servers: &BTreeMap<u64, Server>) -> BTreeSet<IpAddr> {
+        self.targets.iter().flat_map(|target| target.addresses(self, servers)).collect()
     }
 
     pub fn render(&self, project: &Project, options: &Options) -> Value {

@@ -19,11 +19,13 @@ const REDIRECT_PORT: u64 = 80;
 pub struct Service {
     protocol: &'static str,
     pub listen_port: u64,
-    destination_port: u64,
-    proxyprotocol: bool,
-    health_check: HealthCheck,
+    pub destination_port: u64,
+    pub proxyprotocol: bool,
+    pub health_check: HealthCheck,
     http: Option<Http>,
     pub since: Instant,
+    /// Counts the updates, even those that change nothing.
+    pub revision: u64,
 }
 
 #[derive(Clone, Serialize)]
@@ -82,6 +84,7 @@ impl Service {
             health_check: HealthCheck::default_for(protocol, destination_port),
             http: None,
             since: Instant::now(),
+            revision: 0,
         };
         let service = defaults.overlaid(call, body)?;
         if balancer.services.iter().any(|other| other.shares_port_with(&service)) {
@@ -91,7 +94,7 @@ impl Service {
     }
 
     pub fn updated(&self, call: &Call, balancer: &LoadBalancer, body: &Fields) -> Result<Self> {
-        let service = self.overlaid(call, body)?;
+        let service = Self { revision: self.revision + 1, ..self.overlaid(call, body)? };
         let mut others = balancer.services.iter().filter(|other| other.listen_port != self.listen_port);
         if others.any(|other| other.shares_port_with(&service)) { Err(port_in_use(422)) } else { Ok(service) }
     }

@@ -10,6 +10,7 @@ use super::{LoadBalancer, not_attached};
 use crate::cloud::fields::Fields;
 use crate::cloud::labels::Selector;
 use crate::cloud::{Call, Project, Server};
+use crate::data_plane::Status;
 use crate::error::{ApiError, Result};
 use crate::{Behaviour, NewTargetHealth, Options};
 
@@ -131,6 +132,21 @@ impl Target {
         }
     }
 
+    pub fn addresses(&self, balancer: &LoadBalancer, servers: &BTreeMap<u64, Server>) -> Vec<IpAddr> {
+        if let Backend::Ip { ip, .. } = self.backend {
+            return vec![ip];
+        }
+        let reached = servers.values().filter(|server| self.reaches(balancer, server));
+        reached.filter_map(|server| self.address_of(balancer, server)).collect()
+    }
+
+    fn address_of(&self, balancer: &LoadBalancer, server: &Server) -> Option<IpAddr> {
+        if self.use_private_ip {
+            return Some(server.attachment(balancer.network()?)?.ip.into());
+        }
+        self.chosen_ip().or(server.ipv4.map(IpAddr::V4))
+    }
+
     fn chosen_ip(&self) -> Option<IpAddr> {
         if let Backend::Server { ip, .. } = self.backend { ip } else { None }
     }
@@ -159,7 +175,8 @@ impl Target {
     fn render_server(&self, balancer: &LoadBalancer, server: &Server, options: &Options) -> Value {
         let id = server.identity.id;
         let mut reference = json!({"id": id});
-        if let Some(ip) = self.chosen_ip().or(server.ipv4.map(IpAddr::V4)).filter(|_| !self.use_private_ip) {
+        let address = self.address_of(balancer, server);
+        if let Some(ip) = address.filter(|_| !self.use_private_ip) {
             reference["ip"] = json!(ip);
         }
         let pinned = balancer.pinned_health.get(&id).map(String::as_str);
@@ -168,7 +185,7 @@ impl Target {
             "type": "server",
             "server": reference,
             "use_private_ip": self.use_private_ip,
-            "health_status": render_health(balancer, known, self.since.max(server.since), options),
+            "health_status": render_health(balancer, address, known, self.since.max(server.since), options),
         })
     }
 }
@@ -237,15 +254,30 @@ pub fn render(balancer: &LoadBalancer, project: &Project, options: &Options) -> 
         }
         Backend::Ip { ip, robot_number } => {
             let pinned = robot_number.and_then(|number| balancer.pinned_health.get(&number));
-            let health = render_health(balancer, pinned.map(String::as_str), target.since, options);
+            let health =
+                render_health(balancer, Some(*ip), pinned.map(String::as_str), target.since, options);
             Some(json!({"type": "ip", "ip": {"ip": ip}, "health_status": health}))
         }
     };
     balancer.targets.iter().filter_map(render_target).collect()
 }
 
-fn render_health(balancer: &LoadBalancer, known: Option<&str>, since: Instant, options: &Options) -> Value {
+fn render_health(
+    balancer: &LoadBalancer,
+    address: Option<IpAddr>,
+    known: Option<&str>,
+    since: Instant,
+    options: &Options,
+) -> Value {
     let statuses = balancer.services.iter().map(|service| {
+        if let (Some(data_plane), None) = (&options.data_plane, known) {
+            let frontend = balancer.frontends.get(&service.listen_port);
+            let status = match frontend.and_then(|frontend| frontend.health.get(&address?)) {
+                Some(health) => health.reported(Instant::now(), data_plane.report_lag),
+                None => Status::of_new_target(data_plane.switches_for(&balancer.identity.name)),
+            };
+            return status.render(service.listen_port);
+        }
         let settled = since.max(service.since).elapsed() >= options.health_delay;
         let status = known.unwrap_or(match options.behaviour.new_target_health {
             NewTargetHealth::Unknown if !settled => "unknown",
