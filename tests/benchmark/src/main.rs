@@ -24,7 +24,7 @@ use program::Program;
 
 /// Measures hccmd against a real API server and the Hetzner simulator, and prints Markdown.
 #[derive(Parser)]
-#[command(name = "tests/benchmark/run")]
+#[command(bin_name = "tests/benchmark/run")]
 struct Cli {
     /// The binary to measure [default: dist/hccmd-ARCH, from packaging/build]
     #[arg(long, value_name = "PATH")]
