@@ -37,5 +37,9 @@ cp -R %{hccmd_files}/. %{buildroot}
 /usr/bin/hccmd
 /usr/lib/systemd/system/hccmd.service
 /usr/share/hccmd
+/usr/share/bash-completion/completions/hccmd
+/usr/share/fish/vendor_completions.d/hccmd.fish
+/usr/share/zsh/vendor-completions/_hccmd
+/usr/share/man/man1/hccmd.1
 %dir /usr/share/doc/hccmd
 %license /usr/share/doc/hccmd/copyright

@@ -9,6 +9,7 @@ mod fence;
 #[cfg(test)]
 mod fixtures;
 mod hetzner;
+mod inspect;
 mod install;
 mod load_balancer;
 mod node;

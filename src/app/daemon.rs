@@ -22,6 +22,7 @@ use crate::{
     hetzner::{Budget, Cloud, Robot, RobotLimits},
     telemetry::{
         health::{Dependency, HEALTH},
+        metrics::METRICS,
         server,
     },
 };
@@ -127,6 +128,7 @@ impl<'a> Daemon<'a> {
                 () = work => {}
             }
             self.work.fence.close();
+            METRICS.set_warnings([].into_iter());
             HEALTH.forget_waits_from(Dependency::Watch(""));
             if let Some(elector) = &mut self.elector {
                 elector.release().await;
@@ -188,7 +190,7 @@ impl Work<'_> {
                         clients.as_ref().err().map(|cause| format!("waiting for the ledger: {cause}")),
                     );
                     match clients {
-                        Ok(clients) => Engine::new(clients, settings.dry_run).run().await,
+                        Ok(clients) => Engine::new(clients.into(), settings.dry_run).run().await,
                         Err(_) => sleep(RETRY).await,
                     }
                 }

@@ -57,7 +57,8 @@ fn reload(sources: &Sources, current: &Config) -> Option<Config> {
     }
     let loaded =
         sources.load().inspect_err(|problems| error!("keeping the configuration in force: {problems}")).ok();
-    let changed = loaded.inspect(|loaded| info!(changed = loaded != current, "reloaded the configuration"));
+    let changed =
+        loaded.inspect(|loaded| info!(changed = !loaded.acts_like(current), "reloaded the configuration"));
     notify(&[NotifyState::Ready]);
-    changed.filter(|loaded| loaded != current)
+    changed.filter(|loaded| !loaded.acts_like(current))
 }

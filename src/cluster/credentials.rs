@@ -8,6 +8,8 @@ use std::{
     time::Duration,
 };
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use jiff::Timestamp;
 use k8s_openapi::api::{
     authentication::v1::{TokenRequest, TokenRequestSpec},
     core::v1::ServiceAccount,
@@ -17,6 +19,8 @@ use kube::{
     api::PostParams,
     config::{AuthInfo, Kubeconfig},
 };
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use x509_cert::der::Decode;
 
 use super::{explain, watch::WATCH_SECONDS};
 use crate::config::{Settings, text};
@@ -82,6 +86,17 @@ fn from_files(paths: &[PathBuf], exchanged: bool) -> Result<Credentials, String>
 }
 
 impl Credentials {
+    /// When the client certificate runs out, if there is one.
+    pub fn expiry(&self) -> Option<Timestamp> {
+        let user = &self.config.auth_info;
+        let pem = match &user.client_certificate_data {
+            Some(encoded) => BASE64_STANDARD.decode(encoded.trim()).ok()?,
+            None => fs::read(user.client_certificate.as_ref()?).ok()?,
+        };
+        let leaf = x509_cert::Certificate::from_der(&CertificateDer::from_pem_slice(&pem).ok()?).ok()?;
+        Timestamp::UNIX_EPOCH.checked_add(leaf.tbs_certificate.validity.not_after.to_unix_duration()).ok()
+    }
+
     pub async fn client(&self) -> Result<Client, String> {
         let direct = self.build(self.config.clone())?;
         if !self.exchanged {

@@ -6,7 +6,6 @@ use std::{
 };
 
 use futures::StreamExt;
-use jiff::Timestamp;
 use kube::Client;
 use serde_json::json;
 use tokio::{sync::mpsc, time::sleep};
@@ -88,7 +87,7 @@ async fn send(client: Client, notice: Notice, suffix: u64) {
     let Notice { object, is_warning, reason, message } = notice;
     let namespace = object.namespace.as_deref().unwrap_or("default");
     let prefix: String = object.name.chars().take(200).collect();
-    let now = Timestamp::now().strftime("%FT%TZ").to_string();
+    let now = super::condition::timestamp();
     let event = json!({
         "metadata": {"name": format!("{}.{suffix:016x}", prefix.trim_end_matches(['.', '-']))},
         "involvedObject": {

@@ -16,7 +16,7 @@ const LABELS: [&str; 2] = ["app", "app.kubernetes.io/name"];
 const RECHECK: Duration = Duration::from_secs(60);
 
 #[derive(PartialEq)]
-enum Sight {
+pub enum Sight {
     /// The pod, as `namespace/name`.
     Running(String),
     Absent,
@@ -84,7 +84,7 @@ impl Lookout {
         }
     }
 
-    async fn look(&self) -> Result<Sight, String> {
+    pub async fn look(&self) -> Result<Sight, String> {
         for label in LABELS {
             let pods = match self.0.list(&ListParams::default().labels(&format!("{label}={NAME}"))).await {
                 // HCCM's own RBAC, under which our image may run, grants no access to pods.

@@ -1,7 +1,8 @@
 //! Kubernetes: credentials, watches, the Lease, Events and the ledger.
 
+pub mod condition;
 pub mod connection;
-mod credentials;
+pub mod credentials;
 pub mod election;
 pub mod endpoints;
 pub mod events;

@@ -8,7 +8,11 @@ use k8s_openapi::api::core::v1::{self as core, NodeAddress, Taint};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::{store::Slim, watch::Wire};
+use super::{
+    condition::{self, Condition, Noted},
+    store::Slim,
+    watch::Wire,
+};
 use crate::{
     Labels,
     config::{text::join, value::Value},
@@ -22,6 +26,7 @@ pub const FOREIGN_LABEL: &str = "hccmd/foreign";
 /// Marks a provider ID that we inferred for a Node which never asked for one.
 pub const INFERRED: &str = "hccmd/inferred-provider-id";
 pub const COPIED_LABELS: &str = "hccmd/copied-labels";
+pub const K3S_ARGUMENTS: &str = "k3s.io/node-args";
 
 pub const HOSTNAME: &str = "Hostname";
 pub const INTERNAL_IP: &str = "InternalIP";
@@ -41,6 +46,7 @@ pub struct Node {
     pub kubelet_port: u16,
     pub ready: bool,
     pub network_unavailable: Option<bool>,
+    pub warning: Noted,
 }
 
 impl Node {
@@ -97,20 +103,13 @@ pub struct Status {
     conditions: Vec<Condition>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: String,
-    status: String,
-}
-
 impl Slim for Node {
     type Wire = NodeWire;
 
     fn slim(Wire { metadata, spec, status, .. }: NodeWire) -> Option<Self> {
-        let condition =
-            |kind: &str| status.conditions.iter().find(|c| c.r#type == kind).map(|c| c.status == "True");
-        let is_read = |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS].contains(&key);
+        let condition = |kind: &str| Condition::find(&status.conditions, kind).map(Condition::is_true);
+        let is_read =
+            |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS, K3S_ARGUMENTS].contains(&key);
         let stated_port =
             status.daemon_endpoints.kubelet_endpoint.as_ref().and_then(|own| own.port.try_into().ok());
         Some(Self {
@@ -124,6 +123,7 @@ impl Slim for Node {
             kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
             network_unavailable: condition("NetworkUnavailable"),
+            warning: Noted::of(&status.conditions),
             addresses: status.addresses,
         })
     }
@@ -161,18 +161,13 @@ impl NodeEdit {
     }
 }
 
-/// A strategic merge patch, which leaves the other conditions alone.
-pub fn condition_patch(unavailable: bool, now: Timestamp) -> Json {
-    let (status, reason, message) = if unavailable {
-        ("True", "NoRouteCreated", "The Node's pod range has no route; its Events say why")
+pub fn condition_patch(unavailable: bool) -> Json {
+    let (reason, message) = if unavailable {
+        ("NoRouteCreated", "The Node's pod range has no route; its Events say why")
     } else {
-        ("False", "RouteCreated", "The Node's pod range has a route")
+        ("RouteCreated", "The Node's pod range has a route")
     };
-    let now = now.strftime("%FT%TZ").to_string();
-    json!({"status": {"conditions": [{
-        "type": "NetworkUnavailable", "status": status, "reason": reason, "message": message,
-        "lastHeartbeatTime": now, "lastTransitionTime": now,
-    }]}})
+    condition::patch("NetworkUnavailable", unavailable, reason, message)
 }
 
 impl fmt::Display for NodeChange {

@@ -5,9 +5,13 @@ use std::{net::Ipv4Addr, time::Duration};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::util::intstr::IntOrString};
 use serde::Deserialize;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
-use super::{store::Slim, watch::Wire};
+use super::{
+    condition::{self, Condition},
+    store::Slim,
+    watch::Wire,
+};
 use crate::Labels;
 
 pub const GATE: &str = "hccmd/load-balancer-ready";
@@ -91,12 +95,10 @@ impl Pod {
     }
 }
 
-/// A strategic merge patch of our condition alone. `None` opens the gate.
-pub fn gate_patch(waits_for: Option<&str>, now: Timestamp) -> Json {
-    let (status, reason) =
-        if waits_for.is_some() { ("False", "WaitingForLoadBalancer") } else { ("True", "LoadBalancerReady") };
-    let now = now.strftime("%FT%TZ").to_string();
-    json!({"status": {"conditions": [{"type": GATE, "status": status, "reason": reason, "message": waits_for, "lastTransitionTime": now}]}})
+/// `None` opens the gate.
+pub fn gate_patch(waits_for: Option<&str>) -> Json {
+    let reason = if waits_for.is_some() { "WaitingForLoadBalancer" } else { "LoadBalancerReady" };
+    condition::patch(GATE, waits_for.is_none(), reason, waits_for.unwrap_or_default())
 }
 
 pub type PodWire = Wire<core::Pod, Spec, Status>;
@@ -156,14 +158,6 @@ pub struct Status {
     conditions: Vec<Condition>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-struct Condition {
-    r#type: String,
-    status: String,
-    message: String,
-}
-
 impl Slim for Pod {
     type Wire = PodWire;
 
@@ -171,8 +165,8 @@ impl Slim for Pod {
         if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
             return None;
         }
-        let condition = |kind: &str| status.conditions.iter().find(|condition| condition.r#type == kind);
-        let is_true = |kind: &str| condition(kind).is_some_and(|condition| condition.status == "True");
+        let condition = |kind: &str| Condition::find(&status.conditions, kind);
+        let is_true = |kind: &str| condition(kind).is_some_and(Condition::is_true);
         let gates = || spec.readiness_gates.iter().map(|gate| gate.condition_type.as_str());
         let gate = match gates().any(|gate| gate == GATE) {
             false => Gate::Absent,

@@ -7,7 +7,12 @@ use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::util::intstr::IntOrS
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use super::{helper::Helping, store::Slim, watch::Wire};
+use super::{
+    condition::{Condition, Noted},
+    helper::Helping,
+    store::Slim,
+    watch::Wire,
+};
 use crate::{
     Labels,
     config::text::join,
@@ -35,6 +40,7 @@ pub struct Service {
     pub restricts_sources: bool,
     pub local_traffic: bool,
     pub ingress: Vec<Ingress>,
+    pub warning: Noted,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -85,6 +91,7 @@ pub struct Spec {
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
     load_balancer: LoadBalancerStatus,
+    conditions: Vec<Condition>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -121,14 +128,13 @@ impl Slim for Service {
             restricts_sources: !ranges.is_empty() && ranges.iter().all(|range| range.trim() != "0.0.0.0/0"),
             local_traffic: spec.external_traffic_policy == "Local",
             ingress: status.load_balancer.ingress,
+            warning: Noted::of(&status.conditions),
         };
         let is_ours = spec.load_balancer_class.is_none_or(|class| class == CLASS);
         let is_api =
             metadata.namespace.as_deref().zip(metadata.name.as_deref()) == API_SERVICE.split_once('/');
-        (is_api
-            || service.helping.is_some()
-            || is_ours && (service.wants_load_balancer || service.has_finalizer()))
-        .then_some(service)
+        let is_open = service.wants_load_balancer || service.has_finalizer() || service.warning.0.is_some();
+        (is_api || service.helping.is_some() || is_ours && is_open).then_some(service)
     }
 }
 

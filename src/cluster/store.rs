@@ -146,8 +146,9 @@ impl<T: Slim> Store<T> {
             (Some(seen), Some(object)) => {
                 seen.version = version;
                 let changed = seen.object != object;
+                seen.object = object;
                 if changed {
-                    (seen.object, seen.changed) = (object, now);
+                    seen.changed = now;
                 }
                 changed
             }

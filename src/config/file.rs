@@ -60,3 +60,21 @@ fn as_text(value: &DeValue<'_>) -> Option<String> {
         DeValue::Datetime(_) | DeValue::Table(_) => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::fixtures::seeded(2048))]
+
+        #[test]
+        fn no_damage_around_a_secret_puts_it_in_the_error(before in "[a-c.=\"'\\[\\]{},é\\\\ \r\n#]{0,12}", after in "[a-c.=\"'\\[\\]{},é\\\\ \r\n#]{0,12}") {
+            if let Err(error) = parse(Path::new("c.toml"), &format!("{before}password = \"hunter2\"{after}")) {
+                prop_assert!(error.starts_with("c.toml:") && !error.contains("hunter2"), "{}", error);
+            }
+        }
+    }
+}

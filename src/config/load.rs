@@ -41,6 +41,33 @@ pub struct Config {
     /// `None` with Robot off, or on without credentials.
     pub robot_login: Option<LoginSource>,
     pub warnings: Vec<String>,
+    pub origins: Origins,
+}
+
+/// Where each setting that is not at its default came from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origins(BTreeMap<String, Origin>);
+
+impl Origins {
+    pub fn of(&self, key: &str) -> Option<String> {
+        self.0.get(key).map(Origin::to_string)
+    }
+
+    /// Each setting's key, value and source.
+    pub fn rows(&self, settings: &Settings) -> impl Iterator<Item = [String; 3]> {
+        knobs().into_iter().map(|knob| {
+            let source = self.of(&knob.key).unwrap_or_else(|| "default".into());
+            [knob.key, text::hide_tokens(&(knob.show)(settings)), source]
+        })
+    }
+}
+
+impl Config {
+    /// Whether a running daemon could not tell the two apart.
+    pub fn acts_like(&self, other: &Self) -> bool {
+        (&self.settings, &self.token, &self.robot_login)
+            == (&other.settings, &other.token, &other.robot_login)
+    }
 }
 
 impl Sources {
@@ -78,6 +105,7 @@ impl Sources {
             token,
             robot_login,
             warnings: self.misspelt_variables(&knobs),
+            origins: Origins(layers.origins),
         })
     }
 

@@ -12,5 +12,5 @@ pub mod text;
 pub mod value;
 
 pub use error::ConfigError;
-pub use load::{Config, Sources};
+pub use load::{Config, Origins, Sources};
 pub use settings::{AddressFamily, LogFormat, LogLevel, Settings};

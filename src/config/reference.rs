@@ -1,9 +1,13 @@
-//! The manual's reference tables, generated from the tables in the code.
+//! The manual's reference tables, the example file and the schema, generated from the tables in the code.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value as Json, json};
 
 use super::{
     flags::IGNORED,
     load::IGNORED_VARIABLES,
-    settings::{Settings, knobs},
+    settings::{Knob, Settings, knobs},
     text::join,
 };
 use crate::load_balancer::annotations::{Annotations, Scope};
@@ -14,11 +18,9 @@ fn code(text: impl AsRef<str>) -> String {
 
 pub fn settings() -> String {
     let defaults = Settings::default();
-    let mut knobs = knobs();
-    knobs.sort_by_key(|knob| knob.key.split_once('.').map(|(section, _)| section.to_owned()));
     let mut page =
         String::from("| Key | Variable, flag | Value | Default | Meaning |\n|---|---|---|---|---|\n");
-    for knob in &knobs {
+    for (_, knob) in sections().into_values().flatten() {
         let names = [code(&knob.variable)].into_iter().chain(knob.flag.map(|flag| code(format!("--{flag}"))));
         let cells =
             [code(&knob.key), join(names), knob.kind.clone(), code((knob.show)(&defaults)), knob.help.into()];
@@ -46,4 +48,78 @@ pub fn annotations() -> String {
         page.push('\n');
     }
     page.trim_end().to_owned() + "\n"
+}
+
+/// Each section's settings, the top-level ones first.
+fn sections() -> BTreeMap<String, Vec<(String, Knob)>> {
+    let mut sections = BTreeMap::<String, Vec<(String, Knob)>>::new();
+    for knob in knobs() {
+        let (section, name) = knob.key.split_once('.').unwrap_or(("", &knob.key));
+        sections.entry(section.into()).or_default().push((name.into(), knob));
+    }
+    sections
+}
+
+/// The default as TOML and JSON both write it, if there is one.
+fn default_of(knob: &Knob) -> Option<Json> {
+    let text = Some((knob.show)(&Settings::default())).filter(|text| !text.is_empty())?;
+    Some(
+        text.parse::<Json>()
+            .ok()
+            .filter(|value| value.is_boolean() || value.is_u64())
+            .unwrap_or(Json::String(text)),
+    )
+}
+
+pub fn example() -> String {
+    let mut file = String::from(
+        "# Every setting of hccmd, with its default where it has one. A token alone is a working configuration.\n",
+    );
+    for (section, settings) in sections() {
+        file.extend((!section.is_empty()).then(|| format!("\n[{section}]\n")));
+        for (name, knob) in settings {
+            let mut line = String::from("\n#");
+            for word in format!("{} Takes {}.", knob.help, knob.kind).split_whitespace() {
+                if line.len() + word.len() > 100 {
+                    file += &std::mem::replace(&mut line, "\n#".into());
+                }
+                line += &format!(" {word}");
+            }
+            file += &format!(
+                "{line}\n#{name} ={}\n",
+                default_of(&knob).map(|value| format!(" {value}")).unwrap_or_default()
+            );
+        }
+    }
+    file
+}
+
+/// It describes the usual spellings. The parser forgives more, such as `"yes"`.
+pub fn schema() -> Json {
+    let table = |properties: Map<String, Json>| json!({"type": "object", "additionalProperties": false, "properties": properties});
+    let mut top = Map::new();
+    for (section, settings) in sections() {
+        let properties = settings.into_iter().map(|(name, knob)| {
+            let mut property = match knob.kind.as_str() {
+                "true or false" => json!({"type": "boolean"}),
+                kind if kind.starts_with("one of ") => {
+                    json!({"enum": kind["one of ".len()..].split(", ").collect::<Vec<&str>>()})
+                }
+                kind if kind.starts_with("a comma-separated list") => json!({"type": ["array", "string"]}),
+                _ => json!({"type": ["string", "integer"]}),
+            };
+            property["description"] = json!(format!("{} Takes {}.", knob.help, knob.kind));
+            default_of(&knob).into_iter().for_each(|value| property["default"] = value);
+            (name, property)
+        });
+        if section.is_empty() {
+            top.extend(properties)
+        } else {
+            top.extend([(section, table(properties.collect()))])
+        }
+    }
+    let mut schema = table(top);
+    (schema["$schema"], schema["title"]) =
+        (json!("http://json-schema.org/draft-07/schema#"), json!("hccmd's config.toml"));
+    schema
 }

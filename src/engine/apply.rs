@@ -15,6 +15,7 @@ use super::{Clients, helpers};
 use crate::{
     cluster::{
         ObjectRef, Uid,
+        condition::Warning,
         events::Notice,
         explain,
         helper::{HelperChange, Slice},
@@ -141,14 +142,25 @@ impl Run<'_> {
                     self.clients.kube.clone(),
                     pod.namespace.as_deref().unwrap_or_default(),
                 );
-                let patch = Patch::Strategic(self.pinned(
-                    gate_patch(waits_for.as_deref(), Timestamp::now()),
-                    pod,
-                    None,
-                ));
+                let patch = Patch::Strategic(self.pinned(gate_patch(waits_for.as_deref()), pod, None));
                 self.report
                     .pods
                     .push(Update::of(api.patch_status(&pod.name, &PatchParams::default(), &patch).await?));
+            }
+            Step::Condition(object, warning) => {
+                let (params, patch) = (
+                    PatchParams::default(),
+                    Patch::Strategic(self.pinned(Warning::patch(warning.as_ref()), object, None)),
+                );
+                if object.namespace.is_some() {
+                    self.report.services.push(Update::of(
+                        self.services(object).patch_status(&object.name, &params, &patch).await?,
+                    ));
+                } else {
+                    self.report
+                        .nodes
+                        .push(Update::of(self.nodes().patch_status(&object.name, &params, &patch).await?));
+                }
             }
             Step::Record(mark) => self.clients.ledger.write(mark).await.map_err(Stop::Failed)?,
             Step::Verify(check) => self.verify(check).await?,
@@ -171,7 +183,7 @@ impl Run<'_> {
                     .await?
             }
             NodeChange::NetworkUnavailable(unavailable) => {
-                let patch = self.pinned(condition_patch(*unavailable, Timestamp::now()), node, None);
+                let patch = self.pinned(condition_patch(*unavailable), node, None);
                 api.patch_status(&node.name, &params, &Patch::Strategic(patch)).await?
             }
             NodeChange::Edit(edit) => {

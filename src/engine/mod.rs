@@ -29,7 +29,7 @@ use crate::{
     hetzner::{Cloud, Robot, write::Write},
     plan::{self, Claim, Job, Outcome, Plan, Snapshot, Source, Step},
     telemetry::{
-        health::{Dependency, HEALTH, Pulse},
+        health::{Dependency, ENGINE_LOOP, HEALTH, Pulse},
         metrics::METRICS,
     },
 };
@@ -73,8 +73,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub fn new(clients: Clients, dry_run: bool) -> Self {
-        let clients = Arc::new(clients);
+    pub fn new(clients: Arc<Clients>, dry_run: bool) -> Self {
         let kube = &clients.kube;
         let (recorder, sending) = Recorder::new(kube.clone(), dry_run);
         let (mut background, poller) = (JoinSet::new(), clients.clone());
@@ -98,7 +97,7 @@ impl Engine {
     }
 
     pub async fn run(mut self) {
-        let pulse = Pulse("engine");
+        let pulse = Pulse(ENGINE_LOOP);
         loop {
             pulse.beat(TICK);
             self.turn().await;
@@ -106,7 +105,7 @@ impl Engine {
     }
 
     /// Reads until the plan needs nothing more, and returns it. Fails on the first read that does.
-    pub async fn survey(mut self) -> Result<Plan, String> {
+    pub async fn survey(mut self) -> Result<(Snapshot, Plan), String> {
         loop {
             self.turn().await;
             let failed =
@@ -119,7 +118,7 @@ impl Engine {
                 && self.tasks.is_empty()
                 && !self.plan.reads.keys().any(|(source, _)| is_unread(source));
             if is_idle && self.watches.have_answered(&self.snapshot) {
-                return Ok(self.plan);
+                return Ok((self.snapshot, self.plan));
             }
         }
     }

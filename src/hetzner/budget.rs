@@ -15,6 +15,7 @@ pub enum Priority {
 }
 
 const HOUR: f64 = 3600.0;
+const HEAD_START: f64 = 2.0;
 
 #[derive(Clone, Default)]
 pub struct Budget(Shared<Bucket>);
@@ -47,11 +48,12 @@ impl Bucket {
 pub struct Ticket(Budget);
 
 impl Budget {
-    pub async fn ticket(&self) -> Ticket {
+    /// When the bucket is nearly empty, urgent requests get each new token first.
+    pub async fn ticket(&self, is_urgent: bool) -> Ticket {
         loop {
             let wait = {
                 let mut bucket = self.0.lock();
-                let wait = bucket.wait(0.0);
+                let wait = bucket.wait(if is_urgent { 0.0 } else { HEAD_START });
                 if wait.is_zero() {
                     bucket.remaining -= 1.0;
                     bucket.in_flight += 1;
@@ -61,6 +63,12 @@ impl Budget {
             };
             sleep(wait.max(Duration::from_millis(1))).await;
         }
+    }
+
+    /// The requests left, and the most there can be.
+    pub fn level(&self) -> (u32, u32) {
+        let bucket = self.0.lock();
+        (bucket.remaining as u32, bucket.limit as u32)
     }
 
     /// The time until the project has more than `reserve` requests left.
@@ -97,21 +105,33 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn an_empty_bucket_is_spent_at_its_refill_rate() {
         let budget = Budget::default();
-        budget.ticket().await.settle(Some(7200), Some(0));
+        budget.ticket(true).await.settle(Some(7200), Some(0));
         let start = Instant::now();
         for _ in 0..20 {
-            budget.ticket().await;
+            budget.ticket(true).await;
         }
         assert_eq!(start.elapsed().as_secs(), 10);
     }
 
     #[tokio::test(start_paused = true)]
+    async fn urgent_requests_overtake_those_that_came_first() {
+        let (budget, order) = (Budget::default(), Shared::<Vec<&str>>::default());
+        budget.ticket(true).await.settle(Some(3600), Some(0));
+        let send = async |name: &'static str| {
+            budget.ticket(name == "target").await;
+            order.lock().push(name);
+        };
+        tokio::join!(send("listener"), send("target"), send("target"));
+        assert_eq!(*order.lock(), ["target", "target", "listener"]);
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn routine_work_waits_for_the_reserve_and_needed_work_does_not() {
         let budget = Budget::default();
-        budget.ticket().await.settle(Some(3600), Some(100));
+        budget.ticket(true).await.settle(Some(3600), Some(100));
         assert_eq!(budget.time_until_above(360), Duration::from_secs(261));
         let start = Instant::now();
-        budget.ticket().await;
+        budget.ticket(true).await;
         assert_eq!(start.elapsed(), Duration::ZERO);
     }
 }

@@ -95,7 +95,7 @@ impl Cloud {
             action: Option<Action>,
         }
         let (method, path, body) = write.request();
-        let reply = self.send(method, &path, body).await?;
+        let reply = self.send(method, &path, body, write.is_urgent()).await?;
         if reply.body.is_empty() || !write.is_awaited() {
             return Ok(());
         }
@@ -106,7 +106,7 @@ impl Cloud {
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Reply, Error> {
-        self.send(Method::GET, path, None).await
+        self.send(Method::GET, path, None, true).await
     }
 
     async fn send(
@@ -114,6 +114,7 @@ impl Cloud {
         method: Method,
         path: &str,
         body: Option<serde_json::Value>,
+        is_urgent: bool,
     ) -> Result<Reply, Error> {
         let mut request = self
             .http
@@ -122,7 +123,7 @@ impl Cloud {
         if let Some(body) = body {
             request = request.json(&body);
         }
-        let ticket = self.budget.ticket().await;
+        let ticket = self.budget.ticket(is_urgent).await;
         if method != Method::GET && !self.fence.is_open() {
             return Err(Error::Fenced);
         }

@@ -100,3 +100,15 @@ fn unreachable(error: reqwest::Error) -> Error {
         None => error.without_url().to_string(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_public_authorities_are_trusted_whatever_the_host_has() {
+        assert!(
+            webpki_roots::TLS_SERVER_ROOTS.iter().all(|root| ROOTS.roots.contains(root)) && ROOTS.len() > 100
+        );
+    }
+}

@@ -96,6 +96,14 @@ impl Write {
         }
     }
 
+    /// Whether running workloads wait on it, as they do on a Node's route and targets.
+    pub(super) fn is_urgent(&self) -> bool {
+        matches!(
+            self,
+            Self::AddRoute(..) | Self::ChangeLoadBalancer(_, Change::AddTarget(_) | Change::RemoveTarget(_))
+        )
+    }
+
     /// Issuing takes minutes, and the certificate's own status tells how it went.
     pub(super) fn is_awaited(&self) -> bool {
         !matches!(self, Self::CreateCertificate { .. } | Self::RetryCertificate(_))

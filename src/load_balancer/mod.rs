@@ -6,7 +6,7 @@ mod binding;
 mod certificates;
 mod create;
 mod editor;
-mod labels;
+pub mod labels;
 mod listener;
 mod listeners;
 mod membership;
@@ -35,11 +35,7 @@ const IDLE_PERIOD: Duration = Duration::from_secs(3600);
 
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     let snapshot = planner.snapshot;
-    let services =
-        snapshot.services.iter().filter(|service| service.wants_load_balancer || service.has_finalizer());
-    let mut requests: Vec<Request<'_>> = services.map(|service| Request::read(planner, service)).collect();
-    requests.sort_by_key(|request| request.service.created);
-
+    let mut requests = Request::read_all(planner);
     readiness::plan(planner, fleet, &mut requests);
 
     let in_use = !requests.is_empty() || !snapshot.ledger.load_balancers.is_empty();

@@ -14,7 +14,7 @@ use crate::{
         text::{clean, join, nearest, quoted},
     },
     hetzner::model::LoadBalancer,
-    plan::Planner,
+    plan::{Planner, Snapshot},
 };
 
 const PORT_PREFIX: &str = "hccmd/port.";
@@ -48,7 +48,19 @@ pub struct Port {
 }
 
 impl<'a> Request<'a> {
-    pub fn read(planner: &mut Planner<'_>, service: &'a Seen<Service>) -> Self {
+    /// Every Service that wants a load balancer or is giving one up, oldest first.
+    pub fn read_all(planner: &mut Planner<'a>) -> Vec<Self> {
+        let services = planner
+            .snapshot
+            .services
+            .iter()
+            .filter(|service| service.wants_load_balancer || service.has_finalizer());
+        let mut requests: Vec<Self> = services.map(|service| Self::read(planner, service)).collect();
+        requests.sort_by_key(|request| request.service.created);
+        requests
+    }
+
+    fn read(planner: &mut Planner<'_>, service: &'a Seen<Service>) -> Self {
         let annotations = planner.snapshot.settings.service_defaults.clone();
         let mut request = Self {
             service,
@@ -200,6 +212,26 @@ impl<'a> Request<'a> {
             .flatten()
             .any(|ip| self.service.published(ip).is_some());
         self.service.has_finalizer() && (is_published || self.service.ports.iter().any(forwards))
+    }
+
+    /// The load balancer that serves it now.
+    pub fn balancer<'s>(&self, snapshot: &'s Snapshot) -> Option<&'s LoadBalancer> {
+        let all = &snapshot.inventory.load_balancers;
+        match snapshot.ledger.record_of(self.uid()) {
+            Some((id, _)) => all.get(id),
+            None => all.iter().find(|balancer| self.is_served_by(balancer)),
+        }
+        .map(AsRef::as_ref)
+    }
+
+    /// The Service whose annotation of this name counts for the load balancer that this one uses.
+    pub fn decider<'r>(&'r self, snapshot: &Snapshot, all: &'r [Self], name: &str) -> &'r Self {
+        let members = snapshot.ledger.record_of(self.uid()).map(|(_, record)| &record.members);
+        all.iter()
+            .find(|other| {
+                other.gives(name) && members.is_some_and(|members| members.contains_key(other.uid()))
+            })
+            .unwrap_or(self)
     }
 
     /// Whether it may get a load balancer, or go on with the one it has. Warns where that needs saying.

@@ -312,8 +312,10 @@ impl<'a> Targets<'a> {
         let serves = |target: &Target| health(target).any(Health::passes);
         let Some(&(old, new)) = switches.iter().min_by_key(|(old, _)| serves(old)) else { return };
         let same_way = |target: &&Target| matches!((target, new), (Target::Server { private: a, .. }, Target::Server { private: b, .. }) if *a == b);
+        // A Node that is down fails its check either way, and proves nothing.
+        let working = self.wanted.iter().filter(|(_, node)| node.ready).map(|(target, _)| target);
         let switched: Vec<&Target> =
-            self.wanted.keys().filter(same_way).filter(|target| balancer.targets.contains(target)).collect();
+            working.filter(same_way).filter(|target| balancer.targets.contains(target)).collect();
         let is_unchecked =
             switched.iter().flat_map(|target| health(target)).any(|state| !state.passes() && !state.fails());
         // With policy Local, a Node without a pod fails its check either way.

@@ -1,1 +1,104 @@
+use std::collections::{BTreeMap, BTreeSet};
 
+use proptest::{collection, prelude::*};
+use serde_json::{Value, json};
+
+use super::annotations::Annotations;
+use crate::{
+    fixtures::{Scene, labels, seeded},
+    hetzner::{
+        model::{Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, ServerId, Target},
+        write::{Change, Write},
+    },
+};
+
+fn service(ports: &BTreeSet<u16>, annotations: BTreeMap<String, String>) -> Value {
+    let ports: Vec<Value> = ports
+        .iter()
+        .map(|port| json!({"protocol": "TCP", "port": port, "nodePort": 30_000 + port}))
+        .collect();
+    json!({
+        "metadata": {"namespace": "default", "name": "web", "uid": "web", "annotations": annotations},
+        "spec": {"type": "LoadBalancer", "ports": ports},
+    })
+}
+
+fn target(id: u8) -> Target {
+    Target::Server { id: ServerId(id.into()), private: false }
+}
+
+/// Applies the plans until one is empty, holding each step to Hetzner's limits.
+fn converge(scene: &mut Scene, balancer: &mut LoadBalancer) {
+    for _ in 0..4 {
+        scene.snapshot.inventory.load_balancers.replace(vec![balancer.clone()]);
+        let writes = scene.writes();
+        if writes.is_empty() {
+            return;
+        }
+        for write in writes {
+            let Write::ChangeLoadBalancer(_, change) = write else { panic!("{write}") };
+            let had_effect = match change {
+                Change::AddListener(new) => balancer.listeners.insert(new.listen_port, new).is_none(),
+                Change::UpdateListener(new) => balancer.listeners.insert(new.listen_port, new).is_some(),
+                Change::RemoveListener(port) => balancer.listeners.remove(&port).is_some(),
+                Change::AddTarget(added) => balancer.targets.insert(added),
+                Change::RemoveTarget(removed) => balancer.targets.remove(&removed),
+                other => panic!("{other}"),
+            };
+            assert!(had_effect && balancer.listeners.len() <= 5 && balancer.targets.len() <= 4);
+        }
+    }
+    panic!("no fixed point: {balancer:?}");
+}
+
+proptest! {
+    #![proptest_config(seeded(512))]
+
+    #[test]
+    fn from_any_state_ours_becomes_what_is_asked_and_an_adopted_one_only_gains(
+        is_ours: bool,
+        ports in collection::btree_set(1..9u16, 1..=5),
+        old_ports in collection::btree_set(1..9u16, 0..=5),
+        nodes in collection::btree_set(1..9u8, 1..=4),
+        old_targets in collection::btree_set(1..9u8, 0..=4),
+    ) {
+        let mut scene = Scene::new(|_| {});
+        (1..9).for_each(|id| scene.add_server(id));
+        nodes.iter().for_each(|&id| scene.add_node(id, true));
+        scene.put_service(service(&ports, labels([("load-balancer.hetzner.cloud/name", "edge")])));
+        let before = LoadBalancer {
+            id: LoadBalancerId(1),
+            name: "edge".into(),
+            labels: if is_ours { labels([("hccmd/cluster", "test"), ("hcloud-ccm/service-uid", "web")]) } else { labels([]) },
+            public_enabled: true,
+            kind: LoadBalancerType { max_services: 5, max_targets: 4, ..LoadBalancerType::default() },
+            listeners: old_ports.iter().map(|&port| (port, Listener { listen_port: port, ..Listener::default() })).collect(),
+            targets: old_targets.iter().copied().map(target).collect(),
+            ..LoadBalancer::default()
+        };
+        let mut after = before.clone();
+        converge(&mut scene, &mut after);
+
+        let served = after.listeners.values().filter(|one| one.destination_port == 30_000 + one.listen_port).count();
+        if is_ours {
+            prop_assert_eq!((BTreeSet::from_iter(after.listeners.keys().copied()), served), (ports.clone(), ports.len()));
+            prop_assert_eq!(after.targets, nodes.into_iter().map(target).collect());
+        } else {
+            prop_assert!(before.listeners.iter().all(|(port, listener)| after.listeners.get(port) == Some(listener)));
+            prop_assert!(before.targets.is_subset(&after.targets));
+            prop_assert_eq!(served, ports.difference(&old_ports).count().min(5 - old_ports.len()));
+            prop_assert_eq!(after.targets.len(), nodes.union(&old_targets).count().min(4));
+        }
+    }
+
+    #[test]
+    fn any_annotation_is_refused_or_read_back_as_shown(row in 0..Annotations::TABLE.len(), text in "\\PC{0,12}|[0-9a-z*?.,/ ]{0,9}") {
+        let (row, mut read, mut again) = (&Annotations::TABLE[row], Annotations::default(), Annotations::default());
+        if (row.set)(&mut read, &text).is_ok() {
+            prop_assert_eq!((row.set)(&mut again, &(row.show)(&read)), Ok(()));
+            prop_assert_eq!(again, read);
+        } else {
+            prop_assert_eq!(read, Annotations::default());
+        }
+    }
+}

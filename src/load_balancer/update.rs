@@ -45,10 +45,7 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
     let users: Vec<&Request<'_>> = membership.members.iter().chain(&membership.leavers).copied().collect();
     let mut ports = Ports::of_existing(balancer, membership.origin, group.record, &users);
     ports.assign(planner, balancer, group.record, &membership.members);
-    let is_node = |target: Target| match target {
-        Target::Server { id, .. } => fleet.servers().any(|server| server.id == id),
-        Target::Ip(ip) => fleet.machines.iter().any(|machine| machine.node.has_address(ip)),
-    };
+    let is_node = |target: Target| fleet.machines.iter().any(|machine| machine.is_behind(target));
     let is_ours = |target: Target| record::owns(&group, membership.origin, || is_node(target), target);
     let mut claimed: BTreeSet<TargetKey> =
         balancer.targets.iter().copied().filter(|&target| is_ours(target)).map(Into::into).collect();

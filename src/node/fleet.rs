@@ -14,7 +14,7 @@ use crate::{
     },
     hetzner::{
         inventory::Presence,
-        model::{RobotNumber, RobotServer, Server, ServerId},
+        model::{RobotNumber, RobotServer, Server, ServerId, Target},
     },
     plan::{Planner, Source},
 };
@@ -56,6 +56,15 @@ pub struct Machine<'a> {
     pub identity: Identity<'a>,
     /// The Node did not ask to be matched. Such a match never justifies deleting it.
     pub inferred: bool,
+}
+
+impl Machine<'_> {
+    pub fn is_behind(&self, target: Target) -> bool {
+        match target {
+            Target::Server { id, .. } => self.identity.provider_id() == Some(ProviderId::Cloud(id)),
+            Target::Ip(ip) => self.node.has_address(ip),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,6 +4,7 @@ use super::Source;
 use crate::{
     cluster::{
         ObjectRef, Uid,
+        condition::Warning,
         events::Notice,
         helper::HelperChange,
         ledger::Mark,
@@ -54,6 +55,8 @@ pub enum Step {
     Helper(HelperChange),
     /// Says what a pod waits for, or opens its gate.
     Gate(ObjectRef, Option<String>),
+    /// Sets or clears the warning condition of a Node or Service.
+    Condition(ObjectRef, Option<Warning>),
     Record(Mark),
     Verify(Check),
     Announce(Notice),
@@ -77,7 +80,7 @@ impl Step {
             Self::Helper(change) => Some(change.to_string()),
             Self::Gate(_, None) => Some("open the readiness gate".into()),
             Self::Gate(_, Some(cause)) => Some(format!("keep the readiness gate shut ({cause})")),
-            Self::Record(_) | Self::Verify(_) | Self::Announce(_) => None,
+            Self::Condition(..) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => None,
         }
     }
 
@@ -119,7 +122,10 @@ impl Job {
     /// go back and forth, and Hetzner's writes have a history of their own.
     pub fn may_be_contested(&self) -> bool {
         self.outdates().is_none()
-            && self.steps.iter().any(|step| matches!(step, Step::Node(..) | Step::Service(..)))
+            && self
+                .steps
+                .iter()
+                .any(|step| matches!(step, Step::Node(..) | Step::Service(..) | Step::Condition(..)))
     }
 
     /// Equal for jobs that would make the same changes.

@@ -1,6 +1,7 @@
 //! The pure step from a snapshot to a plan: what to change, what to read, and why anything waits.
 
 mod backoff;
+mod conditions;
 mod job;
 mod planner;
 mod snapshot;
@@ -26,5 +27,6 @@ pub fn plan(snapshot: &Snapshot) -> Plan {
     if settings.serves_load_balancers() {
         load_balancer::plan(&mut planner, &fleet);
     }
+    conditions::plan(&mut planner, &fleet);
     planner.finish()
 }

@@ -70,6 +70,19 @@ impl<'a> Planner<'a> {
         self.plan.warnings.push(Notice::warning(object, reason, message));
     }
 
+    pub fn warnings(&self) -> &[Notice] {
+        &self.plan.warnings
+    }
+
+    /// Whether nothing is about to be changed at Hetzner, or waits to be read from it.
+    pub fn is_settled(&self) -> bool {
+        let snapshot = self.snapshot;
+        let is_awaited = |((source, priority), at): (&(Source, Priority), &Instant)| {
+            *priority == Priority::Needed && *at <= snapshot.now && !snapshot.read_errors.contains_key(source)
+        };
+        !self.plan.reads.iter().any(is_awaited) && self.plan.jobs.iter().all(|job| job.outdates().is_none())
+    }
+
     pub fn halt(&mut self, reason: String) {
         self.plan.halted = Some(reason);
     }

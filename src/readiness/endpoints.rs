@@ -1,11 +1,16 @@
 //! What each helper points at.
 
-use std::{collections::BTreeMap, net::IpAddr, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+    time::Duration,
+};
 
 use super::{gate, subject::Subject};
 use crate::{
     cluster::{
-        helper::Endpoint,
+        Uid,
+        helper::{Endpoint, Role},
         node::{EXTERNAL_IP, INTERNAL_IP},
         pod::Pod,
         store::Seen,
@@ -55,8 +60,15 @@ pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>
     let node = |pod: &Pod| snapshot.nodes.get(&pod.node);
     let stays =
         |pod: &Pod| pod.terminating_since.is_none() && node(pod).is_some_and(|node| !subject.excludes(node));
-    let (staying, departing): (Vec<&Seen<Pod>>, Vec<&Seen<Pod>>) =
-        subject.pods.iter().filter(|pod| pod.is_serving).partition(|pod| stays(pod));
+    // A Node must not pass its check before it can take traffic, whichever of our writes is the last.
+    let in_traffic = snapshot.slices.iter().filter(|slice| slice.helping == subject.helping(Role::Traffic));
+    let in_traffic: BTreeSet<&Uid> =
+        in_traffic.flat_map(|slice| &slice.endpoints).filter_map(|one| Some(&one.pod.as_ref()?.1)).collect();
+    let (staying, departing): (Vec<&Seen<Pod>>, Vec<&Seen<Pod>>) = subject
+        .pods
+        .iter()
+        .filter(|pod| pod.is_serving && in_traffic.contains(pod.uid()))
+        .partition(|pod| stays(pod));
 
     // The hold: the last pods stay in the check until another is confirmed, or their time is up.
     let may_be_held = |pod: &&Seen<Pod>| {

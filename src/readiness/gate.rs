@@ -6,12 +6,11 @@ use super::subject::Subject;
 use crate::{
     cluster::{
         helper::Role,
-        node::Node,
         pod::{Gate, Pod},
         store::Seen,
     },
     hetzner::model::Target,
-    node::{ProviderId, fleet::Fleet},
+    node::fleet::Fleet,
     plan::{Claim, Job, Planner, Source, Step},
 };
 
@@ -106,9 +105,7 @@ fn judge(fleet: &Fleet<'_>, subject: &Subject<'_>, pod: &Pod) -> Result<(), Stri
         .filter(|_| !subject.listeners.is_empty())
         .ok_or("waiting for the load balancer; the Service's Events say why")?;
     let machine = fleet.machines.iter().find(|machine| machine.node.name() == pod.node);
-    let is_its = |target: &Target| {
-        machine.is_some_and(|machine| reaches(*target, machine.node, machine.identity.provider_id()))
-    };
+    let is_its = |target: &Target| machine.is_some_and(|machine| machine.is_behind(*target));
     let states: Vec<_> =
         balancer.health.iter().filter(|(target, _)| is_its(target)).map(|(_, states)| states).collect();
     if states.is_empty() {
@@ -131,11 +128,4 @@ fn judge(fleet: &Fleet<'_>, subject: &Subject<'_>, pod: &Pod) -> Result<(), Stri
         }
     }
     Ok(())
-}
-
-fn reaches(target: Target, node: &Node, provider_id: Option<ProviderId>) -> bool {
-    match target {
-        Target::Server { id, .. } => provider_id == Some(ProviderId::Cloud(id)),
-        Target::Ip(ip) => node.has_address(ip),
-    }
 }

@@ -8,6 +8,7 @@ use crate::{
         ObjectRef, Uid,
         helper::{HelperChange, Helping, Role, Slice},
     },
+    config::text::join,
     plan::{Claim, Job, Planner, Step},
 };
 
@@ -63,15 +64,18 @@ pub fn put(
         }
         if let Some(helper) = helper {
             let chunks = endpoints.iter().flat_map(|(ports, all)| {
-                all.chunks(SLICE_SIZE).map(move |chunk| (ports.clone(), chunk.to_vec()))
+                all.chunks(SLICE_SIZE)
+                    .enumerate()
+                    .map(move |(number, chunk)| (number, ports.clone(), chunk.to_vec()))
             });
-            // The first slice stays even when empty: it shows that the helper has been filled.
-            let chunks = chunks.chain(endpoints.is_empty().then(Default::default));
-            for (number, (ports, endpoints)) in chunks.enumerate() {
-                let (name, slice) = (
-                    format!("{}-{number}", helper.name()),
-                    Slice { helping: helping.clone(), ports, endpoints },
-                );
+            // An empty slice shows that the helper has been filled, if with nothing.
+            for (number, ports, endpoints) in chunks.chain(endpoints.is_empty().then(Default::default)) {
+                // Named after its ports, so that no endpoint moves between slices and is in neither for a moment.
+                let hash =
+                    crate::stable_hash(&[&join(ports.iter().map(|(own, port)| format!("{own}:{port}")))])
+                        >> 32;
+                let name = format!("{}-{hash:08x}-{number}", helper.name());
+                let slice = Slice { helping: helping.clone(), ports, endpoints };
                 let existing = slices.remove(name.as_str());
                 if existing.is_none_or(|existing| existing.object != slice) {
                     let existing =

@@ -81,8 +81,16 @@ fn wire(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subject<
         .iter()
         .map(|&role| snapshot.history.filled_at(&subject.helping(role)))
         .collect::<Option<Vec<_>>>();
-    let settled_at =
-        filled_at.and_then(|times| times.into_iter().max()).map(|at| at + snapshot.settings.report_lag.0);
+    // The check is filled after the traffic helper, so its pods count too.
+    let published =
+        subject.pods.iter().filter_map(|pod| snapshot.history.published_at(subject.uid(), pod.uid())).min();
+    let awaits_pods = subject.service.local_traffic
+        && published.is_none()
+        && subject.pods.iter().any(|pod| pod.is_serving && pod.terminating_since.is_none());
+    let filled_at = filled_at.filter(|_| !awaits_pods);
+    let settled_at = filled_at
+        .and_then(|times| times.into_iter().chain(published).max())
+        .map(|at| at + snapshot.settings.report_lag.0);
     let mut is_complete = true;
     for (number, port) in &mut request.ports {
         let traffic = if subject.service.local_traffic {

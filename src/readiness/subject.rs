@@ -57,23 +57,11 @@ impl<'a> Subject<'a> {
             && !service.selector.is_empty()
             && !request.ports.is_empty();
 
-        let recorded = snapshot
-            .ledger
-            .load_balancers
-            .iter()
-            .find(|(_, record)| record.members.contains_key(request.uid()));
-        let mut all = snapshot.inventory.load_balancers.iter().map(AsRef::as_ref);
-        let balancer = match recorded {
-            Some((&id, _)) => snapshot.inventory.load_balancers.get(id).map(AsRef::as_ref),
-            None => all.find(|balancer| request.is_served_by(balancer)),
-        };
+        let (recorded, balancer) = (snapshot.ledger.record_of(request.uid()), request.balancer(snapshot));
         let is_own = |listener: &&Listener| {
             recorded
                 .is_none_or(|(_, record)| record.members[request.uid()].ports.contains(&listener.listen_port))
         };
-        let mut sharers = requests
-            .iter()
-            .filter(|other| recorded.is_some_and(|(_, record)| record.members.contains_key(other.uid())));
         let selection = Selection { namespace: request.namespace().into(), labels: service.selector.clone() };
         let is_served = |port: &&crate::cluster::service::ServicePort| {
             port.protocol == "TCP" && request.ports.contains_key(&port.port)
@@ -101,11 +89,7 @@ impl<'a> Subject<'a> {
                 .collect(),
             listeners_are_known: snapshot.read_at.contains_key(&Source::LoadBalancers)
                 && balancer.map_or(recorded.is_none(), |balancer| !balancer.unreadable),
-            node_filter: sharers
-                .find(|other| other.gives("node-selector"))
-                .unwrap_or(request)
-                .annotations
-                .clone(),
+            node_filter: request.decider(snapshot, requests, "node-selector").annotations.clone(),
         };
         // A repointed listener takes a moment to reach every part of the load balancer.
         let lingers = |planner: &mut Planner<'_>| {

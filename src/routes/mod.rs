@@ -31,7 +31,7 @@ use crate::{
 /// Whether each Node has its route. A Node that is absent has none due, or is about to get it.
 pub type Routed<'a> = BTreeMap<&'a Uid, bool>;
 
-const MAX_ROUTES: usize = 100;
+pub const MAX_ROUTES: usize = 100;
 const FAILED: &str = "FailedToCreateRoute";
 
 fn overlap(a: Ipv4Net, b: Ipv4Net) -> bool {
@@ -39,7 +39,7 @@ fn overlap(a: Ipv4Net, b: Ipv4Net) -> bool {
 }
 
 /// Hetzner's networks are IPv4 only, so that is all a dual-stack Node needs.
-fn pod_range(node: &Node) -> Option<Ipv4Net> {
+pub fn pod_range(node: &Node) -> Option<Ipv4Net> {
     node.pod_cidrs.iter().find_map(|range| match range {
         IpNet::V4(range) => Some(range.trunc()),
         IpNet::V6(_) => None,
@@ -86,7 +86,7 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
 
     // A claim is made before its route and dropped after it, so a crash leaks nothing.
     for claim in recorded {
-        let route = Route { destination: claim.destination, gateway: claim.gateway };
+        let route = claim.route();
         if network.routes.contains(&route)
             && !(ownership::is_ours(planner, claim) && claims.contains_key(&route))
         {

@@ -34,8 +34,7 @@ pub fn standing(
 ) -> Standing {
     let has_range = |machine: &&Machine<'_>| pod_range(machine.node) == Some(route.destination);
     let holder = fleet.machines.iter().find(has_range).map(|machine| machine.identity);
-    let claim =
-        claims.iter().find(|claim| (claim.destination, claim.gateway) == (route.destination, route.gateway));
+    let claim = claims.iter().find(|claim| claim.route() == route);
     match (claim, holder) {
         (_, Some(Identity::Pending(_))) => Standing::Unclear,
         (Some(claim), _) if !is_ours(planner, claim) => Standing::Stays,

@@ -13,6 +13,8 @@ use crate::Shared;
 
 pub static HEALTH: LazyLock<Health> = LazyLock::new(Health::default);
 
+pub const ENGINE_LOOP: &str = "engine";
+
 /// Something the daemon can be waiting for. The first in this order is the one shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dependency {
@@ -87,6 +89,26 @@ impl Health {
         let mut state = self.0.lock();
         state.waits.split_off(&first);
         state.publish();
+    }
+
+    /// Each kind of dependency, and whether it is waited for.
+    pub fn waits(&self) -> [(&'static str, bool); 5] {
+        let state = self.0.lock();
+        let kind = |dependency: &Dependency| match dependency {
+            Dependency::Token => "token",
+            Dependency::Credentials | Dependency::ApiServer | Dependency::Watch(_) | Dependency::Ledger => {
+                "kubernetes"
+            }
+            Dependency::Hccm => "hccm",
+            Dependency::Hetzner => "hetzner",
+            Dependency::Project => "project",
+        };
+        ["token", "kubernetes", "hccm", "hetzner", "project"]
+            .map(|name| (name, state.waits.keys().map(kind).any(|one| one == name)))
+    }
+
+    pub fn runs(&self, name: &str) -> bool {
+        self.0.lock().deadlines.contains_key(name)
     }
 
     pub fn readiness(&self) -> Result<String, String> {

@@ -13,6 +13,8 @@ use prometheus_client::{
 };
 use reqwest::Method;
 
+use super::health::{ENGINE_LOOP, HEALTH};
+
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
 type By<const N: usize, M> = Family<[(&'static str, String); N], M>;
@@ -26,6 +28,8 @@ pub struct Metrics {
     pub route_syncs: Counter,
     pub taint_removal_delay: Histogram,
     pub leader: By<1, Gauge>,
+    active: Gauge,
+    waiting: By<1, Gauge>,
     pub budget_remaining: Gauge,
     pub changes: By<2, Counter>,
     warnings: By<1, Gauge>,
@@ -78,6 +82,8 @@ impl Metrics {
                 Histogram::new(exponential_buckets(1.0, 4.0, 6)),
             ),
             leader: add(r, "leader_election_master_status", "1 while this copy leads", Family::default()),
+            active: add(r, "hccmd_active", "1 while this copy runs the controllers", Gauge::default()),
+            waiting: add(r, "hccmd_waiting", "1 for each dependency that is waited for", Family::default()),
             budget_remaining: add(
                 r,
                 "hccmd_budget_remaining",
@@ -131,6 +137,10 @@ impl Metrics {
     }
 
     pub fn render(&self) -> String {
+        for (dependency, is_awaited) in HEALTH.waits() {
+            self.waiting.get_or_create(&[("dependency", dependency.into())]).set(is_awaited.into());
+        }
+        self.active.set(HEALTH.runs(ENGINE_LOOP).into());
         let mut text = String::new();
         // Writing to a String cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry);

@@ -79,6 +79,15 @@ async fn an_unreadable_load_balancer_is_left_alone() {
 }
 
 #[tokio::test]
+async fn hetzner_is_reached_over_ipv6() {
+    let options = hetzner_simulator::Options { listen: "[::1]:0".parse().unwrap(), ..Default::default() };
+    let cluster = Cluster::of(World::with_options(HCCMD, options).await);
+    let n1 = cluster.join(1).await;
+    let _daemon = cluster.hccmd().spawn();
+    assert_eq!(server_targets(&cluster.serve(web()).await), [n1]);
+}
+
+#[tokio::test]
 async fn running_actions_share_their_polls() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     cluster.hetzner.configure(|options| options.action_time = Duration::from_secs(3600));

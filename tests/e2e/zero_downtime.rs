@@ -152,6 +152,26 @@ async fn with_hetzner_down_slices_follow_and_gates_stay_shut_unless_they_time_ou
 }
 
 #[tokio::test]
+async fn a_pod_enters_the_check_only_after_it_can_take_traffic() {
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let _daemon = quick(&cluster).spawn();
+    cluster.kube.add_service(opted_in("Local")).await;
+    until_wired(&cluster, "web-hccmd-traffic", "web-hccmd-check").await;
+    cluster.quiet().await;
+    cluster.clear_requests();
+    start_pod(&cluster, "web", "web", 1, 8080, 30).await;
+    until_gate(&cluster, "web", "True", "").await;
+    let created =
+        cluster.kube.list("/apis/discovery.k8s.io/v1/endpointslices?labelSelector=hccmd/helper-role").await;
+    let version = |role: &str| {
+        let slice =
+            created.iter().find(|slice| slice["metadata"]["labels"]["hccmd/helper-role"] == role).unwrap();
+        text(&slice["metadata"]["resourceVersion"]).parse::<u64>().unwrap()
+    };
+    assert!(version("traffic") < version("check"));
+}
+
+#[tokio::test]
 async fn it_turns_on_and_off_and_leaves_nothing() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let _daemon = quick(&cluster).spawn();
@@ -161,7 +181,7 @@ async fn it_turns_on_and_off_and_leaves_nothing() {
 
     cluster.kube.annotate("web", "hccmd/zero-downtime", Some("on")).await;
     until_wired(&cluster, "web-hccmd-traffic", "web-hccmd-check").await;
-    assert_eq!(endpoints(&cluster, "traffic").await, ["n1:8080"], "filled before the listener moves");
+    assert_eq!(endpoints(&cluster, "check").await, ["n1:8080"], "filled before the listener moves");
 
     cluster.hetzner.inject(Fault::on("POST", "*/update_service", Effect::Error(503, "unavailable")).always());
     cluster.kube.annotate("web", "hccmd/zero-downtime", None).await;

@@ -17,7 +17,7 @@ use tracing::warn;
 
 use crate::{
     Labels,
-    hetzner::model::{LoadBalancerId, NetworkId, ServerId, Target},
+    hetzner::model::{LoadBalancerId, NetworkId, Route, ServerId, Target},
 };
 
 const FORMAT_KEY: &str = "hccmd/format";
@@ -101,6 +101,12 @@ pub struct RouteClaim {
     pub cluster: String,
 }
 
+impl RouteClaim {
+    pub fn route(&self) -> Route {
+        Route { destination: self.destination, gateway: self.gateway }
+    }
+}
+
 /// The new value of one entry.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
@@ -154,6 +160,14 @@ impl Ledger {
             }
         }
         Ok(ledger)
+    }
+
+    /// The load balancer that lists this Service.
+    pub fn record_of(&self, service: &str) -> Option<(LoadBalancerId, &Record)> {
+        self.load_balancers
+            .iter()
+            .find(|(_, record)| record.members.contains_key(service))
+            .map(|(&id, record)| (id, record))
     }
 
     /// Every cluster name in use here.

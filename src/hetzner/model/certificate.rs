@@ -10,6 +10,7 @@ pub struct Certificate {
     pub labels: Labels,
     #[serde(default, deserialize_with = "or_default")]
     pub domain_names: Vec<String>,
+    pub not_valid_after: Option<String>,
     /// `None` for an uploaded certificate.
     pub status: Option<CertificateStatus>,
 }

@@ -192,6 +192,16 @@ impl fmt::Display for Target {
 pub struct Health {
     pub listen_port: u16,
     pub status: String,
+    pub detail: Option<String>,
+    pub http_status_code: Option<u16>,
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.status, self.listen_port)?;
+        self.detail.iter().try_for_each(|detail| write!(f, ", {detail}"))?;
+        self.http_status_code.iter().try_for_each(|code| write!(f, " {code}"))
+    }
 }
 
 impl Health {

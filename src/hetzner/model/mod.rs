@@ -4,6 +4,7 @@
 //! is required, so that a damaged reply is an error and never an empty list.
 
 mod certificate;
+mod firewall;
 mod load_balancer;
 mod network;
 mod robot;
@@ -12,6 +13,7 @@ mod server;
 use std::{fmt, hash::Hash};
 
 pub use certificate::{Certificate, Issuance};
+pub use firewall::Firewall;
 pub use load_balancer::{Health, HealthCheck, Listener, LoadBalancer, LoadBalancerType, Protocol, Target};
 pub use network::{Network, Route};
 pub use robot::RobotServer;
@@ -31,7 +33,16 @@ macro_rules! ids {
     )*};
 }
 
-ids!(ActionId, CertificateId, LoadBalancerId, LoadBalancerTypeId, NetworkId, RobotNumber, ServerId);
+ids!(
+    ActionId,
+    CertificateId,
+    FirewallId,
+    LoadBalancerId,
+    LoadBalancerTypeId,
+    NetworkId,
+    RobotNumber,
+    ServerId
+);
 
 /// Something the API lists.
 pub trait Item: DeserializeOwned {

@@ -8,6 +8,7 @@ provide_for() {
     static)
       provide_debian systemd-analyze:systemd shellcheck:shellcheck
       provide_conda actionlint actionlint=1.7.12
+      provide_conda promtool prometheus=2.34.0
       provide_talosctl
       ;;
     files)

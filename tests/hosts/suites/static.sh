@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the validators of GitHub Actions, systemd and Talos say about our files.
+# What the validators of GitHub Actions, Prometheus, systemd and Talos say about our files.
 
 : "${repository:?}"
 
@@ -8,6 +8,9 @@ passed "actionlint accepts the workflows"
 
 (cd "$repository" && shellcheck --external-sources packaging/lib/*.sh tests/hosts/{lib,suites}/*.sh)
 passed "shellcheck accepts the sourced scripts"
+
+promtool test rules "$repository/packaging/monitoring/alerts.test.yaml" >promtool.log
+passed "promtool: each alert fires on its trouble, and none on a healthy cluster"
 
 # verify insists that the program exists.
 sed 's|^ExecStart=/usr/bin/hccmd|ExecStart=/bin/true|' "$repository/systemd/hccmd.service" >hccmd.service

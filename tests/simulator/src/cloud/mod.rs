@@ -5,6 +5,7 @@ pub mod addresses;
 mod catalog;
 mod certificates;
 mod fields;
+mod firewalls;
 mod identity;
 mod labels;
 mod listing;
@@ -52,6 +53,7 @@ pub fn route(call: &mut Call, method: &str, path: &str, body: &Value) -> Result<
     }
     let reply = match (collection, rest) {
         ("datacenters", _) => return Err(removed_endpoint()),
+        ("firewalls", []) => return firewalls::route(call, method, body),
         ("actions", []) => actions::get_many(call),
         ("actions", [id]) => actions::get(call, None, parse_id(id)?),
         (_, []) => catalog::list(call, collection),

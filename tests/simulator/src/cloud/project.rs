@@ -73,6 +73,7 @@ pub struct Project {
     pub load_balancers: BTreeMap<u64, LoadBalancer>,
     pub networks: BTreeMap<u64, Network>,
     pub certificates: BTreeMap<u64, Certificate>,
+    pub firewalls: Vec<serde_json::Value>,
     pub primary_ips: BTreeMap<u64, PrimaryIp>,
     pub failing_domains: HashMap<String, Failure>,
 }

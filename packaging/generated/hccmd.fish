@@ -1,0 +1,362 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_hccmd_global_optspecs
+    string join \n config= cluster-name= controllers= dry-run= kubeconfig= leader-elect= leader-elect-resource-name= leader-elect-resource-namespace= leader-elect-lease-duration= leader-elect-renew-deadline= leader-elect-retry-period= node-status-update-frequency= node-monitor-period= configure-cloud-routes= cluster-cidr= log-level= log-format= allocate-node-cidrs= allow-untagged-cloud= authentication-kubeconfig= authentication-skip-lookup= authorization-always-allow-paths= authorization-kubeconfig= bind-address= cloud-provider= concurrent-node-syncs= concurrent-service-syncs= feature-gates= kube-api-burst= kube-api-qps= leader-elect-resource-lock= min-resync-period= profiling= route-reconciliation-period= secure-port= use-service-account-credentials= v/v= webhook-secure-port= h/help V/version
+end
+
+function __fish_hccmd_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_hccmd_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_hccmd_using_subcommand
+    set -l cmd (__fish_hccmd_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c hccmd -n "__fish_hccmd_needs_command" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_needs_command" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l allocate-node-cidrs -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l allow-untagged-cloud -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l authentication-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l authentication-skip-lookup -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l authorization-always-allow-paths -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l authorization-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l bind-address -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l cloud-provider -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l concurrent-node-syncs -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l concurrent-service-syncs -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l feature-gates -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l kube-api-burst -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l kube-api-qps -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-resource-lock -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l min-resync-period -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l profiling -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l route-reconciliation-period -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l secure-port -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l use-service-account-credentials -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -s v -l v -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l webhook-secure-port -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_needs_command" -s V -l version -d 'Print version'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "install" -d 'Set this host up'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "uninstall" -d 'Undo `install`, leaving everything at Hetzner as it is'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "doctor" -d 'Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers and routes'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "explain" -d 'Show why a Node or Service is as it is'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "plan" -d 'Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "config" -d 'Check or show the configuration'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l token-file -d 'Read the Hetzner Cloud API token from this file, or from standard input if `-` [default: $HCLOUD_TOKEN]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l network -d 'Name or ID of the private network that the nodes share; turns routes on' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l cluster-name -d 'Tells this cluster\'s resources from those of other clusters in the Hetzner project' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l cluster-cidr -d 'The IPv4 range of the pods [default: k3s\'s cluster-cidr]' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l data-dir -d 'k3s\'s data directory [default: k3s\'s data-dir]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l root -d 'Work on the system image under this directory, and start or stop nothing' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l agent -d 'This host is a k3s agent: only make its kubelet wait for a cloud controller'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l dry-run -d 'Print the steps and change nothing'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from help" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and not __fish_seen_subcommand_from k3s help" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and not __fish_seen_subcommand_from k3s help" -f -a "k3s" -d 'Undo `install k3s` on this host. Load balancers, routes and Kubernetes objects stay'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and not __fish_seen_subcommand_from k3s help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l data-dir -d 'k3s\'s data directory [default: k3s\'s data-dir]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l root -d 'Work on the system image under this directory, and start or stop nothing' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l purge -d 'Also delete hccmd\'s configuration and the Hetzner token'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l keep-k3s-config -d 'Leave k3s set up for an external cloud controller, because another one takes over'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l dry-run -d 'Print the steps and change nothing'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from help" -f -a "k3s" -d 'Undo `install k3s` on this host. Load balancers, routes and Kubernetes objects stay'
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l allocate-node-cidrs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l allow-untagged-cloud -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authentication-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authentication-skip-lookup -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authorization-always-allow-paths -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authorization-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l bind-address -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cloud-provider -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l concurrent-node-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l concurrent-service-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l feature-gates -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l kube-api-burst -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l kube-api-qps -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-resource-lock -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l min-resync-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l profiling -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l route-reconciliation-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l use-service-account-credentials -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -s v -l v -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l webhook-secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l json -d 'Print JSON'
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l allocate-node-cidrs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l allow-untagged-cloud -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authentication-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authentication-skip-lookup -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authorization-always-allow-paths -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authorization-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l bind-address -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cloud-provider -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l concurrent-node-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l concurrent-service-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l feature-gates -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l kube-api-burst -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l kube-api-qps -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-resource-lock -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l min-resync-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l profiling -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l route-reconciliation-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l use-service-account-credentials -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -s v -l v -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l webhook-secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l allocate-node-cidrs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l allow-untagged-cloud -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authentication-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authentication-skip-lookup -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authorization-always-allow-paths -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authorization-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l bind-address -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cloud-provider -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l concurrent-node-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l concurrent-service-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l feature-gates -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l kube-api-burst -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l kube-api-qps -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-resource-lock -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l min-resync-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l profiling -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l route-reconciliation-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l use-service-account-credentials -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -s v -l v -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l webhook-secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l allocate-node-cidrs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l allow-untagged-cloud -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authentication-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authentication-skip-lookup -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authorization-always-allow-paths -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authorization-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l bind-address -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cloud-provider -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l concurrent-node-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l concurrent-service-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l feature-gates -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l kube-api-burst -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l kube-api-qps -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-resource-lock -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l min-resync-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l profiling -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l route-reconciliation-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l use-service-account-credentials -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -s v -l v -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l webhook-secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l json -d 'Print JSON'
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "example" -d 'Print a configuration file with every setting commented out'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "check" -d 'Exit 0 if the configuration is valid, and 2 if not'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from example" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from schema" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l allocate-node-cidrs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l allow-untagged-cloud -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authentication-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authentication-skip-lookup -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authorization-always-allow-paths -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authorization-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l bind-address -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l cloud-provider -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l concurrent-node-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l concurrent-service-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l feature-gates -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l kube-api-burst -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l kube-api-qps -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-resource-lock -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l min-resync-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l profiling -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l route-reconciliation-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l use-service-account-credentials -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -s v -l v -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l webhook-secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l allocate-node-cidrs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l allow-untagged-cloud -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authentication-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authentication-skip-lookup -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authorization-always-allow-paths -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authorization-kubeconfig -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l bind-address -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cloud-provider -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l concurrent-node-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l concurrent-service-syncs -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l feature-gates -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l kube-api-burst -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l kube-api-qps -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-resource-lock -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l min-resync-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l profiling -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l route-reconciliation-period -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l use-service-account-credentials -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -s v -l v -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l webhook-secure-port -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "example" -d 'Print a configuration file with every setting commented out'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "check" -d 'Exit 0 if the configuration is valid, and 2 if not'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "install" -d 'Set this host up'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "uninstall" -d 'Undo `install`, leaving everything at Hetzner as it is'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "doctor" -d 'Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers and routes'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "explain" -d 'Show why a Node or Service is as it is'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "plan" -d 'Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "config" -d 'Check or show the configuration'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from install" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from uninstall" -f -a "k3s" -d 'Undo `install k3s` on this host. Load balancers, routes and Kubernetes objects stay'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "example" -d 'Print a configuration file with every setting commented out'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "check" -d 'Exit 0 if the configuration is valid, and 2 if not'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'

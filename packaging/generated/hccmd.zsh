@@ -1,0 +1,892 @@
+#compdef hccmd
+
+autoload -U is-at-least
+
+_hccmd() {
+    typeset -A opt_args
+    typeset -a _arguments_options
+    local ret=1
+
+    if is-at-least 5.2; then
+        _arguments_options=(-s -S -C)
+    else
+        _arguments_options=(-s -C)
+    fi
+
+    local context curcontext="$curcontext" state line
+    _arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'*--allocate-node-cidrs=[]::BOOL:_default' \
+'*--allow-untagged-cloud=[]::BOOL:_default' \
+'*--authentication-kubeconfig=[]:VALUE:_default' \
+'*--authentication-skip-lookup=[]::BOOL:_default' \
+'*--authorization-always-allow-paths=[]:VALUE:_default' \
+'*--authorization-kubeconfig=[]:VALUE:_default' \
+'*--bind-address=[]:VALUE:_default' \
+'*--cloud-provider=[]:VALUE:_default' \
+'*--concurrent-node-syncs=[]:VALUE:_default' \
+'*--concurrent-service-syncs=[]:VALUE:_default' \
+'*--feature-gates=[]:VALUE:_default' \
+'*--kube-api-burst=[]:VALUE:_default' \
+'*--kube-api-qps=[]:VALUE:_default' \
+'*--leader-elect-resource-lock=[]:VALUE:_default' \
+'*--min-resync-period=[]:VALUE:_default' \
+'*--profiling=[]::BOOL:_default' \
+'*--route-reconciliation-period=[]:VALUE:_default' \
+'*--secure-port=[]:VALUE:_default' \
+'*--use-service-account-credentials=[]::BOOL:_default' \
+'*-v+[]:VALUE:_default' \
+'*--v=[]:VALUE:_default' \
+'*--webhook-secure-port=[]:VALUE:_default' \
+'-h[Print help]' \
+'--help[Print help]' \
+'-V[Print version]' \
+'--version[Print version]' \
+":: :_hccmd_commands" \
+"*::: :->hccmd" \
+&& ret=0
+    case $state in
+    (hccmd)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-command-$line[1]:"
+        case $line[1] in
+            (install)
+_arguments "${_arguments_options[@]}" : \
+'-h[Print help]' \
+'--help[Print help]' \
+":: :_hccmd__subcmd__install_commands" \
+"*::: :->install" \
+&& ret=0
+
+    case $state in
+    (install)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-install-command-$line[1]:"
+        case $line[1] in
+            (k3s)
+_arguments "${_arguments_options[@]}" : \
+'--token-file=[Read the Hetzner Cloud API token from this file, or from standard input if \`-\` \[default\: \$HCLOUD_TOKEN\]]:FILE:_files' \
+'--network=[Name or ID of the private network that the nodes share; turns routes on]:NAME:_default' \
+'--cluster-name=[Tells this cluster'\''s resources from those of other clusters in the Hetzner project]:NAME:_default' \
+'(--agent)--cluster-cidr=[The IPv4 range of the pods \[default\: k3s'\''s cluster-cidr\]]:CIDR:_default' \
+'--data-dir=[k3s'\''s data directory \[default\: k3s'\''s data-dir\]]:DIR:_files' \
+'--root=[Work on the system image under this directory, and start or stop nothing]:DIR:_files' \
+'(--token-file --network --cluster-name)--agent[This host is a k3s agent\: only make its kubelet wait for a cloud controller]' \
+'--dry-run[Print the steps and change nothing]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+":: :_hccmd__subcmd__install__subcmd__help_commands" \
+"*::: :->help" \
+&& ret=0
+
+    case $state in
+    (help)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-install-help-command-$line[1]:"
+        case $line[1] in
+            (k3s)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+        esac
+    ;;
+esac
+;;
+        esac
+    ;;
+esac
+;;
+(uninstall)
+_arguments "${_arguments_options[@]}" : \
+'-h[Print help]' \
+'--help[Print help]' \
+":: :_hccmd__subcmd__uninstall_commands" \
+"*::: :->uninstall" \
+&& ret=0
+
+    case $state in
+    (uninstall)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-uninstall-command-$line[1]:"
+        case $line[1] in
+            (k3s)
+_arguments "${_arguments_options[@]}" : \
+'--data-dir=[k3s'\''s data directory \[default\: k3s'\''s data-dir\]]:DIR:_files' \
+'--root=[Work on the system image under this directory, and start or stop nothing]:DIR:_files' \
+'--purge[Also delete hccmd'\''s configuration and the Hetzner token]' \
+'--keep-k3s-config[Leave k3s set up for an external cloud controller, because another one takes over]' \
+'--dry-run[Print the steps and change nothing]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+":: :_hccmd__subcmd__uninstall__subcmd__help_commands" \
+"*::: :->help" \
+&& ret=0
+
+    case $state in
+    (help)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-uninstall-help-command-$line[1]:"
+        case $line[1] in
+            (k3s)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+        esac
+    ;;
+esac
+;;
+        esac
+    ;;
+esac
+;;
+(doctor)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'*--allocate-node-cidrs=[]::BOOL:_default' \
+'*--allow-untagged-cloud=[]::BOOL:_default' \
+'*--authentication-kubeconfig=[]:VALUE:_default' \
+'*--authentication-skip-lookup=[]::BOOL:_default' \
+'*--authorization-always-allow-paths=[]:VALUE:_default' \
+'*--authorization-kubeconfig=[]:VALUE:_default' \
+'*--bind-address=[]:VALUE:_default' \
+'*--cloud-provider=[]:VALUE:_default' \
+'*--concurrent-node-syncs=[]:VALUE:_default' \
+'*--concurrent-service-syncs=[]:VALUE:_default' \
+'*--feature-gates=[]:VALUE:_default' \
+'*--kube-api-burst=[]:VALUE:_default' \
+'*--kube-api-qps=[]:VALUE:_default' \
+'*--leader-elect-resource-lock=[]:VALUE:_default' \
+'*--min-resync-period=[]:VALUE:_default' \
+'*--profiling=[]::BOOL:_default' \
+'*--route-reconciliation-period=[]:VALUE:_default' \
+'*--secure-port=[]:VALUE:_default' \
+'*--use-service-account-credentials=[]::BOOL:_default' \
+'*-v+[]:VALUE:_default' \
+'*--v=[]:VALUE:_default' \
+'*--webhook-secure-port=[]:VALUE:_default' \
+'--json[Print JSON]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(status)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'*--allocate-node-cidrs=[]::BOOL:_default' \
+'*--allow-untagged-cloud=[]::BOOL:_default' \
+'*--authentication-kubeconfig=[]:VALUE:_default' \
+'*--authentication-skip-lookup=[]::BOOL:_default' \
+'*--authorization-always-allow-paths=[]:VALUE:_default' \
+'*--authorization-kubeconfig=[]:VALUE:_default' \
+'*--bind-address=[]:VALUE:_default' \
+'*--cloud-provider=[]:VALUE:_default' \
+'*--concurrent-node-syncs=[]:VALUE:_default' \
+'*--concurrent-service-syncs=[]:VALUE:_default' \
+'*--feature-gates=[]:VALUE:_default' \
+'*--kube-api-burst=[]:VALUE:_default' \
+'*--kube-api-qps=[]:VALUE:_default' \
+'*--leader-elect-resource-lock=[]:VALUE:_default' \
+'*--min-resync-period=[]:VALUE:_default' \
+'*--profiling=[]::BOOL:_default' \
+'*--route-reconciliation-period=[]:VALUE:_default' \
+'*--secure-port=[]:VALUE:_default' \
+'*--use-service-account-credentials=[]::BOOL:_default' \
+'*-v+[]:VALUE:_default' \
+'*--v=[]:VALUE:_default' \
+'*--webhook-secure-port=[]:VALUE:_default' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(explain)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'*--allocate-node-cidrs=[]::BOOL:_default' \
+'*--allow-untagged-cloud=[]::BOOL:_default' \
+'*--authentication-kubeconfig=[]:VALUE:_default' \
+'*--authentication-skip-lookup=[]::BOOL:_default' \
+'*--authorization-always-allow-paths=[]:VALUE:_default' \
+'*--authorization-kubeconfig=[]:VALUE:_default' \
+'*--bind-address=[]:VALUE:_default' \
+'*--cloud-provider=[]:VALUE:_default' \
+'*--concurrent-node-syncs=[]:VALUE:_default' \
+'*--concurrent-service-syncs=[]:VALUE:_default' \
+'*--feature-gates=[]:VALUE:_default' \
+'*--kube-api-burst=[]:VALUE:_default' \
+'*--kube-api-qps=[]:VALUE:_default' \
+'*--leader-elect-resource-lock=[]:VALUE:_default' \
+'*--min-resync-period=[]:VALUE:_default' \
+'*--profiling=[]::BOOL:_default' \
+'*--route-reconciliation-period=[]:VALUE:_default' \
+'*--secure-port=[]:VALUE:_default' \
+'*--use-service-account-credentials=[]::BOOL:_default' \
+'*-v+[]:VALUE:_default' \
+'*--v=[]:VALUE:_default' \
+'*--webhook-secure-port=[]:VALUE:_default' \
+'-h[Print help]' \
+'--help[Print help]' \
+':object -- node/NAME or service/NAMESPACE/NAME:_default' \
+&& ret=0
+;;
+(plan)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'*--allocate-node-cidrs=[]::BOOL:_default' \
+'*--allow-untagged-cloud=[]::BOOL:_default' \
+'*--authentication-kubeconfig=[]:VALUE:_default' \
+'*--authentication-skip-lookup=[]::BOOL:_default' \
+'*--authorization-always-allow-paths=[]:VALUE:_default' \
+'*--authorization-kubeconfig=[]:VALUE:_default' \
+'*--bind-address=[]:VALUE:_default' \
+'*--cloud-provider=[]:VALUE:_default' \
+'*--concurrent-node-syncs=[]:VALUE:_default' \
+'*--concurrent-service-syncs=[]:VALUE:_default' \
+'*--feature-gates=[]:VALUE:_default' \
+'*--kube-api-burst=[]:VALUE:_default' \
+'*--kube-api-qps=[]:VALUE:_default' \
+'*--leader-elect-resource-lock=[]:VALUE:_default' \
+'*--min-resync-period=[]:VALUE:_default' \
+'*--profiling=[]::BOOL:_default' \
+'*--route-reconciliation-period=[]:VALUE:_default' \
+'*--secure-port=[]:VALUE:_default' \
+'*--use-service-account-credentials=[]::BOOL:_default' \
+'*-v+[]:VALUE:_default' \
+'*--v=[]:VALUE:_default' \
+'*--webhook-secure-port=[]:VALUE:_default' \
+'--json[Print JSON]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(config)
+_arguments "${_arguments_options[@]}" : \
+'-h[Print help]' \
+'--help[Print help]' \
+":: :_hccmd__subcmd__config_commands" \
+"*::: :->config" \
+&& ret=0
+
+    case $state in
+    (config)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-config-command-$line[1]:"
+        case $line[1] in
+            (example)
+_arguments "${_arguments_options[@]}" : \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(schema)
+_arguments "${_arguments_options[@]}" : \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(check)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'*--allocate-node-cidrs=[]::BOOL:_default' \
+'*--allow-untagged-cloud=[]::BOOL:_default' \
+'*--authentication-kubeconfig=[]:VALUE:_default' \
+'*--authentication-skip-lookup=[]::BOOL:_default' \
+'*--authorization-always-allow-paths=[]:VALUE:_default' \
+'*--authorization-kubeconfig=[]:VALUE:_default' \
+'*--bind-address=[]:VALUE:_default' \
+'*--cloud-provider=[]:VALUE:_default' \
+'*--concurrent-node-syncs=[]:VALUE:_default' \
+'*--concurrent-service-syncs=[]:VALUE:_default' \
+'*--feature-gates=[]:VALUE:_default' \
+'*--kube-api-burst=[]:VALUE:_default' \
+'*--kube-api-qps=[]:VALUE:_default' \
+'*--leader-elect-resource-lock=[]:VALUE:_default' \
+'*--min-resync-period=[]:VALUE:_default' \
+'*--profiling=[]::BOOL:_default' \
+'*--route-reconciliation-period=[]:VALUE:_default' \
+'*--secure-port=[]:VALUE:_default' \
+'*--use-service-account-credentials=[]::BOOL:_default' \
+'*-v+[]:VALUE:_default' \
+'*--v=[]:VALUE:_default' \
+'*--webhook-secure-port=[]:VALUE:_default' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(show)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'*--allocate-node-cidrs=[]::BOOL:_default' \
+'*--allow-untagged-cloud=[]::BOOL:_default' \
+'*--authentication-kubeconfig=[]:VALUE:_default' \
+'*--authentication-skip-lookup=[]::BOOL:_default' \
+'*--authorization-always-allow-paths=[]:VALUE:_default' \
+'*--authorization-kubeconfig=[]:VALUE:_default' \
+'*--bind-address=[]:VALUE:_default' \
+'*--cloud-provider=[]:VALUE:_default' \
+'*--concurrent-node-syncs=[]:VALUE:_default' \
+'*--concurrent-service-syncs=[]:VALUE:_default' \
+'*--feature-gates=[]:VALUE:_default' \
+'*--kube-api-burst=[]:VALUE:_default' \
+'*--kube-api-qps=[]:VALUE:_default' \
+'*--leader-elect-resource-lock=[]:VALUE:_default' \
+'*--min-resync-period=[]:VALUE:_default' \
+'*--profiling=[]::BOOL:_default' \
+'*--route-reconciliation-period=[]:VALUE:_default' \
+'*--secure-port=[]:VALUE:_default' \
+'*--use-service-account-credentials=[]::BOOL:_default' \
+'*-v+[]:VALUE:_default' \
+'*--v=[]:VALUE:_default' \
+'*--webhook-secure-port=[]:VALUE:_default' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+":: :_hccmd__subcmd__config__subcmd__help_commands" \
+"*::: :->help" \
+&& ret=0
+
+    case $state in
+    (help)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-config-help-command-$line[1]:"
+        case $line[1] in
+            (example)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(schema)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(check)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(show)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+        esac
+    ;;
+esac
+;;
+        esac
+    ;;
+esac
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+":: :_hccmd__subcmd__help_commands" \
+"*::: :->help" \
+&& ret=0
+
+    case $state in
+    (help)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-help-command-$line[1]:"
+        case $line[1] in
+            (install)
+_arguments "${_arguments_options[@]}" : \
+":: :_hccmd__subcmd__help__subcmd__install_commands" \
+"*::: :->install" \
+&& ret=0
+
+    case $state in
+    (install)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-help-install-command-$line[1]:"
+        case $line[1] in
+            (k3s)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+        esac
+    ;;
+esac
+;;
+(uninstall)
+_arguments "${_arguments_options[@]}" : \
+":: :_hccmd__subcmd__help__subcmd__uninstall_commands" \
+"*::: :->uninstall" \
+&& ret=0
+
+    case $state in
+    (uninstall)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-help-uninstall-command-$line[1]:"
+        case $line[1] in
+            (k3s)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+        esac
+    ;;
+esac
+;;
+(doctor)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(status)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(explain)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(plan)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(config)
+_arguments "${_arguments_options[@]}" : \
+":: :_hccmd__subcmd__help__subcmd__config_commands" \
+"*::: :->config" \
+&& ret=0
+
+    case $state in
+    (config)
+        words=($line[1] "${words[@]}")
+        (( CURRENT += 1 ))
+        curcontext="${curcontext%:*:*}:hccmd-help-config-command-$line[1]:"
+        case $line[1] in
+            (example)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(schema)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(check)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(show)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+        esac
+    ;;
+esac
+;;
+(help)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+        esac
+    ;;
+esac
+;;
+        esac
+    ;;
+esac
+}
+
+(( $+functions[_hccmd_commands] )) ||
+_hccmd_commands() {
+    local commands; commands=(
+'install:Set this host up' \
+'uninstall:Undo \`install\`, leaving everything at Hetzner as it is' \
+'doctor:Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault' \
+'status:Show the leader, the request budget, Nodes, load balancers and routes' \
+'explain:Show why a Node or Service is as it is' \
+'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
+'config:Check or show the configuration' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config_commands] )) ||
+_hccmd__subcmd__config_commands() {
+    local commands; commands=(
+'example:Print a configuration file with every setting commented out' \
+'schema:Print a JSON schema of the file, for editors' \
+'check:Exit 0 if the configuration is valid, and 2 if not' \
+'show:Show each setting and where it comes from, with secrets hidden' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd config commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__check_commands] )) ||
+_hccmd__subcmd__config__subcmd__check_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config check commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__example_commands] )) ||
+_hccmd__subcmd__config__subcmd__example_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config example commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__help_commands] )) ||
+_hccmd__subcmd__config__subcmd__help_commands() {
+    local commands; commands=(
+'example:Print a configuration file with every setting commented out' \
+'schema:Print a JSON schema of the file, for editors' \
+'check:Exit 0 if the configuration is valid, and 2 if not' \
+'show:Show each setting and where it comes from, with secrets hidden' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd config help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__help__subcmd__check_commands] )) ||
+_hccmd__subcmd__config__subcmd__help__subcmd__check_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config help check commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__help__subcmd__example_commands] )) ||
+_hccmd__subcmd__config__subcmd__help__subcmd__example_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config help example commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__help__subcmd__help_commands] )) ||
+_hccmd__subcmd__config__subcmd__help__subcmd__help_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config help help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__help__subcmd__schema_commands] )) ||
+_hccmd__subcmd__config__subcmd__help__subcmd__schema_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config help schema commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__help__subcmd__show_commands] )) ||
+_hccmd__subcmd__config__subcmd__help__subcmd__show_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config help show commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__schema_commands] )) ||
+_hccmd__subcmd__config__subcmd__schema_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config schema commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__show_commands] )) ||
+_hccmd__subcmd__config__subcmd__show_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config show commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__doctor_commands] )) ||
+_hccmd__subcmd__doctor_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd doctor commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__explain_commands] )) ||
+_hccmd__subcmd__explain_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd explain commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help_commands] )) ||
+_hccmd__subcmd__help_commands() {
+    local commands; commands=(
+'install:Set this host up' \
+'uninstall:Undo \`install\`, leaving everything at Hetzner as it is' \
+'doctor:Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault' \
+'status:Show the leader, the request budget, Nodes, load balancers and routes' \
+'explain:Show why a Node or Service is as it is' \
+'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
+'config:Check or show the configuration' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__config_commands] )) ||
+_hccmd__subcmd__help__subcmd__config_commands() {
+    local commands; commands=(
+'example:Print a configuration file with every setting commented out' \
+'schema:Print a JSON schema of the file, for editors' \
+'check:Exit 0 if the configuration is valid, and 2 if not' \
+'show:Show each setting and where it comes from, with secrets hidden' \
+    )
+    _describe -t commands 'hccmd help config commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__config__subcmd__check_commands] )) ||
+_hccmd__subcmd__help__subcmd__config__subcmd__check_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help config check commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__config__subcmd__example_commands] )) ||
+_hccmd__subcmd__help__subcmd__config__subcmd__example_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help config example commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__config__subcmd__schema_commands] )) ||
+_hccmd__subcmd__help__subcmd__config__subcmd__schema_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help config schema commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__config__subcmd__show_commands] )) ||
+_hccmd__subcmd__help__subcmd__config__subcmd__show_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help config show commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__doctor_commands] )) ||
+_hccmd__subcmd__help__subcmd__doctor_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help doctor commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__explain_commands] )) ||
+_hccmd__subcmd__help__subcmd__explain_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help explain commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__help_commands] )) ||
+_hccmd__subcmd__help__subcmd__help_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__install_commands] )) ||
+_hccmd__subcmd__help__subcmd__install_commands() {
+    local commands; commands=(
+'k3s:Set up this k3s host\: on a server hccmd'\''s service and k3s'\''s settings, on an agent only the latter' \
+    )
+    _describe -t commands 'hccmd help install commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__install__subcmd__k3s_commands] )) ||
+_hccmd__subcmd__help__subcmd__install__subcmd__k3s_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help install k3s commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__plan_commands] )) ||
+_hccmd__subcmd__help__subcmd__plan_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help plan commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__status_commands] )) ||
+_hccmd__subcmd__help__subcmd__status_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help status commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__uninstall_commands] )) ||
+_hccmd__subcmd__help__subcmd__uninstall_commands() {
+    local commands; commands=(
+'k3s:Undo \`install k3s\` on this host. Load balancers, routes and Kubernetes objects stay' \
+    )
+    _describe -t commands 'hccmd help uninstall commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__uninstall__subcmd__k3s_commands] )) ||
+_hccmd__subcmd__help__subcmd__uninstall__subcmd__k3s_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help uninstall k3s commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__install_commands] )) ||
+_hccmd__subcmd__install_commands() {
+    local commands; commands=(
+'k3s:Set up this k3s host\: on a server hccmd'\''s service and k3s'\''s settings, on an agent only the latter' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd install commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__install__subcmd__help_commands] )) ||
+_hccmd__subcmd__install__subcmd__help_commands() {
+    local commands; commands=(
+'k3s:Set up this k3s host\: on a server hccmd'\''s service and k3s'\''s settings, on an agent only the latter' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd install help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__install__subcmd__help__subcmd__help_commands] )) ||
+_hccmd__subcmd__install__subcmd__help__subcmd__help_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd install help help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__install__subcmd__help__subcmd__k3s_commands] )) ||
+_hccmd__subcmd__install__subcmd__help__subcmd__k3s_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd install help k3s commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__install__subcmd__k3s_commands] )) ||
+_hccmd__subcmd__install__subcmd__k3s_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd install k3s commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__plan_commands] )) ||
+_hccmd__subcmd__plan_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd plan commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__status_commands] )) ||
+_hccmd__subcmd__status_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd status commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__uninstall_commands] )) ||
+_hccmd__subcmd__uninstall_commands() {
+    local commands; commands=(
+'k3s:Undo \`install k3s\` on this host. Load balancers, routes and Kubernetes objects stay' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd uninstall commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__uninstall__subcmd__help_commands] )) ||
+_hccmd__subcmd__uninstall__subcmd__help_commands() {
+    local commands; commands=(
+'k3s:Undo \`install k3s\` on this host. Load balancers, routes and Kubernetes objects stay' \
+'help:Print this message or the help of the given subcommand(s)' \
+    )
+    _describe -t commands 'hccmd uninstall help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__uninstall__subcmd__help__subcmd__help_commands] )) ||
+_hccmd__subcmd__uninstall__subcmd__help__subcmd__help_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd uninstall help help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__uninstall__subcmd__help__subcmd__k3s_commands] )) ||
+_hccmd__subcmd__uninstall__subcmd__help__subcmd__k3s_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd uninstall help k3s commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__uninstall__subcmd__k3s_commands] )) ||
+_hccmd__subcmd__uninstall__subcmd__k3s_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd uninstall k3s commands' commands "$@"
+}
+
+if [ "$funcstack[1]" = "_hccmd" ]; then
+    _hccmd "$@"
+else
+    compdef _hccmd hccmd
+fi

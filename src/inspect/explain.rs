@@ -1,0 +1,194 @@
+//! `hccmd explain`: why one Node or Service is as it is.
+
+use std::str::FromStr;
+
+use super::{
+    Survey,
+    status::server_of,
+    survey::{View, target_of},
+    table::render,
+};
+use crate::{
+    cluster::{ObjectRef, node::Node},
+    config::{
+        Origins,
+        text::{join, nearest, quoted},
+    },
+    load_balancer::{
+        annotations::{Annotations, Scope},
+        request::Request,
+        targets::exclusion,
+    },
+    node::fleet::{Identity, Machine},
+    plan::{Claim, Step},
+    routes::pod_range,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Node(String),
+    /// `namespace/name`.
+    Service(String),
+}
+
+impl FromStr for Subject {
+    type Err = &'static str;
+
+    /// Takes the spellings that kubectl does.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim().to_lowercase().split('/').collect::<Vec<&str>>().as_slice() {
+            ["node" | "nodes" | "no", name] => Ok(Self::Node((*name).into())),
+            ["service" | "services" | "svc", namespace, name] => {
+                Ok(Self::Service(format!("{namespace}/{name}")))
+            }
+            ["service" | "services" | "svc", name] => Ok(Self::Service(format!("default/{name}"))),
+            _ => Err("write node/NAME or service/NAMESPACE/NAME"),
+        }
+    }
+}
+
+pub fn explain(survey: &Survey, subject: &Subject, origins: &Origins) -> Result<String, String> {
+    let view = survey.view()?;
+    let hint = |best: Option<String>| best.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+    let (object, sections) = match subject {
+        Subject::Node(name) => {
+            let names = view.fleet.machines.iter().map(|machine| machine.node.name().to_owned());
+            let machine = view.fleet.machines.iter().find(|machine| machine.node.name() == name);
+            let machine = machine
+                .ok_or_else(|| format!("there is no Node {}{}", quoted(name), hint(nearest(name, names))))?;
+            (&machine.node.reference, node(survey, &view, machine, origins))
+        }
+        Subject::Service(key) => {
+            let keys = view.requests.iter().map(|request| request.reference().key());
+            let missing = || {
+                format!(
+                    "there is no Service {} of type LoadBalancer and of our class{}",
+                    quoted(key),
+                    hint(nearest(key, keys))
+                )
+            };
+            let request =
+                view.requests.iter().find(|request| request.reference().key() == *key).ok_or_else(missing)?;
+            (request.reference(), service(survey, &view, request, origins))
+        }
+    };
+    Ok(format!("{object}\n{}\n{}", sections.join("\n"), outlook(survey, object)))
+}
+
+fn outlook(survey: &Survey, object: &ObjectRef) -> String {
+    let claim = Claim::Object(object.uid.clone());
+    let jobs = survey
+        .plan
+        .jobs
+        .iter()
+        .filter(|job| job.claims.contains(&claim) || job.subject == object.to_string());
+    let changes =
+        jobs.flat_map(|job| &job.steps).filter_map(Step::describe).map(|change| format!("Due: {change}\n"));
+    let lines: String = survey
+        .warnings(object)
+        .map(|notice| format!("{}: {}\n", notice.reason, notice.message))
+        .chain(changes)
+        .collect();
+    if lines.is_empty() { "Nothing is due or being waited for.\n".into() } else { lines }
+}
+
+fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origins) -> Vec<String> {
+    let (node, settings): (&Node, _) = (machine.node, &survey.snapshot.settings);
+    let matched = match (machine.identity, machine.inferred, &node.provider_id) {
+        (Identity::Foreign | Identity::Unmatched | Identity::Pending(_), ..) => "",
+        (_, true, _) => ", matched by name and address; hccmd never deletes this Node",
+        (_, false, Some(_)) => ", by provider ID",
+        (_, false, None) => ", by name or address",
+    };
+    let routes = survey.snapshot.inventory.networks.iter().flat_map(|network| &network.routes);
+    let route = match pod_range(node) {
+        _ if !settings.keeps_routes() => "routes are off".into(),
+        None => "the Node has no IPv4 pod range".into(),
+        Some(range) => routes
+            .into_iter()
+            .find(|route| route.destination == range)
+            .map_or_else(|| format!("none for {range}"), ToString::to_string),
+    };
+    let addresses = join(node.addresses.iter().map(|one| format!("{} {}", one.type_, one.address)));
+    let facts = format!(
+        "Server     {}{matched}\nAddresses  {addresses}\nRoute      {route}\n",
+        server_of(machine.identity)
+    );
+    let applies = |row: &[String; 3]| {
+        ["nodes.", "routes.", "hetzner.network"].iter().any(|prefix| row[0].starts_with(prefix))
+    };
+    let services = view
+        .requests
+        .iter()
+        .map(|request| [request.reference().key(), targeting(survey, view, request, machine)]);
+    vec![
+        facts,
+        render(["SETTING", "VALUE", "FROM"], origins.rows(settings).filter(applies)),
+        render(["SERVICE", "TARGET"], services),
+    ]
+}
+
+fn service(survey: &Survey, view: &View<'_>, request: &Request<'_>, origins: &Origins) -> Vec<String> {
+    let snapshot = &survey.snapshot;
+    let facts = request.balancer(snapshot).map_or_else(
+        || "Load balancer  none\n".into(),
+        |balancer| {
+            let record = snapshot.ledger.load_balancers.get(&balancer.id);
+            let origin = record.map(|record| format!(", {:?}", record.origin).to_lowercase()).unwrap_or_default();
+            let users = join(record.iter().flat_map(|record| record.members.values()).map(|member| &member.service));
+            let listeners: String = balancer.listeners.values().map(|listener| format!("Listener       {listener}\n")).collect();
+            let (name, id, kind, location) = (&balancer.name, balancer.id, &balancer.kind.name, &balancer.location.name);
+            format!("Load balancer  {name} ({id}), {kind} in {location}{origin}\nUsed by        {users}\n{listeners}")
+        },
+    );
+    let mut rows = Vec::new();
+    for row in Annotations::TABLE {
+        let name = row.about.name;
+        let giver = if row.about.scope == Scope::LoadBalancer {
+            request.decider(snapshot, &view.requests, name)
+        } else {
+            request
+        };
+        let value = (row.show)(&giver.annotations);
+        let source = match row.about.setting_key().and_then(|key| origins.of(&key)) {
+            _ if request.is_invalid_in(name) => "an invalid annotation".into(),
+            _ if giver.uid() != request.uid() => format!("the annotation of {}", giver.reference()),
+            _ if request.gives(name) => "annotation".into(),
+            Some(origin) => origin,
+            None if value.is_empty() => String::new(),
+            None => "default".into(),
+        };
+        let own = request
+            .ports
+            .iter()
+            .map(|(port, own)| (port, (row.show)(&own.annotations)))
+            .filter(|(_, own)| *own != (row.show)(&request.annotations));
+        rows.extend((!source.is_empty()).then(|| [name.into(), value, source]));
+        rows.extend(own.map(|(port, value)| [format!("{name} on port {port}"), value, "annotation".into()]));
+    }
+    let nodes = view
+        .fleet
+        .machines
+        .iter()
+        .map(|machine| [machine.node.name().into(), targeting(survey, view, request, machine)]);
+    vec![facts, render(["SETTING", "VALUE", "FROM"], rows), render(["NODE", "TARGET"], nodes)]
+}
+
+fn targeting(survey: &Survey, view: &View<'_>, request: &Request<'_>, machine: &Machine<'_>) -> String {
+    let balancer = request.balancer(&survey.snapshot);
+    if let Some((target, states)) = balancer.and_then(|balancer| target_of(balancer, machine)) {
+        return format!(
+            "yes, as {target}: {}",
+            join(states.iter().filter(|state| request.ports.contains_key(&state.listen_port)))
+        );
+    }
+    let filter = &request.decider(&survey.snapshot, &view.requests, "node-selector").annotations;
+    let reason = exclusion(machine.node, filter).unwrap_or_else(|| match machine.identity {
+        Identity::Cloud(_) | Identity::Robot(..) if balancer.is_none() => "there is no load balancer".into(),
+        Identity::Cloud(_) | Identity::Robot(..) => {
+            "eligible, but not added; the Service's warnings or due changes say why".into()
+        }
+        other => format!("its server is {}", server_of(other)),
+    });
+    format!("no: {reason}")
+}

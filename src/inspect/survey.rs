@@ -1,0 +1,107 @@
+//! One read-only look at the cluster and its Hetzner project.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::{Api, Client};
+
+use crate::{
+    cluster::{ObjectRef, connection::Connection, events::Notice, explain, ledger::LedgerStore},
+    config::{Config, Settings},
+    engine::{Clients, Engine},
+    fence::Fence,
+    hetzner::{
+        Budget, Cloud, Robot, RobotLimits,
+        model::{Health, LoadBalancer, Target},
+    },
+    load_balancer::request::Request,
+    node::fleet::{Fleet, Machine},
+    plan::{Plan, Planner, Snapshot},
+};
+
+pub struct Survey {
+    pub clients: Arc<Clients>,
+    pub snapshot: Snapshot,
+    pub plan: Plan,
+}
+
+/// The snapshot as the planner understands it.
+pub struct View<'a> {
+    pub cluster: String,
+    pub fleet: Fleet<'a>,
+    /// Oldest first.
+    pub requests: Vec<Request<'a>>,
+}
+
+pub async fn connect(settings: &Settings) -> Result<Connection, String> {
+    let connection = Connection::default();
+    connection.refresh(settings).await.map_err(|cause| format!("no Kubernetes credentials: {cause}"))?;
+    Ok(connection)
+}
+
+/// Who holds a Lease, if it has not run out by this machine's clock.
+pub async fn lease_holder(client: Client, namespace: &str, name: &str) -> Result<Option<String>, String> {
+    let lease =
+        Api::<Lease>::namespaced(client, namespace).get_opt(name).await.map_err(|error| explain(&error))?;
+    let is_current = |spec: &k8s_openapi::api::coordination::v1::LeaseSpec| {
+        let age = spec.renew_time.as_ref().map(|time| Timestamp::now().duration_since(time.0).as_secs());
+        // A minute's allowance for clocks that differ.
+        age.is_some_and(|age| age < i64::from(spec.lease_duration_seconds.unwrap_or(0)) + 60)
+    };
+    Ok(lease
+        .and_then(|lease| lease.spec)
+        .filter(is_current)
+        .and_then(|spec| spec.holder_identity)
+        .filter(|holder| !holder.is_empty()))
+}
+
+impl Survey {
+    pub async fn take(config: &Config) -> Result<Self, String> {
+        let (settings, closed) = (Arc::new(config.settings.clone()), Fence::default());
+        let kube = connect(&settings).await?.client(Some(closed.clone()));
+        let ledger = LedgerStore::open(kube.clone(), &settings.lease_namespace.0).await;
+        let robot = config.robot_login.as_ref().map(|source| {
+            Robot::new(&settings, source.read()?, RobotLimits::default()).map_err(|error| error.to_string())
+        });
+        let clients = Arc::new(Clients {
+            ledger: ledger.map_err(|cause| format!("cannot read from Kubernetes: {cause}"))?,
+            cloud: Cloud::new(&settings, config.token.read_token()?, Budget::default(), closed)
+                .map_err(|error| error.to_string())?,
+            robot: robot.transpose()?,
+            settings,
+            kube,
+        });
+        let (snapshot, plan) = Engine::new(clients.clone(), true).survey().await?;
+        // An empty plan from a token that sees nothing would read as "all is well".
+        plan.halted.clone().map_or(Ok(Self { clients, snapshot, plan }), Err)
+    }
+
+    pub fn view(&self) -> Result<View<'_>, String> {
+        let mut planner =
+            Planner::new(&self.snapshot).ok_or("the cluster has no Service default/kubernetes yet")?;
+        Ok(View {
+            fleet: Fleet::identify(&mut planner),
+            requests: Request::read_all(&mut planner),
+            cluster: planner.cluster,
+        })
+    }
+
+    pub async fn leader(&self) -> Result<Option<String>, String> {
+        let settings = &self.snapshot.settings;
+        lease_holder(self.clients.kube.clone(), &settings.lease_namespace.0, &settings.lease_name.0).await
+    }
+
+    pub fn warnings<'a>(&'a self, object: &'a ObjectRef) -> impl Iterator<Item = &'a Notice> {
+        self.plan.warnings.iter().filter(move |notice| notice.object == *object)
+    }
+}
+
+/// How a load balancer reaches a Node, and what its checks say, if it does.
+pub fn target_of<'a>(balancer: &'a LoadBalancer, machine: &Machine<'_>) -> Option<(Target, &'a [Health])> {
+    balancer
+        .health
+        .iter()
+        .find(|(target, _)| machine.is_behind(**target))
+        .map(|(&target, states)| (target, states.as_slice()))
+}
