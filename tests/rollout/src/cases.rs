@@ -119,6 +119,15 @@ fn small_cases() -> Vec<Case> {
     ]
 }
 
+/// The one case that adds a target under load, so the one where starting in rotation can hurt.
+fn returning_node() -> Case {
+    let title = "A node leaves the load balancer, and returns in rotation";
+    Case {
+        switches: TrafficSwitches { new_target_in_rotation: true, ..TrafficSwitches::default() },
+        ..case("node-leaves", title, Workload::of(Shape::DaemonSet)).by(Disruption::ExcludeNode)
+    }
+}
+
 /// The first round is the quick run.
 pub fn rounds() -> Vec<Round> {
     let iptables = |cases| Round { proxy_mode: ProxyMode::Iptables, cases };
@@ -132,6 +141,7 @@ pub fn rounds() -> Vec<Round> {
         iptables(switched_cases()),
         iptables(slow_cases()),
         iptables(small_cases()),
+        iptables(vec![returning_node()]),
         alone(
             "drains",
             "Two nodes are drained back to back",
@@ -141,7 +151,8 @@ pub fn rounds() -> Vec<Round> {
         alone(
             "leader-killed",
             "One replica moves; the leader is killed twice",
-            SINGLE,
+            // The pause lets the second kill come between the gate opening and the old pod ending.
+            Workload { min_ready_seconds: 2, ..SINGLE },
             Disruption::UpdateKillingLeaders,
         ),
         alone(

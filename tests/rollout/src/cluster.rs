@@ -23,6 +23,7 @@ pub const WORK: &str = "/run/rollout";
 pub const NETWORK: &str = "nodes";
 pub const NODES: [(&str, &str); 3] =
     [("node-1", "10.200.0.11"), ("node-2", "10.200.0.12"), ("node-3", "10.200.0.13")];
+pub const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 const NODE_RANGE: &str = "10.200.0.0/24";
 const POD_RANGE: &str = "10.201.0.0/16";
 /// All that hccmd allows for by default.
@@ -95,6 +96,7 @@ impl Cluster {
     pub async fn clear(&self, round: &Round) -> Result<()> {
         self.hetzner.clear_faults();
         kubectl("uncordon --selector kubernetes.io/os").await?;
+        kubectl(&format!("label nodes --all {EXCLUSION_LABEL}-")).await?;
         for case in &round.cases {
             kubectl(&format!(
                 "-n {} delete deployments,daemonsets,replicasets,services --all --wait=false",

@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use hetzner_simulator::{Effect, Fault};
 use tokio::time::sleep;
 
-use crate::cluster::{REPORT_LAG, kubectl};
+use crate::cluster::{EXCLUSION_LABEL, NODES, REPORT_LAG, kubectl};
 use crate::trial::Trial;
 use crate::wait::until;
-use crate::workload::{NAME, OPT_IN};
+use crate::workload::{CHECK_HELPER, NAME, OPT_IN, TRAFFIC_HELPER};
 
 /// Longer than the wait for a gate, and than a preStop sleep.
 const OUTAGE: Duration = Duration::from_secs(40);
-/// Long enough for checks of a listener's new port to fail, and for that to show.
+/// Long enough for the checks of a new port or target to fail, and for that to show.
 const DWELL: Duration = Duration::from_secs(10).saturating_add(REPORT_LAG);
 
 #[derive(Clone, Copy)]
@@ -24,6 +24,7 @@ pub enum Disruption {
     Drains,
     DeletePod,
     Toggle,
+    ExcludeNode,
 }
 
 impl Disruption {
@@ -35,6 +36,7 @@ impl Disruption {
             Self::Drains => drain_two_nodes(trial).await,
             Self::DeletePod => delete_only_pod(trial).await,
             Self::Toggle => toggle(trial).await,
+            Self::ExcludeNode => exclude_and_readmit_node(trial).await,
         }
     }
 }
@@ -51,13 +53,13 @@ async fn start_update_and_reach_gate(trial: &Trial<'_>) -> Result<()> {
         .await
 }
 
-/// Once while the new pod waits, and once as the old one starts to drain.
+/// Once while the new pod waits, and once as its gate opens, so that the old pod ends under no leader.
 async fn update_killing_leaders(trial: &Trial<'_>) -> Result<()> {
     trial.cluster.hccmd.lock().await.add_copy()?;
     start_update_and_reach_gate(trial).await?;
     kill_leader(trial).await?;
     trial.cluster.hccmd.lock().await.add_copy()?;
-    trial.until_a_pod("terminates", |pod| pod.terminating).await?;
+    trial.until_a_pod("passes its gate", |pod| pod.version == "2" && pod.ready).await?;
     kill_leader(trial).await?;
     trial.until_calm(2).await
 }
@@ -114,12 +116,30 @@ async fn delete_only_pod(trial: &Trial<'_>) -> Result<()> {
     Ok(())
 }
 
+/// The simulator lets a removed target's connections finish and Hetzner may not, so the order is checked.
+async fn exclude_and_readmit_node(trial: &Trial<'_>) -> Result<()> {
+    let (node, address) = NODES[0];
+    let targets = || trial.observer.balancer().map_or(0, |balancer| balancer.reported.len());
+    trial.timeline.note(format!("EXCLUDING {node}"));
+    kubectl(&format!("label node {node} {EXCLUSION_LABEL}=")).await?;
+    until(&format!("{node} gets no traffic"), async || {
+        trial.observer.balancer().is_some_and(|balancer| !balancer.rotation.contains(address))
+    })
+    .await?;
+    ensure!(targets() == NODES.len(), "the target was removed while it still got traffic");
+    until("its target is removed", async || targets() == NODES.len() - 1).await?;
+
+    trial.timeline.note(format!("READMITTING {node}"));
+    kubectl(&format!("label node {node} {EXCLUSION_LABEL}-")).await?;
+    until("its target is back", async || targets() == NODES.len()).await?;
+    sleep(DWELL).await;
+    trial.until_calm(1).await
+}
+
 async fn toggle(trial: &Trial<'_>) -> Result<()> {
-    let (traffic, check) = (format!("{NAME}-hccmd-traffic"), format!("{NAME}-hccmd-check"));
-    for (annotation, forwards_to, checks, services) in [
-        (format!("{OPT_IN}=true"), traffic.as_str(), check.as_str(), 3),
-        (format!("{OPT_IN}-"), NAME, NAME, 1),
-    ] {
+    for (annotation, forwards_to, checks, services) in
+        [(format!("{OPT_IN}=true"), TRAFFIC_HELPER, CHECK_HELPER, 3), (format!("{OPT_IN}-"), NAME, NAME, 1)]
+    {
         trial.timeline.note(format!("ANNOTATING {annotation}"));
         kubectl(&format!("-n {} annotate service {NAME} {annotation}", trial.case.name)).await?;
         until(&format!("the listener uses {forwards_to}, one of {services} Services"), async || {

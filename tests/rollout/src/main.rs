@@ -8,6 +8,7 @@ mod hccmd;
 mod load;
 mod observer;
 mod report;
+mod slice_order;
 mod timeline;
 mod trial;
 mod wait;

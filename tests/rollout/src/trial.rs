@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use hetzner_simulator::{Api, LoggedRequest};
+use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use crate::cases::Case;
@@ -15,7 +16,7 @@ use crate::report::{Measurement, Outcome};
 use crate::timeline::Timeline;
 use crate::wait::until;
 use crate::workload::{self, LISTEN_PORT};
-use crate::{admission, load};
+use crate::{admission, load, slice_order};
 
 /// Load before the disruption, which shows that the case starts out sound.
 const LEAD_IN: Duration = Duration::from_secs(2);
@@ -60,13 +61,8 @@ impl Trial<'_> {
 
         let started = Instant::now();
         self.timeline.note("LOAD STARTS");
-        let (tally, disrupted) = load::during(address, self.case.workload.proxy_protocol, async {
-            sleep(LEAD_IN).await;
-            self.case.disruption.run(self).await?;
-            sleep(LEAD_OUT).await;
-            Ok(())
-        })
-        .await;
+        let (tally, disrupted) =
+            load::during(address, self.case.workload.proxy_protocol, self.disrupt()).await;
         let disrupted = disrupted.and_then(|()| {
             let idle = &(&first_pods | &self.pod_names()) - &tally.answering_pods;
             ensure!(idle.is_empty(), "no request reached {idle:?}");
@@ -85,6 +81,22 @@ impl Trial<'_> {
         self.timeline.note_many(tally.failures.iter().cloned());
         self.timeline.note_many(tally.slow.iter().map(|sent| (*sent, "slow answer".to_owned())));
         Ok((Measurement { tally, api_requests: requests.len() }, disrupted))
+    }
+
+    async fn disrupt(&self) -> Result<()> {
+        let slices = kube::Api::namespaced(self.cluster.client.clone(), self.case.name);
+        let mut disorder = JoinSet::new();
+        // Helpers that are being filled for the first time have no listener yet, so any order will do.
+        if self.case.workload.opted_in {
+            disorder.spawn(slice_order::first_violation(slices));
+        }
+        sleep(LEAD_IN).await;
+        self.case.disruption.run(self).await?;
+        sleep(LEAD_OUT).await;
+        match disorder.try_join_next() {
+            Some(violation) => bail!(violation?),
+            None => Ok(()),
+        }
     }
 
     async fn deploy(&self) -> Result<()> {

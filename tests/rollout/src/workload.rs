@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 pub const NAME: &str = "web";
+pub const TRAFFIC_HELPER: &str = "web-hccmd-traffic";
+pub const CHECK_HELPER: &str = "web-hccmd-check";
 pub const GATE: &str = "hccmd/load-balancer-ready";
 pub const OPT_IN: &str = "hccmd/zero-downtime";
 pub const IMAGE: &str = "rollout.test/backend:1";
@@ -34,6 +36,7 @@ pub struct Workload {
     pub named_port: bool,
     /// Runs `sleep` in the container, in place of the kubelet's own sleep action.
     pub exec_pre_stop: bool,
+    pub min_ready_seconds: u32,
 }
 
 impl Workload {
@@ -47,6 +50,7 @@ impl Workload {
             host_network: false,
             named_port: false,
             exec_pre_stop: false,
+            min_ready_seconds: 0,
         }
     }
 
@@ -101,6 +105,7 @@ impl Workload {
                 json!({"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}),
             ),
         };
+        spec["minReadySeconds"] = self.min_ready_seconds.into();
         spec["selector"] = selector.clone();
         spec["template"] = json!({
             "metadata": {"labels": {"app": NAME, "version": version.to_string()}},
@@ -140,6 +145,7 @@ impl Workload {
                 "env": [{"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}],
                 "ports": [{"name": "http", "containerPort": port}],
                 "readinessProbe": {"tcpSocket": {"port": port}, "periodSeconds": 1, "timeoutSeconds": 5},
+                "resources": {"requests": {"cpu": "100m"}},
                 "lifecycle": {"preStop": pre_stop},
             }],
         });
