@@ -44,7 +44,7 @@ build_binary() (
   if [[ ! -d $(rustc --print sysroot)/lib/rustlib/$target ]]; then
     std_source=$(provide_std_source "$target")
     export RUSTC_BOOTSTRAP=1 __CARGO_TESTS_ONLY_SRC_ROOT=$std_source
-    cargo_flags+=("-Zbuild-std=std,panic_unwind")
+    cargo_flags+=("-Zbuild-std=std,panic_abort")
     mappings+=("$std_source=/rust/library")
   fi
   for mapping in "${mappings[@]}"; do
@@ -52,6 +52,8 @@ build_binary() (
     c_flags+=("-ffile-prefix-map=$mapping")
   done
 
+  # AWS-LC would spend the first tens of milliseconds on CPU jitter; the kernel's generator serves.
+  export AWS_LC_SYS_NO_JITTER_ENTROPY=1
   # The date stays out of the compilers' sight, so that a new commit rebuilds no dependency.
   env -u SOURCE_DATE_EPOCH PATH="$zig:$PATH" CARGO_TARGET_DIR="$target_dir" CFLAGS="${c_flags[*]}" \
     CARGO_ENCODED_RUSTFLAGS="$(IFS=$'\x1f' && echo "${rust_flags[*]}")" \

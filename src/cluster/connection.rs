@@ -32,7 +32,7 @@ pub struct Connection {
 
 #[derive(Default)]
 struct State {
-    fingerprint: Option<u64>,
+    fingerprint: Option<credentials::Fingerprint>,
     renew_at: Option<Instant>,
 }
 
@@ -73,6 +73,8 @@ impl Connection {
     }
 
     pub async fn maintain(&self, settings: &Settings) {
+        // New settings may name other files.
+        self.state.lock().fingerprint = None;
         let mut reported = None;
         loop {
             let problem = self.refresh(settings).await.err();
@@ -90,17 +92,17 @@ impl Connection {
 
     /// Takes up credentials that are new or due for renewal, if they work.
     pub async fn refresh(&self, settings: &Settings) -> Result<(), String> {
-        let found = credentials::find(settings)?;
         let (changed, due) = {
             let state = self.state.lock();
             (
-                state.fingerprint != Some(found.fingerprint),
+                !state.fingerprint.as_ref().is_some_and(credentials::Fingerprint::is_current),
                 state.renew_at.is_some_and(|at| at <= Instant::now()),
             )
         };
         if !changed && !due {
             return Ok(());
         }
+        let found = credentials::find(settings)?;
         let replaces_another = self.current.borrow().is_some();
         let checked = async {
             let client = found.client().await?;

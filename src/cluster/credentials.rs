@@ -34,8 +34,26 @@ pub struct Credentials {
     /// Talos's identity is only used to ask for a token of our own.
     pub exchanged: bool,
     pub source: String,
-    /// Changes with the content of any file involved.
-    pub fingerprint: u64,
+    pub fingerprint: Fingerprint,
+}
+
+/// The files that credentials come from, and a hash of what they held.
+#[derive(Clone, Default, PartialEq)]
+pub struct Fingerprint(Vec<(PathBuf, u64)>);
+
+impl Fingerprint {
+    /// Called before each file is parsed, so that a change in between shows at the next look.
+    fn add(&mut self, path: &Path) {
+        let mut content = DefaultHasher::new();
+        text::read(path).ok().hash(&mut content);
+        self.0.push((path.into(), content.finish()));
+    }
+
+    pub fn is_current(&self) -> bool {
+        let mut now = Self::default();
+        self.0.iter().for_each(|(path, _)| now.add(path));
+        now == *self
+    }
 }
 
 pub fn find(settings: &Settings) -> Result<Credentials, String> {
@@ -53,7 +71,12 @@ pub fn find(settings: &Settings) -> Result<Credentials, String> {
     }
     match Config::incluster() {
         // The client reads the pod's token file again by itself.
-        Ok(config) => Ok(Credentials { config, exchanged: false, source: "the pod".into(), fingerprint: 0 }),
+        Ok(config) => Ok(Credentials {
+            config,
+            exchanged: false,
+            source: "the pod".into(),
+            fingerprint: Fingerprint::default(),
+        }),
         Err(_) => Err(format!(
             "none at {}; kubernetes.kubeconfig names another place",
             text::join(places.iter().map(|(path, _)| path.display()))
@@ -65,12 +88,11 @@ fn from_files(paths: &[PathBuf], exchanged: bool) -> Result<Credentials, String>
     let source = text::join(paths.iter().map(|path| path.display()));
     // Parser errors quote their input, and a kubeconfig holds keys.
     let damaged = |_| format!("{source} is not a complete kubeconfig");
-    let mut content = DefaultHasher::new();
+    let mut fingerprint = Fingerprint::default();
+    paths.iter().for_each(|path| fingerprint.add(path));
     let mut merged = Kubeconfig::default();
     for path in paths.iter().filter(|path| paths.len() == 1 || path.exists()) {
-        text::read(path)
-            .map_err(|error| format!("cannot read {}: {error}", path.display()))?
-            .hash(&mut content);
+        text::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
         merged = Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(damaged)?;
     }
     let users = merged.auth_infos.iter().filter_map(|user| user.auth_info.as_ref());
@@ -79,10 +101,10 @@ fn from_files(paths: &[PathBuf], exchanged: bool) -> Result<Credentials, String>
     for path in
         users.flat_map(|user| [&user.client_certificate, &user.client_key]).flatten().chain(authorities)
     {
-        fs::read(Path::new(path)).ok().hash(&mut content);
+        fingerprint.add(Path::new(path));
     }
     let config = Config::try_from(merged).map_err(damaged)?;
-    Ok(Credentials { config, exchanged, source, fingerprint: content.finish() })
+    Ok(Credentials { config, exchanged, source, fingerprint })
 }
 
 impl Credentials {

@@ -85,8 +85,10 @@ impl Lookout {
     }
 
     pub async fn look(&self) -> Result<Sight, String> {
-        for label in LABELS {
-            let pods = match self.0.list(&ListParams::default().labels(&format!("{label}={NAME}"))).await {
+        let list =
+            async |label: &str| self.0.list(&ListParams::default().labels(&format!("{label}={NAME}"))).await;
+        for pods in futures::future::join_all(LABELS.map(list)).await {
+            let pods = match pods {
                 // HCCM's own RBAC, under which our image may run, grants no access to pods.
                 Err(error) if status_code(&error) == Some(403) => {
                     return Ok(Sight::Blind);

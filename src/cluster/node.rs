@@ -1,6 +1,6 @@
 //! Nodes as we read and change them.
 
-use std::{collections::BTreeMap, fmt, net::IpAddr};
+use std::{borrow::Cow, collections::BTreeMap, fmt, net::IpAddr};
 
 use ipnet::IpNet;
 use jiff::Timestamp;
@@ -137,11 +137,11 @@ pub enum NodeChange {
     Delete,
 }
 
-/// Changes outside the status. A `None` in a map removes the key.
+/// Changes outside the status. A `None` value removes the key.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeEdit {
     pub provider_id: Option<String>,
-    pub labels: BTreeMap<String, Option<String>>,
+    pub labels: Vec<(Cow<'static, str>, Option<String>)>,
     pub annotations: BTreeMap<&'static str, Option<String>>,
     pub taints: Option<Vec<Taint>>,
     /// Whether the new taints lack the cloud provider's.
@@ -150,7 +150,8 @@ pub struct NodeEdit {
 
 impl NodeEdit {
     pub fn merge_patch(&self) -> Json {
-        let mut patch = json!({"metadata": {"labels": self.labels, "annotations": self.annotations}});
+        let labels = BTreeMap::from_iter(self.labels.iter().cloned());
+        let mut patch = json!({"metadata": {"labels": labels, "annotations": self.annotations}});
         if let Some(provider_id) = &self.provider_id {
             patch["spec"]["providerID"] = json!(provider_id);
         }

@@ -131,7 +131,8 @@ impl Run<'_> {
             }
             Step::Helper(change) => {
                 let result = helpers::change(&self.clients.kube, change, &mut self.report).await;
-                if let (Err(error), HelperChange::PutService { name, owner, .. }) = (&result, change) {
+                if let (Err(error), HelperChange::PutService { name, owner, .. }) = (&result, change.as_ref())
+                {
                     let message = format!("Cannot set up the helper Service {name}: {}", explain(error));
                     self.report.trouble = Some(Notice::warning(owner, "ZeroDowntimeUnavailable", message));
                 }

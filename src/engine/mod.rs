@@ -24,7 +24,10 @@ use self::{
     watches::Watches,
 };
 use crate::{
-    cluster::{events::Recorder, ledger::LedgerStore},
+    cluster::{
+        events::{Notice, Recorder},
+        ledger::LedgerStore,
+    },
     config::Settings,
     hetzner::{Cloud, Robot, write::Write},
     plan::{self, Claim, Job, Outcome, Plan, Snapshot, Source, Step},
@@ -53,20 +56,26 @@ const TICK: Duration = Duration::from_secs(10);
 const SHORTEST_GAP: Duration = Duration::from_millis(3);
 /// The gap between plans, in multiples of the time that planning takes.
 const REST: u32 = 8;
+/// A long queue keeps us busy anyway, and a new plan would mostly repeat it.
+const BACKLOG_REST: u32 = 200;
+const LONGEST_GAP: Duration = Duration::from_secs(3);
 
 pub struct Engine {
     clients: Arc<Clients>,
     snapshot: Snapshot,
     plan: Plan,
     recorder: Recorder,
+    announcements: Vec<Notice>,
     watches: Watches,
     tasks: JoinSet<Done>,
     /// Dropping the engine ends these.
     _background: JoinSet<()>,
     jobs: Jobs,
     reads: Reads,
-    replan_at: Option<Instant>,
-    rested_at: Instant,
+    /// Since when the snapshot has been newer than the plan.
+    outdated_at: Option<Instant>,
+    /// When the last plan was finished, and how long it took.
+    planning: (Instant, Duration),
     diverged_at: Option<Instant>,
     /// Jobs are only logged, each once.
     dry_run: Option<HashSet<u64>>,
@@ -83,13 +92,14 @@ impl Engine {
             snapshot: Snapshot::new(clients.settings.clone(), clients.robot.is_some()),
             plan: Plan::default(),
             recorder,
+            announcements: Vec::new(),
             watches: Watches::new(kube.clone()),
             tasks: JoinSet::new(),
             _background: background,
             jobs: Jobs::default(),
             reads: Reads::default(),
-            replan_at: None,
-            rested_at: Instant::now(),
+            outdated_at: None,
+            planning: (Instant::now(), Duration::ZERO),
             diverged_at: None,
             dry_run: dry_run.then(HashSet::new),
             clients,
@@ -114,7 +124,7 @@ impl Engine {
                 return Err(error);
             }
             let is_unread = |source: &Source| !self.snapshot.was_tried(source);
-            let is_idle = self.replan_at.is_none()
+            let is_idle = self.outdated_at.is_none()
                 && self.tasks.is_empty()
                 && !self.plan.reads.keys().any(|(source, _)| is_unread(source));
             if is_idle && self.watches.have_answered(&self.snapshot) {
@@ -125,7 +135,7 @@ impl Engine {
 
     async fn turn(&mut self) {
         let next_read = self.start_reads();
-        let wake_at = [next_read, self.replan_at, self.plan.revisit_at]
+        let wake_at = [next_read, self.replan_at(), self.plan.revisit_at]
             .into_iter()
             .flatten()
             .fold(Instant::now() + TICK, Instant::min);
@@ -144,17 +154,31 @@ impl Engine {
             () = sleep_until(wake_at.into()) => {}
         }
         let now = Instant::now();
-        if self.replan_at.into_iter().chain(self.plan.revisit_at).any(|due| due <= now) {
+        if self.replan_at().into_iter().chain(self.plan.revisit_at).any(|due| due <= now) {
             self.replan();
         }
         self.start_jobs();
+        // Events wait their turn: each costs the API server as much as a Node's own change.
+        if !self.jobs.has_backlog() {
+            std::mem::take(&mut self.announcements)
+                .into_iter()
+                .for_each(|notice| self.recorder.announce(notice));
+        }
     }
 
     fn outdate_plan(&mut self) {
-        self.replan_at.get_or_insert_with(|| self.rested_at.max(Instant::now() + SHORTEST_GAP));
+        self.outdated_at.get_or_insert_with(Instant::now);
+    }
+
+    fn replan_at(&self) -> Option<Instant> {
+        let (finished, took) = self.planning;
+        let rest = if self.jobs.has_backlog() { BACKLOG_REST } else { REST };
+        self.outdated_at.map(|since| (since + SHORTEST_GAP).max(finished + (took * rest).min(LONGEST_GAP)))
     }
 
     fn replan(&mut self) {
+        // Two plans for thousands of Nodes need not be in memory at once.
+        self.jobs.clear_queue();
         let snapshot = &mut self.snapshot;
         snapshot.advance(Instant::now(), Timestamp::now(), self.clients.ledger.current());
         self.plan = plan::plan(snapshot);
@@ -191,14 +215,14 @@ impl Engine {
             let retry_at = self.jobs.replace_queue(std::mem::take(&mut plan.jobs), now);
             plan.revisit_at = plan.revisit_at.into_iter().chain(retry_at).min();
         }
-        self.replan_at = None;
-        self.rested_at = Instant::now() + (now.elapsed() * REST).min(Duration::from_secs(1));
+        self.outdated_at = None;
+        self.planning = (Instant::now(), now.elapsed());
     }
 
     /// Returns when the next read is due.
     fn start_reads(&mut self) -> Option<Instant> {
         // The plan's reads may just have been done.
-        if self.replan_at.is_some() {
+        if self.outdated_at.is_some() {
             return None;
         }
         let routine_delay =
@@ -256,7 +280,7 @@ impl Engine {
         report.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
         report.slices.into_iter().for_each(|update| snapshot.slices.absorb(update, now));
         report.pods.into_iter().for_each(|update| snapshot.pods.absorb(update, now));
-        report.notices.into_iter().for_each(|notice| self.recorder.announce(notice));
+        self.announcements.extend(report.notices);
         for (write, outcome) in report.writes {
             if matches!(write, Write::CreateCertificate { .. } | Write::RetryCertificate(_)) {
                 snapshot.issuance_attempts.extend(job.claims.iter().filter_map(|claim| match claim {

@@ -49,11 +49,19 @@ impl Jobs {
         self.holds.is_empty()
     }
 
+    pub fn has_backlog(&self) -> bool {
+        self.lanes[0].queue.len() > MAX_KUBERNETES_JOBS
+    }
+
+    pub fn clear_queue(&mut self) {
+        self.lanes.iter_mut().for_each(|lane| lane.queue = VecDeque::new());
+    }
+
     /// Returns when a job that is backing off may run. A job whose claim is held is dropped: it was
     /// planned from a state that the holder is changing.
     pub fn replace_queue(&mut self, jobs: Vec<Job>, now: Instant) -> Option<Instant> {
         self.history.forget_old(now);
-        self.lanes.iter_mut().for_each(|lane| lane.queue.clear());
+        self.clear_queue();
         let (mut claimed, mut retry_at) = (HashSet::new(), None);
         for job in jobs {
             if job.claims.iter().any(|claim| self.holds(claim) || claimed.contains(claim)) {

@@ -3,8 +3,9 @@
 //! It sends each request once. A write whose reply is lost may have landed, so the only safe retry
 //! is to read again and plan again, which the engine does.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
+use futures::{StreamExt, TryStreamExt};
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -25,7 +26,8 @@ use crate::{
 };
 
 pub const PAGE_SIZE: usize = 50;
-const MAX_PAGES: u32 = 1000;
+const MAX_PAGES: u64 = 1000;
+const PAGES_AT_ONCE: usize = 4;
 
 pub struct Cloud {
     http: reqwest::Client,
@@ -56,24 +58,39 @@ impl Cloud {
 
     /// Reads every page. Pages can shift under us, so an item missing here may still exist.
     pub async fn list<T: Item>(&self) -> Result<Vec<T>, Error> {
-        let (mut items, mut page) = (Vec::new(), 1);
+        let (mut items, mut ahead) = self.page::<T>(1).await?;
+        while let Some(numbers) = ahead.take() {
+            let mut pages =
+                futures::stream::iter(numbers).map(|number| self.page::<T>(number)).buffered(PAGES_AT_ONCE);
+            while let Some((more, further)) = pages.try_next().await? {
+                items.extend(more);
+                ahead = further;
+            }
+        }
+        Ok(items)
+    }
+
+    /// Also returns the pages that follow it.
+    async fn page<T: Item>(&self, number: u64) -> Result<(Vec<T>, Option<RangeInclusive<u64>>), Error> {
         let plural = format!("{}s", T::KEY);
         // Oldest first, so that new items shift nothing. The list of types takes no sort order.
         let order = if T::KEY == "load_balancer_type" { "" } else { "&sort=id:asc" };
-        loop {
-            let reply = self.get(&format!("/{plural}?page={page}&per_page={PAGE_SIZE}{order}")).await?;
-            let fields: BTreeMap<&str, &RawValue> = reply.decode()?;
-            let listed =
-                fields.get(plural.as_str()).and_then(|json| Vec::<&RawValue>::deserialize(*json).ok());
-            let listed = listed.ok_or_else(|| reply.unreadable("the list is missing"))?;
-            items.extend(listed.into_iter().filter_map(decode_item::<T>));
-            let meta = fields.get("meta").and_then(|json| serde_json::Value::deserialize(*json).ok());
-            match meta.and_then(|meta| meta["pagination"]["next_page"].as_u64()) {
-                None => return Ok(items),
-                Some(_) if page >= MAX_PAGES => return Err(reply.unreadable("the list has over 1,000 pages")),
-                Some(next) if next <= page.into() => return Err(reply.unreadable("its pages go in a circle")),
-                Some(_) => page += 1,
-            }
+        let reply = self.get(&format!("/{plural}?page={number}&per_page={PAGE_SIZE}{order}")).await?;
+        let fields: BTreeMap<&str, &RawValue> = reply.decode()?;
+        let listed = fields.get(plural.as_str()).and_then(|json| Vec::<&RawValue>::deserialize(*json).ok());
+        let items = listed
+            .ok_or_else(|| reply.unreadable("the list is missing"))?
+            .into_iter()
+            .filter_map(decode_item::<T>);
+        let meta = fields
+            .get("meta")
+            .and_then(|json| serde_json::Value::deserialize(*json).ok())
+            .unwrap_or_default();
+        let [next, last] = ["next_page", "last_page"].map(|key| meta["pagination"][key].as_u64());
+        match next.map(|next| next..=last.unwrap_or(next).max(next)) {
+            Some(ahead) if *ahead.end() > MAX_PAGES => Err(reply.unreadable("the list has over 1,000 pages")),
+            Some(ahead) if *ahead.start() <= number => Err(reply.unreadable("its pages go in a circle")),
+            ahead => Ok((items.collect(), ahead)),
         }
     }
 

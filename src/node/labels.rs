@@ -1,5 +1,7 @@
 //! The labels that a Node gets from its server.
 
+use std::borrow::Cow;
+
 use super::fleet::{Identity, Machine};
 use crate::{
     Labels,
@@ -35,10 +37,10 @@ pub fn edit(settings: &Settings, machine: &Machine<'_>, edit: &mut NodeEdit) {
         _ => return,
     };
 
-    let mut set = |key: &str, value: &str, overwrite: bool| {
-        let current = node.labels.get(key);
+    let mut set = |key: Cow<'static, str>, value: &str, overwrite: bool| {
+        let current = node.labels.get(key.as_ref());
         if is_label_value(value) && current.is_none_or(|current| overwrite && current != value) {
-            edit.labels.insert(key.into(), Some(value.into()));
+            edit.labels.push((key, Some(value.into())));
         }
     };
     // Volumes and affinities depend on a working Node's topology, so that is only ever filled in.
@@ -47,10 +49,10 @@ pub fn edit(settings: &Settings, machine: &Machine<'_>, edit: &mut NodeEdit) {
         [(INSTANCE_TYPE, &kind, true), (REGION, &region, is_new), (ZONE, &zone, is_new)]
     {
         for key in keys.into_iter().filter(|_| !value.is_empty()) {
-            set(key, value, overwrite);
+            set(key.into(), value, overwrite);
         }
     }
-    set(PROVIDED_BY, provider, false);
+    set(PROVIDED_BY.into(), provider, false);
 
     let is_reserved =
         |key: &str| key == PROVIDED_BY || [INSTANCE_TYPE, REGION, ZONE].as_flattened().contains(&key);
@@ -62,12 +64,12 @@ pub fn edit(settings: &Settings, machine: &Machine<'_>, edit: &mut NodeEdit) {
     };
     let mut copied = Vec::new();
     for (key, value) in server_labels.iter().filter(|(key, _)| is_listed(key)) {
-        set(key, value, true);
+        set(key.clone().into(), value, true);
         copied.push(key.as_str());
     }
     let recorded = node.annotations.get(COPIED_LABELS).map_or("", String::as_str);
     for key in recorded.split(',').filter(|key| !copied.contains(key) && node.labels.contains_key(*key)) {
-        edit.labels.insert(key.into(), None);
+        edit.labels.push((key.to_owned().into(), None));
     }
     if recorded != copied.join(",") {
         edit.annotations.insert(COPIED_LABELS, Some(copied.join(",")).filter(|keys| !keys.is_empty()));

@@ -52,7 +52,7 @@ pub enum Step {
     /// The string is the `resourceVersion` that the change was planned from.
     Node(ObjectRef, String, NodeChange),
     Service(ObjectRef, String, ServiceChange),
-    Helper(HelperChange),
+    Helper(Box<HelperChange>),
     /// Says what a pod waits for, or opens its gate.
     Gate(ObjectRef, Option<String>),
     /// Sets or clears the warning condition of a Node or Service.

@@ -17,7 +17,11 @@ const SLICE_SIZE: usize = 1000;
 
 fn submit(planner: &mut Planner<'_>, about: &ObjectRef, helping: &Helping, changes: Vec<HelperChange>) {
     let claim = Claim::Helper(helping.owner.clone(), helping.role.word());
-    planner.submit(Job::new(about.to_string(), [claim], changes.into_iter().map(Step::Helper).collect()));
+    planner.submit(Job::new(
+        about.to_string(),
+        [claim],
+        changes.into_iter().map(|change| Step::Helper(change.into())).collect(),
+    ));
 }
 
 fn helper_name(owner: &str, role: Role) -> String {

@@ -7,7 +7,7 @@ use std::{
     sync::atomic::{AtomicU8, Ordering},
 };
 
-use tracing::{Level, Metadata, field::Field};
+use tracing::{Level, Metadata, field::Field, subscriber::Interest};
 use tracing_subscriber::{Layer, Registry, filter::dynamic_filter_fn, fmt, prelude::*};
 
 use crate::config::{LogFormat, LogLevel, Settings};
@@ -26,9 +26,12 @@ pub fn start(settings: &Settings) {
         _ if settings.log_format == LogFormat::Json => stderr.json().flatten_event(true).boxed(),
         _ => stderr.fmt_fields(fmt::format::debug_fn(plain_field)).boxed(),
     };
-    let _ = tracing_subscriber::registry()
-        .with(output.with_filter(dynamic_filter_fn(|meta, _| is_wanted(meta))))
-        .try_init();
+    // Libraries stay silent: they repeat errors that we report, and may print whole replies.
+    let ours = |meta: &Metadata<'_>| {
+        if meta.target().starts_with("hccmd") { Interest::sometimes() } else { Interest::never() }
+    };
+    let filter = dynamic_filter_fn(|meta, _| is_wanted(meta)).with_callsite_filter(ours);
+    let _ = tracing_subscriber::registry().with(output.with_filter(filter)).try_init();
 }
 
 /// Each message starts with its object, so that the journal's default view shows it.
@@ -45,7 +48,6 @@ pub fn set_level(settings: &Settings) {
     LEVEL.store(level as u8, Ordering::Relaxed);
 }
 
-/// Libraries stay silent: they repeat errors that we report, and may print whole replies.
 fn is_wanted(meta: &Metadata<'_>) -> bool {
     let level = match *meta.level() {
         Level::ERROR => LogLevel::Error,

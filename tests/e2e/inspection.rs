@@ -259,9 +259,11 @@ async fn config_shows_each_source_and_no_secret_and_its_example_is_the_defaults(
     let uncommented: String =
         example.lines().filter(is_live).map(|line| format!("{}\n", line.trim_start_matches('#'))).collect();
     let values = |finished: Finished| -> Vec<String> {
+        // The rig picks another metrics port for each launch.
         finished
             .stdout
             .lines()
+            .filter(|line| !line.starts_with("metrics.address"))
             .map(|line| line.split_whitespace().take(2).collect::<Vec<_>>().join(" "))
             .collect()
     };

@@ -59,7 +59,8 @@ async fn its_services_are_served_without_a_warning() {
         let spec = annotations.iter().fold(ServiceSpec::new(&name), |spec, (key, value)| {
             spec.annotation(key, value.as_str().unwrap())
         });
-        cluster.serve(spec.spec(service["spec"].clone())).await;
+        cluster.kube.add_service(spec.spec(service["spec"].clone())).await;
+        eventually(&name, async || !cluster.ingress(&name).await.is_empty()).await;
     }
     cluster.quiet().await;
     let plan = cluster.routed().arg("plan").output().await;

@@ -45,7 +45,7 @@ ids!(
 );
 
 /// Something the API lists.
-pub trait Item: DeserializeOwned {
+pub trait Item: DeserializeOwned + Send {
     type Id: Copy + Ord + Hash + fmt::Display + fmt::Debug;
     /// The key of one item in a reply. Its plural is the key and the path of the list.
     const KEY: &str;

@@ -8,7 +8,7 @@ provide_for() {
     static)
       provide_debian systemd-analyze:systemd shellcheck:shellcheck
       provide_conda actionlint actionlint=1.7.12
-      provide_conda promtool prometheus=2.34.0
+      provide_promtool
       provide_talosctl
       ;;
     files)
@@ -62,6 +62,18 @@ provide_conda() {
     micromamba create --quiet --yes --no-deps --override-channels --channel conda-forge --prefix "$prefix" "$2" >&2
   fi
   PATH=$PATH:$prefix/bin
+}
+
+# Unpacked, because installing Debian's package would start a Prometheus server.
+provide_promtool() {
+  local prefix=$tools/prometheus
+  command -v promtool >/dev/null && return
+  if [[ ! -x $prefix/usr/bin/promtool ]]; then
+    mkdir -p "$prefix"
+    apt-get update -qq >&2 || true
+    (cd "$prefix" && apt-get download -qq prometheus 2>/dev/null && dpkg -x prometheus_*.deb .) || die "put promtool on PATH"
+  fi
+  PATH=$PATH:$prefix/usr/bin
 }
 
 provide_talosctl() { provide_conda talosctl talosctl=1.12.6; }
