@@ -6,13 +6,13 @@ use std::{
     process::ExitCode,
 };
 
-use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::{
     app,
     config::{Config, Sources, flags::Flags, reference},
-    inspect::{Survey, doctor::doctor, explain, preview::Preview, status::status, table},
+    inspect::{self, Survey, doctor::doctor, explain, preview::Preview, status::status, table},
     install,
     telemetry::logs,
 };
@@ -74,8 +74,8 @@ enum ConfigCommand {
 }
 
 /// The settings' flags go before or after any command that reads the configuration.
-pub fn command() -> clap::Command {
-    let with_flags = |command: clap::Command| command.args(Flags::arguments());
+pub fn command(flags: &[Arg]) -> clap::Command {
+    let with_flags = |command: clap::Command| command.args(flags);
     let top = ["doctor", "status", "explain", "plan"]
         .into_iter()
         .fold(with_flags(Cli::command()), |top, name| top.mut_subcommand(name, with_flags));
@@ -92,7 +92,7 @@ fn failure<E: Display>(code: u8) -> impl Fn(E) -> Failure {
 }
 
 pub fn main() -> ExitCode {
-    let matches = command().get_matches();
+    let matches = command(&Flags::arguments()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let levels = std::iter::successors(Some(&matches), |outer: &&ArgMatches| {
         outer.subcommand().map(|(_, inner)| inner)
@@ -156,7 +156,7 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
 }
 
 fn load(sources: &Sources) -> Result<Config, Failure> {
-    let config = sources.load().map_err(failure(BAD_CONFIGURATION))?;
+    let config = inspect::load(sources).map_err(failure(BAD_CONFIGURATION))?;
     config.warnings.iter().for_each(|warning| drop(writeln!(io::stderr(), "hccmd: {warning}")));
     Ok(config)
 }

@@ -3,7 +3,10 @@
 use std::{env, fs, path::Path};
 
 use clap_complete::Shell;
-use hccmd::{cli, config::reference};
+use hccmd::{
+    cli,
+    config::{flags::Flags, reference},
+};
 
 const MARK: &str = "<!-- Generated from the code: UPDATE=1 cargo test --test generated -->\n\n";
 
@@ -38,13 +41,14 @@ fn the_example_and_the_schema() {
 
 #[test]
 fn the_completions_and_the_man_page() {
+    let flags: Vec<_> = Flags::arguments().into_iter().filter(|flag| !flag.is_hide_set()).collect();
     for (shell, file) in [(Shell::Bash, "hccmd.bash"), (Shell::Zsh, "hccmd.zsh"), (Shell::Fish, "hccmd.fish")]
     {
         let mut script = Vec::new();
-        clap_complete::generate(shell, &mut cli::command(), "hccmd", &mut script);
+        clap_complete::generate(shell, &mut cli::command(&flags), "hccmd", &mut script);
         assert_current(&format!("packaging/generated/{file}"), |_| String::from_utf8(script).unwrap());
     }
     let mut page = Vec::new();
-    clap_mangen::Man::new(cli::command()).render(&mut page).unwrap();
+    clap_mangen::Man::new(cli::command(&flags)).render(&mut page).unwrap();
     assert_current("packaging/generated/hccmd.1", |_| String::from_utf8(page).unwrap());
 }

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_hccmd_global_optspecs
-    string join \n config= cluster-name= controllers= dry-run= kubeconfig= leader-elect= leader-elect-resource-name= leader-elect-resource-namespace= leader-elect-lease-duration= leader-elect-renew-deadline= leader-elect-retry-period= node-status-update-frequency= node-monitor-period= configure-cloud-routes= cluster-cidr= log-level= log-format= allocate-node-cidrs= allow-untagged-cloud= authentication-kubeconfig= authentication-skip-lookup= authorization-always-allow-paths= authorization-kubeconfig= bind-address= cloud-provider= concurrent-node-syncs= concurrent-service-syncs= feature-gates= kube-api-burst= kube-api-qps= leader-elect-resource-lock= min-resync-period= profiling= route-reconciliation-period= secure-port= use-service-account-credentials= v/v= webhook-secure-port= h/help V/version
+    string join \n config= cluster-name= controllers= dry-run= kubeconfig= leader-elect= leader-elect-resource-name= leader-elect-resource-namespace= leader-elect-lease-duration= leader-elect-renew-deadline= leader-elect-retry-period= node-status-update-frequency= node-monitor-period= configure-cloud-routes= cluster-cidr= log-level= log-format= h/help V/version
 end
 
 function __fish_hccmd_needs_command
@@ -41,27 +41,6 @@ complete -c hccmd -n "__fish_hccmd_needs_command" -l configure-cloud-routes -d '
 complete -c hccmd -n "__fish_hccmd_needs_command" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l allocate-node-cidrs -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l allow-untagged-cloud -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l authentication-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l authentication-skip-lookup -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l authorization-always-allow-paths -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l authorization-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l bind-address -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l cloud-provider -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l concurrent-node-syncs -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l concurrent-service-syncs -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l feature-gates -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l kube-api-burst -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l kube-api-qps -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-resource-lock -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l min-resync-period -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l profiling -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l route-reconciliation-period -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l secure-port -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l use-service-account-credentials -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -s v -l v -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l webhook-secure-port -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_needs_command" -s V -l version -d 'Print version'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "install" -d 'Set this host up'
@@ -114,27 +93,6 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l configure-cloud-r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l allocate-node-cidrs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l allow-untagged-cloud -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authentication-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authentication-skip-lookup -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authorization-always-allow-paths -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l authorization-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l bind-address -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cloud-provider -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l concurrent-node-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l concurrent-service-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l feature-gates -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l kube-api-burst -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l kube-api-qps -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-resource-lock -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l min-resync-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l profiling -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l route-reconciliation-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l secure-port -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l use-service-account-credentials -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -s v -l v -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l webhook-secure-port -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l json -d 'Print JSON'
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
@@ -154,27 +112,6 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l configure-cloud-r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l allocate-node-cidrs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l allow-untagged-cloud -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authentication-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authentication-skip-lookup -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authorization-always-allow-paths -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l authorization-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l bind-address -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cloud-provider -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l concurrent-node-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l concurrent-service-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l feature-gates -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l kube-api-burst -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l kube-api-qps -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-resource-lock -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l min-resync-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l profiling -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l route-reconciliation-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l secure-port -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l use-service-account-credentials -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -s v -l v -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l webhook-secure-port -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
@@ -193,27 +130,6 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l configure-cloud-
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l allocate-node-cidrs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l allow-untagged-cloud -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authentication-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authentication-skip-lookup -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authorization-always-allow-paths -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l authorization-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l bind-address -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cloud-provider -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l concurrent-node-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l concurrent-service-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l feature-gates -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l kube-api-burst -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l kube-api-qps -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-resource-lock -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l min-resync-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l profiling -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l route-reconciliation-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l secure-port -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l use-service-account-credentials -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -s v -l v -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l webhook-secure-port -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
@@ -232,27 +148,6 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l configure-cloud-rou
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l allocate-node-cidrs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l allow-untagged-cloud -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authentication-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authentication-skip-lookup -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authorization-always-allow-paths -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l authorization-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l bind-address -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cloud-provider -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l concurrent-node-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l concurrent-service-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l feature-gates -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l kube-api-burst -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l kube-api-qps -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-resource-lock -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l min-resync-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l profiling -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l route-reconciliation-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l secure-port -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l use-service-account-credentials -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -s v -l v -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l webhook-secure-port -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l json -d 'Print JSON'
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -s h -l help -d 'Print help'
@@ -280,27 +175,6 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l allocate-node-cidrs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l allow-untagged-cloud -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authentication-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authentication-skip-lookup -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authorization-always-allow-paths -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l authorization-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l bind-address -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l cloud-provider -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l concurrent-node-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l concurrent-service-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l feature-gates -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l kube-api-burst -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l kube-api-qps -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-resource-lock -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l min-resync-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l profiling -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l route-reconciliation-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l secure-port -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l use-service-account-credentials -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -s v -l v -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l webhook-secure-port -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
@@ -319,27 +193,6 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l allocate-node-cidrs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l allow-untagged-cloud -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authentication-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authentication-skip-lookup -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authorization-always-allow-paths -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l authorization-kubeconfig -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l bind-address -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cloud-provider -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l concurrent-node-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l concurrent-service-syncs -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l feature-gates -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l kube-api-burst -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l kube-api-qps -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-resource-lock -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l min-resync-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l profiling -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l route-reconciliation-period -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l secure-port -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l use-service-account-credentials -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -s v -l v -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l webhook-secure-port -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "example" -d 'Print a configuration file with every setting commented out'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "schema" -d 'Print a JSON schema of the file, for editors'

@@ -32,28 +32,6 @@ _hccmd() {
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
-'*--allocate-node-cidrs=[]::BOOL:_default' \
-'*--allow-untagged-cloud=[]::BOOL:_default' \
-'*--authentication-kubeconfig=[]:VALUE:_default' \
-'*--authentication-skip-lookup=[]::BOOL:_default' \
-'*--authorization-always-allow-paths=[]:VALUE:_default' \
-'*--authorization-kubeconfig=[]:VALUE:_default' \
-'*--bind-address=[]:VALUE:_default' \
-'*--cloud-provider=[]:VALUE:_default' \
-'*--concurrent-node-syncs=[]:VALUE:_default' \
-'*--concurrent-service-syncs=[]:VALUE:_default' \
-'*--feature-gates=[]:VALUE:_default' \
-'*--kube-api-burst=[]:VALUE:_default' \
-'*--kube-api-qps=[]:VALUE:_default' \
-'*--leader-elect-resource-lock=[]:VALUE:_default' \
-'*--min-resync-period=[]:VALUE:_default' \
-'*--profiling=[]::BOOL:_default' \
-'*--route-reconciliation-period=[]:VALUE:_default' \
-'*--secure-port=[]:VALUE:_default' \
-'*--use-service-account-credentials=[]::BOOL:_default' \
-'*-v+[]:VALUE:_default' \
-'*--v=[]:VALUE:_default' \
-'*--webhook-secure-port=[]:VALUE:_default' \
 '-h[Print help]' \
 '--help[Print help]' \
 '-V[Print version]' \
@@ -195,28 +173,6 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
-'*--allocate-node-cidrs=[]::BOOL:_default' \
-'*--allow-untagged-cloud=[]::BOOL:_default' \
-'*--authentication-kubeconfig=[]:VALUE:_default' \
-'*--authentication-skip-lookup=[]::BOOL:_default' \
-'*--authorization-always-allow-paths=[]:VALUE:_default' \
-'*--authorization-kubeconfig=[]:VALUE:_default' \
-'*--bind-address=[]:VALUE:_default' \
-'*--cloud-provider=[]:VALUE:_default' \
-'*--concurrent-node-syncs=[]:VALUE:_default' \
-'*--concurrent-service-syncs=[]:VALUE:_default' \
-'*--feature-gates=[]:VALUE:_default' \
-'*--kube-api-burst=[]:VALUE:_default' \
-'*--kube-api-qps=[]:VALUE:_default' \
-'*--leader-elect-resource-lock=[]:VALUE:_default' \
-'*--min-resync-period=[]:VALUE:_default' \
-'*--profiling=[]::BOOL:_default' \
-'*--route-reconciliation-period=[]:VALUE:_default' \
-'*--secure-port=[]:VALUE:_default' \
-'*--use-service-account-credentials=[]::BOOL:_default' \
-'*-v+[]:VALUE:_default' \
-'*--v=[]:VALUE:_default' \
-'*--webhook-secure-port=[]:VALUE:_default' \
 '--json[Print JSON]' \
 '-h[Print help]' \
 '--help[Print help]' \
@@ -241,28 +197,6 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
-'*--allocate-node-cidrs=[]::BOOL:_default' \
-'*--allow-untagged-cloud=[]::BOOL:_default' \
-'*--authentication-kubeconfig=[]:VALUE:_default' \
-'*--authentication-skip-lookup=[]::BOOL:_default' \
-'*--authorization-always-allow-paths=[]:VALUE:_default' \
-'*--authorization-kubeconfig=[]:VALUE:_default' \
-'*--bind-address=[]:VALUE:_default' \
-'*--cloud-provider=[]:VALUE:_default' \
-'*--concurrent-node-syncs=[]:VALUE:_default' \
-'*--concurrent-service-syncs=[]:VALUE:_default' \
-'*--feature-gates=[]:VALUE:_default' \
-'*--kube-api-burst=[]:VALUE:_default' \
-'*--kube-api-qps=[]:VALUE:_default' \
-'*--leader-elect-resource-lock=[]:VALUE:_default' \
-'*--min-resync-period=[]:VALUE:_default' \
-'*--profiling=[]::BOOL:_default' \
-'*--route-reconciliation-period=[]:VALUE:_default' \
-'*--secure-port=[]:VALUE:_default' \
-'*--use-service-account-credentials=[]::BOOL:_default' \
-'*-v+[]:VALUE:_default' \
-'*--v=[]:VALUE:_default' \
-'*--webhook-secure-port=[]:VALUE:_default' \
 '-h[Print help]' \
 '--help[Print help]' \
 && ret=0
@@ -286,28 +220,6 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
-'*--allocate-node-cidrs=[]::BOOL:_default' \
-'*--allow-untagged-cloud=[]::BOOL:_default' \
-'*--authentication-kubeconfig=[]:VALUE:_default' \
-'*--authentication-skip-lookup=[]::BOOL:_default' \
-'*--authorization-always-allow-paths=[]:VALUE:_default' \
-'*--authorization-kubeconfig=[]:VALUE:_default' \
-'*--bind-address=[]:VALUE:_default' \
-'*--cloud-provider=[]:VALUE:_default' \
-'*--concurrent-node-syncs=[]:VALUE:_default' \
-'*--concurrent-service-syncs=[]:VALUE:_default' \
-'*--feature-gates=[]:VALUE:_default' \
-'*--kube-api-burst=[]:VALUE:_default' \
-'*--kube-api-qps=[]:VALUE:_default' \
-'*--leader-elect-resource-lock=[]:VALUE:_default' \
-'*--min-resync-period=[]:VALUE:_default' \
-'*--profiling=[]::BOOL:_default' \
-'*--route-reconciliation-period=[]:VALUE:_default' \
-'*--secure-port=[]:VALUE:_default' \
-'*--use-service-account-credentials=[]::BOOL:_default' \
-'*-v+[]:VALUE:_default' \
-'*--v=[]:VALUE:_default' \
-'*--webhook-secure-port=[]:VALUE:_default' \
 '-h[Print help]' \
 '--help[Print help]' \
 ':object -- node/NAME or service/NAMESPACE/NAME:_default' \
@@ -332,28 +244,6 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
-'*--allocate-node-cidrs=[]::BOOL:_default' \
-'*--allow-untagged-cloud=[]::BOOL:_default' \
-'*--authentication-kubeconfig=[]:VALUE:_default' \
-'*--authentication-skip-lookup=[]::BOOL:_default' \
-'*--authorization-always-allow-paths=[]:VALUE:_default' \
-'*--authorization-kubeconfig=[]:VALUE:_default' \
-'*--bind-address=[]:VALUE:_default' \
-'*--cloud-provider=[]:VALUE:_default' \
-'*--concurrent-node-syncs=[]:VALUE:_default' \
-'*--concurrent-service-syncs=[]:VALUE:_default' \
-'*--feature-gates=[]:VALUE:_default' \
-'*--kube-api-burst=[]:VALUE:_default' \
-'*--kube-api-qps=[]:VALUE:_default' \
-'*--leader-elect-resource-lock=[]:VALUE:_default' \
-'*--min-resync-period=[]:VALUE:_default' \
-'*--profiling=[]::BOOL:_default' \
-'*--route-reconciliation-period=[]:VALUE:_default' \
-'*--secure-port=[]:VALUE:_default' \
-'*--use-service-account-credentials=[]::BOOL:_default' \
-'*-v+[]:VALUE:_default' \
-'*--v=[]:VALUE:_default' \
-'*--webhook-secure-port=[]:VALUE:_default' \
 '--json[Print JSON]' \
 '-h[Print help]' \
 '--help[Print help]' \
@@ -404,28 +294,6 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
-'*--allocate-node-cidrs=[]::BOOL:_default' \
-'*--allow-untagged-cloud=[]::BOOL:_default' \
-'*--authentication-kubeconfig=[]:VALUE:_default' \
-'*--authentication-skip-lookup=[]::BOOL:_default' \
-'*--authorization-always-allow-paths=[]:VALUE:_default' \
-'*--authorization-kubeconfig=[]:VALUE:_default' \
-'*--bind-address=[]:VALUE:_default' \
-'*--cloud-provider=[]:VALUE:_default' \
-'*--concurrent-node-syncs=[]:VALUE:_default' \
-'*--concurrent-service-syncs=[]:VALUE:_default' \
-'*--feature-gates=[]:VALUE:_default' \
-'*--kube-api-burst=[]:VALUE:_default' \
-'*--kube-api-qps=[]:VALUE:_default' \
-'*--leader-elect-resource-lock=[]:VALUE:_default' \
-'*--min-resync-period=[]:VALUE:_default' \
-'*--profiling=[]::BOOL:_default' \
-'*--route-reconciliation-period=[]:VALUE:_default' \
-'*--secure-port=[]:VALUE:_default' \
-'*--use-service-account-credentials=[]::BOOL:_default' \
-'*-v+[]:VALUE:_default' \
-'*--v=[]:VALUE:_default' \
-'*--webhook-secure-port=[]:VALUE:_default' \
 '-h[Print help]' \
 '--help[Print help]' \
 && ret=0
@@ -449,28 +317,6 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
-'*--allocate-node-cidrs=[]::BOOL:_default' \
-'*--allow-untagged-cloud=[]::BOOL:_default' \
-'*--authentication-kubeconfig=[]:VALUE:_default' \
-'*--authentication-skip-lookup=[]::BOOL:_default' \
-'*--authorization-always-allow-paths=[]:VALUE:_default' \
-'*--authorization-kubeconfig=[]:VALUE:_default' \
-'*--bind-address=[]:VALUE:_default' \
-'*--cloud-provider=[]:VALUE:_default' \
-'*--concurrent-node-syncs=[]:VALUE:_default' \
-'*--concurrent-service-syncs=[]:VALUE:_default' \
-'*--feature-gates=[]:VALUE:_default' \
-'*--kube-api-burst=[]:VALUE:_default' \
-'*--kube-api-qps=[]:VALUE:_default' \
-'*--leader-elect-resource-lock=[]:VALUE:_default' \
-'*--min-resync-period=[]:VALUE:_default' \
-'*--profiling=[]::BOOL:_default' \
-'*--route-reconciliation-period=[]:VALUE:_default' \
-'*--secure-port=[]:VALUE:_default' \
-'*--use-service-account-credentials=[]::BOOL:_default' \
-'*-v+[]:VALUE:_default' \
-'*--v=[]:VALUE:_default' \
-'*--webhook-secure-port=[]:VALUE:_default' \
 '-h[Print help]' \
 '--help[Print help]' \
 && ret=0

@@ -2,21 +2,23 @@
 rule_files: [alerts.yaml]
 tests:
   - name: a healthy leader and an idle standby raise nothing
+    interval: 1m
     input_series:
-      - {series: 'hccmd_active{instance="a"}', values: 1x60}
-      - {series: 'hccmd_active{instance="b"}', values: 0x60}
-      - {series: 'hccmd_budget_remaining{instance="a"}', values: 3500x60}
-      - {series: 'hccmd_budget_remaining{instance="b"}', values: 0x60}
-      - {series: 'hccmd_warnings{reason="UnsupportedProtocolConfigured"}', values: 1x60}
+      - {series: 'hccmd_active{instance="a"}', values: 1+0x60}
+      - {series: 'hccmd_active{instance="b"}', values: 0+0x60}
+      - {series: 'hccmd_budget_remaining{instance="a"}', values: 3500+0x60}
+      - {series: 'hccmd_budget_remaining{instance="b"}', values: 0+0x60}
+      - {series: 'hccmd_warnings{reason="UnsupportedProtocolConfigured"}', values: 1+0x60}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 60m, exp_samples: []}
   - name: each trouble raises its alert
+    interval: 1m
     input_series:
-      - {series: 'hccmd_active{instance="a"}', values: 1x60 0x10}
-      - {series: 'hccmd_budget_remaining{instance="a"}', values: 10x70}
-      - {series: 'hccmd_waiting{dependency="hetzner"}', values: 1x70}
+      - {series: 'hccmd_active{instance="a"}', values: 1+0x60 0+0x10}
+      - {series: 'hccmd_budget_remaining{instance="a"}', values: 10+0x70}
+      - {series: 'hccmd_waiting{dependency="hetzner"}', values: 1+0x70}
       - {series: 'hccmd_changes_total{system="hetzner",result="error"}', values: 0+1x70}
-      - {series: 'hccmd_warnings{reason="InvalidAnnotation"}', values: 1x70}
+      - {series: 'hccmd_warnings{reason="InvalidAnnotation"}', values: 1+0x70}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 59m

@@ -11,7 +11,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 use tower::BoxError;
-use tracing::{info, warn};
+use tracing::{debug, info, warn};
 
 use super::{credentials, explain};
 use crate::{
@@ -116,6 +116,8 @@ impl Connection {
             timeout(REQUEST_TIMEOUT, checked).await.map_err(|_| "the API server does not answer")??;
         if changed {
             info!("using the Kubernetes credentials of {}", found.source);
+        } else {
+            debug!("renewed the ServiceAccount's token");
         }
         let renew_at = found.exchanged.then(|| Instant::now() + credentials::TOKEN_LIFE / 2);
         *self.state.lock() = State { fingerprint: Some(found.fingerprint), renew_at };

@@ -9,4 +9,4 @@ pub mod status;
 mod survey;
 pub mod table;
 
-pub use survey::Survey;
+pub use survey::{Survey, load};

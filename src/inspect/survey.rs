@@ -1,14 +1,14 @@
 //! One read-only look at the cluster and its Hetzner project.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::{Api, Client};
 
 use crate::{
-    cluster::{ObjectRef, connection::Connection, events::Notice, explain, ledger::LedgerStore},
-    config::{Config, Settings},
+    cluster::{ObjectRef, connection::Connection, credentials, events::Notice, explain, ledger::LedgerStore},
+    config::{Config, ConfigError, Settings, Sources},
     engine::{Clients, Engine},
     fence::Fence,
     hetzner::{
@@ -32,6 +32,17 @@ pub struct View<'a> {
     pub fleet: Fleet<'a>,
     /// Oldest first.
     pub requests: Vec<Request<'a>>,
+}
+
+/// The configuration, with kubectl's default kubeconfig where the host has no credentials of its own.
+/// The daemon never falls back to it: it is usually an admin's.
+pub fn load(sources: &Sources) -> Result<Config, ConfigError> {
+    let mut config = sources.load()?;
+    if config.settings.kubeconfig.is_none() && credentials::find(&config.settings).is_err() {
+        let default = sources.variables.get("HOME").map(|home| Path::new(home).join(".kube/config"));
+        config.settings.kubeconfig = default.filter(|path| path.exists());
+    }
+    Ok(config)
 }
 
 pub async fn connect(settings: &Settings) -> Result<Connection, String> {

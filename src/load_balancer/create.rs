@@ -17,10 +17,15 @@ use super::{
 };
 use crate::{
     Labels,
-    cluster::{events::Notice, ledger::Origin, service::ServiceChange},
+    cluster::{
+        Uid,
+        events::Notice,
+        ledger::{Mark, Member, Origin, Record},
+        service::ServiceChange,
+    },
     config::value::Value,
     hetzner::{
-        model::{LoadBalancer, Target},
+        model::{LoadBalancer, LoadBalancerId, Target},
         write::{NewLoadBalancer, Placement, Write},
     },
     node::fleet::Fleet,
@@ -67,12 +72,52 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, reques
             )
         }));
     }
+    if !planner.snapshot.ledger.orders.contains_key(lead.uid()) {
+        steps.push(Step::Record(Mark::Order(lead.uid().into(), Some(lead.reference().key()))));
+    }
     steps.push(Step::Hetzner(write));
     let claims = members
         .iter()
         .map(|member| Claim::Object(member.service.uid().clone()))
         .chain([Claim::LoadBalancerName(name.into())]);
     planner.submit(Job::new(lead.reference().to_string(), claims, steps));
+}
+
+/// Settles the orders of Services that were removed by force before their load balancer had a record.
+/// Returns the load balancers that are getting one, and must be left alone until then.
+pub fn recover(planner: &mut Planner<'_>) -> Vec<LoadBalancerId> {
+    let (snapshot, mut recovering) = (planner.snapshot, Vec::new());
+    for (uid, service) in &snapshot.ledger.orders {
+        if snapshot.services.get(service).is_some_and(|found| found.uid().0 == *uid) {
+            continue;
+        }
+        let mut unrecorded = snapshot
+            .inventory
+            .load_balancers
+            .iter()
+            .filter(|one| !snapshot.ledger.load_balancers.contains_key(&one.id));
+        let mark = unrecorded.find(|one| labels::has(&one.labels, labels::SERVICE_UID, uid)).map_or(
+            Mark::Order(uid.clone(), None),
+            |made| {
+                recovering.push(made.id);
+                let record = Record {
+                    cluster: made.labels.get(labels::CLUSTER).unwrap_or(&planner.cluster).clone(),
+                    origin: Origin::Created,
+                    namespace: service.split('/').next().unwrap_or_default().into(),
+                    members: [(uid.clone(), Member { service: service.clone(), ..Member::default() })].into(),
+                    targets: Default::default(),
+                    kept_for: None,
+                };
+                Mark::LoadBalancer(made.id, Some(record))
+            },
+        );
+        planner.submit(Job::new(
+            format!("service/{service}"),
+            [Claim::Object(Uid(uid.clone()))],
+            vec![Step::Record(mark)],
+        ));
+    }
+    recovering
 }
 
 fn design<'a>(

@@ -56,7 +56,8 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     }
 
     let bindings = binding::bind(planner, fleet, &requests);
-    for group in bindings.existing {
+    let recovering = create::recover(planner);
+    for group in bindings.existing.into_iter().filter(|group| !recovering.contains(&group.balancer.id)) {
         update::plan(planner, fleet, group);
     }
     for (name, requests) in bindings.new {

@@ -26,6 +26,7 @@ use crate::{
     node::{
         ProviderId,
         fleet::{Fleet, Identity},
+        may_match,
     },
     plan::{Planner, Source},
 };
@@ -82,6 +83,8 @@ pub struct Targets<'a> {
     /// Not wanted, and yet not to be removed: their Nodes are in doubt, or cannot be reached otherwise.
     spared: BTreeSet<TargetKey>,
     spares_all_ips: bool,
+    /// Nodes whose server is still being looked for.
+    unidentified: Vec<&'a Seen<Node>>,
 }
 
 impl<'a> Targets<'a> {
@@ -130,7 +133,7 @@ impl<'a> Targets<'a> {
         &mut self,
         planner: &mut Planner<'_>,
         reach: &Reach<'_>,
-        node: &Seen<Node>,
+        node: &'a Seen<Node>,
         identity: Identity<'_>,
     ) -> Result<Option<Target>, &'static str> {
         match identity {
@@ -171,17 +174,7 @@ impl<'a> Targets<'a> {
                 Ok(None)
             }
             _ => {
-                // Any server of its name may turn out to be the one.
-                let namesakes = planner.snapshot.inventory.servers.iter().filter(|server| {
-                    let short = |name: &str| name.split('.').next().unwrap_or_default().to_lowercase();
-                    short(&server.name) == short(node.name())
-                        || node
-                            .addresses
-                            .iter()
-                            .filter_map(|one| one.address.parse().ok())
-                            .any(|ip| server.has_public(ip))
-                });
-                self.spared.extend(namesakes.map(|server| TargetKey::Server(server.id)));
+                self.unidentified.push(node);
                 self.spares_all_ips = true;
                 Ok(None)
             }
@@ -260,7 +253,11 @@ impl<'a> Targets<'a> {
         let is_spared = |target: Target| match target {
             // Hetzner drops a deleted server's target itself, so an unlisted server is one the list missed.
             Target::Server { id, .. } => {
-                self.spared.contains(&target.into()) || inventory.servers.get(id).is_none()
+                self.spared.contains(&target.into())
+                    || inventory
+                        .servers
+                        .get(id)
+                        .is_none_or(|server| self.unidentified.iter().any(|node| may_match(server, node)))
             }
             Target::Ip(_) => self.spares_all_ips,
         };

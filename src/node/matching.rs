@@ -72,6 +72,11 @@ fn name_key(name: &str) -> String {
     name.split('.').next().unwrap_or(name).to_lowercase()
 }
 
+/// Whether a match could come of this pair.
+pub fn may_match(server: &Server, node: &Seen<Node>) -> bool {
+    name_key(&server.name) == name_key(node.name()) || Host::Cloud(server).shares_public_ip(node)
+}
+
 pub struct Index<'a> {
     snapshot: &'a Snapshot,
     by_name: HashMap<String, Vec<Host<'a>>>,

@@ -13,7 +13,7 @@ mod tests;
 use k8s_openapi::api::core::v1::Taint;
 
 use self::fleet::{Fleet, Identity, Machine};
-pub use self::provider_id::ProviderId;
+pub use self::{matching::may_match, provider_id::ProviderId};
 use crate::{
     cluster::{
         events::Notice,

@@ -48,7 +48,7 @@ async fn passing_faults_are_retried_and_a_stuck_action_is_outwaited() {
 async fn every_page_is_read_and_an_odd_item_hides_no_other() {
     let cluster = Cluster::empty().await;
     for n in 0..120 {
-        cluster.hetzner.add_server(ServerSpec::new(&format!("other-{n}")));
+        cluster.hetzner.add_server(ServerSpec::new(format!("other-{n}")));
     }
     let n1 = cluster.join(1).await;
     let novelties = |reply: &mut Value| {

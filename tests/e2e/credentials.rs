@@ -121,7 +121,7 @@ async fn on_talos_it_works_as_its_own_service_account() {
         &cluster.api_url(),
     );
     let config = format!("[kubernetes]\ndata_dir = {:?}\ntalos_secrets_dir = {secrets:?}", cluster.dir());
-    let daemon = cluster.hccmd().without_env("KUBECONFIG").config(&config).spawn();
+    let daemon = cluster.hccmd().without_env("KUBECONFIG").config(&config).arg("--log-level=debug").spawn();
     waits_for(&daemon, "no token for ServiceAccount kube-system/hccmd").await;
 
     let accounts = "/api/v1/namespaces/kube-system/serviceaccounts";
@@ -130,8 +130,14 @@ async fn on_talos_it_works_as_its_own_service_account() {
         .kube
         .apply_yaml(&RBAC.replace("rke2-cloud-controller-manager", "system:serviceaccount:kube-system:hccmd"))
         .await;
-    cluster.kube.create(accounts, account).await;
+    cluster.kube.create(accounts, account.clone()).await;
     cluster.serve(web()).await;
+
+    // The old token dies with its account, once the API server's cache of it has run out.
+    cluster.kube.delete(&format!("{accounts}/hccmd")).await;
+    cluster.kube.create(accounts, account).await;
+    daemon.logged("renewed the ServiceAccount's token").await;
+    cluster.serve(ServiceSpec::new("second")).await;
     cluster.kube.delete(&format!("{accounts}/hccmd")).await;
     assert!(
         cluster.kube_writes().iter().any(|write| write.resource == "nodes"),

@@ -31,7 +31,13 @@ async fn doctor_passes_a_sound_cluster_and_writes_nothing() {
     cluster.quiet().await;
     cluster.clear_requests();
 
-    for launch in [as_admin(&cluster, "doctor"), cluster.routed().arg("doctor")] {
+    std::fs::create_dir(cluster.dir().join(".kube")).unwrap();
+    std::fs::copy(cluster.admin_kubeconfig(), cluster.dir().join(".kube/config")).unwrap();
+    let laptop = as_admin(&cluster, "doctor").without_env("KUBECONFIG").env("HOME", cluster.dir());
+    let laptop = laptop
+        .env("HCCMD_KUBERNETES_DATA_DIR", cluster.dir())
+        .env("HCCMD_KUBERNETES_TALOS_SECRETS_DIR", cluster.dir());
+    for launch in [laptop, cluster.routed().arg("doctor")] {
         let finished = launch.output().await;
         assert!(
             finished.code == Some(0) && finished.stdout.lines().all(|line| line.starts_with("ok ")),

@@ -37,7 +37,8 @@ async fn its_configurations_are_valid_and_its_commands_exist() {
             line.split_once("hccmd ").filter(|(before, _)| before.is_empty()).map(|split| split.1)
         }) {
             let words = command.split_whitespace().take_while(|word| !["#", "|", ">", "&&"].contains(word));
-            let parsed = hccmd::cli::command().try_get_matches_from(["hccmd"].into_iter().chain(words));
+            let parsed = hccmd::cli::command(&hccmd::config::flags::Flags::arguments())
+                .try_get_matches_from(["hccmd"].into_iter().chain(words));
             assert!(parsed.is_ok(), "{page}: hccmd {command}: {parsed:?}");
         }
     }

@@ -23,12 +23,15 @@ use crate::{
 const FORMAT_KEY: &str = "hccmd/format";
 const FORMAT: &str = "1";
 const LOAD_BALANCER: &str = "hccmd/load-balancer.";
+const ORDER: &str = "hccmd/order.";
 const ROUTES: &str = "hccmd/routes.";
 const DELETIONS: &str = "hccmd/node-deletions";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
     pub load_balancers: BTreeMap<LoadBalancerId, Record>,
+    /// Services, by UID, whose load balancer may exist and has no record yet. The value is `namespace/name`.
+    pub orders: BTreeMap<String, String>,
     pub routes: BTreeMap<NetworkId, Vec<RouteClaim>>,
     pub deletions: Deletions,
 }
@@ -110,7 +113,9 @@ impl RouteClaim {
 /// The new value of one entry.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
+    /// Also drops its members' orders.
     LoadBalancer(LoadBalancerId, Option<Record>),
+    Order(String, Option<String>),
     Routes(NetworkId, Vec<RouteClaim>),
     Deletions(Deletions),
 }
@@ -121,7 +126,13 @@ impl Mark {
             serde_json::to_string(value?).ok()
         }
         let (key, value) = match self {
-            Self::LoadBalancer(id, record) => (format!("{LOAD_BALANCER}{id}"), json(record.as_ref())),
+            Self::LoadBalancer(id, record) => {
+                for uid in record.iter().flat_map(|record| record.members.keys()) {
+                    annotations.remove(&format!("{ORDER}{uid}"));
+                }
+                (format!("{LOAD_BALANCER}{id}"), json(record.as_ref()))
+            }
+            Self::Order(uid, service) => (format!("{ORDER}{uid}"), service.clone()),
             Self::Routes(id, claims) => {
                 (format!("{ROUTES}{id}"), json(Some(claims).filter(|all| !all.is_empty())))
             }
@@ -155,6 +166,8 @@ impl Ledger {
                 ledger.load_balancers.extend(entry(key, json).map(|record| (LoadBalancerId(id), record)));
             } else if let Some(id) = id(ROUTES) {
                 ledger.routes.extend(entry(key, json).map(|claims| (NetworkId(id), claims)));
+            } else if let Some(uid) = key.strip_prefix(ORDER) {
+                ledger.orders.insert(uid.into(), json.clone());
             } else if key == DELETIONS {
                 ledger.deletions = entry(key, json).unwrap_or_default();
             }
@@ -194,12 +207,14 @@ mod tests {
                 "hccmd/routes.3",
                 r#"[{"destination":"10.244.1.0/24","gateway":"10.0.0.2","node":"a","cluster":"prod"}]"#,
             ),
+            ("hccmd/order.u-3", "web/new"),
             ("hccmd/node-deletions", r#"{"u-2":1798000000}"#),
         ]);
         let ledger = Ledger::parse(&stored).unwrap();
         let mut written = Labels::new();
         Mark::LoadBalancer(LoadBalancerId(7), ledger.load_balancers.into_values().next()).apply(&mut written);
         Mark::Routes(NetworkId(3), ledger.routes[&NetworkId(3)].clone()).apply(&mut written);
+        Mark::Order("u-3".into(), ledger.orders.get("u-3").cloned()).apply(&mut written);
         Mark::Deletions(ledger.deletions).apply(&mut written);
         assert_eq!(written, stored);
     }

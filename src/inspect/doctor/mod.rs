@@ -93,7 +93,7 @@ impl Findings {
 /// Later checks need what earlier ones prove, so a fault there ends the run.
 pub async fn doctor(sources: &Sources) -> Findings {
     let mut found = Findings::default();
-    let config = match sources.load() {
+    let config = match super::load(sources) {
         Ok(config) => config,
         Err(problems) => {
             problems

@@ -69,7 +69,15 @@ pub async fn many_nodes(program: &Program, count: usize) -> Result<(Cost, Usage)
     let stage = Stage::new(program).await?;
     (0..count).for_each(|number| _ = stage.add_server(number));
     let (daemon, cost) = stage.start_with_nodes(count).await?;
-    Ok((cost, Usage::of(&daemon)?))
+    // The Nodes' Events may still be on their way, and belong to the cost.
+    let mut usage = Usage::of(&daemon)?;
+    loop {
+        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        let earlier = std::mem::replace(&mut usage, Usage::of(&daemon)?);
+        if usage.cpu_seconds == earlier.cpu_seconds {
+            return Ok((cost, usage));
+        }
+    }
 }
 
 /// Leaves the last start's controller running.
