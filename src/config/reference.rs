@@ -79,7 +79,7 @@ pub fn example() -> String {
         file.extend((!section.is_empty()).then(|| format!("\n[{section}]\n")));
         for (name, knob) in settings {
             let mut line = String::from("\n#");
-            for word in format!("{} Takes {}.", knob.help, knob.kind).split_whitespace() {
+            for word in format!("{} Value: {}.", knob.help, knob.kind).split_whitespace() {
                 if line.len() + word.len() > 100 {
                     file += &std::mem::replace(&mut line, "\n#".into());
                 }
@@ -108,7 +108,7 @@ pub fn schema() -> Json {
                 kind if kind.starts_with("a comma-separated list") => json!({"type": ["array", "string"]}),
                 _ => json!({"type": ["string", "integer"]}),
             };
-            property["description"] = json!(format!("{} Takes {}.", knob.help, knob.kind));
+            property["description"] = json!(format!("{} Value: {}.", knob.help, knob.kind));
             default_of(&knob).into_iter().for_each(|value| property["default"] = value);
             (name, property)
         });

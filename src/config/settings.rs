@@ -97,7 +97,7 @@ table! {
     /// A file that holds the token. Without either setting: the systemd credential `hcloud-token`,
     /// then `/etc/hccmd/token`.
     token_file: Option<PathBuf> = None, key("hetzner.token_file").variable("HCLOUD_TOKEN_FILE");
-    /// The cluster's private network. Naming it turns routes on and attaches every load balancer.
+    /// The cluster's private network, by name or ID. Naming it turns routes on and attaches every load balancer.
     network: Option<ResourceName> = None, key("hetzner.network").variable("HCLOUD_NETWORK");
     /// The Cloud API's base URL.
     endpoint: Endpoint = Endpoint("https://api.hetzner.cloud/v1".into()),

@@ -175,7 +175,7 @@ checked!(pub struct DnsName, "a DNS name such as lb.example.com", |text| {
     Some(text.trim_end_matches('.').to_lowercase()).filter(|name| is_dns_name(name))
 });
 
-checked!(pub struct ResourceName, "a name or ID of up to 128 characters", |text| {
+checked!(pub struct ResourceName, "a name of up to 128 characters", |text| {
     (text.chars().count() <= 128 && !text.contains(char::is_control)).then(|| text.to_owned())
 });
 

@@ -197,6 +197,7 @@ impl Engine {
         self.recorder.set_warnings(&plan.warnings, now);
         METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason));
         METRICS.plans.inc();
+        METRICS.watched_pods.set(snapshot.pods.iter().count().try_into().unwrap_or(i64::MAX));
         HEALTH.set_wait(Dependency::Project, plan.halted.as_ref().map(|reason| format!("halted: {reason}")));
         if !plan.jobs.is_empty() {
             self.diverged_at.get_or_insert(now);

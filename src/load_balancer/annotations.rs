@@ -171,7 +171,7 @@ table! {
     /// Send the PROXY header to Nodes. Removing it turns PROXY off, if hccmd saw it set.
     proxy_protocol: Option<bool> = None,
         named(Port, "uses-proxyprotocol").variable("HCLOUD_LOAD_BALANCERS_USES_PROXYPROTOCOL");
-    /// Certificates for `https`. With a managed certificate, only a port's own list counts.
+    /// Certificates for `https`, by name or ID. With a managed certificate, only a port's own list counts.
     certificates: Vec<ResourceName> = Vec::new(), named(Port, "http-certificates");
     /// Answer port 80 with a redirect to the `https` listener, instead of forwarding it.
     redirect_http: Option<bool> = None, named(Port, "http-redirect-http");

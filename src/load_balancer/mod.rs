@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use self::request::Request;
 use crate::{
-    node::fleet::{Fleet, Project},
+    node::fleet::{Fleet, NOT_VISIBLE, Project},
     plan::{Planner, Source},
     readiness,
 };
@@ -44,7 +44,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     planner.keep_fresh(Source::Certificates, IDLE_PERIOD);
 
     let blocker = match &fleet.project {
-        Project::Doubted(reason) => Some(reason.clone()),
+        Project::Doubted => Some(NOT_VISIBLE.to_owned()),
         _ => [Source::Servers, Source::LoadBalancers].iter().find_map(|source| snapshot.read_failure(source)),
     };
     if let Some(blocker) = blocker {

@@ -20,6 +20,8 @@ use crate::{
 };
 
 pub const LOOKUP_FAILED: &str = "InstanceLookupFailed";
+pub const NOT_VISIBLE: &str = "None of this cluster's servers is visible to the token, so nothing is changed. Use \
+    a token of the cluster's project; if the servers are really gone, delete their Nodes";
 /// How long a Cloud match waits to learn whether Robot has a server of the same name.
 const ROBOT_PATIENCE: Duration = Duration::from_secs(2);
 /// A halt is told on this many Nodes; more would only flood the Events.
@@ -75,8 +77,8 @@ pub enum Project {
     Confirmed,
     /// No Node should be in it, as in a cluster of Robot servers.
     Unverifiable,
-    /// Nothing may be written, for this reason.
-    Doubted(String),
+    /// Nothing may be written.
+    Doubted,
 }
 
 pub struct Fleet<'a> {
@@ -87,7 +89,7 @@ pub struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub fn is_halted(&self) -> bool {
-        matches!(self.project, Project::Unread | Project::Doubted(_))
+        matches!(self.project, Project::Unread | Project::Doubted)
     }
 
     pub fn servers(&self) -> impl Iterator<Item = &'a Server> {
@@ -127,13 +129,13 @@ impl<'a> Fleet<'a> {
     /// A list can miss a live server, so each one that a Node names is asked for by its ID.
     fn look_up_missing(&self, planner: &mut Planner<'_>) {
         let snapshot = planner.snapshot;
-        if let Project::Doubted(reason) = &self.project {
+        if self.project == Project::Doubted {
             let at_hetzner = self.machines.iter().filter(|machine| !machine.node.is_foreign());
             for machine in at_hetzner.take(NODES_TOLD) {
                 planner.poll(Source::Servers, machine.node.first_seen, Duration::from_secs(60));
-                planner.warn(&machine.node.reference, "ServersNotVisible", reason);
+                planner.warn(&machine.node.reference, "ServersNotVisible", NOT_VISIBLE);
             }
-            return planner.halt(reason.clone());
+            return planner.halt(NOT_VISIBLE.into());
         }
         let robot_account_confirmed =
             self.machines.iter().any(|one| matches!(one.identity, Identity::Robot(_, Some(_))));
@@ -271,15 +273,14 @@ fn judge_project(planner: &Planner<'_>, machines: &[Machine<'_>]) -> Project {
             _ => {}
         }
     }
-    match () {
-        // Another project may well have servers of the same names, so only an ID outweighs an ID.
-        () if matched && !stated => Project::Confirmed,
-        () if pending && !stated && !robot => Project::Unread,
-        () if stated || unmatched && !robot => Project::Doubted(
-            "None of this cluster's servers is visible to the token, so nothing is changed. Use a token of \
-             the cluster's project; if the servers are really gone, delete their Nodes"
-                .into(),
-        ),
-        () => Project::Unverifiable,
+    // Another project may well have servers of the same names, so only an ID outweighs an ID.
+    if matched && !stated {
+        Project::Confirmed
+    } else if pending && !stated && !robot {
+        Project::Unread
+    } else if stated || unmatched && !robot {
+        Project::Doubted
+    } else {
+        Project::Unverifiable
     }
 }

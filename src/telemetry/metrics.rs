@@ -35,6 +35,7 @@ pub struct Metrics {
     warnings: By<1, Gauge>,
     pub converge_duration: Histogram,
     pub plans: Counter,
+    pub watched_pods: Gauge,
 }
 
 fn request_buckets() -> Histogram {
@@ -104,6 +105,12 @@ impl Metrics {
                 Histogram::new(exponential_buckets(0.05, 2.0, 14)),
             ),
             plans: add(r, "hccmd_plans", "Times the plan was computed", Counter::default()),
+            watched_pods: add(
+                r,
+                "hccmd_watched_pods",
+                "Pods held in memory for zero-downtime mode",
+                Gauge::default(),
+            ),
             registry,
         }
     }

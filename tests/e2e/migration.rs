@@ -68,6 +68,15 @@ async fn it_holds_off_while_hccm_runs() {
         (cluster.hetzner.requests().len(), cluster.kube_writes().len(), cluster.kube.get(LEASE).await),
         (0, 0, None)
     );
+    assert!(
+        cluster
+            .hccmd()
+            .arg("doctor")
+            .output()
+            .await
+            .stdout
+            .contains("HCCM is running as pod kube-system/hccm")
+    );
     cluster.kube.delete(&format!("{pods}/hccm")).await;
     cluster.initialised("n1").await;
 

@@ -224,6 +224,20 @@ async fn with_policy_cluster_gates_open_at_once_and_a_leaving_node_is_drained_fi
 }
 
 #[tokio::test]
+async fn other_pods_are_not_kept() {
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let daemon = quick(&cluster).spawn();
+    cluster.kube.add_service(opted_in("Local")).await;
+    for n in 0..20 {
+        let spec = json!({"containers": [{"name": "c", "image": "other"}]});
+        cluster.kube.create(PODS, json!({"metadata": {"name": format!("other-{n}")}, "spec": spec})).await;
+    }
+    start_pod(&cluster, "web", "web", 1, 8080, 30).await;
+    until_gate(&cluster, "web", "True", "").await;
+    assert!(daemon.http_get("/metrics").await.1.contains("\nhccmd_watched_pods 1\n"));
+}
+
+#[tokio::test]
 async fn a_users_service_with_a_helpers_name_is_left_alone() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let theirs = cluster
