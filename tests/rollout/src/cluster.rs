@@ -105,7 +105,7 @@ impl Cluster {
             .await?;
         }
         for case in &round.cases {
-            kubectl(&format!("-n {} delete pods --all --now --wait=false", case.name)).await?;
+            kubectl(&format!("-n {} delete pods --all --force --grace-period=0", case.name)).await?;
         }
         until("the load balancers are deleted", async || self.hetzner.load_balancers().is_empty()).await
     }
