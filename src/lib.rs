@@ -1,6 +1,8 @@
 //! A Kubernetes cloud controller manager for Hetzner. This library is internal to the `hccmd` binary.
 
 mod app;
+#[cfg(test)]
+mod campaign;
 pub mod cli;
 mod cluster;
 pub mod config;

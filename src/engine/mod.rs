@@ -2,8 +2,8 @@
 
 mod apply;
 mod helpers;
-mod read;
-mod schedule;
+pub mod read;
+pub mod schedule;
 mod watches;
 
 use std::{

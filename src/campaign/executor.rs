@@ -1,0 +1,189 @@
+//! Carries out a job as `engine::apply` does, one step at a time.
+
+use std::collections::HashMap;
+
+use campaign::Kind;
+use ipnet::IpNet;
+use serde_json::{Value as Json, json};
+
+use super::stage::World;
+use crate::{
+    Labels,
+    cluster::{
+        ObjectRef, Uid,
+        condition::Warning,
+        ledger::Mark,
+        node::{Node, NodeChange, condition_patch},
+        service::Service,
+        store::{Slim, Update},
+    },
+    hetzner::{model::LoadBalancer, write::Write},
+    plan::{Check, Job, Outcome, Step},
+};
+
+pub struct Run {
+    pub job: Job,
+    next_step: usize,
+    versions: HashMap<Uid, String>,
+    pub nodes: Vec<Update<Node>>,
+    pub services: Vec<Update<Service>>,
+    pub writes: Vec<(Write, Outcome)>,
+    pub failure: Option<String>,
+}
+
+/// The ledger's version and annotations, as the process last saw them.
+pub type Lease = (u64, Labels);
+
+const OUTDATED: &str = "the object has changed";
+
+pub fn wire<T: Slim>(object: &Json) -> T::Wire {
+    serde::Deserialize::deserialize(object).unwrap()
+}
+
+impl Run {
+    pub fn new(job: Job) -> Self {
+        let (versions, nodes, services, writes) = Default::default();
+        Self { job, next_step: 0, versions, nodes, services, writes, failure: None }
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.next_step == self.job.steps.len()
+    }
+
+    pub fn take_step(&mut self, world: &mut World, lease: &mut Lease) {
+        let step = self.job.steps[self.next_step].clone();
+        self.next_step += 1;
+        let result = self.step(&step, world, lease);
+        if !matches!(step, Step::Announce(_)) {
+            world.trace(|| format!("{}: {}: {result:?}", self.job.subject, summary(&step)));
+        }
+        if let Err(cause) = result {
+            self.next_step = self.job.steps.len();
+            let was_refused = matches!(self.writes.last(), Some((_, Outcome::Refused { .. })));
+            self.failure = Some(cause).filter(|_| !was_refused);
+        }
+    }
+
+    fn step(&mut self, step: &Step, world: &mut World, lease: &mut Lease) -> Result<(), String> {
+        match step {
+            Step::Hetzner(write) => {
+                world.count_write();
+                let result = world.cloud.write(write);
+                self.writes
+                    .push((write.clone(), result.as_ref().map_or_else(Outcome::from, |()| Outcome::Done)));
+                result.map_err(|error| error.to_string())?;
+            }
+            Step::Node(node, version, change) => self.change_node(world, node, version, change)?,
+            Step::Service(service, version, change) => {
+                let patch = self.pinned(change.merge_patch(), service, version);
+                let changed =
+                    world.write_kubernetes(change, |api| api.patch(Kind::Service, &service.key(), &patch))?;
+                let update = Update::of(wire::<Service>(&changed.ok_or(OUTDATED)?));
+                self.versions.insert(service.uid.clone(), update.version().into());
+                self.services.push(update);
+            }
+            Step::Condition(object, warning) => {
+                let kind = if object.namespace.is_some() { Kind::Service } else { Kind::Node };
+                let patch = pin_uid(Warning::patch(warning.as_ref()), object);
+                let changed = world.write_kubernetes(&"set the warning", |api| {
+                    api.patch_condition(kind, &object.key(), &patch)
+                })?;
+                match (kind, changed.ok_or(OUTDATED)?) {
+                    (Kind::Node, node) => self.nodes.push(Update::of(wire::<Node>(&node))),
+                    (Kind::Service, service) => self.services.push(Update::of(wire::<Service>(&service))),
+                }
+            }
+            Step::Record(mark) => record(world, lease, mark)?,
+            Step::Verify(check) => verify(world, check)?.then_some(()).ok_or(OUTDATED)?,
+            Step::Announce(_) => {}
+            Step::Helper(_) | Step::Gate(..) => panic!("no history uses zero-downtime mode: {step:?}"),
+        }
+        Ok(())
+    }
+
+    fn change_node(
+        &mut self,
+        world: &mut World,
+        node: &ObjectRef,
+        version: &str,
+        change: &NodeChange,
+    ) -> Result<(), String> {
+        let name = &node.name;
+        let pinned = |patch: Json| self.pinned(patch, node, version);
+        let changed = world.write_kubernetes(change, |api| match change {
+            NodeChange::Addresses(all) => {
+                api.patch(Kind::Node, name, &pinned(json!({"status": {"addresses": all}})))
+            }
+            NodeChange::NetworkUnavailable(unavailable) => {
+                api.patch_condition(Kind::Node, name, &pin_uid(condition_patch(*unavailable), node))
+            }
+            NodeChange::Edit(edit) => api.patch(Kind::Node, name, &pinned(edit.merge_patch())),
+            NodeChange::Delete => api.delete(Kind::Node, name, &pinned(json!({}))["metadata"]),
+        })?;
+        let changed = changed.ok_or(OUTDATED)?;
+        let update = match change {
+            NodeChange::Delete => Update::deleted(node.clone(), version.into()),
+            _ => Update::of(wire::<Node>(&changed)),
+        };
+        self.versions.insert(node.uid.clone(), update.version().into());
+        self.nodes.push(update);
+        Ok(())
+    }
+
+    fn pinned(&self, patch: Json, object: &ObjectRef, planned: &str) -> Json {
+        let mut patch = pin_uid(patch, object);
+        patch["metadata"]["resourceVersion"] =
+            json!(self.versions.get(&object.uid).map_or(planned, String::as_str));
+        patch
+    }
+}
+
+fn pin_uid(mut patch: Json, object: &ObjectRef) -> Json {
+    patch["metadata"]["uid"] = json!(object.uid.0);
+    patch
+}
+
+fn summary(step: &Step) -> String {
+    match step {
+        Step::Record(mark) => {
+            let mut written = Labels::new();
+            mark.apply(&mut written);
+            written.remove("hccmd/format");
+            written.pop_first().map_or_else(|| format!("{mark:?}"), |(key, value)| format!("{key}={value}"))
+        }
+        Step::Verify(Check::LoadBalancerUnchanged(balancer)) => format!("read {} again", balancer.id),
+        _ => step.describe().unwrap_or_else(|| format!("{step:?}")),
+    }
+}
+
+fn record(world: &mut World, lease: &mut Lease, mark: &Mark) -> Result<(), String> {
+    let was_current = world.write_kubernetes(&"write the ledger", |api| {
+        let is_current = api.lease.0 == lease.0;
+        if is_current {
+            api.lease.0 += 1;
+            mark.apply(&mut api.lease.1);
+        }
+        is_current
+    })?;
+    lease.clone_from(&world.api.lease);
+    was_current.then_some(()).ok_or_else(|| OUTDATED.into())
+}
+
+fn verify(world: &mut World, check: &Check) -> Result<bool, String> {
+    Ok(match check {
+        Check::LoadBalancerUnchanged(planned) => {
+            let current = world.cloud.find::<LoadBalancer>(planned.id).map_err(|error| error.to_string())?;
+            current.is_some_and(|current| current.is_configured_as(planned))
+        }
+        Check::ServiceLeft(service) => {
+            let found = world.reach_kubernetes()?.get(Kind::Service, &service.key());
+            let same = found.filter(|found| found["metadata"]["uid"] == service.uid.0);
+            !same.map(wire::<Service>).and_then(Service::slim).is_some_and(|found| found.wants_load_balancer)
+        }
+        Check::PodRangeUnused { node, range } => {
+            let found =
+                world.reach_kubernetes()?.get(Kind::Node, node).map(wire::<Node>).and_then(Node::slim);
+            !found.is_some_and(|found| found.pod_cidrs.contains(&IpNet::V4(*range)))
+        }
+    })
+}

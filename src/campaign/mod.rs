@@ -1,0 +1,46 @@
+//! The fault campaign against the planners, in one thread and in virtual time. See `docs/faults.md`.
+//!
+//! The planners, the snapshot, the stores, the ledger's format and the scheduler are the real ones.
+//! What the engine does with sockets and tasks is stood in for here.
+
+mod api_server;
+mod cloud;
+mod daemon;
+mod executor;
+mod stage;
+
+use std::collections::BTreeMap;
+
+use campaign::{History, Violation};
+
+use self::stage::InProcess;
+
+const QUICK: std::ops::Range<u64> = 0..100;
+
+/// Also returns what happened.
+fn run(history: &History, is_traced: bool) -> (Result<(), Violation>, Vec<String>) {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    runtime.block_on(async {
+        let mut stage = InProcess::new(history.seed, is_traced).await;
+        (campaign::play(&mut stage, history).await, stage.into_trace())
+    })
+}
+
+#[test]
+fn the_planners_survive_every_history() {
+    let seeds = campaign::seeds(QUICK);
+    let mut failures = BTreeMap::<&str, Vec<u64>>::new();
+    for seed in seeds.clone() {
+        let history = History::generate(seed);
+        let Err(violation) = run(&history, false).0 else { continue };
+        failures.entry(violation.invariant).or_default().push(seed);
+        eprintln!("CAMPAIGN_SEEDS={seed} fails with {violation}\n{history}");
+        if seeds == (seed..seed + 1) {
+            let short = campaign::shrink(history, &violation, |shorter| run(shorter, false).0);
+            let (verdict, trace) = run(&short, true);
+            let violation = verdict.expect_err("a history replays");
+            eprintln!("Shortened, it fails with {violation}\n{short}{}\n", trace.join("\n"));
+        }
+    }
+    assert!(failures.is_empty(), "of the seeds {seeds:?}, these fail: {failures:?}");
+}

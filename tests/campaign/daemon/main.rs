@@ -1,0 +1,45 @@
+//! The fault campaign against the real binary, a real API server and the simulator. See `docs/faults.md`.
+
+mod stage;
+
+use std::{
+    sync::{Mutex, PoisonError},
+    thread,
+};
+
+use campaign::History;
+
+use self::stage::Real;
+
+const QUICK: std::ops::Range<u64> = 0..6;
+/// A history mostly waits, but each one that is running holds an API server in memory.
+const AT_ONCE: usize = 3;
+
+#[tokio::main(flavor = "current_thread")]
+async fn run(seed: u64) {
+    let history = History::generate(seed);
+    let mut stage = Real::new(&history).await;
+    if let Err(violation) = campaign::play(&mut stage, &history).await {
+        // The panic also prints the logs of the processes.
+        panic!("CAMPAIGN_SEEDS={seed} fails with {violation}\n{history}");
+    }
+    println!("seed {seed} passes");
+}
+
+#[test]
+fn the_daemon_survives_every_history() {
+    let (seeds, failed) = (Mutex::new(campaign::seeds(QUICK)), Mutex::new(Vec::new()));
+    let next_seed = || seeds.lock().unwrap_or_else(PoisonError::into_inner).next();
+    thread::scope(|scope| {
+        for _ in 0..AT_ONCE {
+            scope.spawn(|| {
+                while let Some(seed) = next_seed() {
+                    if std::panic::catch_unwind(|| run(seed)).is_err() {
+                        failed.lock().unwrap().push(seed);
+                    }
+                }
+            });
+        }
+    });
+    assert_eq!(failed.into_inner().unwrap(), [0_u64; 0], "these seeds fail");
+}

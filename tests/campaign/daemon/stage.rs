@@ -1,0 +1,268 @@
+//! Turns a history's faults into signals, cut connections and the simulator's own faults.
+
+use std::time::{Duration, Instant};
+
+use campaign::{Fault, HetznerFault, HetznerWrite, History, Kind, Stage, Writes, text};
+use hetzner_simulator::{Behaviour, EffectsShow, Options, Simulator};
+use rig::{CONTROLLER_USER, Daemon, Proxy, Signal, World, eventually, within};
+use serde_json::{Value, json};
+
+const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
+const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
+const TIMINGS: [(&str, &str); 9] = [
+    ("hetzner.request_timeout", "2"),
+    ("hetzner.action_timeout", "2"),
+    ("nodes.refresh_period", "1"),
+    ("nodes.monitor_period", "1"),
+    ("load_balancers.drift_period", "1"),
+    ("load_balancers.certificate_grace", "1"),
+    ("leader_election.lease_duration", "6"),
+    ("leader_election.renew_deadline", "5"),
+    ("leader_election.retry_period", "250ms"),
+];
+const POLL: Duration = Duration::from_millis(5);
+
+pub struct Real {
+    /// The newest is last. Those before it are dead, or deposed and standing by.
+    copies: Vec<Daemon>,
+    /// hccmd's way to the API server.
+    link: Proxy,
+    world: World,
+    /// Waiting out the Lease after every crash is slow, so only histories that change leader hold one.
+    elects: bool,
+    crash_at_write: Option<usize>,
+    /// The write to Kubernetes after which the connections break.
+    break_at_write: Option<usize>,
+    cut_until: Option<Instant>,
+    /// How many writes to Hetzner and to Kubernetes have been reported.
+    reported: (usize, usize),
+}
+
+/// A history's pauses are sized for hccmd's default periods, and these are shorter.
+fn shortened(time: Duration) -> Duration {
+    (time / 6).min(Duration::from_millis(1200))
+}
+
+fn path(kind: Kind, key: &str) -> String {
+    match (kind, key.split_once('/')) {
+        (Kind::Service, Some((namespace, name))) => format!("/api/v1/namespaces/{namespace}/services/{name}"),
+        _ => format!("/api/v1/nodes/{key}"),
+    }
+}
+
+impl Real {
+    pub async fn new(history: &History) -> Self {
+        let effects_show =
+            if history.seed.is_multiple_of(2) { EffectsShow::AtStart } else { EffectsShow::AtFinish };
+        let options = Options {
+            // Long enough to kill hccmd between a write and its reply.
+            latency: 4 * POLL,
+            behaviour: Behaviour { effects_show, ..Behaviour::default() },
+            ..Options::default()
+        };
+        let world = if history.has_fault(|fault| matches!(fault, Fault::RestartApiServer(_))) {
+            World::try_private(HCCMD.as_ref(), options).await.unwrap()
+        } else {
+            World::with_options(HCCMD, options).await
+        };
+        world.kube.status_of("POST", "/api/v1/namespaces", Some(json!({"metadata": {"name": "team"}}))).await;
+        let link = world.api_proxy().await;
+        world.write_kubeconfig(world.kubeconfig(), CONTROLLER_USER, &link.url());
+        Self {
+            copies: Vec::new(),
+            link,
+            world,
+            elects: history.has_fault(|fault| matches!(fault, Fault::ChangeLeader)),
+            crash_at_write: None,
+            break_at_write: None,
+            cut_until: None,
+            reported: (0, 0),
+        }
+    }
+
+    fn spawn(&mut self) {
+        let elects = ("leader_election.enabled", if self.elects { "true" } else { "false" });
+        let settings = campaign::SETTINGS.into_iter().chain(TIMINGS).chain([elects]);
+        let config: String = settings.map(|(key, value)| format!("{key} = {value:?}\n")).collect();
+        self.copies.push(self.world.hccmd().config(&config).spawn());
+    }
+
+    /// The dead stay in the list, so that a failure prints their logs too.
+    fn crash(&mut self) {
+        self.copies.iter().for_each(Daemon::kill);
+        self.spawn();
+    }
+
+    fn write_counts(&self) -> (usize, usize) {
+        (self.world.hetzner.writes().len(), self.world.kube_writes().len())
+    }
+
+    fn restore_link(&mut self) {
+        if self.cut_until.take().is_some() {
+            self.link.restore();
+        }
+    }
+
+    fn cut_link(&mut self, lasts: Duration) {
+        self.link.cut();
+        self.cut_until = self.cut_until.max(Some(Instant::now() + lasts));
+    }
+
+    fn spring_traps(&mut self) {
+        if self.cut_until.is_some_and(|end| end <= Instant::now()) {
+            self.restore_link();
+        }
+        if self.crash_at_write.is_none() && self.break_at_write.is_none() {
+            return;
+        }
+        let (hetzner, kubernetes) = self.write_counts();
+        if self.crash_at_write.take_if(|at| *at <= hetzner + kubernetes).is_some() {
+            self.crash();
+        }
+        if self.break_at_write.take_if(|at| *at <= kubernetes).is_some() {
+            self.cut_link(4 * POLL);
+        }
+    }
+
+    async fn lease_holder(&self) -> Option<String> {
+        let lease = self.world.kube.get(LEASE).await?;
+        Some(text(&lease["spec"]["holderIdentity"]).to_owned()).filter(|holder| !holder.is_empty())
+    }
+
+    async fn change_leader(&mut self) {
+        self.restore_link();
+        let old = self.lease_holder().await;
+        let frozen = self.copies.len();
+        let running = |copies: &[Daemon], signal| {
+            copies[..frozen].iter().filter(|copy| copy.is_running()).for_each(|copy| copy.signal(signal));
+        };
+        running(&self.copies, Signal::SIGSTOP);
+        self.spawn();
+        eventually("another copy leads", async || {
+            self.lease_holder().await.is_some_and(|new| Some(new) != old)
+        })
+        .await;
+        running(&self.copies, Signal::SIGCONT);
+    }
+
+    /// On a busy machine, time alone does not show that hccmd has had its turn.
+    async fn await_read_of_servers(&self) {
+        let count = || self.world.hetzner.requests().iter().filter(|one| one.path == "/servers").count();
+        let before = count();
+        // After many failures a read waits for up to a minute.
+        let done = within(Duration::from_secs(120), async || count() > before).await;
+        assert!(done.is_some(), "hccmd has stopped reading the servers");
+    }
+}
+
+impl Stage for Real {
+    const ROUND: Duration = Duration::from_secs(100);
+    const PATIENCE: usize = 45;
+
+    fn hetzner(&self) -> &Simulator {
+        &self.world.hetzner
+    }
+
+    async fn list(&mut self, kind: Kind) -> Vec<Value> {
+        self.world.kube.list(if kind == Kind::Node { "/api/v1/nodes" } else { "/api/v1/services" }).await
+    }
+
+    async fn create(&mut self, kind: Kind, object: Value) -> Value {
+        let path = path(kind, &campaign::key_of(&object));
+        self.world.kube.create(path.rsplit_once('/').unwrap().0, object).await
+    }
+
+    async fn patch(&mut self, kind: Kind, key: &str, patch: Value) {
+        let code = self.world.kube.status_of("PATCH", &path(kind, key), Some(patch.clone())).await;
+        assert!(matches!(code, 200 | 404), "patching {key} with {patch} failed with {code}");
+    }
+
+    async fn delete(&mut self, kind: Kind, key: &str) {
+        let code = self.world.kube.status_of("DELETE", &path(kind, key), None).await;
+        assert!(matches!(code, 200 | 404), "deleting {key} failed with {code}");
+    }
+
+    async fn set_ready(&mut self, node: &str, ready: bool) {
+        let path = path(Kind::Node, node) + "/status";
+        // hccmd may change or delete the Node at any moment.
+        while let Some(mut object) = self.world.kube.get(&path).await {
+            let conditions = object["status"]["conditions"].as_array_mut().into_iter().flatten();
+            for condition in conditions.filter(|condition| condition["type"] == "Ready") {
+                condition["status"] = json!(if ready { "True" } else { "Unknown" });
+            }
+            match self.world.kube.status_of("PUT", &path, Some(object)).await {
+                200 | 404 => return,
+                code => assert_eq!(code, 409, "cannot change the readiness of {node}"),
+            }
+        }
+    }
+
+    async fn start(&mut self) {
+        // SIGTERM hands the Lease over at once.
+        for copy in self.copies.iter().filter(|copy| copy.is_running()) {
+            assert_eq!(copy.stop().await, Some(0));
+        }
+        self.spawn();
+        self.await_read_of_servers().await;
+    }
+
+    async fn inject(&mut self, fault: Fault) {
+        let (hetzner, kubernetes) = self.write_counts();
+        match fault {
+            Fault::Hetzner(HetznerFault { method, path, effect, skip, times }) => {
+                self.hetzner()
+                    .inject(hetzner_simulator::Fault::on(method, path, effect).after(skip).times(times));
+            }
+            Fault::CrashAfterWrites(more) => self.crash_at_write = Some(hetzner + kubernetes + more + 1),
+            Fault::ChangeLeader => self.change_leader().await,
+            Fault::StaleWatch { lasts, .. } => self.cut_link(shortened(lasts)),
+            Fault::KubernetesWriteFails { skip, .. } => self.break_at_write = Some(kubernetes + skip + 1),
+            Fault::RestartApiServer(takes) => {
+                self.world.stop_api_server();
+                tokio::time::sleep(shortened(takes)).await;
+                self.world.start_api_server().await;
+            }
+        }
+    }
+
+    async fn clear_faults(&mut self) {
+        (self.crash_at_write, self.break_at_write) = (None, None);
+        self.restore_link();
+        self.hetzner().clear_faults();
+    }
+
+    async fn pass(&mut self, time: Duration) {
+        if time == Self::ROUND {
+            self.await_read_of_servers().await;
+            tokio::time::sleep(shortened(time)).await;
+            self.await_read_of_servers().await;
+        } else {
+            let end = Instant::now() + shortened(time);
+            while Instant::now() < end {
+                tokio::time::sleep(POLL).await;
+                self.spring_traps();
+            }
+        }
+        assert!(self.copies.last().is_some_and(Daemon::is_running), "hccmd has ended by itself");
+    }
+
+    async fn skip_to_hourly_reads(&mut self) {
+        self.start().await;
+    }
+
+    fn take_writes(&mut self) -> Writes {
+        let (hetzner, kubernetes) = (self.world.hetzner.writes(), self.world.kube_writes());
+        let (old_hetzner, old_kubernetes) =
+            std::mem::replace(&mut self.reported, (hetzner.len(), kubernetes.len()));
+        let hetzner = hetzner.into_iter().skip(old_hetzner);
+        // A new process offers each standing warning again, and the API server turns it down by its name.
+        let kubernetes =
+            kubernetes.iter().skip(old_kubernetes).filter(|one| one.resource != "events" || one.code != 409);
+        Writes {
+            hetzner: hetzner
+                .map(|one| HetznerWrite { method: one.method, path: one.path, body: one.body })
+                .collect(),
+            kubernetes: kubernetes.map(|one| format!("{} {} {}", one.verb, one.resource, one.name)).collect(),
+        }
+    }
+}
