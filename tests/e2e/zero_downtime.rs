@@ -224,6 +224,25 @@ async fn with_policy_cluster_gates_open_at_once_and_a_leaving_node_is_drained_fi
 }
 
 #[tokio::test]
+async fn on_a_shared_load_balancer_every_own_port_is_rewired_and_no_other() {
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let _daemon = quick(&cluster).spawn();
+    let shared = cluster.serve(ServiceSpec::new("ssh").port(22).annotation("name", "edge")).await;
+    let ports = json!([{"name": "a", "port": 80, "targetPort": "http"}, {"name": "b", "port": 443, "targetPort": 8443}]);
+    cluster
+        .kube
+        .add_service(opted_in("Local").annotation("name", "edge").spec(json!({"ports": ports})))
+        .await;
+    start_pod(&cluster, "web", "web", 1, 8080, 30).await;
+    until_gate(&cluster, "web", "True", "").await;
+
+    let (now, helper) = (cluster.current(&shared), cluster.kube.service("web-hccmd-traffic").await.unwrap());
+    let wired = [80, 443].map(|port| listener(&now, port)["destination_port"].clone());
+    assert_eq!(wired, [0, 1].map(|index| helper["spec"]["ports"][index]["nodePort"].clone()));
+    assert_eq!(listener(&now, 22), listener(&shared, 22));
+}
+
+#[tokio::test]
 async fn other_pods_are_not_kept() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let daemon = quick(&cluster).spawn();
