@@ -26,6 +26,15 @@ fn run(history: &History, is_traced: bool) -> (Result<(), Violation>, Vec<String
     })
 }
 
+/// A Service that a second, outdated record also listed; and two load balancers kept for one name.
+#[test]
+fn histories_that_found_faults_pass() {
+    for seed in [1427, 491] {
+        let verdict = run(&History::generate(seed), false).0;
+        assert!(verdict.is_ok(), "seed {seed}: {:?}", verdict.map_err(|violation| violation.to_string()));
+    }
+}
+
 #[test]
 fn the_planners_survive_every_history() {
     let seeds = campaign::seeds(QUICK);

@@ -56,7 +56,7 @@ pub fn bind<'a, 's: 'a>(
 
     let mut bound: BTreeMap<LoadBalancerId, Vec<&Request<'_>>> =
         records.keys().map(|&id| (id, Vec::new())).collect();
-    let mut unbound = Vec::new();
+    let (mut unbound, mut undecided) = (Vec::new(), Vec::new());
     for request in requests {
         match index.find(planner, request) {
             Binding::To(id) => bound.entry(id).or_default().push(request),
@@ -68,7 +68,7 @@ pub fn bind<'a, 's: 'a>(
                 planner.poll(Source::LoadBalancers, request.service.changed, Duration::from_secs(60));
                 status::withdraw(planner, request);
             }
-            Binding::Unknown => {}
+            Binding::Unknown => undecided.push(request.uid()),
             Binding::None => unbound.push(request),
         }
     }
@@ -99,7 +99,10 @@ pub fn bind<'a, 's: 'a>(
         }
     }
     for (id, requests) in bound {
+        let lists = |uid: &&str| records.get(&id).is_some_and(|record| record.members.contains_key(*uid));
         match balancers.presence(id) {
+            // Without one of its Services, it would look as if that Service had left.
+            Presence::Listed(_) if undecided.iter().any(lists) => {}
             Presence::Listed(balancer) => {
                 bindings.existing.push(Group { balancer, record: records.get(&id), requests })
             }
@@ -188,7 +191,8 @@ impl<'a> Index<'a> {
             request.warn(planner, "DuplicateLoadBalancer", message);
         }
         let is_ours = |owner: &String| *owner == planner.cluster || request.takes_over_from(owner);
-        let mut kept = self.kept.get(&request.reference().key()).into_iter().flatten();
+        // Of several, the newest has the addresses that the Service had last.
+        let mut kept = self.kept.get(&request.reference().key()).into_iter().flatten().rev();
         let named = || {
             request
                 .asked_name()
