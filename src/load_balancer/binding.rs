@@ -121,10 +121,7 @@ pub fn bind<'a, 's: 'a>(
 fn is_awaited(planner: &Planner<'_>, id: LoadBalancerId) -> bool {
     let members =
         planner.snapshot.ledger.load_balancers.get(&id).into_iter().flat_map(|record| &record.members);
-    let lives = |uid: &str, key: &str| {
-        planner.snapshot.services.get(key).is_some_and(|service| service.uid().0 == uid)
-    };
-    members.into_iter().any(|(uid, member)| lives(uid, &member.service))
+    members.into_iter().any(|(uid, member)| planner.snapshot.has_service(&member.service, uid))
 }
 
 struct Index<'a> {

@@ -88,7 +88,7 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, reques
 pub fn recover(planner: &mut Planner<'_>) -> Vec<LoadBalancerId> {
     let (snapshot, mut recovering) = (planner.snapshot, Vec::new());
     for (uid, service) in &snapshot.ledger.orders {
-        if snapshot.services.get(service).is_some_and(|found| found.uid().0 == *uid) {
+        if snapshot.has_service(service, uid) {
             continue;
         }
         let mut unrecorded = snapshot

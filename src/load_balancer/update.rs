@@ -231,14 +231,11 @@ fn job(
     let only_adds = writes.iter().all(|write| {
         matches!(write, Write::ChangeLoadBalancer(_, Change::AddListener(_) | Change::AddTarget(_)))
     });
-    let has_vanished = |uid: &str, key: &str| {
-        planner.snapshot.services.get(key).is_none_or(|service| service.uid().0 != uid)
-    };
     let vanished = group
         .record
         .iter()
         .flat_map(|record| &record.members)
-        .filter(|(uid, member)| has_vanished(uid, &member.service));
+        .filter(|(uid, member)| !planner.snapshot.has_service(&member.service, uid));
     let vanished = vanished.filter_map(|(uid, member)| {
         let (namespace, name) = member.service.split_once('/')?;
         Some(ObjectRef { namespace: Some(namespace.into()), name: name.into(), uid: Uid(uid.clone()) })

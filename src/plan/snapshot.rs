@@ -150,6 +150,11 @@ impl Snapshot {
         self.history.update(&self.services, &self.slices, now);
     }
 
+    /// Whether this very Service exists, rather than none or a namesake. `key` is `namespace/name`.
+    pub fn has_service(&self, key: &str, uid: &str) -> bool {
+        self.services.get(key).is_some_and(|service| service.uid().0 == uid)
+    }
+
     /// Whether a read of the source has ended, either way.
     pub fn was_tried(&self, source: &Source) -> bool {
         self.read_at.contains_key(source) || self.read_errors.contains_key(source)
