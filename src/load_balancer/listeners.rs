@@ -81,8 +81,7 @@ impl<'a> Ports<'a> {
         members: &[&'a Request<'a>],
     ) {
         for member in members.iter().filter(|member| !member.is_valid()) {
-            let held = self.holders.iter().filter(|(_, holder)| **holder == Holder::Service(member.uid()));
-            self.wanted.extend(held.map(|(&port, _)| (port, Wanted { owner: member, listener: None })));
+            self.freeze(balancer, member, &member.node_ports(planner.snapshot));
         }
         let valid = || members.iter().copied().filter(|member| member.is_valid());
         let numbers: BTreeSet<u16> = valid().flat_map(|member| member.ports.keys().copied()).collect();
@@ -128,6 +127,17 @@ impl<'a> Ports<'a> {
                     number,
                     Wanted { owner: member, listener: (!lacks_certificate).then_some(listener) },
                 );
+            }
+        }
+    }
+
+    /// Leaves an invalid Service's listeners as they are, for as long as they lead to it. Any other
+    /// NodePort may be another Service's by now.
+    fn freeze(&mut self, balancer: &LoadBalancer, member: &'a Request<'a>, node_ports: &BTreeSet<u16>) {
+        for (&port, holder) in &self.holders {
+            let may_be_its_own = [Holder::Service(member.uid()), Holder::Nobody].contains(holder);
+            if may_be_its_own && node_ports.contains(&balancer.listeners[&port].destination_port) {
+                self.wanted.insert(port, Wanted { owner: member, listener: None });
             }
         }
     }
@@ -192,12 +202,11 @@ impl<'a> Ports<'a> {
         self.listeners().count() + self.holders.values().filter(|holder| **holder == Holder::Foreign).count()
     }
 
-    /// With `keep_strays`, a listener that no Service is known to hold stays.
-    pub fn edit(&self, editor: &mut Editor<'_, '_>, keep_strays: bool) {
+    pub fn edit(&self, editor: &mut Editor<'_, '_>) {
         let balancer = editor.balancer;
         let is_unwanted = |port: &u16, holder: &Holder<'_>| match (holder, self.wanted.get(port)) {
             (Holder::Foreign, _) => false,
-            (Holder::Nobody, _) => !keep_strays,
+            (Holder::Nobody, wanted) => wanted.is_none_or(|wanted| wanted.owner.is_valid()),
             (Holder::Service(uid), wanted) => wanted.is_none_or(|wanted| wanted.owner.uid() != *uid),
         };
         let mut unwanted: BTreeSet<u16> = self

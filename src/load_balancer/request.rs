@@ -214,6 +214,15 @@ impl<'a> Request<'a> {
         self.service.has_finalizer() && (is_published || self.service.ports.iter().any(forwards))
     }
 
+    /// Every NodePort that leads to its pods, those of its helpers included.
+    pub fn node_ports(&self, snapshot: &Snapshot) -> BTreeSet<u16> {
+        let helps = |other: &&Seen<Service>| {
+            other.helping.as_ref().is_some_and(|helping| helping.owner.0 == self.uid())
+        };
+        let services = snapshot.services.iter().filter(helps).chain([self.service]);
+        services.flat_map(|service| &service.ports).map(|port| port.node_port).collect()
+    }
+
     /// The load balancer that serves it now.
     pub fn balancer<'s>(&self, snapshot: &'s Snapshot) -> Option<&'s LoadBalancer> {
         let all = &snapshot.inventory.load_balancers;

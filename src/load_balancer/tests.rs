@@ -51,6 +51,31 @@ fn converge(scene: &mut Scene, balancer: &mut LoadBalancer) {
     panic!("no fixed point: {balancer:?}");
 }
 
+#[test]
+fn an_invalid_service_keeps_exactly_the_listeners_that_lead_to_it() {
+    let mut scene = Scene::new(|_| {});
+    scene.add_server(1);
+    scene.add_node(1, true);
+    let annotations = labels([("load-balancer.hetzner.cloud/protocol", "smoke")]);
+    scene.put_service(service(&[1, 2, 3].into(), annotations));
+    let listener = |(listen_port, destination_port)| {
+        (listen_port, Listener { listen_port, destination_port, ..Listener::default() })
+    };
+    let (its_own, under_an_old_number, the_last_holders, stray) =
+        ((1, 30_001), (7, 30_003), (2, 31_000), (8, 31_001));
+    let mut balancer = LoadBalancer {
+        id: LoadBalancerId(1),
+        name: "aweb".into(),
+        labels: labels([("hccmd/cluster", "test"), ("hcloud-ccm/service-uid", "web")]),
+        public_enabled: true,
+        kind: LoadBalancerType { max_services: 5, max_targets: 4, ..LoadBalancerType::default() },
+        listeners: [its_own, under_an_old_number, the_last_holders, stray].map(listener).into(),
+        ..LoadBalancer::default()
+    };
+    converge(&mut scene, &mut balancer);
+    assert_eq!(balancer.listeners, [its_own, under_an_old_number].map(listener).into());
+}
+
 proptest! {
     #![proptest_config(seeded(512))]
 

@@ -154,7 +154,7 @@ fn serve(
         return Vec::new();
     }
     targets.limit(editor.planner, balancer.kind.max_targets.saturating_sub(others), balancer, members);
-    ports.edit(editor, is_held);
+    ports.edit(editor);
     targets.edit(editor, is_ours, members);
     let is_switched = targets
         .wanted
@@ -175,7 +175,7 @@ fn give_up(
     is_ours: &dyn Fn(Target) -> bool,
 ) {
     let balancer = editor.balancer;
-    ports.edit(editor, false);
+    ports.edit(editor);
     let mut wanted = balancer.labels.clone();
     if record.origin != Origin::Adopted {
         wanted.remove(labels::SERVICE_UID);

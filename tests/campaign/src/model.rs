@@ -61,8 +61,6 @@ pub struct Service {
     pub created: String,
     pub wish: Wish,
     pub node_ports: BTreeMap<u16, u16>,
-    /// Every NodePort that it has had.
-    pub past_node_ports: BTreeSet<u16>,
     /// The load balancer whose address it has been given, or is owed.
     pub balancer: Option<u64>,
     /// It has not been changed.

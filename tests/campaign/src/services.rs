@@ -1,6 +1,6 @@
 //! Carries out what happens to Services.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
@@ -66,7 +66,6 @@ async fn create(stage: &mut impl Stage, model: &mut Model, slot: usize, wish: Wi
         created: String::new(),
         wish,
         node_ports: BTreeMap::new(),
-        past_node_ports: BTreeSet::new(),
         balancer: reclaim(model, slot),
         is_calm: true,
     };
@@ -130,7 +129,6 @@ fn learn_node_ports(service: &mut Service, object: &Value) {
     let number = |value: &Value| u16::try_from(value.as_u64()?).ok().filter(|&number| number != 0);
     let pair = |port: &Value| Some((number(&port["port"])?, number(&port["nodePort"])?));
     service.node_ports = list(&object["spec"]["ports"]).iter().filter_map(pair).collect();
-    service.past_node_ports.extend(service.node_ports.values());
 }
 
 /// As a merge patch, it also removes what is no longer wished for.

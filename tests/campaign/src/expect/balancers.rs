@@ -84,7 +84,7 @@ impl<'a> Group<'a> {
     /// Terraform's, or frozen with a Service that has an invalid annotation.
     fn is_fixed(&self, listener: &Value) -> bool {
         let frozen = self.users.iter().filter(|(_, service)| service.wish.invalid);
-        let mut node_ports = frozen.flat_map(|(_, service)| &service.past_node_ports);
+        let mut node_ports = frozen.flat_map(|(_, service)| service.node_ports.values());
         listener["destination_port"] == TERRAFORM_PORT
             || node_ports.any(|&port| listener["destination_port"] == port)
     }
