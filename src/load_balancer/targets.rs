@@ -310,7 +310,13 @@ impl<'a> Targets<'a> {
         let Some(&(old, new)) = switches.iter().min_by_key(|(old, _)| serves(old)) else { return };
         let same_way = |target: &&Target| matches!((target, new), (Target::Server { private: a, .. }, Target::Server { private: b, .. }) if *a == b);
         // A Node that is down fails its check either way, and proves nothing.
-        let working = self.wanted.iter().filter(|(_, node)| node.ready).map(|(target, _)| target);
+        let servers = &editor.planner.snapshot.inventory.servers;
+        let is_off = |target: &Target| matches!(target, Target::Server { id, .. } if servers.get(*id).is_some_and(|server| server.off));
+        let working = self
+            .wanted
+            .iter()
+            .filter(|(target, node)| node.ready && !is_off(target))
+            .map(|(target, _)| target);
         let switched: Vec<&Target> =
             working.filter(same_way).filter(|target| balancer.targets.contains(target)).collect();
         let is_unchecked =
