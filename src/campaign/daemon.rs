@@ -1,7 +1,6 @@
-//! One process's life, as `engine::Engine` leads it, with a queue of timed events in place of tasks.
+//! One process's life: the engine's state, with a queue of timed events in place of tasks.
 
 use std::{
-    collections::{BTreeSet, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -24,33 +23,27 @@ use crate::{
     config::Settings,
     engine::{
         read::{Failure, Reading},
-        schedule::{Jobs, Reads},
+        state::State,
     },
     hetzner::Error,
-    plan::{self, Claim, Outcome, Plan, Snapshot, Source},
+    plan::{Snapshot, Source},
 };
-
-const GAP_BETWEEN_PLANS: Duration = Duration::from_millis(3);
 
 enum Task {
     /// The request is on its way, since this time.
     Read(Source, Instant),
     /// The reply is.
-    Reading(Source, Instant, Result<Reading, Error>),
+    Reading(Source, Instant, Result<Reading, Failure>),
     Job(Box<Run>),
 }
 
 pub struct Daemon {
     pub watches: [Watch; 2],
-    snapshot: Snapshot,
-    plan: Plan,
-    jobs: Jobs,
-    reads: Reads,
+    state: State,
     lease: Lease,
     /// The version of the Lease that the snapshot's ledger was parsed from.
     parsed: Option<u64>,
     tasks: Vec<(Instant, Task)>,
-    replan_at: Option<Instant>,
     read_at: Option<Instant>,
 }
 
@@ -58,20 +51,16 @@ impl Daemon {
     pub fn new(settings: Arc<Settings>, world: &mut World) -> Self {
         Self {
             watches: [Kind::Node, Kind::Service].map(|kind| Watch::new(kind, world.now + world.latency())),
-            snapshot: Snapshot::new(settings, false),
-            plan: Plan::default(),
-            jobs: Jobs::default(),
-            reads: Reads::default(),
+            state: State::new(Snapshot { now: world.now, ..Snapshot::new(settings, false) }),
             lease: world.api.lease.clone(),
             parsed: None,
             tasks: Vec::new(),
-            replan_at: None,
             read_at: None,
         }
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        let timers = [self.replan_at, self.plan.revisit_at, self.read_at].into_iter().flatten();
+        let timers = self.state.replan_at().into_iter().chain(self.read_at);
         timers
             .chain(self.watches.iter().filter_map(Watch::due))
             .chain(self.tasks.iter().map(|task| task.0))
@@ -83,30 +72,26 @@ impl Daemon {
         if let Some(index) = self.watches.iter().position(|watch| watch.due().is_some_and(|due| due <= now)) {
             for event in self.watches[index].receive(&world.api) {
                 let changed = match index {
-                    0 => observe(&mut self.snapshot.nodes, event, now),
-                    _ => observe(&mut self.snapshot.services, event, now),
+                    0 => observe(&mut self.state.snapshot.nodes, event, now),
+                    _ => observe(&mut self.state.snapshot.services, event, now),
                 };
                 if changed {
-                    self.outdate_plan(now);
+                    self.state.outdate_plan(now);
                 }
             }
         } else if let Some(index) = self.tasks.iter().position(|(due, _)| *due <= now) {
             let (_, task) = self.tasks.remove(index);
             self.advance(task, world);
         }
-        if self.replan_at.into_iter().chain(self.plan.revisit_at).any(|due| due <= now) {
+        if self.state.replan_at().is_some_and(|due| due <= now) {
             self.replan(world);
         }
-        while let Some(job) = self.jobs.start_next() {
+        while let Some(job) = self.state.jobs.start_next() {
             self.spawn(Task::Job(Run::new(job).into()), world);
         }
-        self.read_at = None;
-        if self.replan_at.is_none() {
-            let (due, next) =
-                self.reads.take_due(&self.plan, self.jobs.awaited_sources(), Duration::ZERO, now);
-            due.into_iter().for_each(|source| self.spawn(Task::Read(source, now), world));
-            self.read_at = next;
-        }
+        let (due, next) = self.state.take_due_reads(Duration::ZERO, now);
+        due.into_iter().for_each(|source| self.spawn(Task::Read(source, now), world));
+        self.read_at = next;
     }
 
     fn spawn(&mut self, task: Task, world: &mut World) {
@@ -117,11 +102,11 @@ impl Daemon {
     fn advance(&mut self, task: Task, world: &mut World) {
         match task {
             Task::Read(source, began) => {
-                let result = read(&mut world.cloud, &source);
+                let result = read(&mut world.cloud, &source).map_err(|error| Failure::of(&source, &error));
                 self.spawn(Task::Reading(source, began, result), world);
             }
-            Task::Reading(source, began, result) => self.take_reading(source, began, result, world.now),
-            Task::Job(run) if run.is_over() => self.take_report(*run, world.now),
+            Task::Reading(source, began, result) => self.state.take_reading(source, began, result, world.now),
+            Task::Job(run) if run.is_over() => drop(self.state.take_report(&run.job, run.report, world.now)),
             Task::Job(mut run) => {
                 run.take_step(world, &mut self.lease);
                 self.spawn(Task::Job(run), world);
@@ -129,63 +114,17 @@ impl Daemon {
         }
     }
 
-    fn outdate_plan(&mut self, now: Instant) {
-        self.replan_at.get_or_insert(now + GAP_BETWEEN_PLANS);
-    }
-
     fn replan(&mut self, world: &mut World) {
-        let (snapshot, now) = (&mut self.snapshot, world.now);
         let ledger = match self.parsed.replace(self.lease.0) {
-            Some(version) if version == self.lease.0 => snapshot.ledger.clone(),
+            Some(version) if version == self.lease.0 => self.state.snapshot.ledger.clone(),
             _ => Arc::new(Ledger::parse(&self.lease.1).unwrap()),
         };
-        snapshot.advance(now, world.wall_clock(), ledger);
-        let mut plan = plan::plan(snapshot);
-        for warning in plan.warnings.iter().filter(|warning| !self.plan.warnings.contains(warning)) {
+        let known = std::mem::take(&mut self.state.plan.warnings);
+        self.state.replan(world.now, world.wall_clock(), ledger);
+        for warning in self.state.plan.warnings.iter().filter(|warning| !known.contains(warning)) {
             world.trace(|| format!("{}: warning: {}", warning.object, warning.message));
         }
-
-        let is_wanted: BTreeSet<&Source> = plan.reads.keys().map(|(source, _)| source).collect();
-        snapshot.forget_single_reads(|source| is_wanted.contains(source));
-        let planned: HashSet<&Claim> =
-            plan.jobs.iter().filter(|job| job.outdates().is_some()).flat_map(|job| &job.claims).collect();
-        snapshot.note_at_rest(
-            |id| planned.contains(&Claim::LoadBalancer(id)),
-            |id| self.jobs.holds(&Claim::LoadBalancer(id)),
-        );
-        let retry_at = self.jobs.replace_queue(std::mem::take(&mut plan.jobs), now);
-        plan.revisit_at = plan.revisit_at.into_iter().chain(retry_at).min();
-        (self.plan, self.replan_at) = (plan, None);
-    }
-
-    fn take_reading(&mut self, source: Source, began: Instant, result: Result<Reading, Error>, now: Instant) {
-        let result = result.map_err(|error| Failure {
-            cause: error.to_string(),
-            first_pause: Duration::from_millis(500),
-            longest_pause: Duration::from_secs(60),
-        });
-        self.reads.finish(&source, result.as_ref().err(), now);
-        match result {
-            Ok(reading) => {
-                reading(&mut self.snapshot);
-                self.snapshot.read_errors.remove(&source);
-                self.jobs.settle(&source, began);
-                self.snapshot.read_at.insert(source, began);
-            }
-            Err(failure) => drop(self.snapshot.read_errors.insert(source, failure.cause)),
-        }
-        self.outdate_plan(now);
-    }
-
-    fn take_report(&mut self, run: Run, now: Instant) {
-        let snapshot = &mut self.snapshot;
-        run.nodes.into_iter().for_each(|update| snapshot.nodes.absorb(update, now));
-        run.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
-        for (write, outcome) in run.writes {
-            snapshot.writes.record(write, outcome, now);
-        }
-        self.jobs.finish(&run.job, run.failure.map_or(Outcome::Done, Outcome::Failed), now);
-        self.outdate_plan(now);
+        self.state.queue_jobs();
     }
 }
 

@@ -17,7 +17,8 @@ use crate::{
         service::Service,
         store::{Slim, Update},
     },
-    hetzner::{model::LoadBalancer, write::Write},
+    engine::apply::Report,
+    hetzner::model::LoadBalancer,
     plan::{Check, Job, Outcome, Step},
 };
 
@@ -25,10 +26,7 @@ pub struct Run {
     pub job: Job,
     next_step: usize,
     versions: HashMap<Uid, String>,
-    pub nodes: Vec<Update<Node>>,
-    pub services: Vec<Update<Service>>,
-    pub writes: Vec<(Write, Outcome)>,
-    pub failure: Option<String>,
+    pub report: Report,
 }
 
 /// The ledger's version and annotations, as the process last saw them.
@@ -42,8 +40,7 @@ pub fn wire<T: Slim>(object: &Json) -> T::Wire {
 
 impl Run {
     pub fn new(job: Job) -> Self {
-        let (versions, nodes, services, writes) = Default::default();
-        Self { job, next_step: 0, versions, nodes, services, writes, failure: None }
+        Self { job, next_step: 0, versions: HashMap::new(), report: Report::default() }
     }
 
     pub fn is_over(&self) -> bool {
@@ -59,8 +56,8 @@ impl Run {
         }
         if let Err(cause) = result {
             self.next_step = self.job.steps.len();
-            let was_refused = matches!(self.writes.last(), Some((_, Outcome::Refused { .. })));
-            self.failure = Some(cause).filter(|_| !was_refused);
+            let was_refused = matches!(self.report.writes.last(), Some((_, Outcome::Refused { .. })));
+            self.report.failure = Some(cause).filter(|_| !was_refused);
         }
     }
 
@@ -69,7 +66,8 @@ impl Run {
             Step::Hetzner(write) => {
                 world.count_write();
                 let result = world.cloud.write(write);
-                self.writes
+                self.report
+                    .writes
                     .push((write.clone(), result.as_ref().map_or_else(Outcome::from, |()| Outcome::Done)));
                 result.map_err(|error| error.to_string())?;
             }
@@ -80,7 +78,7 @@ impl Run {
                     world.write_kubernetes(change, |api| api.patch(Kind::Service, &service.key(), &patch))?;
                 let update = Update::of(wire::<Service>(&changed.ok_or(OUTDATED)?));
                 self.versions.insert(service.uid.clone(), update.version().into());
-                self.services.push(update);
+                self.report.services.push(update);
             }
             Step::Condition(object, warning) => {
                 let kind = if object.namespace.is_some() { Kind::Service } else { Kind::Node };
@@ -89,8 +87,10 @@ impl Run {
                     api.patch_condition(kind, &object.key(), &patch)
                 })?;
                 match (kind, changed.ok_or(OUTDATED)?) {
-                    (Kind::Node, node) => self.nodes.push(Update::of(wire::<Node>(&node))),
-                    (Kind::Service, service) => self.services.push(Update::of(wire::<Service>(&service))),
+                    (Kind::Node, node) => self.report.nodes.push(Update::of(wire::<Node>(&node))),
+                    (Kind::Service, service) => {
+                        self.report.services.push(Update::of(wire::<Service>(&service)))
+                    }
                 }
             }
             Step::Record(mark) => record(world, lease, mark)?,
@@ -126,7 +126,7 @@ impl Run {
             _ => Update::of(wire::<Node>(&changed)),
         };
         self.versions.insert(node.uid.clone(), update.version().into());
-        self.nodes.push(update);
+        self.report.nodes.push(update);
         Ok(())
     }
 
@@ -164,9 +164,9 @@ fn record(world: &mut World, lease: &mut Lease, mark: &Mark) -> Result<(), Strin
             mark.apply(&mut api.lease.1);
         }
         is_current
-    })?;
+    });
     lease.clone_from(&world.api.lease);
-    was_current.then_some(()).ok_or_else(|| OUTDATED.into())
+    was_current?.then_some(()).ok_or_else(|| OUTDATED.into())
 }
 
 fn verify(world: &mut World, check: &Check) -> Result<bool, String> {

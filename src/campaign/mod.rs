@@ -26,12 +26,16 @@ fn run(history: &History, is_traced: bool) -> (Result<(), Violation>, Vec<String
     })
 }
 
-/// A Service that a second, outdated record also listed; and two load balancers kept for one name.
 #[test]
 fn histories_that_found_faults_pass() {
-    for seed in [1427, 491] {
+    for (seed, situation) in [
+        (491, "two load balancers are kept for one name"),
+        (1427, "a second, outdated record also lists a Service"),
+        (1489, "a write to the ledger lands unanswered"),
+        (1580, "the first switched target's Node is Ready and its server off"),
+    ] {
         let verdict = run(&History::generate(seed), false).0;
-        assert!(verdict.is_ok(), "seed {seed}: {:?}", verdict.map_err(|violation| violation.to_string()));
+        assert_eq!(verdict.map_err(|violation| violation.to_string()), Ok(()), "seed {seed}: {situation}");
     }
 }
 

@@ -1,13 +1,14 @@
 //! The loop that feeds the snapshot, plans, and runs what the plan says.
 
-mod apply;
+pub mod apply;
 mod helpers;
 pub mod read;
-pub mod schedule;
+mod schedule;
+pub mod state;
 mod watches;
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::HashSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -20,7 +21,7 @@ use tracing::{info, warn};
 use self::{
     apply::{Report, apply},
     read::{Reading, read},
-    schedule::{Jobs, Reads},
+    state::State,
     watches::Watches,
 };
 use crate::{
@@ -29,8 +30,8 @@ use crate::{
         ledger::LedgerStore,
     },
     config::Settings,
-    hetzner::{Cloud, Robot, write::Write},
-    plan::{self, Claim, Job, Outcome, Plan, Snapshot, Source, Step},
+    hetzner::{Cloud, Robot},
+    plan::{Job, Plan, Snapshot, Source, Step},
     telemetry::{
         health::{Dependency, ENGINE_LOOP, HEALTH, Pulse},
         metrics::METRICS,
@@ -52,30 +53,16 @@ enum Done {
 }
 
 const TICK: Duration = Duration::from_secs(10);
-/// Inputs come in bursts, such as the jobs that one poll of actions finishes.
-const SHORTEST_GAP: Duration = Duration::from_millis(3);
-/// The gap between plans, in multiples of the time that planning takes.
-const REST: u32 = 8;
-/// A long queue keeps us busy anyway, and a new plan would mostly repeat it.
-const BACKLOG_REST: u32 = 200;
-const LONGEST_GAP: Duration = Duration::from_secs(3);
 
 pub struct Engine {
     clients: Arc<Clients>,
-    snapshot: Snapshot,
-    plan: Plan,
+    state: State,
     recorder: Recorder,
     announcements: Vec<Notice>,
     watches: Watches,
     tasks: JoinSet<Done>,
     /// Dropping the engine ends these.
     _background: JoinSet<()>,
-    jobs: Jobs,
-    reads: Reads,
-    /// Since when the snapshot has been newer than the plan.
-    outdated_at: Option<Instant>,
-    /// When the last plan was finished, and how long it took.
-    planning: (Instant, Duration),
     diverged_at: Option<Instant>,
     /// Jobs are only logged, each once.
     dry_run: Option<HashSet<u64>>,
@@ -89,17 +76,12 @@ impl Engine {
         background.spawn(sending);
         background.spawn(async move { poller.cloud.poll_actions().await });
         Self {
-            snapshot: Snapshot::new(clients.settings.clone(), clients.robot.is_some()),
-            plan: Plan::default(),
+            state: State::new(Snapshot::new(clients.settings.clone(), clients.robot.is_some())),
             recorder,
             announcements: Vec::new(),
             watches: Watches::new(kube.clone()),
             tasks: JoinSet::new(),
             _background: background,
-            jobs: Jobs::default(),
-            reads: Reads::default(),
-            outdated_at: None,
-            planning: (Instant::now(), Duration::ZERO),
             diverged_at: None,
             dry_run: dry_run.then(HashSet::new),
             clients,
@@ -118,31 +100,28 @@ impl Engine {
     pub async fn survey(mut self) -> Result<(Snapshot, Plan), String> {
         loop {
             self.turn().await;
-            let failed =
-                self.snapshot.read_errors.keys().find(|source| !matches!(source, Source::Endpoints(_)));
-            if let Some(error) = self.watches.error.take().or_else(|| self.snapshot.read_failure(failed?)) {
+            let State { snapshot, plan, .. } = &self.state;
+            let failed = snapshot.read_errors.keys().find(|source| !matches!(source, Source::Endpoints(_)));
+            if let Some(error) = self.watches.error.take().or_else(|| snapshot.read_failure(failed?)) {
                 return Err(error);
             }
-            let is_unread = |source: &Source| !self.snapshot.was_tried(source);
-            let is_idle = self.outdated_at.is_none()
+            let is_idle = self.state.is_plan_current()
                 && self.tasks.is_empty()
-                && !self.plan.reads.keys().any(|(source, _)| is_unread(source));
-            if is_idle && self.watches.have_answered(&self.snapshot) {
-                return Ok((self.snapshot, self.plan));
+                && plan.reads.keys().all(|(source, _)| snapshot.was_tried(source));
+            if is_idle && self.watches.have_answered(snapshot) {
+                return Ok((self.state.snapshot, self.state.plan));
             }
         }
     }
 
     async fn turn(&mut self) {
         let next_read = self.start_reads();
-        let wake_at = [next_read, self.replan_at(), self.plan.revisit_at]
-            .into_iter()
-            .flatten()
-            .fold(Instant::now() + TICK, Instant::min);
+        let wake_at =
+            next_read.into_iter().chain(self.state.replan_at()).fold(Instant::now() + TICK, Instant::min);
         tokio::select! {
             Some(input) = self.watches.next() => {
-                if self.watches.observe(input, &mut self.snapshot) {
-                    self.outdate_plan();
+                if self.watches.observe(input, &mut self.state.snapshot) {
+                    self.state.outdate_plan(Instant::now());
                 }
             }
             Some(done) = self.tasks.join_next() => match done {
@@ -153,47 +132,24 @@ impl Engine {
             },
             () = sleep_until(wake_at.into()) => {}
         }
-        let now = Instant::now();
-        if self.replan_at().into_iter().chain(self.plan.revisit_at).any(|due| due <= now) {
+        if self.state.replan_at().is_some_and(|due| due <= Instant::now()) {
             self.replan();
         }
         self.start_jobs();
         // Events wait their turn: each costs the API server as much as a Node's own change.
-        if !self.jobs.has_backlog() {
+        if !self.state.jobs.is_writing_to_kubernetes() {
             std::mem::take(&mut self.announcements)
                 .into_iter()
                 .for_each(|notice| self.recorder.announce(notice));
         }
     }
 
-    fn outdate_plan(&mut self) {
-        self.outdated_at.get_or_insert_with(Instant::now);
-    }
-
-    fn replan_at(&self) -> Option<Instant> {
-        let (finished, took) = self.planning;
-        let rest = if self.jobs.has_backlog() { BACKLOG_REST } else { REST };
-        self.outdated_at.map(|since| (since + SHORTEST_GAP).max(finished + (took * rest).min(LONGEST_GAP)))
-    }
-
     fn replan(&mut self) {
-        // Two plans for thousands of Nodes need not be in memory at once.
-        self.jobs.clear_queue();
-        let snapshot = &mut self.snapshot;
-        snapshot.advance(Instant::now(), Timestamp::now(), self.clients.ledger.current());
-        self.plan = plan::plan(snapshot);
-        let (plan, now) = (&mut self.plan, snapshot.now);
+        let now = Instant::now();
+        self.state.replan(now, Timestamp::now(), self.clients.ledger.current());
+        let State { snapshot, plan, jobs, .. } = &self.state;
 
         self.watches.follow_pods(plan.pod_scope.as_ref());
-        let is_wanted: BTreeSet<&Source> = plan.reads.keys().map(|(source, _)| source).collect();
-        snapshot.forget_single_reads(|source| is_wanted.contains(source));
-        let planned: HashSet<&Claim> =
-            plan.jobs.iter().filter(|job| job.outdates().is_some()).flat_map(|job| &job.claims).collect();
-        snapshot.note_at_rest(
-            |id| planned.contains(&Claim::LoadBalancer(id)),
-            |id| self.jobs.holds(&Claim::LoadBalancer(id)),
-        );
-
         self.recorder.set_warnings(&plan.warnings, now);
         METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason));
         METRICS.plans.inc();
@@ -201,7 +157,7 @@ impl Engine {
         HEALTH.set_wait(Dependency::Project, plan.halted.as_ref().map(|reason| format!("halted: {reason}")));
         if !plan.jobs.is_empty() {
             self.diverged_at.get_or_insert(now);
-        } else if let Some(since) = self.diverged_at.take_if(|_| self.jobs.is_idle()) {
+        } else if let Some(since) = self.diverged_at.take_if(|_| jobs.is_idle()) {
             METRICS.converge_duration.observe((now - since).as_secs_f64());
         }
 
@@ -213,23 +169,16 @@ impl Engine {
             }
             *logged = plan.jobs.iter().map(Job::signature).collect();
         } else {
-            let retry_at = self.jobs.replace_queue(std::mem::take(&mut plan.jobs), now);
-            plan.revisit_at = plan.revisit_at.into_iter().chain(retry_at).min();
+            self.state.queue_jobs();
         }
-        self.outdated_at = None;
-        self.planning = (Instant::now(), now.elapsed());
+        self.state.finish_planning(Instant::now());
     }
 
     /// Returns when the next read is due.
     fn start_reads(&mut self) -> Option<Instant> {
-        // The plan's reads may just have been done.
-        if self.outdated_at.is_some() {
-            return None;
-        }
         let routine_delay =
-            self.clients.cloud.budget.time_until_above(self.snapshot.settings.budget_reserve.0);
-        let (due, next) =
-            self.reads.take_due(&self.plan, self.jobs.awaited_sources(), routine_delay, Instant::now());
+            self.clients.cloud.budget.time_until_above(self.clients.settings.budget_reserve.0);
+        let (due, next) = self.state.take_due_reads(routine_delay, Instant::now());
         for source in due {
             let clients = self.clients.clone();
             self.tasks.spawn(async move {
@@ -241,7 +190,7 @@ impl Engine {
     }
 
     fn start_jobs(&mut self) {
-        while let Some(job) = self.jobs.start_next() {
+        while let Some(job) = self.state.jobs.start_next() {
             let clients = self.clients.clone();
             self.tasks.spawn(async move {
                 let report = apply(&clients, &job).await;
@@ -251,48 +200,24 @@ impl Engine {
     }
 
     fn take_reading(&mut self, source: Source, began: Instant, result: Result<Reading, read::Failure>) {
-        self.reads.finish(&source, result.as_ref().err(), Instant::now());
-        match result {
-            Ok(reading) => {
-                reading(&mut self.snapshot);
-                self.snapshot.read_errors.remove(&source);
-                self.jobs.settle(&source, began);
-                self.snapshot.read_at.insert(source, began);
-            }
-            Err(failure) => {
-                if self.snapshot.read_errors.insert(source.clone(), failure.cause.clone()).is_none()
-                    && !source.is_cloud()
-                {
-                    warn!("cannot read {source}: {}", failure.cause);
-                }
-            }
+        if let Err(failure) = &result
+            && !source.is_cloud()
+            && !self.state.snapshot.read_errors.contains_key(&source)
+        {
+            warn!("cannot read {source}: {}", failure.cause);
         }
-        let failure = self.snapshot.read_errors.iter().find(|(source, _)| source.is_cloud());
+        self.state.take_reading(source, began, result, Instant::now());
+        let failure = self.state.snapshot.read_errors.iter().find(|(source, _)| source.is_cloud());
         HEALTH.set_wait(
             Dependency::Hetzner,
             failure.map(|(_, cause)| format!("waiting for Hetzner's API: {cause}")),
         );
-        self.outdate_plan();
     }
 
-    fn take_report(&mut self, job: &Job, report: Report) {
-        let (now, snapshot) = (Instant::now(), &mut self.snapshot);
-        report.nodes.into_iter().for_each(|update| snapshot.nodes.absorb(update, now));
-        report.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
-        report.slices.into_iter().for_each(|update| snapshot.slices.absorb(update, now));
-        report.pods.into_iter().for_each(|update| snapshot.pods.absorb(update, now));
-        self.announcements.extend(report.notices);
-        for (write, outcome) in report.writes {
-            if matches!(write, Write::CreateCertificate { .. } | Write::RetryCertificate(_)) {
-                snapshot.issuance_attempts.extend(job.claims.iter().filter_map(|claim| match claim {
-                    Claim::CertificateOrder(service) => Some((service.clone(), now)),
-                    _ => None,
-                }));
-            }
-            snapshot.writes.record(write, outcome, now);
+    fn take_report(&mut self, job: &Job, mut report: Report) {
+        self.announcements.append(&mut report.notices);
+        if let Some(trouble) = self.state.take_report(job, report, Instant::now()) {
+            self.recorder.warn(trouble);
         }
-        let failures = self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
-        report.trouble.into_iter().filter(|_| failures > 1).for_each(|notice| self.recorder.warn(notice));
-        self.outdate_plan();
     }
 }

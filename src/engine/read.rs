@@ -19,6 +19,17 @@ pub struct Failure {
 }
 
 impl Failure {
+    pub fn of(source: &Source, error: &Error) -> Self {
+        let cause = error.to_string();
+        match *error {
+            Error::RobotQuota(pause) => Self { cause, first_pause: pause, longest_pause: pause },
+            _ if !source.is_cloud() => Self::new(cause, 2000, 120),
+            // A request that never arrives costs no budget, so the end of an outage is noticed soon.
+            Error::Unreachable(_) => Self::new(cause, 250, 5),
+            _ => Self::new(cause, 500, 60),
+        }
+    }
+
     fn new(cause: String, first_ms: u64, longest_s: u64) -> Self {
         Self {
             cause,
@@ -35,15 +46,7 @@ pub async fn read(clients: &Clients, source: &Source) -> Result<Reading, Failure
             (service.clone(), nodes.map_err(|error| Failure::new(explain(&error), 1000, 60))?);
         return Ok(Box::new(|snapshot| drop(snapshot.endpoints.insert(service, nodes))));
     }
-    read_hetzner(clients, source).await.map_err(|error| match error {
-        Error::RobotQuota(pause) => {
-            Failure { cause: error.to_string(), first_pause: pause, longest_pause: pause }
-        }
-        _ if !source.is_cloud() => Failure::new(error.to_string(), 2000, 120),
-        // A request that never arrives costs no budget, so the end of an outage is noticed soon.
-        Error::Unreachable(_) => Failure::new(error.to_string(), 250, 5),
-        _ => Failure::new(error.to_string(), 500, 60),
-    })
+    read_hetzner(clients, source).await.map_err(|error| Failure::of(source, &error))
 }
 
 async fn read_hetzner(clients: &Clients, source: &Source) -> Result<Reading, Error> {

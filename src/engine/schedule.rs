@@ -49,6 +49,10 @@ impl Jobs {
         self.holds.is_empty()
     }
 
+    pub fn is_writing_to_kubernetes(&self) -> bool {
+        self.lanes[0].running > 0
+    }
+
     pub fn has_backlog(&self) -> bool {
         self.lanes[0].queue.len() > MAX_KUBERNETES_JOBS
     }

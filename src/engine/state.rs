@@ -1,0 +1,147 @@
+//! What the engine knows and intends, and how each input changes that. It has no socket and no clock.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+
+use super::{
+    apply::Report,
+    read::{Failure, Reading},
+    schedule::{Jobs, Reads},
+};
+use crate::{
+    cluster::{events::Notice, ledger::Ledger},
+    hetzner::write::Write,
+    plan::{self, Claim, Job, Outcome, Plan, Snapshot, Source},
+};
+
+/// Inputs come in bursts, such as the jobs that one poll of actions finishes.
+const SHORTEST_GAP: Duration = Duration::from_millis(3);
+/// The gap between plans, in multiples of the time that planning takes.
+const REST: u32 = 8;
+/// A long queue keeps us busy anyway, and a new plan would mostly repeat it.
+const BACKLOG_REST: u32 = 200;
+const LONGEST_GAP: Duration = Duration::from_secs(3);
+
+pub struct State {
+    pub snapshot: Snapshot,
+    pub plan: Plan,
+    pub jobs: Jobs,
+    reads: Reads,
+    /// Since when the snapshot has been newer than the plan.
+    outdated_at: Option<Instant>,
+    /// How long the last plan took.
+    planning: Duration,
+}
+
+impl State {
+    pub fn new(snapshot: Snapshot) -> Self {
+        let (plan, jobs, reads, outdated_at, planning) = Default::default();
+        Self { snapshot, plan, jobs, reads, outdated_at, planning }
+    }
+
+    pub fn outdate_plan(&mut self, now: Instant) {
+        self.outdated_at.get_or_insert(now);
+    }
+
+    pub fn is_plan_current(&self) -> bool {
+        self.outdated_at.is_none()
+    }
+
+    pub fn replan_at(&self) -> Option<Instant> {
+        let rest = if self.jobs.has_backlog() { BACKLOG_REST } else { REST };
+        let rested_at = self.snapshot.now + self.planning + (self.planning * rest).min(LONGEST_GAP);
+        let for_news = self.outdated_at.map(|since| (since + SHORTEST_GAP).max(rested_at));
+        for_news.into_iter().chain(self.plan.revisit_at).min()
+    }
+
+    /// The new plan's jobs do not run until `queue_jobs`.
+    pub fn replan(&mut self, now: Instant, wall_clock: Timestamp, ledger: Arc<Ledger>) {
+        // Two plans for thousands of Nodes need not be in memory at once.
+        self.jobs.clear_queue();
+        let snapshot = &mut self.snapshot;
+        snapshot.advance(now, wall_clock, ledger);
+        (self.plan, self.outdated_at) = (plan::plan(snapshot), None);
+
+        let is_wanted: BTreeSet<&Source> = self.plan.reads.keys().map(|(source, _)| source).collect();
+        snapshot.forget_single_reads(|source| is_wanted.contains(source));
+        let planned: HashSet<&Claim> = self
+            .plan
+            .jobs
+            .iter()
+            .filter(|job| job.outdates().is_some())
+            .flat_map(|job| &job.claims)
+            .collect();
+        snapshot.note_at_rest(
+            |id| planned.contains(&Claim::LoadBalancer(id)),
+            |id| self.jobs.holds(&Claim::LoadBalancer(id)),
+        );
+    }
+
+    pub fn queue_jobs(&mut self) {
+        let retry_at = self.jobs.replace_queue(std::mem::take(&mut self.plan.jobs), self.snapshot.now);
+        self.plan.revisit_at = self.plan.revisit_at.into_iter().chain(retry_at).min();
+    }
+
+    pub fn finish_planning(&mut self, now: Instant) {
+        self.planning = now - self.snapshot.now;
+    }
+
+    /// Returns the reads to start, and when the next falls due.
+    pub fn take_due_reads(
+        &mut self,
+        routine_delay: Duration,
+        now: Instant,
+    ) -> (Vec<Source>, Option<Instant>) {
+        // An outdated plan's reads may just have been done.
+        if !self.is_plan_current() {
+            return (Vec::new(), None);
+        }
+        self.reads.take_due(&self.plan, self.jobs.awaited_sources(), routine_delay, now)
+    }
+
+    pub fn take_reading(
+        &mut self,
+        source: Source,
+        began: Instant,
+        result: Result<Reading, Failure>,
+        now: Instant,
+    ) {
+        self.reads.finish(&source, result.as_ref().err(), now);
+        match result {
+            Ok(reading) => {
+                reading(&mut self.snapshot);
+                self.snapshot.read_errors.remove(&source);
+                self.jobs.settle(&source, began);
+                self.snapshot.read_at.insert(source, began);
+            }
+            Err(failure) => drop(self.snapshot.read_errors.insert(source, failure.cause)),
+        }
+        self.outdate_plan(now);
+    }
+
+    /// Returns the job's trouble, once it has repeated.
+    pub fn take_report(&mut self, job: &Job, report: Report, now: Instant) -> Option<Notice> {
+        let snapshot = &mut self.snapshot;
+        report.nodes.into_iter().for_each(|update| snapshot.nodes.absorb(update, now));
+        report.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
+        report.slices.into_iter().for_each(|update| snapshot.slices.absorb(update, now));
+        report.pods.into_iter().for_each(|update| snapshot.pods.absorb(update, now));
+        for (write, outcome) in report.writes {
+            if matches!(write, Write::CreateCertificate { .. } | Write::RetryCertificate(_)) {
+                snapshot.issuance_attempts.extend(job.claims.iter().filter_map(|claim| match claim {
+                    Claim::CertificateOrder(service) => Some((service.clone(), now)),
+                    _ => None,
+                }));
+            }
+            snapshot.writes.record(write, outcome, now);
+        }
+        let failures = self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
+        self.outdate_plan(now);
+        report.trouble.filter(|_| failures > 1)
+    }
+}
