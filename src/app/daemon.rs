@@ -98,9 +98,10 @@ impl<'a> Daemon<'a> {
             .then(|| Lookout::new(self.work.lasting.connection.client(None)));
         loop {
             // HCCM may itself be waiting for the Lease, so we do not hold it while we yield.
-            if let Some(lookout) = &lookout {
-                lookout.until_absent().await;
-            }
+            let guard = match &lookout {
+                Some(lookout) => Some((lookout, lookout.until_absent().await)),
+                None => None,
+            };
             match &mut self.elector {
                 Some(elector) => elector.acquire().await,
                 None if self.work.config.settings.dry_run => {
@@ -118,8 +119,8 @@ impl<'a> Daemon<'a> {
                 }
             };
             let work = async {
-                match &lookout {
-                    Some(lookout) => lookout.while_absent(self.work.run_forever()).await,
+                match guard {
+                    Some((lookout, absence)) => lookout.while_absent(absence, self.work.run_forever()).await,
                     None => self.work.run_forever().await,
                 }
             };
