@@ -28,18 +28,24 @@ pub fn parse(path: &Path, source: &str) -> Result<Vec<Line>, String> {
     })?;
     let mut lines = Vec::new();
     flatten("", table.get_ref(), &origin, &mut lines);
+    if lines.len() > MAX_KEYS {
+        return Err(format!(
+            "{}: it has more than the limit of {MAX_KEYS} keys; is it hccmd's file?",
+            path.display()
+        ));
+    }
     lines.sort_by(|a, b| a.origin.cmp(&b.origin));
     Ok(lines)
 }
 
-/// Each line number costs a scan of the file, so a file of nothing but keys is cut short.
+/// Each line number costs a scan of the file, and there are far fewer settings than this.
 const MAX_KEYS: usize = 500;
 
 fn flatten(prefix: &str, table: &DeTable<'_>, origin: &dyn Fn(usize) -> Origin, lines: &mut Vec<Line>) {
     for (name, value) in table {
         let key = format!("{prefix}{}", text::clean(name.get_ref()).to_lowercase().replace('-', "_"));
         match value.get_ref() {
-            _ if lines.len() >= MAX_KEYS => return,
+            _ if lines.len() > MAX_KEYS => return,
             DeValue::Table(inner) => flatten(&format!("{key}."), inner, origin, lines),
             other => lines.push(Line { key, text: as_text(other), origin: origin(name.span().start) }),
         }

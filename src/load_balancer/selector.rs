@@ -65,6 +65,8 @@ impl Value for Selector {
     }
 }
 
+/// Each is tested on every Node in every plan.
+const MAX_REQUIREMENTS: usize = 100;
 const SYMBOLS: [char; 7] = ['!', '=', '(', ')', ',', '<', '>'];
 
 fn tokens(text: &str) -> Vec<&str> {
@@ -91,6 +93,9 @@ impl<'a> Parser<'a> {
         let mut requirements = Vec::new();
         // Unlike Kubernetes, a trailing comma is forgiven.
         while self.0.peek().is_some() {
+            if requirements.len() == MAX_REQUIREMENTS {
+                return Err(format!("the limit is {MAX_REQUIREMENTS} requirements"));
+            }
             requirements.push(self.requirement()?);
             match self.0.next() {
                 None | Some(",") => {}
@@ -145,6 +150,7 @@ impl<'a> Parser<'a> {
             match self.0.next() {
                 Some(",") => {}
                 Some(")") => return Ok(values),
+                Some("(") => return Err("lists do not nest".into()),
                 _ => return Err("a list needs commas and a closing parenthesis".into()),
             }
         }
@@ -208,6 +214,15 @@ mod tests {
         ] {
             assert!(Selector::parse(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn length_and_depth_are_limited() {
+        let of_length = |count| Selector::parse(&"a=b,".repeat(count));
+        assert_eq!(of_length(100).map(|selector| selector.0.len()), Ok(100));
+        assert!(of_length(101).unwrap_err().starts_with("the limit is 100 requirements"));
+        let deep = format!("a in {}b{}", "(".repeat(100_000), ")".repeat(100_000));
+        assert!(Selector::parse(&deep).unwrap_err().starts_with("lists do not nest"));
     }
 
     fn selectors() -> impl Strategy<Value = Selector> {

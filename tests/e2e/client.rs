@@ -65,6 +65,26 @@ async fn every_page_is_read_and_an_odd_item_hides_no_other() {
 }
 
 #[tokio::test]
+async fn a_reply_or_list_past_its_limit_is_refused() {
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let cases: [(fn(&mut Value), &str); 3] = [
+        (|reply| reply["padding"] = json!("x".repeat(32 << 20)), "larger than the limit of 32 MiB"),
+        (
+            |reply| reply["meta"]["pagination"] = json!({"next_page": 2, "last_page": 1001}),
+            "over 1,000 pages",
+        ),
+        (|reply| reply["meta"]["pagination"] = json!({"next_page": 1}), "go in a circle"),
+    ];
+    for (edit, words) in cases {
+        cluster.clear_requests();
+        cluster.hetzner.inject(Fault::on("GET", "/servers", Effect::Rewrite(edit)));
+        let finished = cluster.hccmd().arg("plan").output().await;
+        assert!(finished.code == Some(1) && finished.stderr.contains(words), "{finished:?}");
+        assert_eq!(cluster.count("GET", "/servers"), 1);
+    }
+}
+
+#[tokio::test]
 async fn an_unreadable_load_balancer_is_left_alone() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let _daemon = cluster.hccmd().hurried().spawn();

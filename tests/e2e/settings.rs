@@ -31,6 +31,7 @@ async fn a_bad_configuration_names_place_and_fix_hides_secrets_and_exits_2() {
         ),
         (file(&format!("a = {}", "[".repeat(100_000))), "not valid TOML"),
         (file(&"# padding\n".repeat(200_000)), "limit of 1 MiB"),
+        (file(&(0..50_000).map(|n| format!("key{n} = 1\n")).collect::<String>()), "limit of 500 keys"),
         (file("").env("HCLOUD_TOKEN", format!("Bearer {token}")), "HCLOUD_TOKEN: the token holds spaces"),
         (file("").env("HCLOUD_INSTANCES_ADDRESS_FAMILY", "both"), "expected one of ipv4, ipv6, dualstack"),
         (
