@@ -10,6 +10,7 @@ pub mod hccm;
 pub mod helper;
 pub mod ledger;
 pub mod node;
+pub mod packed_labels;
 pub mod pod;
 pub mod service;
 pub mod store;

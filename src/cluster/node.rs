@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     condition::{self, Condition, Noted},
+    packed_labels::PackedLabels,
     store::Slim,
     watch::Wire,
 };
@@ -36,7 +37,7 @@ pub const EXTERNAL_IP: &str = "ExternalIP";
 pub struct Node {
     pub created: Timestamp,
     pub deleting: bool,
-    pub labels: Labels,
+    pub labels: PackedLabels,
     /// Only those named above.
     pub annotations: Labels,
     pub provider_id: Option<String>,
@@ -115,18 +116,24 @@ impl Slim for Node {
         Some(Self {
             created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
-            labels: metadata.labels.unwrap_or_default(),
+            labels: metadata.labels.unwrap_or_default().into(),
             annotations: metadata.annotations.into_iter().flatten().filter(|(key, _)| is_read(key)).collect(),
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
-            taints: spec.taints,
+            taints: fitted(spec.taints),
             pod_cidrs: spec.pod_cidrs.iter().filter_map(|cidr| cidr.parse().ok()).collect(),
             kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
             network_unavailable: condition("NetworkUnavailable"),
             warning: Noted::of(&status.conditions),
-            addresses: status.addresses,
+            addresses: fitted(status.addresses),
         })
     }
+}
+
+/// A decoded list has room for at least four.
+fn fitted<T>(mut list: Vec<T>) -> Vec<T> {
+    list.shrink_to_fit();
+    list
 }
 
 #[derive(Clone, Debug, PartialEq)]

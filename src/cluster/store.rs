@@ -76,7 +76,8 @@ impl<T: Slim> Update<T> {
 }
 
 pub struct Store<T> {
-    objects: BTreeMap<String, Seen<T>>,
+    /// Boxed, because a map filled in order leaves half of its slots empty.
+    objects: BTreeMap<String, Box<Seen<T>>>,
     /// A list in progress. The old copy stays in force until it is whole.
     relisted: Vec<Update<T>>,
     pub synced: bool,
@@ -90,11 +91,11 @@ impl<T> Default for Store<T> {
 
 impl<T: Slim> Store<T> {
     pub fn iter(&self) -> impl Iterator<Item = &Seen<T>> + Clone {
-        self.objects.values()
+        self.objects.values().map(Box::as_ref)
     }
 
     pub fn get(&self, key: &str) -> Option<&Seen<T>> {
-        self.objects.get(key)
+        self.objects.get(key).map(Box::as_ref)
     }
 
     /// Returns whether anything that we read has changed. A heartbeat changes nothing.
@@ -116,8 +117,9 @@ impl<T: Slim> Store<T> {
                 let mut old = std::mem::take(&mut self.objects);
                 for update in std::mem::take(&mut self.relisted) {
                     // A list is the truth even if versions went back, as after a restore of etcd.
-                    if let Some((key, seen)) = old.remove_entry(&update.reference.key()) {
-                        self.objects.insert(key, Seen { version: String::new(), ..seen });
+                    if let Some((key, mut seen)) = old.remove_entry(&update.reference.key()) {
+                        seen.version.clear();
+                        self.objects.insert(key, seen);
                     }
                     self.put(update, now);
                 }
@@ -153,7 +155,8 @@ impl<T: Slim> Store<T> {
                 changed
             }
             (None, Some(object)) => {
-                self.objects.insert(key, Seen { reference, version, first_seen: now, changed: now, object });
+                self.objects
+                    .insert(key, Seen { reference, version, first_seen: now, changed: now, object }.into());
                 true
             }
             (_, None) => self.objects.remove(&key).is_some(),

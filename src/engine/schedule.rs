@@ -71,7 +71,9 @@ impl Jobs {
             if job.claims.iter().any(|claim| self.holds(claim) || claimed.contains(claim)) {
                 continue;
             }
-            match self.history.last(&job.signature()).map(|last| last.retry_at()).filter(|&at| now < at) {
+            // A signature is dear, and at the start, with the most jobs, there is no history.
+            let last = if self.history.is_empty() { None } else { self.history.last(&job.signature()) };
+            match last.map(|last| last.retry_at()).filter(|&at| now < at) {
                 Some(at) => retry_at = Some(at.min(retry_at.unwrap_or(at))),
                 None => {
                     claimed.extend(job.claims.iter().cloned());

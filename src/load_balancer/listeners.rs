@@ -235,8 +235,8 @@ impl<'a> Ports<'a> {
             }
             let change = match existing {
                 Some(existing) if !listener::differ(existing, listener) => continue,
-                Some(_) => Change::UpdateListener(listener.clone()),
-                None => Change::AddListener(listener.clone()),
+                Some(_) => Change::UpdateListener(listener.clone().into()),
+                None => Change::AddListener(listener.clone().into()),
             };
             if !editor.can(&change) {
                 continue;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, iter::Peekable, vec};
 
 use crate::{
-    Labels,
+    cluster::packed_labels::PackedLabels,
     config::{
         text::{join, quoted},
         value::{Value, is_dns_name, is_label_value},
@@ -24,7 +24,7 @@ enum Test {
 }
 
 impl Selector {
-    pub fn matches(&self, labels: &Labels) -> bool {
+    pub fn matches(&self, labels: &PackedLabels) -> bool {
         self.0.iter().all(|(key, test)| {
             let value = labels.get(key);
             let number = || value.and_then(|value| value.parse::<i64>().ok());
@@ -166,7 +166,8 @@ mod tests {
 
     #[test]
     fn follows_kubernetes_grammar() {
-        let node = labels([("role", "edge"), ("example.com/cores", "8"), ("empty", ""), ("in", "notin")]);
+        let node =
+            labels([("role", "edge"), ("example.com/cores", "8"), ("empty", ""), ("in", "notin")]).into();
         for text in [
             "role",
             "role=edge",
@@ -248,6 +249,7 @@ mod tests {
 
         #[test]
         fn notin_is_the_opposite_of_in(values in "[ab,]{0,5}", node in collection::btree_map("[kx]", "[ab]?", 0..3)) {
+            let node = node.into();
             let matches = |operator| Selector::parse(&format!("k {operator} ({values})")).unwrap().matches(&node);
             prop_assert_ne!(matches("in"), matches("notin"));
         }

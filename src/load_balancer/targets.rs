@@ -45,7 +45,7 @@ pub fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
     } else if node
         .labels
         .get(EXCLUDED_LABEL)
-        .is_some_and(|value| !matches!(value.as_str(), "0" | "f" | "F" | "false" | "False" | "FALSE"))
+        .is_some_and(|value| !matches!(value, "0" | "f" | "F" | "false" | "False" | "FALSE"))
     {
         Some(format!("labelled {EXCLUDED_LABEL}"))
     } else {

@@ -38,8 +38,8 @@ fn converge(scene: &mut Scene, balancer: &mut LoadBalancer) {
         for write in writes {
             let Write::ChangeLoadBalancer(_, change) = write else { panic!("{write}") };
             let had_effect = match change {
-                Change::AddListener(new) => balancer.listeners.insert(new.listen_port, new).is_none(),
-                Change::UpdateListener(new) => balancer.listeners.insert(new.listen_port, new).is_some(),
+                Change::AddListener(new) => balancer.listeners.insert(new.listen_port, *new).is_none(),
+                Change::UpdateListener(new) => balancer.listeners.insert(new.listen_port, *new).is_some(),
                 Change::RemoveListener(port) => balancer.listeners.remove(&port).is_some(),
                 Change::AddTarget(added) => balancer.targets.insert(added),
                 Change::RemoveTarget(removed) => balancer.targets.remove(&removed),

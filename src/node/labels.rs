@@ -68,7 +68,7 @@ pub fn edit(settings: &Settings, machine: &Machine<'_>, edit: &mut NodeEdit) {
         copied.push(key.as_str());
     }
     let recorded = node.annotations.get(COPIED_LABELS).map_or("", String::as_str);
-    for key in recorded.split(',').filter(|key| !copied.contains(key) && node.labels.contains_key(*key)) {
+    for key in recorded.split(',').filter(|key| !copied.contains(key) && node.labels.contains_key(key)) {
         edit.labels.push((key.to_owned().into(), None));
     }
     if recorded != copied.join(",") {

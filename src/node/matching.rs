@@ -1,7 +1,7 @@
 //! Finds the server of a Node that has no Hetzner provider ID.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashSet},
     net::{IpAddr, Ipv6Addr},
 };
 
@@ -77,10 +77,26 @@ pub fn may_match(server: &Server, node: &Seen<Node>) -> bool {
     name_key(&server.name) == name_key(node.name()) || Host::Cloud(server).shares_public_ip(node)
 }
 
+/// Several hosts may share a key. A map of lists would take four times the memory.
+struct Sorted<'a, K>(Vec<(K, Host<'a>)>);
+
+impl<'a, K: Ord> Sorted<'a, K> {
+    fn new(entries: impl Iterator<Item = (K, Host<'a>)>) -> Self {
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_by(|a, b| a.0.cmp(&b.0));
+        Self(entries)
+    }
+
+    fn get(&self, key: K) -> impl Iterator<Item = Host<'a>> {
+        let from = self.0.partition_point(|entry| entry.0 < key);
+        self.0[from..].iter().take_while(move |entry| entry.0 == key).map(|entry| entry.1)
+    }
+}
+
 pub struct Index<'a> {
     snapshot: &'a Snapshot,
-    by_name: HashMap<String, Vec<Host<'a>>>,
-    by_address: HashMap<IpAddr, Vec<Host<'a>>>,
+    by_name: Sorted<'a, String>,
+    by_address: Sorted<'a, IpAddr>,
     /// Servers that a working Node names in its provider ID.
     taken: HashSet<ProviderId>,
 }
@@ -89,25 +105,21 @@ impl<'a> Index<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let working = snapshot.nodes.iter().filter(|node| node.ready);
         let taken = working.filter_map(|node| ProviderId::parse(node.provider_id.as_ref()?)).collect();
-        let mut index = Self { snapshot, by_name: HashMap::new(), by_address: HashMap::new(), taken };
         let cloud = snapshot.inventory.servers.iter().map(|server| Host::Cloud(server));
-        for host in cloud.chain(snapshot.inventory.robot_servers.iter().map(|server| Host::Robot(server))) {
-            index.by_name.entry(name_key(host.name())).or_default().push(host);
-            for ip in host.ips() {
-                index.by_address.entry(address_key(ip)).or_default().push(host);
-            }
-        }
-        index
+        let hosts = cloud.chain(snapshot.inventory.robot_servers.iter().map(|server| Host::Robot(server)));
+        let addresses = |host: Host<'a>| host.ips().into_iter().map(move |ip| (address_key(ip), host));
+        let by_name = Sorted::new(hosts.clone().map(|host| (name_key(host.name()), host)));
+        Self { snapshot, by_name, by_address: Sorted::new(hosts.flat_map(addresses)), taken }
     }
 
     /// A Node that asked for a cloud provider is matched by name, else by address. Any other needs
     /// both, or a public address. The error says what was searched for.
     pub fn find(&self, node: &Seen<Node>, asked: bool) -> Result<Host<'a>, String> {
         let ips = node_ips(node);
-        let holders = ips.iter().filter_map(|&ip| self.by_address.get(&address_key(ip))).flatten().copied();
+        let holders = ips.iter().flat_map(|&ip| self.by_address.get(address_key(ip)));
         let mut listed = HashSet::new();
         let addressed: Vec<Host<'a>> = holders.filter(|host| listed.insert(host.id())).collect();
-        let alike = self.by_name.get(&name_key(node.name())).into_iter().flatten().copied();
+        let alike = self.by_name.get(name_key(node.name()));
         let named: Vec<Host<'a>> = alike
             .filter(|host| {
                 host.name().eq_ignore_ascii_case(node.name())

@@ -95,6 +95,10 @@ impl<K: Eq + Hash> Backoff<K> {
         self.0.remove(key);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn last(&self, key: &K) -> Option<&History> {
         self.0.get(key)
     }

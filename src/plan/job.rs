@@ -98,7 +98,9 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(subject: String, claims: impl IntoIterator<Item = Claim>, steps: Vec<Step>) -> Self {
+    pub fn new(subject: String, claims: impl IntoIterator<Item = Claim>, mut steps: Vec<Step>) -> Self {
+        // Thousands may wait in the queue.
+        steps.shrink_to_fit();
         Self { subject, claims: claims.into_iter().collect(), steps }
     }
 

@@ -151,9 +151,9 @@ impl Table<'_> {
         fleet: &Fleet<'_>,
         wanted: &[(Route, &Seen<Node>)],
     ) {
+        let wanted: BTreeSet<Route> = wanted.iter().map(|(route, _)| *route).collect();
         for &route in &self.network.routes {
-            let is_wanted = wanted.iter().any(|(other, _)| *other == route);
-            match if is_wanted {
+            match if wanted.contains(&route) {
                 Standing::Stays
             } else {
                 standing(planner, fleet, self.network, self.recorded, route)
