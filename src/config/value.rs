@@ -223,7 +223,8 @@ impl<const MIN: u32, const MAX: u32> Value for Span<MIN, MAX> {
     fn read(text: &str) -> Option<Self> {
         let text = text.to_lowercase().replace(' ', "");
         // The parser below panics on numbers that overflow a Duration.
-        if text.is_empty() || text.len() > 40 || text.split(char::is_alphabetic).any(|n| n.len() > 10) {
+        let is_huge = |number: &str| number.find('.').unwrap_or(number.len()) > 10;
+        if text.is_empty() || text.len() > 40 || text.split(char::is_alphabetic).any(is_huge) {
             return None;
         }
         let text = if text.ends_with(|c: char| c.is_ascii_digit()) && text.parse::<f64>().is_ok() {
@@ -232,7 +233,8 @@ impl<const MIN: u32, const MAX: u32> Value for Span<MIN, MAX> {
             text
         };
         let parsed: kube::core::Duration = text.parse().ok()?;
-        let duration = Duration::from(parsed);
+        // Finer than this, it would not read back as it is shown.
+        let duration = Duration::from_millis((Duration::from(parsed).as_secs_f64() * 1000.0).round() as u64);
         let fits = (u64::from(MIN)..=u64::from(MAX)).contains(&duration.as_secs());
         (fits && !parsed.is_negative()).then_some(Self(duration))
     }
@@ -281,7 +283,7 @@ mod tests {
 
     #[test]
     fn durations_read_as_people_write_them() {
-        for text in ["90", "90s", "90 s", "1m30s", "1M30S", "1.5m", "90.0", "+90"] {
+        for text in ["90", "90s", "90 s", "1m30s", "1M30S", "1.5m", "90.0", "+90", "90.000000001"] {
             assert_eq!(Interval::read(text), Some(Interval::of(90)), "{text}");
         }
         for text in ["", "2", "121", "-90s", "s", "1m30", "soon", "99999999999999999999999h", "1e99"] {
