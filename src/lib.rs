@@ -1,5 +1,8 @@
 //! A Kubernetes cloud controller manager for Hetzner. This library is internal to the `hccmd` binary.
 
+// libFuzzer brings its own `main`.
+#![cfg_attr(all(test, feature = "libfuzzer"), no_main)]
+
 mod app;
 #[cfg(test)]
 mod campaign;
@@ -10,6 +13,8 @@ mod engine;
 mod fence;
 #[cfg(test)]
 mod fixtures;
+#[cfg(test)]
+mod fuzz;
 mod hetzner;
 mod inspect;
 mod install;

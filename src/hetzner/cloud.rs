@@ -27,7 +27,10 @@ use crate::{
 
 pub const PAGE_SIZE: usize = 50;
 const MAX_PAGES: u64 = 1000;
-const PAGES_AT_ONCE: usize = 4;
+const PAGES_AT_ONCE: usize = 8;
+
+/// The items, and the pages that follow.
+type Page<T> = (Vec<T>, Option<RangeInclusive<u64>>);
 
 pub struct Cloud {
     http: reqwest::Client,
@@ -70,28 +73,11 @@ impl Cloud {
         Ok(items)
     }
 
-    /// Also returns the pages that follow it.
-    async fn page<T: Item>(&self, number: u64) -> Result<(Vec<T>, Option<RangeInclusive<u64>>), Error> {
-        let plural = format!("{}s", T::KEY);
+    async fn page<T: Item>(&self, number: u64) -> Result<Page<T>, Error> {
         // Oldest first, so that new items shift nothing. The list of types takes no sort order.
         let order = if T::KEY == "load_balancer_type" { "" } else { "&sort=id:asc" };
-        let reply = self.get(&format!("/{plural}?page={number}&per_page={PAGE_SIZE}{order}")).await?;
-        let fields: BTreeMap<&str, &RawValue> = reply.decode()?;
-        let listed = fields.get(plural.as_str()).and_then(|json| Vec::<&RawValue>::deserialize(*json).ok());
-        let items = listed
-            .ok_or_else(|| reply.unreadable("the list is missing"))?
-            .into_iter()
-            .filter_map(decode_item::<T>);
-        let meta = fields
-            .get("meta")
-            .and_then(|json| serde_json::Value::deserialize(*json).ok())
-            .unwrap_or_default();
-        let [next, last] = ["next_page", "last_page"].map(|key| meta["pagination"][key].as_u64());
-        match next.map(|next| next..=last.unwrap_or(next).max(next)) {
-            Some(ahead) if *ahead.end() > MAX_PAGES => Err(reply.unreadable("the list has over 1,000 pages")),
-            Some(ahead) if *ahead.start() <= number => Err(reply.unreadable("its pages go in a circle")),
-            ahead => Ok((items.collect(), ahead)),
-        }
+        let reply = self.get(&format!("/{}s?page={number}&per_page={PAGE_SIZE}{order}", T::KEY)).await?;
+        decode_page(&reply, number)
     }
 
     /// `None` is proof that the item does not exist in this project.
@@ -155,6 +141,25 @@ impl Cloud {
         reply
             .checked()
             .map_err(|error| if error.code() == Some("unauthorized") { Error::BadToken } else { error })
+    }
+}
+
+pub fn decode_page<T: Item>(reply: &Reply, number: u64) -> Result<Page<T>, Error> {
+    let fields: BTreeMap<&str, &RawValue> = reply.decode()?;
+    let listed = fields
+        .get(format!("{}s", T::KEY).as_str())
+        .and_then(|json| Vec::<&RawValue>::deserialize(*json).ok());
+    let items = listed
+        .ok_or_else(|| reply.unreadable("the list is missing"))?
+        .into_iter()
+        .filter_map(decode_item::<T>);
+    let meta =
+        fields.get("meta").and_then(|json| serde_json::Value::deserialize(*json).ok()).unwrap_or_default();
+    let [next, last] = ["next_page", "last_page"].map(|key| meta["pagination"][key].as_u64());
+    match next.map(|next| next..=last.unwrap_or(next).max(next)) {
+        Some(ahead) if *ahead.end() > MAX_PAGES => Err(reply.unreadable("the list has over 1,000 pages")),
+        Some(ahead) if *ahead.start() <= number => Err(reply.unreadable("its pages go in a circle")),
+        ahead => Ok((items.collect(), ahead)),
     }
 }
 

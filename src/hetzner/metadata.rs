@@ -47,7 +47,7 @@ fn endpoint(settings: &Settings, vendor: impl FnOnce() -> String) -> Option<&str
     }
 }
 
-fn parse(zone: &str, networks: &str) -> Host {
+pub fn parse(zone: &str, networks: &str) -> Host {
     #[derive(Deserialize)]
     struct Interface {
         network_id: NetworkId,

@@ -138,7 +138,7 @@ impl Settings {
     }
 }
 
-fn merge_yaml(flags: &mut Flags, text: &str) -> Result<(), Box<serde_saphyr::Error>> {
+pub fn merge_yaml(flags: &mut Flags, text: &str) -> Result<(), Box<serde_saphyr::Error>> {
     let options = serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
     let file: Option<BTreeMap<String, Value>> = serde_saphyr::from_str_with_options(text, options)?;
     for (key, value) in file.unwrap_or_default() {
@@ -160,7 +160,7 @@ fn start_command(unit: &str) -> Vec<String> {
     command.unwrap_or_default().split_whitespace().map(|word| word.replace(['\'', '"'], "")).collect()
 }
 
-fn command_line(unit: &str) -> Flags {
+pub fn command_line(unit: &str) -> Flags {
     let mut words = start_command(unit).into_iter().peekable();
     let mut flags = Flags::new();
     while let Some(word) = words.next() {

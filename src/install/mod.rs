@@ -5,7 +5,7 @@
 mod config;
 mod error;
 mod host;
-mod k3s;
+pub mod k3s;
 mod managed;
 mod plan;
 mod removal;
