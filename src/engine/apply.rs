@@ -176,7 +176,8 @@ impl Run<'_> {
         version: &str,
         change: &NodeChange,
     ) -> Result<(), Stop> {
-        let (api, params) = (self.nodes(), PatchParams::default());
+        // Looking for unknown fields only yields warnings, and the API server is what Nodes wait for.
+        let (api, params) = (self.nodes(), PatchParams::default().validation_ignore());
         let pinned = |patch: Json| Patch::Merge(self.pinned(patch, node, Some(version)));
         let changed = match change {
             NodeChange::Addresses(addresses) => {

@@ -25,6 +25,8 @@ const SHORTEST_GAP: Duration = Duration::from_millis(3);
 const REST: u32 = 8;
 /// A long queue keeps us busy anyway, and a new plan would mostly repeat it.
 const BACKLOG_REST: u32 = 200;
+/// Rest that is not due until it adds up to this, so that the few plans of one change follow at once.
+const CREDIT: Duration = Duration::from_millis(250);
 const LONGEST_GAP: Duration = Duration::from_secs(3);
 
 pub struct State {
@@ -36,12 +38,14 @@ pub struct State {
     outdated_at: Option<Instant>,
     /// How long the last plan took.
     planning: Duration,
+    /// When the rest that all plans so far have earned is over.
+    rested_at: Instant,
 }
 
 impl State {
     pub fn new(snapshot: Snapshot) -> Self {
         let (plan, jobs, reads, outdated_at, planning) = Default::default();
-        Self { snapshot, plan, jobs, reads, outdated_at, planning }
+        Self { rested_at: snapshot.now, snapshot, plan, jobs, reads, outdated_at, planning }
     }
 
     pub fn outdate_plan(&mut self, now: Instant) {
@@ -53,8 +57,11 @@ impl State {
     }
 
     pub fn replan_at(&self) -> Option<Instant> {
-        let rest = if self.jobs.has_backlog() { BACKLOG_REST } else { REST };
-        let rested_at = self.snapshot.now + self.planning + (self.planning * rest).min(LONGEST_GAP);
+        let rested_at = if self.jobs.has_backlog() {
+            self.snapshot.now + self.planning + (self.planning * BACKLOG_REST).min(LONGEST_GAP)
+        } else {
+            self.rested_at.checked_sub(CREDIT).unwrap_or(self.rested_at)
+        };
         let for_news = self.outdated_at.map(|since| (since + SHORTEST_GAP).max(rested_at));
         for_news.into_iter().chain(self.plan.revisit_at).min()
     }
@@ -89,6 +96,7 @@ impl State {
 
     pub fn finish_planning(&mut self, now: Instant) {
         self.planning = now - self.snapshot.now;
+        self.rested_at = (self.rested_at.max(now) + self.planning * REST).min(now + LONGEST_GAP);
     }
 
     /// Returns the reads to start, and when the next falls due.
