@@ -21,21 +21,21 @@ pub async fn apply(
 ) {
     let key = SERVICES[slot];
     match (event, &model.services[slot]) {
-        (ServiceEvent::Apply(wish), Some(_)) => update(stage, model, slot, wish.clone()).await,
+        (ServiceEvent::Apply(wish), Some(_)) => update(stage, model, view, slot, wish.clone()).await,
         (ServiceEvent::Apply(wish), None) if view.service(key).is_none() => {
             create(stage, model, slot, wish.clone()).await;
         }
         (ServiceEvent::Change(change), Some(service)) => {
             let wish = changed(service.wish.clone(), change);
-            update(stage, model, slot, wish).await;
+            update(stage, model, view, slot, wish).await;
         }
         (ServiceEvent::Delete, Some(_)) => {
-            leave(model, slot, false);
+            leave(model, view, slot, false);
             model.services[slot] = None;
             stage.delete(Kind::Service, key).await;
         }
         (ServiceEvent::Force(namesake), Some(_)) => {
-            leave(model, slot, true);
+            leave(model, view, slot, true);
             model.services[slot] = None;
             stage.delete(Kind::Service, key).await;
             stage.patch(Kind::Service, key, json!({"metadata": {"finalizers": null}})).await;
@@ -81,7 +81,7 @@ async fn create(stage: &mut impl Stage, model: &mut Model, slot: usize, wish: Wi
     model.services[slot] = Some(service);
 }
 
-async fn update(stage: &mut impl Stage, model: &mut Model, slot: usize, wish: Wish) {
+async fn update(stage: &mut impl Stage, model: &mut Model, view: &View, slot: usize, wish: Wish) {
     let Some(mut service) = model.services[slot].take() else { return };
     if service.wish.cluster_ip && !wish.cluster_ip {
         service.balancer = reclaim(model, slot);
@@ -95,7 +95,7 @@ async fn update(stage: &mut impl Stage, model: &mut Model, slot: usize, wish: Wi
     let (patch, leaves) = (manifest(model.homes[slot], slot, &service), service.wish.cluster_ip);
     model.services[slot] = Some(service);
     if leaves {
-        leave(model, slot, false);
+        leave(model, view, slot, false);
     }
     stage.patch(Kind::Service, SERVICES[slot], patch).await;
     let object = stage.list(Kind::Service).await.into_iter().find(|one| key_of(one) == SERVICES[slot]);
@@ -110,7 +110,7 @@ fn reclaim(model: &mut Model, slot: usize) -> Option<u64> {
 }
 
 /// Notes what may and must outlive a Service that stops wanting its load balancer.
-fn leave(model: &mut Model, slot: usize, by_force: bool) {
+fn leave(model: &mut Model, view: &View, slot: usize, by_force: bool) {
     let (home, Some(service)) = (model.homes[slot], &mut model.services[slot]) else { return };
     let balancer = service.balancer.take();
     if !service.wish.retain && !by_force {
@@ -118,6 +118,9 @@ fn leave(model: &mut Model, slot: usize, by_force: bool) {
     }
     let name = if home == Home::Shared { SHARED.into() } else { service.default_name() };
     model.keepable.insert((name, slot));
+    // One that was kept before still bears the name that it got for an earlier Service.
+    let reclaimed = balancer.and_then(|id| view.balancer(id)).filter(|_| home == Home::Own);
+    model.keepable.extend(reclaimed.map(|balancer| (text(&balancer["name"]).into(), slot)));
     // Force is a race: hccmd may act on the deletion before the finalizer goes, or never see it.
     let must_stay = service.wish.retain && (!by_force || home == Home::Own);
     if let Some(balancer) = balancer.filter(|_| must_stay) {
