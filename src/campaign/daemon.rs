@@ -155,6 +155,9 @@ fn read(cloud: &mut Cloud, source: &Source) -> Result<Reading, Error> {
             then(cloud.list()?, |to, all| to.inventory.load_balancer_types.replace(all))
         }
         Source::Certificates => then(cloud.list()?, |to, all| to.inventory.certificates.replace(all)),
+        Source::Certificate(id) => {
+            then(cloud.find(id)?, move |to, found| to.inventory.certificates.learn(id, found))
+        }
         Source::Metadata => then((), |_, ()| {}),
         _ => panic!("no history makes hccmd read {source}"),
     })

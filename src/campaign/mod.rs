@@ -33,6 +33,9 @@ fn histories_that_found_faults_pass() {
         (1427, "a second, outdated record also lists a Service"),
         (1489, "a write to the ledger lands unanswered"),
         (1580, "the first switched target's Node is Ready and its server off"),
+        (3423, "a namesake follows at once on a Service that was removed by force"),
+        (5882, "lists miss a certificate that was just issued"),
+        (6133, "lists miss a kept load balancer as its Service comes back"),
     ] {
         let verdict = run(&History::generate(seed), false).0;
         assert_eq!(verdict.map_err(|violation| violation.to_string()), Ok(()), "seed {seed}: {situation}");

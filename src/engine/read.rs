@@ -74,6 +74,9 @@ async fn read_hetzner(clients: &Clients, source: &Source) -> Result<Reading, Err
             then(cloud.list().await?, |to, all| to.inventory.load_balancer_types.replace(all))
         }
         Source::Certificates => then(cloud.list().await?, |to, all| to.inventory.certificates.replace(all)),
+        Source::Certificate(id) => {
+            then(cloud.find(id).await?, move |to, found| to.inventory.certificates.learn(id, found))
+        }
         Source::RobotServers => {
             then(robot()?.servers().await?, |to, all| to.inventory.robot_servers.replace(all))
         }

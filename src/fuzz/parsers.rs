@@ -85,9 +85,10 @@ pub fn name(input: &[u8]) {
 pub fn ledger(input: &[u8]) {
     let Ok(mut ledger) = Ledger::parse(&[head_and_rest(input)].into()) else { return };
     ledger.routes.retain(|_, claims| !claims.is_empty());
-    let Ledger { load_balancers, orders, routes, deletions } = ledger.clone();
+    let Ledger { load_balancers, orders, kept, routes, deletions } = ledger.clone();
     let marks = (load_balancers.into_iter().map(|(id, record)| Mark::LoadBalancer(id, Some(record))))
         .chain(orders.into_iter().map(|(uid, service)| Mark::Order(uid, Some(service))))
+        .chain(kept.into_iter().map(|(id, service)| Mark::Kept(id, Some(service))))
         .chain(routes.into_iter().map(|(id, claims)| Mark::Routes(id, claims)))
         .chain([Mark::Deletions(deletions)]);
     let mut written = Labels::new();

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use super::{SYNC_FAILED, labels, request::Request, status};
+use super::{SYNC_FAILED, kept, labels, request::Request, status};
 use crate::{
     cluster::ledger::{Mark, Origin, Record},
     hetzner::{
@@ -129,6 +129,8 @@ struct Index<'a> {
     by_uid: HashMap<&'a str, Vec<&'a LoadBalancer>>,
     by_name: HashMap<&'a str, LoadBalancerId>,
     kept: HashMap<String, Vec<&'a LoadBalancer>>,
+    /// About to be kept for a Service that is gone, and not yet labelled so.
+    abandoned: HashMap<&'a str, LoadBalancerId>,
 }
 
 impl<'a> Index<'a> {
@@ -138,9 +140,19 @@ impl<'a> Index<'a> {
             by_uid: HashMap::new(),
             by_name: HashMap::new(),
             kept: HashMap::new(),
+            abandoned: HashMap::new(),
         };
         for (&id, record) in &planner.snapshot.ledger.load_balancers {
             record.members.keys().for_each(|uid| index.records.entry(uid).or_default().push((id, record)));
+            if record.origin == Origin::Created
+                && record.cluster == planner.cluster
+                && !is_awaited(planner, id)
+            {
+                let last = record.members.values().next().map(|member| &member.service);
+                index
+                    .abandoned
+                    .extend(record.kept_for.as_ref().or(last).map(|service| (service.as_str(), id)));
+            }
         }
         for balancer in planner.snapshot.inventory.load_balancers.iter() {
             index.by_name.insert(&balancer.name, balancer.id);
@@ -187,19 +199,32 @@ impl<'a> Index<'a> {
             );
             request.warn(planner, "DuplicateLoadBalancer", message);
         }
-        let is_ours = |owner: &String| *owner == planner.cluster || request.takes_over_from(owner);
-        // Of several, the newest has the addresses that the Service had last.
-        let mut kept = self.kept.get(&request.reference().key()).into_iter().flatten().rev();
         let named = || {
             request
                 .asked_name()
                 .and_then(|name| self.by_name.get(name))
                 .or_else(|| self.by_name.get(request.default_name().as_str()))
         };
-        let found = in_use.map(|balancer| balancer.id).or_else(|| named().copied()).or_else(|| {
-            kept.find(|balancer| balancer.labels.get(labels::CLUSTER).is_some_and(is_ours))
-                .map(|balancer| balancer.id)
-        });
-        found.map_or(fallback, Binding::To)
+        let found = in_use.map(|balancer| balancer.id).or_else(|| named().copied());
+        found.map(Binding::To).or_else(|| self.kept_for(planner, request)).unwrap_or(fallback)
+    }
+
+    fn kept_for(&self, planner: &Planner<'_>, request: &Request<'_>) -> Option<Binding> {
+        let service = request.reference().key();
+        match self
+            .abandoned
+            .get(service.as_str())
+            .map(|&id| planner.snapshot.inventory.load_balancers.presence(id))
+        {
+            Some(Presence::Listed(balancer)) => return Some(Binding::To(balancer.id)),
+            Some(Presence::Unknown) => return Some(Binding::Unknown),
+            _ if kept::is_missing(planner, &service) => return Some(Binding::Unknown),
+            _ => {}
+        }
+        let is_ours = |owner: &String| *owner == planner.cluster || request.takes_over_from(owner);
+        // Of several, the newest has the addresses that the Service had last.
+        let mut kept = self.kept.get(&service)?.iter().rev();
+        kept.find(|balancer| balancer.labels.get(labels::CLUSTER).is_some_and(is_ours))
+            .map(|balancer| Binding::To(balancer.id))
     }
 }

@@ -134,7 +134,10 @@ pub fn managed(planner: &mut Planner<'_>, request: &Request<'_>) -> Supply {
     let current = own.iter().copied().filter(fits).min_by_key(|certificate| issuance(certificate));
     let Some(current) = current.or(namesake.filter(fits).filter(|certificate| certificate.status.is_some()))
     else {
-        if wait(planner, request, POLL_PERIOD) {
+        // A list can miss one, and Let's Encrypt issues only five alike in a week.
+        if let Some(missed) = all.missed().find(|one| fits(&one.as_ref()) && belongs(planner, one, request)) {
+            planner.read_now(Source::Certificate(missed.id));
+        } else if wait(planner, request, POLL_PERIOD) {
             let mut labels = owned_labels(planner, request, Labels::new());
             labels.extend(wanted.managed_staging.then(|| (labels::STAGING_CA.into(), "true".into())));
             let hash =

@@ -6,6 +6,7 @@ mod binding;
 mod certificates;
 mod create;
 mod editor;
+mod kept;
 pub mod labels;
 mod listener;
 mod listeners;
@@ -38,7 +39,8 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     let mut requests = Request::read_all(planner);
     readiness::plan(planner, fleet, &mut requests);
 
-    let in_use = !requests.is_empty() || !snapshot.ledger.load_balancers.is_empty();
+    let ledger = &snapshot.ledger;
+    let in_use = !(requests.is_empty() && ledger.load_balancers.is_empty() && ledger.kept.is_empty());
     let period = if in_use { snapshot.settings.drift_period.0 } else { IDLE_PERIOD };
     let is_listed = planner.keep_fresh(Source::LoadBalancers, period);
     planner.keep_fresh(Source::Certificates, IDLE_PERIOD);
@@ -66,5 +68,6 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     for request in bindings.without {
         status::release(planner, request, false);
     }
+    kept::plan(planner);
     certificates::sweep(planner, &requests);
 }

@@ -6,7 +6,7 @@ use super::{
     SYNC_FAILED, attachment,
     binding::Group,
     editor::{Editor, warn_all},
-    labels,
+    kept, labels,
     listeners::{Holder, Ports},
     membership::Membership,
     record,
@@ -72,7 +72,8 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
     }
 
     let is_settled = writes.is_empty();
-    let record = Some(record).filter(|_| !(users.is_empty() && is_settled && !was_hindered));
+    let is_over = users.is_empty() && is_settled && !was_hindered && kept::is_noted(planner, balancer);
+    let record = Some(record).filter(|_| !is_over);
     let job = job(planner, &group, &membership, record.clone(), writes);
     planner.submit(job);
     if is_settled && !is_deleted {

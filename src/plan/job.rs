@@ -24,6 +24,7 @@ pub enum Claim {
     Object(Uid),
     LoadBalancer(LoadBalancerId),
     LoadBalancerName(String),
+    KeptNote(LoadBalancerId),
     Network(NetworkId),
     Certificate(CertificateId),
     /// The certificate that a Service is about to get.

@@ -23,7 +23,7 @@ use crate::{
     config::Settings,
     hetzner::{
         inventory::Inventory,
-        model::{LoadBalancer, LoadBalancerId, RobotNumber, ServerId},
+        model::{CertificateId, LoadBalancer, LoadBalancerId, RobotNumber, ServerId},
         write::Write,
     },
     readiness,
@@ -39,6 +39,7 @@ pub enum Source {
     LoadBalancer(LoadBalancerId),
     LoadBalancerTypes,
     Certificates,
+    Certificate(CertificateId),
     RobotServers,
     RobotServer(RobotNumber),
     RobotPower(RobotNumber),
@@ -64,6 +65,7 @@ impl Source {
             self,
             Self::Server(_)
                 | Self::LoadBalancer(_)
+                | Self::Certificate(_)
                 | Self::RobotServer(_)
                 | Self::RobotPower(_)
                 | Self::Endpoints(_)
@@ -81,6 +83,7 @@ impl fmt::Display for Source {
             Self::LoadBalancer(id) => write!(f, "load balancer {id}"),
             Self::LoadBalancerTypes => f.write_str("the load balancer types"),
             Self::Certificates => f.write_str("the certificates"),
+            Self::Certificate(id) => write!(f, "certificate {id}"),
             Self::RobotServers => f.write_str("the Robot servers"),
             Self::RobotServer(number) => write!(f, "Robot server {number}"),
             Self::RobotPower(number) => write!(f, "the power state of Robot server {number}"),

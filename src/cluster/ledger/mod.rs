@@ -23,6 +23,7 @@ use crate::{
 const FORMAT_KEY: &str = "hccmd/format";
 const FORMAT: &str = "1";
 const LOAD_BALANCER: &str = "hccmd/load-balancer.";
+const KEPT: &str = "hccmd/kept.";
 const ORDER: &str = "hccmd/order.";
 const ROUTES: &str = "hccmd/routes.";
 const DELETIONS: &str = "hccmd/node-deletions";
@@ -32,6 +33,8 @@ pub struct Ledger {
     pub load_balancers: BTreeMap<LoadBalancerId, Record>,
     /// Services, by UID, whose load balancer may exist and has no record yet. The value is `namespace/name`.
     pub orders: BTreeMap<String, String>,
+    /// The Service, as `namespace/name`, that each kept load balancer waits for.
+    pub kept: BTreeMap<LoadBalancerId, String>,
     pub routes: BTreeMap<NetworkId, Vec<RouteClaim>>,
     pub deletions: Deletions,
 }
@@ -116,6 +119,7 @@ pub enum Mark {
     /// Also drops its members' orders.
     LoadBalancer(LoadBalancerId, Option<Record>),
     Order(String, Option<String>),
+    Kept(LoadBalancerId, Option<String>),
     Routes(NetworkId, Vec<RouteClaim>),
     Deletions(Deletions),
 }
@@ -133,6 +137,7 @@ impl Mark {
                 (format!("{LOAD_BALANCER}{id}"), json(record.as_ref()))
             }
             Self::Order(uid, service) => (format!("{ORDER}{uid}"), service.clone()),
+            Self::Kept(id, service) => (format!("{KEPT}{id}"), service.clone()),
             Self::Routes(id, claims) => {
                 (format!("{ROUTES}{id}"), json(Some(claims).filter(|all| !all.is_empty())))
             }
@@ -164,6 +169,8 @@ impl Ledger {
             let id = |prefix: &str| key.strip_prefix(prefix).and_then(|id| id.parse::<i64>().ok());
             if let Some(id) = id(LOAD_BALANCER) {
                 ledger.load_balancers.extend(entry(key, json).map(|record| (LoadBalancerId(id), record)));
+            } else if let Some(id) = id(KEPT) {
+                ledger.kept.insert(LoadBalancerId(id), json.clone());
             } else if let Some(id) = id(ROUTES) {
                 ledger.routes.extend(entry(key, json).map(|claims| (NetworkId(id), claims)));
             } else if let Some(uid) = key.strip_prefix(ORDER) {
@@ -208,6 +215,7 @@ mod tests {
                 r#"[{"destination":"10.244.1.0/24","gateway":"10.0.0.2","node":"a","cluster":"prod"}]"#,
             ),
             ("hccmd/order.u-3", "web/new"),
+            ("hccmd/kept.8", "web/away"),
             ("hccmd/node-deletions", r#"{"u-2":1798000000}"#),
         ]);
         let ledger = Ledger::parse(&stored).unwrap();
@@ -215,6 +223,7 @@ mod tests {
         Mark::LoadBalancer(LoadBalancerId(7), ledger.load_balancers.into_values().next()).apply(&mut written);
         Mark::Routes(NetworkId(3), ledger.routes[&NetworkId(3)].clone()).apply(&mut written);
         Mark::Order("u-3".into(), ledger.orders.get("u-3").cloned()).apply(&mut written);
+        Mark::Kept(LoadBalancerId(8), ledger.kept.into_values().next()).apply(&mut written);
         Mark::Deletions(ledger.deletions).apply(&mut written);
         assert_eq!(written, stored);
     }

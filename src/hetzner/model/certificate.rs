@@ -40,4 +40,8 @@ impl Item for Certificate {
     fn id(&self) -> CertificateId {
         self.id
     }
+
+    fn is_worth_a_second_look(&self) -> bool {
+        self.status.is_some()
+    }
 }

@@ -52,6 +52,11 @@ pub trait Item: DeserializeOwned + Send {
 
     fn id(&self) -> Self::Id;
 
+    /// Whether to remember it when a list lacks it, because nothing else knows its ID.
+    fn is_worth_a_second_look(&self) -> bool {
+        false
+    }
+
     /// A stand-in for an item that does not decode, where leaving it out would mislead.
     fn stand_in(_json: &str) -> Option<Self> {
         None
