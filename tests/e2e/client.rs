@@ -67,7 +67,8 @@ async fn every_page_is_read_and_an_odd_item_hides_no_other() {
 #[tokio::test]
 async fn a_reply_or_list_past_its_limit_is_refused() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let cases: [(fn(&mut Value), &str); 3] = [
+    type Damage = fn(&mut Value);
+    let cases: [(Damage, &str); 3] = [
         (|reply| reply["padding"] = json!("x".repeat(32 << 20)), "larger than the limit of 32 MiB"),
         (
             |reply| reply["meta"]["pagination"] = json!({"next_page": 2, "last_page": 1001}),
