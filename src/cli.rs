@@ -165,10 +165,8 @@ fn as_json(value: &impl Serialize) -> Result<String, Failure> {
     Ok(serde_json::to_string_pretty(value).map_err(failure(FAILED))? + "\n")
 }
 
-/// One thread is plenty for work that is nearly all waiting, and keeps memory small.
 fn block_on<T, E: Display>(work: impl Future<Output = Result<T, E>>) -> Result<T, Failure> {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failure(FAILED))?;
+    let runtime = crate::runtime::build().map_err(failure(FAILED))?;
     let output = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();

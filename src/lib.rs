@@ -23,6 +23,7 @@ mod node;
 mod plan;
 mod readiness;
 mod routes;
+mod runtime;
 mod shared;
 mod telemetry;
 
