@@ -8,8 +8,9 @@ use crate::{
     fixtures::{Scene, labels, seeded},
     hetzner::{
         model::{Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, ServerId, Target},
-        write::{Change, Write},
+        write::{Change, NewLoadBalancer, Placement, Write},
     },
+    plan::Outcome,
 };
 
 fn service(ports: &BTreeSet<u16>, annotations: BTreeMap<String, String>) -> Value {
@@ -74,6 +75,51 @@ fn an_invalid_service_keeps_exactly_the_listeners_that_lead_to_it() {
     };
     converge(&mut scene, &mut balancer);
     assert_eq!(balancer.listeners, [its_own, under_an_old_number].map(listener).into());
+}
+
+#[test]
+fn a_refusal_is_remembered_only_while_it_can_matter() {
+    let mut scene = Scene::new(|_| {});
+    scene.add_server(1);
+    scene.add_node(1, true);
+    scene.put_service(service(&[80].into(), labels([])));
+    let now = scene.snapshot.now;
+    let new = NewLoadBalancer {
+        name: "aweb".into(),
+        kind: "lb11".into(),
+        placement: Placement::Location("fsn1".into()),
+        labels: labels([("hccmd/cluster", "test"), ("hcloud-ccm/service-uid", "web")]),
+        algorithm: None,
+        public: true,
+        network: None,
+        listeners: Vec::new(),
+        targets: Vec::new(),
+    };
+    let balancer = LoadBalancer {
+        id: LoadBalancerId(1),
+        name: new.name.clone(),
+        labels: new.labels.clone(),
+        ..LoadBalancer::default()
+    };
+    let create = Write::CreateLoadBalancer(new.into());
+    let change = Write::ChangeLoadBalancer(balancer.id, Change::AddTarget(target(1)));
+    let is_remembered = |scene: &mut Scene, write: &Write, listed: &[LoadBalancer]| {
+        let snapshot = &mut scene.snapshot;
+        let refused = Outcome::Refused { cause: "no".into(), blames_content: true };
+        snapshot.writes.record(write.clone(), refused, now);
+        snapshot.inventory.load_balancers.replace(listed.to_vec());
+        snapshot.advance(now, snapshot.wall_clock, snapshot.ledger.clone());
+        snapshot.writes.last(write).is_some()
+    };
+    let listed = [balancer];
+    assert!(is_remembered(&mut scene, &create, &[]));
+    assert!(!is_remembered(&mut scene, &create, &listed));
+    assert!(is_remembered(&mut scene, &change, &listed));
+    // This gives the load balancer its record.
+    scene.writes();
+    assert!(is_remembered(&mut scene, &change, &[]), "a list may miss it");
+    scene.snapshot.ledger = Default::default();
+    assert!(!is_remembered(&mut scene, &change, &[]));
 }
 
 proptest! {

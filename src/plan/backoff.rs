@@ -106,6 +106,10 @@ impl<K: Eq + Hash> Backoff<K> {
     pub fn forget_old(&mut self, now: Instant) {
         self.0.retain(|_, history| now < history.expires_at());
     }
+
+    pub fn forget_refusals(&mut self, is_moot: impl Fn(&K) -> bool) {
+        self.0.retain(|key, history| !(matches!(history.outcome, Outcome::Refused { .. }) && is_moot(key)));
+    }
 }
 
 #[cfg(test)]

@@ -150,7 +150,21 @@ impl Snapshot {
     pub fn advance(&mut self, now: Instant, wall_clock: Timestamp, ledger: Arc<Ledger>) {
         (self.now, self.wall_clock, self.ledger) = (now, wall_clock, ledger);
         self.writes.forget_old(now);
+        self.forget_moot_refusals();
         self.history.update(&self.services, &self.slices, now);
+    }
+
+    /// A refusal holds its whole request for a day, which adds up where Services come and go.
+    fn forget_moot_refusals(&mut self) {
+        let listed = &self.inventory.load_balancers;
+        self.writes.forget_refusals(|write| match write {
+            Write::CreateLoadBalancer(new) => listed.iter().any(|balancer| balancer.name == new.name),
+            // A list alone may have missed it.
+            Write::ChangeLoadBalancer(id, _) | Write::DeleteLoadBalancer(id) => {
+                listed.get(*id).is_none() && !self.ledger.load_balancers.contains_key(id)
+            }
+            _ => false,
+        });
     }
 
     /// Whether this very Service exists, rather than none or a namesake. `key` is `namespace/name`.
