@@ -75,16 +75,29 @@ fn report(samples: &[Sample]) -> String {
         [
             format!("{} s", at.as_secs()),
             rounds.to_string(),
+            memory(usage.heap_mib),
             memory(usage.resident_mib),
             memory(usage.peak_mib),
         ]
     });
     let (warm, last) = (&samples[WARM_SAMPLE - 1], &samples[samples.len() - 1]);
-    let growth = (last.usage.peak_mib / warm.usage.peak_mib - 1.0) * 100.0;
+    let growth = growth_percent(warm.usage, last.usage);
     format!(
-        "{}\nPeak memory grew by {growth:.1}% after the first {} s. Flat (at most {FLAT_PERCENT}%): {}.\n",
-        markdown(["After", "Nodes and Services replaced", "Resident", "Peak"], rows),
+        "{}\nMemory grew by {growth:.1}% after the first {} s. Flat (at most {FLAT_PERCENT}%): {}.\n",
+        markdown(["After", "Nodes and Services replaced", "Heap", "Resident", "Peak"], rows),
         warm.at.as_secs(),
         verdict(growth <= FLAT_PERCENT),
     )
+}
+
+/// The kernel may take back the binary's pages, which would hide a growing heap from the peak.
+fn growth_percent(warm: Usage, last: Usage) -> f64 {
+    (last.peak_mib - warm.peak_mib).max(last.heap_mib - warm.heap_mib) / warm.peak_mib * 100.0
+}
+
+#[test]
+fn a_growing_heap_counts_even_under_a_steady_peak() {
+    let usage = |peak_mib, heap_mib| Usage { peak_mib, heap_mib, resident_mib: peak_mib, cpu_seconds: 0.0 };
+    assert_eq!(growth_percent(usage(8.0, 2.0), usage(8.0, 3.0)), 12.5);
+    assert_eq!(growth_percent(usage(8.0, 2.0), usage(10.0, 3.0)), 25.0);
 }

@@ -12,6 +12,8 @@ const TICKS_PER_SECOND: f64 = 100.0;
 pub struct Usage {
     pub peak_mib: f64,
     pub resident_mib: f64,
+    /// What is resident, without the binary's own pages.
+    pub heap_mib: f64,
     pub cpu_seconds: f64,
 }
 
@@ -32,6 +34,7 @@ impl Usage {
         Some(Self {
             peak_mib: mib("VmHWM:")?,
             resident_mib: mib("VmRSS:")?,
+            heap_mib: mib("RssAnon:")?,
             cpu_seconds: ticks / TICKS_PER_SECOND,
         })
     }
@@ -40,6 +43,7 @@ impl Usage {
 #[test]
 fn cpu_is_user_and_system_time_without_the_childrens() {
     let stat = "7 (a (b) c) S 1 7 7 0 -1 4194304 90 0 0 0 120 30 999 999 20 0 1";
-    let usage = Usage::parse("VmPeak:\t 9999 kB\nVmHWM:\t 3072 kB\nVmRSS:\t 2048 kB\n", stat).unwrap();
-    assert_eq!((usage.peak_mib, usage.resident_mib, usage.cpu_seconds), (3.0, 2.0, 1.5));
+    let status = "VmPeak:\t 9999 kB\nVmHWM:\t 3072 kB\nVmRSS:\t 2048 kB\nRssAnon:\t 512 kB\n";
+    let usage = Usage::parse(status, stat).unwrap();
+    assert_eq!((usage.peak_mib, usage.resident_mib, usage.heap_mib, usage.cpu_seconds), (3.0, 2.0, 0.5, 1.5));
 }
