@@ -151,7 +151,9 @@ impl Snapshot {
         (self.now, self.wall_clock, self.ledger) = (now, wall_clock, ledger);
         self.writes.forget_old(now);
         self.forget_moot_refusals();
-        self.history.update(&self.services, &self.slices, now);
+        let mut history = std::mem::take(&mut self.history);
+        history.update(self);
+        self.history = history;
     }
 
     /// A refusal holds its whole request for a day, which adds up where Services come and go.

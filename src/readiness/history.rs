@@ -7,11 +7,12 @@ use std::{
     time::Instant,
 };
 
-use crate::cluster::{
-    Uid,
-    helper::{Helping, Role, Slice},
-    service::Service,
-    store::Store,
+use crate::{
+    cluster::{
+        Uid,
+        helper::{Helping, Role},
+    },
+    plan::Snapshot,
 };
 
 #[derive(Default)]
@@ -28,7 +29,9 @@ struct Check {
 }
 
 impl History {
-    pub fn update(&mut self, services: &Store<Service>, slices: &Store<Slice>, now: Instant) {
+    pub fn update(&mut self, snapshot: &Snapshot) {
+        let Snapshot { services, slices, now, .. } = snapshot;
+        let now = *now;
         self.helpers = services
             .iter()
             .filter_map(|service| Some((service.helping.clone()?, service.reference.key())))

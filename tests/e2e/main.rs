@@ -13,6 +13,7 @@ mod node_safety;
 mod nodes;
 mod ownership;
 mod reports;
+mod resilience;
 mod robot;
 mod routes;
 mod settings;

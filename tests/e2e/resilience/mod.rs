@@ -1,0 +1,1 @@
+//! Whatever was missing, refused or restored, work resumes without a restart.
