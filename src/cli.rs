@@ -115,7 +115,8 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
     let output = match command {
         None => {
             let config = sources.load().map_err(failure(BAD_CONFIGURATION))?;
-            logs::start(&config.settings);
+            let _flushed_on_drop = logs::start(&config.settings)
+                .map_err(|error| (format!("cannot start logging: {error}"), FAILED))?;
             block_on(async { app::supervise(sources, config).await.map(|()| String::new()) })?
         }
         Some(Command::Doctor { json }) => {

@@ -1,18 +1,30 @@
 //! Serves `/metrics`, `/healthz` and `/readyz`.
 
 use std::{
+    collections::VecDeque,
     io,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     time::Duration,
 };
 
 use axum::{Router, http::StatusCode, http::header::CONTENT_TYPE, routing::get};
-use tokio::{net::TcpListener, time::sleep};
+use hyper::server::conn::http1;
+use hyper_util::{rt::TokioIo, service::TowerToHyperService};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::{AbortHandle, JoinSet, yield_now},
+    time::{sleep, timeout},
+};
 use tracing::warn;
 
 use super::{health::HEALTH, metrics::METRICS};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+const MOST_CONNECTIONS: usize = 64;
+/// For a connection's one request and its answer.
+const CONNECTION_TIME: Duration = Duration::from_secs(10);
+const LONGEST_HEAD: usize = 32 * 1024;
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 /// During a switch HCCM may still hold the port, so a taken address is waited for.
 pub async fn serve(address: SocketAddr) {
@@ -22,14 +34,46 @@ pub async fn serve(address: SocketAddr) {
         .route("/readyz", get(async || probe(HEALTH.readiness())));
     let mut reported = false;
     loop {
-        let served = async { axum::serve(bind(address).await?, routes.clone()).await };
-        if let Err(error) = served.await
-            && !std::mem::replace(&mut reported, true)
-        {
-            warn!("cannot serve metrics on {address} yet: {error}; metrics.address chooses another");
+        match bind(address).await {
+            Ok(listener) => return accept_forever(listener, routes).await,
+            Err(error) if !std::mem::replace(&mut reported, true) => {
+                warn!("cannot serve metrics on {address} yet: {error}; metrics.address chooses another");
+            }
+            Err(_) => {}
         }
         sleep(Duration::from_secs(2)).await;
     }
+}
+
+/// The oldest connection makes way for a new one, so that idle ones cannot lock a probe out.
+async fn accept_forever(listener: TcpListener, routes: Router) {
+    let mut tasks = JoinSet::new();
+    let mut open = VecDeque::<AbortHandle>::new();
+    loop {
+        let Ok((connection, _)) = listener.accept().await else {
+            sleep(ACCEPT_RETRY).await;
+            continue;
+        };
+        while tasks.try_join_next().is_some() {}
+        open.retain(|task| !task.is_finished());
+        if open.len() >= MOST_CONNECTIONS
+            && let Some(oldest) = open.pop_front()
+        {
+            oldest.abort();
+        }
+        open.push_back(tasks.spawn(answer(connection, routes.clone())));
+        // A request that has arrived is answered before a flood behind it can push it out.
+        yield_now().await;
+    }
+}
+
+async fn answer(connection: TcpStream, routes: Router) {
+    let exchange = http1::Builder::new()
+        .keep_alive(false)
+        .max_buf_size(LONGEST_HEAD)
+        .serve_connection(TokioIo::new(connection), TowerToHyperService::new(routes));
+    // Whatever goes wrong is the client's affair.
+    let _ = timeout(CONNECTION_TIME, exchange).await;
 }
 
 async fn bind(address: SocketAddr) -> io::Result<TcpListener> {

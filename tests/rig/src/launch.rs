@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
@@ -109,9 +109,17 @@ impl Launch {
     }
 
     pub fn spawn(self) -> Daemon {
+        self.spawn_with(Process::spawn)
+    }
+
+    /// The daemon's `log` stays empty.
+    pub fn spawn_with_stderr(self, stderr: impl Into<Stdio>) -> Daemon {
+        self.spawn_with(|command, log| Process::spawn_as_set(command.stderr(stderr), open_log(log)?))
+    }
+
+    fn spawn_with(self, spawn: impl FnOnce(&mut Command, &Path) -> Result<Process>) -> Daemon {
         let log_path = self.files.with_extension("log");
-        let process =
-            or_panic(self.command().and_then(|mut command| Process::spawn(&mut command, &log_path)));
+        let process = or_panic(self.command().and_then(|mut command| spawn(&mut command, &log_path)));
         let metrics_address = match self.env.get(METRICS_ADDRESS) {
             Some(address) => address.to_string_lossy().into_owned(),
             None => self.metrics_port.address().to_string(),

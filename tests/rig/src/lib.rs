@@ -4,8 +4,10 @@
 //!
 //! Helpers panic with a message instead of returning errors.
 
+mod clock;
 mod control_plane;
 mod daemon;
+mod gateway;
 mod http;
 mod kube;
 mod launch;
@@ -17,9 +19,11 @@ mod tools;
 mod wait;
 mod world;
 
+pub use clock::WallClock;
 pub use control_plane::CONTROLLER_USER;
 pub use control_plane::audit::KubeWrite;
 pub use daemon::Daemon;
+pub use gateway::{Gateway, Verb};
 pub use kube::{CLOUD_TAINT, Event, Kube, NodeSpec, ServiceSpec};
 pub use launch::{Finished, Launch};
 pub use nix::sys::signal::Signal;

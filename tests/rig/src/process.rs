@@ -26,7 +26,12 @@ impl Process {
     }
 
     pub fn spawn_logging_stderr(command: &mut Command, log: File) -> Result<Self> {
-        let child = command.stderr(log.try_clone()?).spawn();
+        Self::spawn_as_set(command.stderr(log.try_clone()?), log)
+    }
+
+    /// Leaves the command's output streams as they are.
+    pub fn spawn_as_set(command: &mut Command, log: File) -> Result<Self> {
+        let child = command.spawn();
         let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
         Ok(Self { child: Mutex::new(child), log })
     }

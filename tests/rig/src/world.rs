@@ -10,6 +10,7 @@ use hetzner_simulator::{Options, Simulator};
 use crate::control_plane::CONTROLLER_USER;
 use crate::control_plane::audit::{Audit, KubeWrite};
 use crate::control_plane::pool::Loan;
+use crate::gateway::Gateway;
 use crate::kube::{Kube, or_panic};
 use crate::launch::Launch;
 use crate::proxy::Proxy;
@@ -101,6 +102,21 @@ impl World {
 
     pub async fn api_proxy(&self) -> Proxy {
         Proxy::start(self.plane.address()).await
+    }
+
+    /// Whoever uses its kubeconfig has hccmd's rights.
+    pub async fn api_gateway(&self) -> Gateway {
+        or_panic(Gateway::start(self.kube_as(CONTROLLER_USER), self.dir()).await)
+    }
+
+    pub fn back_up_etcd(&self) {
+        or_panic(self.plane.back_up_etcd());
+    }
+
+    /// Goes back to the backup. Kubernetes asks that the API server be stopped first.
+    pub fn restore_etcd(&self) {
+        assert!(self.plane.is_private(), "only `World::private` may restore its etcd");
+        or_panic(self.plane.restore_etcd());
     }
 
     /// Kills the API server. etcd keeps the data.

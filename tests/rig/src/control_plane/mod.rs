@@ -7,10 +7,12 @@ mod reset;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use nix::sys::signal::Signal;
 use reqwest::Method;
 
 use crate::kube::Kube;
@@ -32,7 +34,7 @@ const START_ATTEMPTS: usize = 3;
 pub(crate) struct ControlPlane {
     // Fields drop in this order: the servers go before their files and ports.
     api_server: Mutex<Option<Process>>,
-    etcd: Process,
+    etcd: Mutex<Process>,
     sandbox: Sandbox,
     api_port: Port,
     /// For clients, and for peers.
@@ -77,7 +79,7 @@ impl ControlPlane {
         let etcd_ports = [Port::claim(), Port::claim()];
         Ok(Self {
             api_server: Mutex::new(None),
-            etcd: spawn_etcd(tools, &sandbox, &etcd_ports)?,
+            etcd: Mutex::new(spawn_etcd(tools, &sandbox, &etcd_ports)?),
             sandbox,
             api_port: Port::claim(),
             etcd_ports,
@@ -95,7 +97,7 @@ impl ControlPlane {
         let api_server = self.spawn_api_server()?;
         let kube = self.client(&self.admin)?;
         let outcome = within(START_LIMIT, async || {
-            for (name, process) in [("etcd", &self.etcd), ("kube-apiserver", &api_server)] {
+            for (name, process) in [("etcd", &*self.etcd()), ("kube-apiserver", &api_server)] {
                 if let Some(status) = process.status() {
                     return Some(Err(anyhow::anyhow!("{name} ended ({status}):\n{}", process.last_words())));
                 }
@@ -116,6 +118,35 @@ impl ControlPlane {
     /// Abruptly, as in a crash.
     pub fn stop_api_server(&self) {
         *self.api_server() = None;
+    }
+
+    /// Copies etcd's data directory as a crash would leave it.
+    pub fn back_up_etcd(&self) -> Result<()> {
+        let etcd = self.etcd();
+        etcd.signal(Signal::SIGSTOP);
+        let copied = self.copy("etcd", "etcd-backup");
+        etcd.signal(Signal::SIGCONT);
+        copied
+    }
+
+    /// Restarts etcd from the backup, so that its revision goes back.
+    pub fn restore_etcd(&self) -> Result<()> {
+        let mut etcd = self.etcd();
+        etcd.kill();
+        std::fs::remove_dir_all(self.sandbox.dir().join("etcd"))?;
+        self.copy("etcd-backup", "etcd")?;
+        *etcd = spawn_etcd(self.tools, &self.sandbox, &self.etcd_ports)?;
+        Ok(())
+    }
+
+    fn copy(&self, from: &str, to: &str) -> Result<()> {
+        let status = Command::new("cp").args(["-a", from, to]).current_dir(self.sandbox.dir()).status()?;
+        ensure!(status.success(), "cannot copy {from} to {to}");
+        Ok(())
+    }
+
+    fn etcd(&self) -> MutexGuard<'_, Process> {
+        self.etcd.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -6,7 +6,7 @@ mod services;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Certificate, Client, Identity, Method};
+use reqwest::{Certificate, Client, Identity, Method, RequestBuilder};
 use serde_json::Value;
 
 use crate::http;
@@ -125,6 +125,10 @@ impl Kube {
         Ok(reply)
     }
 
+    pub(crate) fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}{path}", self.url))
+    }
+
     /// A reply that is not JSON comes back as a string.
     pub(crate) async fn exchange(
         &self,
@@ -132,7 +136,7 @@ impl Kube {
         path: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<(u16, Value)> {
-        let mut request = self.client.request(method, format!("{}{path}", self.url));
+        let mut request = self.request(method, path);
         if let Some((content_type, body)) = body {
             request = request.header(CONTENT_TYPE, content_type).body(body.to_string());
         }
