@@ -4,8 +4,11 @@ use std::{borrow::Cow, collections::BTreeMap, fmt, net::IpAddr};
 
 use ipnet::IpNet;
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{self as core, NodeAddress, Taint};
-use serde::Deserialize;
+use k8s_openapi::{
+    api::core::v1::{self as core, NodeAddress, Taint},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::{
@@ -93,7 +96,42 @@ pub struct Spec {
     provider_id: Option<String>,
     #[serde(rename = "podCIDRs")]
     pod_cidrs: Vec<String>,
-    taints: Vec<Taint>,
+    taints: Vec<WireTaint>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WireTaint {
+    key: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<String>,
+    effect: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time_added: Option<String>,
+}
+
+/// A `Timestamp` ends a day before this year does. Its times are held in a year that no client can write.
+const LAST_YEAR: &str = "9999-";
+const LAST_YEAR_AS_HELD: &str = "-009001-";
+
+impl From<WireTaint> for Taint {
+    fn from(WireTaint { key, value, effect, time_added }: WireTaint) -> Self {
+        let held = |text: String| {
+            let text = text
+                .strip_prefix(LAST_YEAR)
+                .map_or(text.clone(), |rest| format!("{LAST_YEAR_AS_HELD}{rest}"));
+            // The API server gives out years of other than four digits, but takes none back.
+            text.parse().ok().map(Time)
+        };
+        Self { key, value, effect, time_added: time_added.and_then(held) }
+    }
+}
+
+impl From<Taint> for WireTaint {
+    fn from(Taint { key, value, effect, time_added }: Taint) -> Self {
+        let time_added = time_added.map(|time| time.0.to_string().replace(LAST_YEAR_AS_HELD, LAST_YEAR));
+        Self { key, value, effect, time_added }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -119,7 +157,7 @@ impl Slim for Node {
             labels: metadata.labels.unwrap_or_default().into(),
             annotations: metadata.annotations.into_iter().flatten().filter(|(key, _)| is_read(key)).collect(),
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
-            taints: fitted(spec.taints),
+            taints: fitted(spec.taints.into_iter().map(Taint::from).collect()),
             pod_cidrs: spec.pod_cidrs.iter().filter_map(|cidr| cidr.parse().ok()).collect(),
             kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
@@ -163,7 +201,7 @@ impl NodeEdit {
             patch["spec"]["providerID"] = json!(provider_id);
         }
         if let Some(taints) = &self.taints {
-            patch["spec"]["taints"] = json!(taints);
+            patch["spec"]["taints"] = json!(Vec::from_iter(taints.iter().cloned().map(WireTaint::from)));
         }
         patch
     }

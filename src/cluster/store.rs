@@ -1,10 +1,18 @@
 //! The local copy of the watched objects.
 
-use std::{collections::BTreeMap, ops::Deref, time::Instant};
+use std::{
+    collections::BTreeMap,
+    ops::Deref,
+    sync::atomic::{AtomicU64, Ordering},
+    time::Instant,
+};
 
 use kube::{Resource, runtime::watcher::Event};
 
-use super::{ObjectRef, Uid, watch::Watchable};
+use super::{
+    ObjectRef, Uid,
+    watch::{Decoded, Watchable},
+};
 
 /// A small domain type made from a watched object.
 pub trait Slim: PartialEq + Sized {
@@ -21,6 +29,8 @@ pub struct Seen<T> {
     pub first_seen: Instant,
     /// When a field that we read last changed.
     pub changed: Instant,
+    /// Why a part of it is missing from `object`.
+    pub flaw: Option<Box<str>>,
     pub object: T,
 }
 
@@ -42,12 +52,25 @@ impl<T> Deref for Seen<T> {
     }
 }
 
+/// The order in which replies and lists reach this process. Versions give none across a restore of etcd.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+struct Arrival(u64);
+
+impl Arrival {
+    fn next() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
 /// One object as the API server last gave it.
 pub struct Update<T> {
     reference: ObjectRef,
     version: String,
     object: Option<T>,
+    flaw: Option<Box<str>>,
     is_new: bool,
+    arrival: Arrival,
 }
 
 impl<T: Slim> Update<T> {
@@ -59,7 +82,15 @@ impl<T: Slim> Update<T> {
             name: text(&meta.name),
             uid: Uid(text(&meta.uid)),
         };
-        Self { reference, version: text(&meta.resource_version), object: T::slim(wire), is_new: false }
+        let version = text(&meta.resource_version);
+        Self {
+            reference,
+            version,
+            object: T::slim(wire),
+            flaw: None,
+            is_new: false,
+            arrival: Arrival::next(),
+        }
     }
 
     pub fn created(wire: T::Wire) -> Self {
@@ -67,7 +98,7 @@ impl<T: Slim> Update<T> {
     }
 
     pub fn deleted(reference: ObjectRef, version: String) -> Self {
-        Self { reference, version, object: None, is_new: false }
+        Self { reference, version, object: None, flaw: None, is_new: false, arrival: Arrival::next() }
     }
 
     pub fn version(&self) -> &str {
@@ -80,12 +111,14 @@ pub struct Store<T> {
     objects: BTreeMap<String, Box<Seen<T>>>,
     /// A list in progress. The old copy stays in force until it is whole.
     relisted: Vec<Update<T>>,
+    list_began: Arrival,
+    /// False until the first list, and while none can be had.
     pub synced: bool,
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self { objects: BTreeMap::new(), relisted: Vec::new(), synced: false }
+        Self { objects: BTreeMap::new(), relisted: Vec::new(), list_began: Arrival::default(), synced: false }
     }
 }
 
@@ -98,20 +131,41 @@ impl<T: Slim> Store<T> {
         self.objects.get(key).map(Box::as_ref)
     }
 
-    /// Returns whether anything that we read has changed. A heartbeat changes nothing.
+    /// Changes the copies alone, until the API server next gives each object.
+    pub fn amend(&mut self, mut change: impl FnMut(&Uid, &mut T)) {
+        for seen in self.objects.values_mut() {
+            change(&seen.reference.uid, &mut seen.object);
+        }
+    }
+
+    /// As `take`, for objects that were decoded whole.
+    #[cfg(test)]
     pub fn observe(&mut self, event: Event<T::Wire>, now: Instant, matters: impl Fn(&T) -> bool) -> bool {
-        let filtered = |wire: T::Wire| {
-            let update = Update::of(wire);
-            Update { object: update.object.filter(&matters), ..update }
+        self.take(super::watch::map_event(event, Decoded::whole), now, matters)
+    }
+
+    /// Returns whether anything that we read has changed. A heartbeat changes nothing.
+    pub fn take(
+        &mut self,
+        event: Event<Decoded<T::Wire>>,
+        now: Instant,
+        matters: impl Fn(&T) -> bool,
+    ) -> bool {
+        let filtered = |Decoded { object, flaw }| {
+            let update = Update::of(object);
+            Update { object: update.object.filter(&matters), flaw, ..update }
         };
         match event {
-            Event::Apply(wire) => return self.put(filtered(wire), now),
-            Event::Delete(wire) => {
-                return self.objects.remove(&Update::<T>::of(wire).reference.key()).is_some();
+            Event::Apply(decoded) => return self.put(filtered(decoded), now),
+            Event::Delete(decoded) => {
+                return self.objects.remove(&Update::<T>::of(decoded.object).reference.key()).is_some();
             }
-            Event::Init => self.relisted.clear(),
-            Event::InitApply(wire) => {
-                self.relisted.extend(Some(filtered(wire)).filter(|new| new.object.is_some()))
+            Event::Init => {
+                self.relisted.clear();
+                self.list_began = Arrival::next();
+            }
+            Event::InitApply(decoded) => {
+                self.relisted.extend(Some(filtered(decoded)).filter(|new| new.object.is_some()))
             }
             Event::InitDone => {
                 let mut old = std::mem::take(&mut self.objects);
@@ -132,6 +186,10 @@ impl<T: Slim> Store<T> {
 
     /// Takes in the reply to our own write, so that the next plan does not repeat it.
     pub fn absorb(&mut self, update: Update<T>, now: Instant) {
+        // A job can outlast a restore, and the version of its reply would then hide every later change.
+        if update.arrival < self.list_began {
+            return;
+        }
         let known = self.get(&update.reference.key());
         // Anything else has been deleted since, and must not come back.
         if known.map_or(update.is_new, |seen| seen.reference == update.reference) {
@@ -139,7 +197,7 @@ impl<T: Slim> Store<T> {
         }
     }
 
-    fn put(&mut self, Update { reference, version, object, .. }: Update<T>, now: Instant) -> bool {
+    fn put(&mut self, Update { reference, version, object, flaw, .. }: Update<T>, now: Instant) -> bool {
         let key = reference.key();
         let known = self.objects.get_mut(&key).filter(|seen| seen.reference == reference);
         let number = |version: &str| version.parse::<u128>().ok();
@@ -147,7 +205,8 @@ impl<T: Slim> Store<T> {
             (Some(seen), _) if number(&version).is_some_and(|new| Some(new) < number(&seen.version)) => false,
             (Some(seen), Some(object)) => {
                 seen.version = version;
-                let changed = seen.object != object;
+                let changed = seen.object != object || seen.flaw != flaw;
+                seen.flaw = flaw;
                 seen.object = object;
                 if changed {
                     seen.changed = now;
@@ -155,11 +214,40 @@ impl<T: Slim> Store<T> {
                 changed
             }
             (None, Some(object)) => {
-                self.objects
-                    .insert(key, Seen { reference, version, first_seen: now, changed: now, object }.into());
+                self.objects.insert(
+                    key,
+                    Seen { reference, version, first_seen: now, changed: now, flaw, object }.into(),
+                );
                 true
             }
             (_, None) => self.objects.remove(&key).is_some(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::cluster::node::{Node, NodeWire};
+
+    fn node(version: &str, provider_id: &str) -> NodeWire {
+        let metadata = json!({"name": "n1", "uid": "u1", "resourceVersion": version});
+        serde_json::from_value(json!({"metadata": metadata, "spec": {"providerID": provider_id}})).unwrap()
+    }
+
+    #[test]
+    fn a_reply_from_before_a_restore_hides_no_later_change() {
+        let now = Instant::now();
+        let mut store = Store::<Node>::default();
+        store.observe(Event::Apply(node("900", "old")), now, |_| true);
+        let reply = Update::of(node("901", "lost"));
+        for event in [Event::Init, Event::InitApply(node("10", "restored")), Event::InitDone] {
+            store.observe(event, now, |_| true);
+        }
+        store.absorb(reply, now);
+        store.observe(Event::Apply(node("11", "new")), now, |_| true);
+        assert_eq!(store.get("n1").unwrap().provider_id.as_deref(), Some("new"));
     }
 }

@@ -73,6 +73,10 @@ impl State {
         let snapshot = &mut self.snapshot;
         snapshot.advance(now, wall_clock, ledger);
         (self.plan, self.outdated_at) = (plan::plan(snapshot), None);
+        // A plan that is empty for want of a list says nothing about what is wanted or at rest.
+        if !snapshot.nodes.synced || !snapshot.services.synced {
+            return;
+        }
 
         let is_wanted: BTreeSet<&Source> = self.plan.reads.keys().map(|(source, _)| source).collect();
         snapshot.forget_single_reads(|source| is_wanted.contains(source));
@@ -87,6 +91,21 @@ impl State {
             |id| planned.contains(&Claim::LoadBalancer(id)),
             |id| self.jobs.holds(&Claim::LoadBalancer(id)),
         );
+        self.withhold_jobs_on_flawed_objects();
+    }
+
+    /// What is missing from our copy of an object would be undone by a change planned from it.
+    fn withhold_jobs_on_flawed_objects(&mut self) {
+        let Snapshot { nodes, services, .. } = &self.snapshot;
+        let nodes = nodes.iter().map(|node| (&node.reference, &node.flaw));
+        let services = services.iter().map(|service| (&service.reference, &service.flaw));
+        for (object, flaw) in nodes.chain(services) {
+            let Some(flaw) = flaw else { continue };
+            let claim = Claim::Object(object.uid.clone());
+            self.plan.jobs.retain(|job| !job.claims.contains(&claim));
+            let message = format!("It is left as it is, because {flaw}. Correct or remove that field");
+            self.plan.warnings.push(Notice::warning(object, "UnreadableObject", message));
+        }
     }
 
     pub fn queue_jobs(&mut self) {

@@ -1,6 +1,9 @@
 //! Feeds the snapshot from Kubernetes.
 
-use std::{collections::BTreeSet, time::Duration, time::Instant};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::{Duration, Instant},
+};
 
 use futures::{StreamExt, stream::BoxStream};
 use kube::{
@@ -14,7 +17,7 @@ use crate::{
         node::NodeWire,
         pod::{Gate, Pod, PodWire, Selection},
         service::ServiceWire,
-        watch::{RETRY, events},
+        watch::{Decoded, Link, RETRY, Signal, follow},
     },
     plan::Snapshot,
     telemetry::health::{Dependency, HEALTH},
@@ -24,10 +27,33 @@ use crate::{
 const IDLE_RETRY: Duration = Duration::from_secs(60);
 
 pub enum Input {
-    Node(Result<Event<NodeWire>, String>),
-    Service(Result<Event<ServiceWire>, String>),
-    Pod(Result<Event<PodWire>, String>),
-    Slice(Result<Event<SliceWire>, String>),
+    Node(Signal<NodeWire>),
+    Service(Signal<ServiceWire>),
+    Pod(Signal<PodWire>),
+    Slice(Signal<SliceWire>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Nodes,
+    Services,
+    Pods,
+    Slices,
+}
+
+impl Kind {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Nodes => "Nodes",
+            Self::Services => "Services",
+            Self::Pods => "pods",
+            Self::Slices => "EndpointSlices",
+        }
+    }
+
+    fn is_core(self) -> bool {
+        matches!(self, Self::Nodes | Self::Services)
+    }
 }
 
 pub struct Watches {
@@ -37,17 +63,25 @@ pub struct Watches {
     /// `None` until pods are watched.
     scope: Option<BTreeSet<Selection>>,
     pods_are_listed: bool,
+    /// Why each kind cannot be listed.
+    blind: BTreeMap<Kind, String>,
     /// Why Nodes or Services cannot be listed.
     pub error: Option<String>,
 }
 
 impl Watches {
     pub fn new(client: Client) -> Self {
-        let nodes = events(Api::all(client.clone()), Config::default(), RETRY).map(Input::Node);
-        let services = events(Api::all(client.clone()), Config::default(), RETRY).map(Input::Service);
-        let (core, pods) =
-            (futures::stream::select(nodes, services).boxed(), futures::stream::pending().boxed());
-        Self { client, core, pods, scope: None, pods_are_listed: false, error: None }
+        let nodes = follow(Api::all(client.clone()), Config::default(), RETRY).map(Input::Node);
+        let services = follow(Api::all(client.clone()), Config::default(), RETRY).map(Input::Service);
+        Self {
+            client,
+            core: futures::stream::select(nodes, services).boxed(),
+            pods: futures::stream::pending().boxed(),
+            scope: None,
+            pods_are_listed: false,
+            blind: BTreeMap::new(),
+            error: None,
+        }
     }
 
     /// The API server cannot select pods by readiness gate, so all pass by and only those that matter
@@ -55,11 +89,12 @@ impl Watches {
     pub fn follow_pods(&mut self, scope: Option<&BTreeSet<Selection>>) {
         let Some(scope) = scope.filter(|&scope| self.scope.as_ref() != Some(scope)) else { return };
         let retry = if scope.is_empty() { IDLE_RETRY } else { RETRY * 4 };
-        let pods = events(Api::all(self.client.clone()), Config::default(), retry).map(Input::Pod);
-        let slices = events(Api::all(self.client.clone()), Config::default().labels(SLICE_SELECTOR), retry)
+        let pods = follow(Api::all(self.client.clone()), Config::default(), retry).map(Input::Pod);
+        let slices = follow(Api::all(self.client.clone()), Config::default().labels(SLICE_SELECTOR), retry)
             .map(Input::Slice);
-        (self.pods, self.scope, self.pods_are_listed) =
-            (futures::stream::select(pods, slices).boxed(), Some(scope.clone()), false);
+        self.pods = futures::stream::select(pods, slices).boxed();
+        self.scope = Some(scope.clone());
+        self.pods_are_listed = false;
     }
 
     /// Whether each watch has delivered its list, or its error.
@@ -80,42 +115,73 @@ impl Watches {
     /// Returns whether the snapshot changed.
     pub fn observe(&mut self, input: Input, snapshot: &mut Snapshot) -> bool {
         let now = Instant::now();
-        let (kind, changed) = match input {
-            Input::Node(event) => ("Nodes", event.map(|event| snapshot.nodes.observe(event, now, |_| true))),
-            Input::Service(event) => {
-                ("Services", event.map(|event| snapshot.services.observe(event, now, |_| true)))
-            }
-            Input::Slice(event) => {
-                ("EndpointSlices", event.map(|event| snapshot.slices.observe(event, now, |_| true)))
-            }
-            Input::Pod(event) => {
-                let scope = || self.scope.iter().flatten();
-                if matches!(event, Ok(Event::InitDone)) {
-                    (snapshot.pod_scope, self.pods_are_listed) = (scope().cloned().collect(), true);
+        match input {
+            Input::Node(signal) => self.take(Kind::Nodes, signal, snapshot, |_, snapshot, event| {
+                snapshot.nodes.take(event, now, |_| true)
+            }),
+            Input::Service(signal) => self.take(Kind::Services, signal, snapshot, |_, snapshot, event| {
+                snapshot.services.take(event, now, |_| true)
+            }),
+            Input::Slice(signal) => self.take(Kind::Slices, signal, snapshot, |_, snapshot, event| {
+                snapshot.slices.take(event, now, |_| true)
+            }),
+            Input::Pod(signal) => self.take(Kind::Pods, signal, snapshot, Self::store_pod),
+        }
+    }
+
+    fn take<W>(
+        &mut self,
+        kind: Kind,
+        signal: Signal<W>,
+        snapshot: &mut Snapshot,
+        store: impl FnOnce(&mut Self, &mut Snapshot, Event<Decoded<W>>) -> bool,
+    ) -> bool {
+        match signal {
+            Signal::Change(event) => {
+                if matches!(event, Event::InitDone) {
+                    self.blind.remove(&kind);
+                    self.publish_blindness(snapshot);
                 }
-                let matters = |pod: &Pod| {
-                    matches!(pod.gate, Gate::Shut(_)) || scope().any(|selection| selection.contains(pod))
-                };
-                ("pods", event.map(|event| snapshot.pods.observe(event, now, matters)))
+                store(self, snapshot, event)
             }
-        };
-        // A watch announces a new list before each attempt at it, which clears nothing.
-        if changed == Ok(false) {
-            return false;
-        }
-        if matches!(kind, "Nodes" | "Services") {
-            self.error = changed.clone().err().map(|cause| format!("waiting to list {kind}: {cause}"));
-            HEALTH.set_wait(Dependency::Watch(kind), self.error.clone());
-            return changed.is_ok();
-        }
-        let prefix = format!("Cannot list {kind}");
-        match changed {
-            Ok(_) => drop(snapshot.pod_watch_error.take_if(|error| error.starts_with(&prefix))),
-            Err(cause) if snapshot.pod_watch_error.is_none() => {
-                snapshot.pod_watch_error = Some(format!("{prefix}: {cause}"))
+            Signal::Link(link) => {
+                self.report(kind, &link);
+                let Link::Blind(cause) = link else { return false };
+                let is_news = self.blind.insert(kind, cause.clone()) != Some(cause);
+                self.publish_blindness(snapshot);
+                is_news
             }
-            Err(_) => return false,
+            Signal::Time(at, time) => {
+                snapshot.clock.witness(at, time);
+                false
+            }
         }
-        true
+    }
+
+    fn store_pod(&mut self, snapshot: &mut Snapshot, event: Event<Decoded<PodWire>>) -> bool {
+        let scope = || self.scope.iter().flatten();
+        if matches!(event, Event::InitDone) {
+            snapshot.pod_scope = scope().cloned().collect();
+            self.pods_are_listed = true;
+        }
+        let matters =
+            |pod: &Pod| matches!(pod.gate, Gate::Shut(_)) || scope().any(|selection| selection.contains(pod));
+        snapshot.pods.take(event, Instant::now(), matters)
+    }
+
+    /// Nothing is planned from a copy that cannot be renewed: it could open what has since been closed.
+    fn publish_blindness(&mut self, snapshot: &mut Snapshot) {
+        snapshot.nodes.synced &= !self.blind.contains_key(&Kind::Nodes);
+        snapshot.services.synced &= !self.blind.contains_key(&Kind::Services);
+        let core = self.blind.iter().find(|(kind, _)| kind.is_core());
+        self.error = core.map(|(kind, cause)| format!("waiting to list {}: {cause}", kind.name()));
+        let other = self.blind.iter().find(|(kind, _)| !kind.is_core());
+        snapshot.pod_watch_error = other.map(|(kind, cause)| format!("Cannot list {}: {cause}", kind.name()));
+    }
+
+    fn report(&self, kind: Kind, link: &Link) {
+        let is_needed = kind.is_core() || self.scope.as_ref().is_some_and(|scope| !scope.is_empty());
+        let wait = if is_needed { link.wait_for(kind.name()) } else { None };
+        HEALTH.set_wait(Dependency::Watch(kind.name()), wait);
     }
 }

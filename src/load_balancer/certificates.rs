@@ -240,7 +240,7 @@ pub fn inherit(planner: &mut Planner<'_>, request: &Request<'_>) -> Vec<Step> {
 /// Deletes our certificates that nothing has wanted for the grace period.
 pub fn sweep(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
     let snapshot = planner.snapshot;
-    let (now, grace) = (snapshot.wall_clock.as_second(), snapshot.settings.certificate_grace.0);
+    let grace = snapshot.settings.certificate_grace.0;
     for certificate in snapshot.inventory.certificates.iter() {
         let may_want = |request: &Request<'_>| {
             request.is_leaving() || request.wants_managed_certificate() || !request.is_valid()
@@ -263,15 +263,14 @@ pub fn sweep(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
             certificate.id,
             certificate.labels.get(labels::UNUSED_SINCE).and_then(|text| text.parse::<i64>().ok()),
         );
-        let waited =
-            since.map(|since| Duration::from_secs(now.saturating_sub(since).try_into().unwrap_or(0)));
-        let write = match waited {
+        let write = match since.map(|since| snapshot.age_of(since)) {
             Some(waited) if waited < grace => {
                 planner.revisit_at(snapshot.now + (grace - waited));
                 continue;
             }
             None if !grace.is_zero() => {
                 let mut labels = certificate.labels.clone();
+                let now = snapshot.stamp();
                 // Whole minutes, so that a refused write stays the same write and backs off.
                 let stamp = if grace.as_secs() >= 600 { now - now % 60 } else { now };
                 labels.insert(labels::UNUSED_SINCE.into(), stamp.to_string());

@@ -47,15 +47,14 @@ pub struct Deletions {
 
 impl Deletions {
     pub fn new(snapshot: &Snapshot) -> Self {
-        let oldest = snapshot.wall_clock.as_second() - i64::from(snapshot.settings.deletion_period.seconds());
         let mut recent = snapshot.ledger.deletions.clone();
-        recent.retain(|_, at| *at > oldest);
+        recent.retain(|_, at| snapshot.age_of(*at) < snapshot.settings.deletion_period.0);
         Self { recent, planned: 0 }
     }
 
     pub fn consider(&mut self, planner: &mut Planner<'_>, machine: &Machine<'_>, id: ProviderId) {
         let (node, snapshot) = (machine.node, planner.snapshot);
-        let (settings, now) = (&snapshot.settings, snapshot.wall_clock.as_second());
+        let settings = &snapshot.settings;
         if node.deleting || !settings.monitors_nodes() {
             return;
         }
@@ -65,15 +64,14 @@ impl Deletions {
         } else if node.ready {
             "it is Ready. If a new server runs it, delete the Node and restart its kubelet"
         } else if !is_counted && self.recent.len() + self.planned >= settings.max_deletions.0 as usize {
-            let age =
-                self.recent.values().min().map_or(0, |at| now.saturating_sub(*at).try_into().unwrap_or(0));
-            let wait = settings.deletion_period.0.saturating_sub(Duration::from_secs(age));
+            let age = self.recent.values().map(|at| snapshot.age_of(*at)).max().unwrap_or_default();
+            let wait = settings.deletion_period.0.saturating_sub(age);
             planner.revisit_at(snapshot.now + wait.max(Duration::from_secs(1)));
             "nodes.max_deletions Nodes were already deleted in this nodes.deletion_period"
         } else {
             self.planned += usize::from(!is_counted);
             let mut counted = self.recent.clone();
-            counted.entry(node.uid().0.clone()).or_insert(now);
+            counted.entry(node.uid().0.clone()).or_insert(snapshot.stamp());
             let steps = vec![
                 Step::Record(Mark::Deletions(counted)),
                 Step::node(node, NodeChange::Delete),

@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
-use k8s_openapi::api::core::v1::ConfigMap;
+use k8s_openapi::api::core::v1::{ConfigMap, Pod};
 use kube::{Api, Client, api::ListParams};
+use serde::de::IgnoredAny;
 
 use super::{Findings, Level};
 use crate::{
     cluster::{
         hccm::{Lookout, Sight},
         node::{K3S_ARGUMENTS, Node},
-        pod::PodWire,
         store::Seen,
+        watch::Wire,
     },
     config::text::join,
     inspect::{
@@ -51,7 +52,8 @@ pub async fn rivals(found: &mut Findings, client: &Client) {
         Err(cause) => found.skip("hccm", cause),
     }
     let proxies = ListParams::default().labels("svccontroller.k3s.cattle.io/svcname").limit(1);
-    if Api::<PodWire>::all(client.clone()).list(&proxies).await.is_ok_and(|pods| !pods.items.is_empty()) {
+    let pods = Api::<Wire<Pod, IgnoredAny, IgnoredAny>>::all(client.clone());
+    if pods.list(&proxies).await.is_ok_and(|pods| !pods.items.is_empty()) {
         found.fault("k3s", "k3s's servicelb is running, and overwrites Services' addresses", K3S_FIX);
     }
     // hccmd's own identity may not read this Lease; the Nodes' arguments cover that case.

@@ -1,5 +1,7 @@
 //! Everything that a plan is made from.
 
+mod clock;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
@@ -9,6 +11,7 @@ use std::{
 
 use jiff::Timestamp;
 
+use self::clock::Clock;
 use super::Backoff;
 use crate::{
     cluster::{
@@ -97,7 +100,10 @@ pub struct Snapshot {
     pub settings: Arc<Settings>,
     pub has_robot_login: bool,
     pub now: Instant,
+    /// The time of the first plan, and what has passed since. It does not follow a jump of the host's
+    /// clock, so a time that outlives this process is written with `stamp` and read with `age_of`.
     pub wall_clock: Timestamp,
+    pub clock: Clock,
     pub nodes: Store<Node>,
     pub services: Store<Service>,
     /// Only those behind a shut gate, and those in `pod_scope`.
@@ -128,6 +134,7 @@ impl Snapshot {
             has_robot_login,
             now: Instant::now(),
             wall_clock: Timestamp::now(),
+            clock: Clock::default(),
             nodes: Store::default(),
             services: Store::default(),
             pods: Store::default(),
@@ -147,13 +154,29 @@ impl Snapshot {
     }
 
     /// Brings what depends on time up to date. Call it before each plan.
-    pub fn advance(&mut self, now: Instant, wall_clock: Timestamp, ledger: Arc<Ledger>) {
-        (self.now, self.wall_clock, self.ledger) = (now, wall_clock, ledger);
+    pub fn advance(&mut self, now: Instant, host_time: Timestamp, ledger: Arc<Ledger>) {
+        self.now = now;
+        self.wall_clock = self.clock.advance(now, host_time);
+        self.ledger = ledger;
+        self.clock.restate_terminations(&mut self.pods, now, self.wall_clock);
         self.writes.forget_old(now);
         self.forget_moot_refusals();
         let mut history = std::mem::take(&mut self.history);
         history.update(self);
         self.history = history;
+    }
+
+    /// The host's time in Unix seconds, to be stored.
+    pub fn stamp(&self) -> i64 {
+        self.clock.host_time().unwrap_or(self.wall_clock).as_second()
+    }
+
+    /// How long ago a stamp was made, at the least. One from the future counts from our first plan.
+    pub fn age_of(&self, stamp: i64) -> Duration {
+        let age = Timestamp::from_second(stamp)
+            .ok()
+            .and_then(|time| self.clock.age_of(time, self.now, self.wall_clock));
+        age.unwrap_or_else(|| self.clock.running_time(self.now))
     }
 
     /// A refusal holds its whole request for a day, which adds up where Services come and go.

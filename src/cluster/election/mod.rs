@@ -2,18 +2,18 @@
 //!
 //! Clocks of other hosts are never trusted: a Lease runs from when we saw it change.
 
+pub mod lease;
+
 use std::{pin::pin, time::Duration};
 
 use futures::StreamExt;
 use jiff::Timestamp;
-use k8s_openapi::{
-    api::coordination::v1::{Lease, LeaseSpec},
-    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
-};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::{Api, Client, api::PostParams, runtime::watcher};
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 use tracing::{info, warn};
 
+use self::lease::{Lease, LeaseSpec};
 use super::{explain, status_code, watch};
 use crate::{
     config::Settings,
@@ -23,6 +23,9 @@ use crate::{
         metrics::METRICS,
     },
 };
+
+/// A holder that has been silent for this long is gone, whatever duration it asked for.
+const LONGEST_LEASE_SECONDS: i32 = 3600;
 
 pub struct Elector {
     api: Api<Lease>,
@@ -125,9 +128,11 @@ impl Elector {
         self.report(false);
         let give_up = async {
             let mut lease = self.api.get(&self.name).await.ok()?;
-            let spec =
-                lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))?;
-            (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
+            if lease.spec.holder_identity != self.identity {
+                return None;
+            }
+            lease.spec.holder_identity.clear();
+            lease.spec.lease_duration_seconds = 1;
             self.api.replace(&self.name, &PostParams::default(), &lease).await.ok()
         };
         if self.observed.is_some()
@@ -146,24 +151,27 @@ impl Elector {
         let started = Instant::now();
         let current = self.api.get_opt(&self.name).await.map_err(|error| explain(&error))?;
         if let Some(lease) = &current {
+            // A restore of etcd can bring back our name while the present holder still writes.
+            let went_back =
+                |(seen, _): &(Lease, Instant)| lease.spec.lease_transitions < seen.spec.lease_transitions;
+            if self.observed.as_ref().is_some_and(went_back)
+                && let Some(held) = self.held_by_another()
+            {
+                return Ok(held);
+            }
             let unchanged = self.observed.take().filter(|(seen, _)| seen.spec == lease.spec);
             self.observed = Some((lease.clone(), unchanged.map_or_else(Instant::now, |(_, since)| since)));
         }
         // A Lease deleted under its holder still runs out first.
-        if let Some((Lease { spec: Some(spec), .. }, since)) = &self.observed {
-            let holder = spec.holder_identity.clone().unwrap_or_default();
-            let until = *since
-                + Duration::from_secs(spec.lease_duration_seconds.unwrap_or(0).try_into().unwrap_or(0));
-            if !holder.is_empty() && holder != self.identity && Instant::now() < until {
-                return Ok(Attempt::HeldBy { holder, until });
-            }
+        if let Some(held) = self.held_by_another() {
+            return Ok(held);
         }
         let params = PostParams::default();
         let written = match current {
             Some(lease) => self.api.replace(&self.name, &params, &self.claimed(lease)).await,
             None => {
                 let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
-                self.api.create(&params, &self.claimed(Lease { metadata, spec: None })).await
+                self.api.create(&params, &self.claimed(Lease { metadata, spec: LeaseSpec::default() })).await
             }
         };
         match written {
@@ -178,21 +186,29 @@ impl Elector {
         }
     }
 
+    fn held_by_another(&self) -> Option<Attempt> {
+        let (Lease { spec, .. }, since) = self.observed.as_ref()?;
+        let seconds = spec.lease_duration_seconds.min(LONGEST_LEASE_SECONDS.max(self.lease_seconds));
+        let until = *since + Duration::from_secs(seconds.try_into().unwrap_or(0));
+        let holder = spec.holder_identity.clone();
+        let is_held = !holder.is_empty() && holder != self.identity && Instant::now() < until;
+        is_held.then_some(Attempt::HeldBy { holder, until })
+    }
+
     /// The metadata keeps its `resourceVersion`, so the write fails if anyone wrote in between.
-    fn claimed(&self, Lease { metadata, spec }: Lease) -> Lease {
-        let now = Some(MicroTime(Timestamp::now()));
-        let old = spec.unwrap_or_default();
-        let renewal = old.holder_identity.as_ref() == Some(&self.identity);
+    fn claimed(&self, Lease { metadata, spec: old }: Lease) -> Lease {
+        let now = Some(format!("{:.6}", Timestamp::now()));
+        let is_renewal = old.holder_identity == self.identity;
         let spec = LeaseSpec {
-            holder_identity: Some(self.identity.clone()),
-            lease_duration_seconds: Some(self.lease_seconds),
-            acquire_time: if renewal { old.acquire_time.clone() } else { now.clone() },
+            holder_identity: self.identity.clone(),
+            lease_duration_seconds: self.lease_seconds,
+            acquire_time: if is_renewal { old.acquire_time } else { now.clone() },
             renew_time: now,
             lease_transitions: Some(
-                old.lease_transitions.map_or(0, |count| count.saturating_add((!renewal).into())),
+                old.lease_transitions.map_or(0, |count| count.saturating_add((!is_renewal).into())),
             ),
-            ..old
+            other: old.other,
         };
-        Lease { metadata, spec: Some(spec) }
+        Lease { metadata, spec }
     }
 }

@@ -1,24 +1,12 @@
-//! Watches that decode only the fields we read.
+//! Objects with only the fields that we read.
 
-use std::{fmt::Debug, marker::PhantomData, time::Duration};
+use std::{fmt::Debug, marker::PhantomData};
 
-use futures::{Stream, StreamExt};
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
-use kube::{
-    Api,
-    runtime::watcher::{self, Event},
-};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
-use tokio::time::sleep;
 
-use super::{explain, status_code};
 use crate::Labels;
-
-/// Short watches bound the time that a silently dead connection can hide changes.
-pub const WATCH_SECONDS: u32 = 60;
-/// The API server is local, and must be noticed soon after it starts.
-pub const RETRY: Duration = Duration::from_millis(500);
-const PAGE_SIZE: u32 = 200;
 
 /// An object of kind `K` with a smaller spec and status, and without `managedFields`.
 #[derive(Clone, Debug, Deserialize)]
@@ -33,6 +21,18 @@ pub struct Wire<K, Spec, Status> {
     kind: PhantomData<K>,
 }
 
+/// The API server stores times that a `Timestamp` cannot hold. Each of those becomes the nearest that it can.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LenientTime(pub Timestamp);
+
+impl<'de> Deserialize<'de> for LenientTime {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(json)?;
+        let nearest = if text.starts_with('-') { Timestamp::MIN } else { Timestamp::MAX };
+        Ok(Self(text.parse().unwrap_or(nearest)))
+    }
+}
+
 pub fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D::Error> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
@@ -41,8 +41,8 @@ pub fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D
         namespace: Option<String>,
         uid: Option<String>,
         resource_version: Option<String>,
-        creation_timestamp: Option<Time>,
-        deletion_timestamp: Option<Time>,
+        creation_timestamp: Option<LenientTime>,
+        deletion_timestamp: Option<LenientTime>,
         deletion_grace_period_seconds: Option<i64>,
         labels: Option<Labels>,
         annotations: Option<Labels>,
@@ -54,8 +54,8 @@ pub fn slim_metadata<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D
         namespace: slim.namespace,
         uid: slim.uid,
         resource_version: slim.resource_version,
-        creation_timestamp: slim.creation_timestamp,
-        deletion_timestamp: slim.deletion_timestamp,
+        creation_timestamp: slim.creation_timestamp.map(|time| Time(time.0)),
+        deletion_timestamp: slim.deletion_timestamp.map(|time| Time(time.0)),
         deletion_grace_period_seconds: slim.deletion_grace_period_seconds,
         labels: slim.labels,
         annotations: slim.annotations,
@@ -88,7 +88,7 @@ macro_rules! resource {
         }
     };
 }
-pub(super) use resource;
+pub(in crate::cluster) use resource;
 
 resource!(Wire<K, Spec, Status>, K, K: k8s_openapi::Resource, Spec, Status);
 
@@ -99,33 +99,4 @@ pub trait Watchable:
 impl<W: kube::Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static> Watchable
     for W
 {
-}
-
-/// Never ends, and waits `retry` after each error. An error here means that the watch is down.
-pub fn events<W: Watchable>(
-    api: Api<W>,
-    selection: watcher::Config,
-    retry: Duration,
-) -> impl Stream<Item = Result<Event<W>, String>> + Send {
-    let stream = watcher::watcher(api, selection.timeout(WATCH_SECONDS).page_size(PAGE_SIZE)).boxed();
-    futures::stream::unfold((stream, false), move |(mut stream, mut failed)| async move {
-        loop {
-            if std::mem::replace(&mut failed, true) {
-                sleep(retry).await;
-            }
-            let cause = match stream.next().await? {
-                Ok(event) => return Some((Ok(event), (stream, false))),
-                Err(watcher::Error::InitialListFailed(error)) => explain(&error),
-                Err(watcher::Error::WatchStartFailed(error)) if status_code(&error) == Some(403) => {
-                    explain(&error)
-                }
-                // A watch that broke or expired is resumed. Success would send no event to clear an error.
-                Err(error) => {
-                    tracing::debug!(%error, "resuming a watch");
-                    continue;
-                }
-            };
-            return Some((Err(cause), (stream, true)));
-        }
-    })
 }
