@@ -27,17 +27,25 @@ use crate::{
     },
 };
 
-const TOKEN: &str = "Hetzner token";
-const LOGIN: &str = "Robot login";
-
 /// What outlives a reload.
-#[derive(Default)]
 pub struct Lasting {
     connection: Connection,
     budget: Budget,
     robot_limits: RobotLimits,
     token: Rotating<Secret>,
     login: Rotating<Login>,
+}
+
+impl Default for Lasting {
+    fn default() -> Self {
+        Self {
+            connection: Connection::default(),
+            budget: Budget::default(),
+            robot_limits: RobotLimits::default(),
+            token: Rotating::new("Hetzner token"),
+            login: Rotating::new("Robot login"),
+        }
+    }
 }
 
 pub struct Daemon<'a> {
@@ -140,14 +148,14 @@ impl<'a> Daemon<'a> {
 
 impl Work<'_> {
     async fn await_token(&mut self) {
-        while self.lasting.token.in_use.is_none() {
+        while self.lasting.token.in_use().is_none() {
             let token = self.config.token.read_token();
             HEALTH.set_wait(
                 Dependency::Token,
                 token.as_ref().err().map(|cause| format!("waiting for a Hetzner token: {cause}")),
             );
             match token {
-                Ok(token) => self.lasting.token.in_use = Some(token),
+                Ok(token) => self.lasting.token.start_with(token),
                 Err(_) => sleep(RETRY).await,
             }
         }
@@ -155,7 +163,7 @@ impl Work<'_> {
 
     /// A new secret starts a new engine: it may be for another project, and the two must never mix.
     async fn run_forever(&mut self) {
-        let Lasting { connection, budget, robot_limits, token, login } = &mut *self.lasting;
+        let Lasting { connection, budget, robot_limits, token, login } = &*self.lasting;
         let (config, settings) = (&self.config, Arc::new(self.config.settings.clone()));
         let cloud = |token: &Secret| Cloud::new(&settings, token.clone(), budget.clone(), self.fence.clone());
         let robot = |login: &Login| Robot::new(&settings, login.clone(), robot_limits.clone());
@@ -166,15 +174,16 @@ impl Work<'_> {
 
         // The files may have changed while this copy stood by.
         let catch_up = async {
-            let token = async { token.offer(TOKEN, read_token()?, &check_token).await.ok() };
-            let login = async { login.offer(LOGIN, read_login()?, &check_login).await.ok() };
+            let token = async { token.offer(read_token()?, &check_token).await.ok() };
+            let login = async { login.offer(read_login()?, &check_login).await.ok() };
             tokio::join!(token, login)
         };
         let _ = timeout(Duration::from_secs(2), catch_up).await;
 
         loop {
-            let secrets =
-                (token.in_use.clone(), login.in_use.clone().filter(|_| config.robot_login.is_some()));
+            // Another account's login proves no server gone, so it needs no trial.
+            login.pass_trial();
+            let secrets = (token.in_use(), config.robot_login.as_ref().and(login.in_use()));
             let open = async || {
                 let kube = connection.client(Some(self.fence.clone()));
                 let ledger = LedgerStore::open(kube.clone(), &settings.lease_namespace.0).await?;
@@ -191,17 +200,36 @@ impl Work<'_> {
                         clients.as_ref().err().map(|cause| format!("waiting for the ledger: {cause}")),
                     );
                     match clients {
-                        Ok(clients) => Engine::new(clients.into(), settings.dry_run).run().await,
+                        Ok(clients) => return run_engine(clients.into(), token).await,
                         Err(_) => sleep(RETRY).await,
                     }
                 }
             };
             tokio::select! {
                 () = run => {}
-                () = token.replaced(TOKEN, read_token, &check_token) => {}
-                () = login.replaced(LOGIN, read_login, &check_login) => {}
+                () = token.replaced(read_token, &check_token) => {}
+                () = login.replaced(read_login, &check_login) => {}
             }
             HEALTH.forget_waits_from(Dependency::Watch(""));
         }
+    }
+}
+
+/// Returns if the token turns out to be another project's, or the ledger to be of a later format.
+async fn run_engine(clients: Arc<Clients>, token: &Rotating<Secret>) {
+    let dry_run = clients.settings.dry_run;
+    let mut engine = Engine::new(clients.clone(), dry_run);
+    let work = async {
+        if token.is_on_trial() {
+            match engine.try_token().await {
+                Ok(()) => token.pass_trial(),
+                Err(doubt) => return token.fail_trial(&doubt),
+            }
+        }
+        engine.run().await;
+    };
+    tokio::select! {
+        () = work => {}
+        () = clients.ledger.guard(), if !dry_run => {}
     }
 }

@@ -1,67 +1,116 @@
-//! Secrets that change on disk. A new one replaces the one in use only after Hetzner accepts it.
+//! Secrets that change on disk. A new one replaces the one in use only after Hetzner accepts it, and
+//! the old one is at hand until the new one has proved itself.
 
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 
-use crate::hetzner::Error;
+use crate::{Shared, hetzner::Error, telemetry::health::HEALTH};
 
 const FILE_POLL: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(10);
+/// While the value in use does not work either, one that failed its trial gets another this often.
+const SECOND_CHANCE: Duration = Duration::from_secs(60);
 
 pub struct Rotating<T> {
-    pub in_use: Option<T>,
-    refused: Option<T>,
+    what: &'static str,
+    state: Shared<State<T>>,
 }
 
-impl<T> Default for Rotating<T> {
+struct State<T> {
+    in_use: Option<T>,
+    /// Set while the one in use is on trial.
+    previous: Option<T>,
+    refused: Option<T>,
+    second_chance_at: Option<Instant>,
+}
+
+impl<T> Default for State<T> {
     fn default() -> Self {
-        Self { in_use: None, refused: None }
+        Self { in_use: None, previous: None, refused: None, second_chance_at: None }
     }
 }
 
-impl<T: PartialEq> Rotating<T> {
+impl<T: Clone + PartialEq> Rotating<T> {
+    pub fn new(what: &'static str) -> Self {
+        Self { what, state: Shared::default() }
+    }
+
+    pub fn in_use(&self) -> Option<T> {
+        self.state.lock().in_use.clone()
+    }
+
+    pub fn start_with(&self, first: T) {
+        self.state.lock().in_use = Some(first);
+    }
+
+    pub fn is_on_trial(&self) -> bool {
+        self.state.lock().previous.is_some()
+    }
+
+    pub fn pass_trial(&self) {
+        if self.state.lock().previous.take().is_some() {
+            info!("using the new {}", self.what);
+        }
+    }
+
+    pub fn fail_trial(&self, doubt: &str) {
+        warn!(
+            "the new {} is of another project; keeping the one in use until a restart. With the new one: {doubt}",
+            self.what
+        );
+        let mut state = self.state.lock();
+        if let Some(previous) = state.previous.take() {
+            state.refused = state.in_use.replace(previous);
+            state.second_chance_at = Some(Instant::now() + SECOND_CHANCE);
+        }
+    }
+
+    fn is_news(&self, value: &T) -> bool {
+        let state = self.state.lock();
+        let is_stuck = || HEALTH.waits().iter().any(|wait| matches!(wait, ("hetzner" | "project", true)));
+        let has_second_chance = state.second_chance_at.is_some_and(|at| at <= Instant::now()) && is_stuck();
+        state.in_use.as_ref() != Some(value) && (state.refused.as_ref() != Some(value) || has_second_chance)
+    }
+
     /// Tries a value that is new. Returns whether it is now in use, or how long to wait before asking again.
     pub async fn offer(
-        &mut self,
-        what: &str,
+        &self,
         value: T,
         check: impl AsyncFnOnce(&T) -> Result<(), Error>,
     ) -> Result<bool, Duration> {
-        if [&self.in_use, &self.refused].iter().any(|known| known.as_ref() == Some(&value)) {
+        if !self.is_news(&value) {
             return Ok(false);
         }
         // The first value has nothing to displace, so its first use is its check.
-        if self.in_use.is_some() {
-            match check(&value).await {
-                Ok(()) => info!("using the new {what}"),
-                Err(Error::BadToken | Error::BadLogin) => {
-                    warn!("Hetzner refuses the new {what}; keeping the one in use");
-                    self.refused = Some(value);
-                    return Ok(false);
-                }
-                Err(Error::RobotQuota(pause)) => return Err(pause),
-                Err(_) => return Err(RETRY),
+        let verdict = if self.in_use().is_some() { check(&value).await } else { Ok(()) };
+        let mut state = self.state.lock();
+        match verdict {
+            Ok(()) => {
+                let displaced = state.in_use.replace(value);
+                state.previous = state.previous.take().or(displaced);
+                Ok(true)
             }
+            Err(Error::BadToken | Error::BadLogin) => {
+                warn!("Hetzner refuses the new {}; keeping the one in use", self.what);
+                state.refused = Some(value);
+                state.second_chance_at = None;
+                Ok(false)
+            }
+            Err(Error::RobotQuota(pause)) => Err(pause),
+            Err(_) => Err(RETRY),
         }
-        self.in_use = Some(value);
-        Ok(true)
     }
 
     /// Returns once another value is in use.
-    pub async fn replaced(
-        &mut self,
-        what: &str,
-        read: impl Fn() -> Option<T>,
-        check: impl AsyncFn(&T) -> Result<(), Error>,
-    ) {
+    pub async fn replaced(&self, read: impl Fn() -> Option<T>, check: impl AsyncFn(&T) -> Result<(), Error>) {
         loop {
             // Two equal reads in a row rule out a file that is still being written.
             let first = read();
             sleep(FILE_POLL).await;
             let Some(value) = read().filter(|second| first.as_ref() == Some(second)) else { continue };
-            match self.offer(what, value, &check).await {
+            match self.offer(value, &check).await {
                 Ok(true) => return,
                 Ok(false) => {}
                 Err(pause) => sleep(pause).await,

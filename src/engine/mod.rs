@@ -66,6 +66,8 @@ pub struct Engine {
     diverged_at: Option<Instant>,
     /// Jobs are only logged, each once.
     dry_run: Option<HashSet<u64>>,
+    /// A token that has yet to prove itself halts nothing; it is turned down instead.
+    is_on_trial: bool,
 }
 
 impl Engine {
@@ -84,8 +86,24 @@ impl Engine {
             _background: background,
             diverged_at: None,
             dry_run: dry_run.then(HashSet::new),
+            is_on_trial: false,
             clients,
         }
+    }
+
+    /// Works until the token has been judged. The error says why it is another project's.
+    pub async fn try_token(&mut self) -> Result<(), String> {
+        let pulse = Pulse(ENGINE_LOOP);
+        self.is_on_trial = true;
+        while !self.state.plan.trusts_token {
+            pulse.beat(TICK);
+            self.turn().await;
+            if let Some(doubt) = &self.state.plan.halted {
+                return Err(doubt.clone());
+            }
+        }
+        self.is_on_trial = false;
+        Ok(())
     }
 
     pub async fn run(mut self) {
@@ -130,6 +148,7 @@ impl Engine {
                 // Its claims would stay held for ever; the supervisor starts us afresh.
                 Err(error) => std::panic::resume_unwind(error.into_panic()),
             },
+            () = self.clients.ledger.changed() => self.state.outdate_plan(Instant::now()),
             () = sleep_until(wake_at.into()) => {}
         }
         if self.state.replan_at().is_some_and(|due| due <= Instant::now()) {
@@ -148,6 +167,9 @@ impl Engine {
         let now = Instant::now();
         self.state.replan(now, Timestamp::now(), self.clients.ledger.current());
         let State { snapshot, plan, jobs, .. } = &self.state;
+        if self.is_on_trial && plan.halted.is_some() {
+            return;
+        }
 
         self.watches.follow_pods(plan.pod_scope.as_ref());
         self.recorder.set_warnings(&plan.warnings, now);
@@ -155,6 +177,9 @@ impl Engine {
         METRICS.plans.inc();
         METRICS.watched_pods.set(snapshot.pods.iter().count().try_into().unwrap_or(i64::MAX));
         HEALTH.set_wait(Dependency::Project, plan.halted.as_ref().map(|reason| format!("halted: {reason}")));
+        let ledger_wait =
+            plan.ledger_trouble.as_ref().map(|cause| format!("waiting for the ledger: {cause}"));
+        HEALTH.set_wait(Dependency::Ledger, ledger_wait);
         if !plan.jobs.is_empty() {
             self.diverged_at.get_or_insert(now);
         } else if let Some(since) = self.diverged_at.take_if(|_| jobs.is_idle()) {

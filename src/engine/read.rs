@@ -59,7 +59,10 @@ async fn read_hetzner(clients: &Clients, source: &Source) -> Result<Reading, Err
     let cloud = &clients.cloud;
     let robot = || -> Result<&Robot, Error> { clients.robot.as_ref().ok_or(Error::BadLogin) };
     match *source {
-        Source::Servers => then(cloud.list().await?, |to, all| to.inventory.servers.replace(all)),
+        Source::Servers => then((cloud.list().await?, cloud.token_digest()), |to, (all, digest)| {
+            to.inventory.servers.replace(all);
+            to.inventory.token_digest = Some(digest);
+        }),
         Source::Server(id) => {
             then(cloud.find(id).await?, move |to, found| to.inventory.servers.learn(id, found))
         }

@@ -85,15 +85,17 @@ pub fn name(input: &[u8]) {
 pub fn ledger(input: &[u8]) {
     let Ok(mut ledger) = Ledger::parse(&[head_and_rest(input)].into()) else { return };
     ledger.routes.retain(|_, claims| !claims.is_empty());
-    let Ledger { load_balancers, orders, kept, routes, deletions } = ledger.clone();
+    let Ledger { load_balancers, orders, kept, routes, deletions, token_digest, servers, .. } =
+        ledger.clone();
     let marks = (load_balancers.into_iter().map(|(id, record)| Mark::LoadBalancer(id, Some(record))))
         .chain(orders.into_iter().map(|(uid, service)| Mark::Order(uid, Some(service))))
         .chain(kept.into_iter().map(|(id, service)| Mark::Kept(id, Some(service))))
         .chain(routes.into_iter().map(|(id, claims)| Mark::Routes(id, claims)))
-        .chain([Mark::Deletions(deletions)]);
+        .chain([Mark::Deletions(deletions), Mark::Project { token_digest, servers }]);
     let mut written = Labels::new();
     marks.for_each(|mark| mark.apply(&mut written));
-    assert_eq!(Ledger::parse(&written), Ok(ledger));
+    let again = Ledger::parse(&written).unwrap();
+    assert_eq!(Ledger { sizes: ledger.sizes.clone(), ..again }, ledger);
 }
 
 /// A reply of the Cloud API or of Robot: its status, then its body.

@@ -5,6 +5,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
+use aws_lc_rs::digest::{SHA256, digest};
 use futures::{StreamExt, TryStreamExt};
 use reqwest::Method;
 use serde::Deserialize;
@@ -53,6 +54,13 @@ impl Cloud {
     /// Must run for as long as `write` is used.
     pub async fn poll_actions(&self) {
         self.actions.poll_forever(self).await;
+    }
+
+    /// Tells tokens apart, and is too short to be of use to anyone who reads it.
+    pub fn token_digest(&self) -> String {
+        let salted = format!("hccmd token digest {}", self.token.expose());
+        let hash = digest(&SHA256, salted.as_bytes());
+        hash.as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
     }
 
     pub async fn check_token(&self) -> Result<(), Error> {

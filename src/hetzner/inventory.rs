@@ -21,6 +21,8 @@ pub struct Inventory {
     pub robot_servers: Listing<RobotServer>,
     pub robot_off: BTreeMap<RobotNumber, bool>,
     pub host: Host,
+    /// Stands for the token that all this was read with.
+    pub token_digest: Option<String>,
 }
 
 /// What is known of one item. Only a read of that item can make it `Gone`.

@@ -6,7 +6,10 @@ use reqwest::ClientBuilder;
 use serde::Deserialize;
 use tracing::debug;
 
-use super::{Error, http, model::NetworkId};
+use super::{
+    Error, http,
+    model::{NetworkId, ServerId},
+};
 use crate::config::{
     Settings,
     value::{Keyword, Value},
@@ -22,6 +25,8 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Host {
     pub location: Option<String>,
     pub networks: Vec<NetworkId>,
+    pub name: String,
+    pub server: Option<ServerId>,
 }
 
 pub async fn read(settings: &Settings) -> Host {
@@ -35,8 +40,17 @@ pub async fn read(settings: &Settings) -> Host {
     let or_empty = |text: Result<String, Error>| {
         text.inspect_err(|error| debug!(%error, "no metadata")).unwrap_or_default()
     };
-    let (zone, networks) = tokio::join!(text("availability-zone"), text("private-networks"));
-    parse(&or_empty(zone), &or_empty(networks))
+    let (zone, networks, name, id) = tokio::join!(
+        text("availability-zone"),
+        text("private-networks"),
+        text("hostname"),
+        text("instance-id")
+    );
+    Host {
+        name: or_empty(name).trim().into(),
+        server: or_empty(id).trim().parse().ok().map(ServerId),
+        ..parse(&or_empty(zone), &or_empty(networks))
+    }
 }
 
 /// On any other vendor's machine the default address is someone else's service.
@@ -57,6 +71,7 @@ pub fn parse(zone: &str, networks: &str) -> Host {
     Host {
         location: location.map(|name| name.0).filter(|name| !name.is_empty()),
         networks: interfaces.into_iter().map(|interface| interface.network_id).collect(),
+        ..Host::default()
     }
 }
 
@@ -74,7 +89,10 @@ mod tests {
     #[test]
     fn reads_location_and_networks_and_shrugs_at_anything_else() {
         let host = parse("hel1-dc2\n", "- ip: 10.0.0.2\n  network_id: 7\n  alias_ips: []\n");
-        assert_eq!(host, Host { location: Some("hel1".into()), networks: vec![NetworkId(7)] });
+        assert_eq!(
+            host,
+            Host { location: Some("hel1".into()), networks: vec![NetworkId(7)], ..Host::default() }
+        );
         assert_eq!(parse("<html lang=en-US>", "<html>"), Host::default());
     }
 }

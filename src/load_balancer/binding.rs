@@ -13,7 +13,7 @@ use crate::{
         inventory::Presence,
         model::{LoadBalancer, LoadBalancerId},
     },
-    node::fleet::{Fleet, Project},
+    node::{fleet::Fleet, project::Project},
     plan::{Claim, Job, Planner, Source, Step},
 };
 

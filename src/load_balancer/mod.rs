@@ -26,7 +26,10 @@ use std::time::Duration;
 
 use self::request::Request;
 use crate::{
-    node::fleet::{Fleet, NOT_VISIBLE, Project},
+    node::{
+        fleet::Fleet,
+        project::{self, Project},
+    },
     plan::{Planner, Source},
     readiness,
 };
@@ -46,7 +49,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     planner.keep_fresh(Source::Certificates, IDLE_PERIOD);
 
     let blocker = match &fleet.project {
-        Project::Doubted => Some(NOT_VISIBLE.to_owned()),
+        Project::Doubted => Some(project::doubt(snapshot)),
         _ => [Source::Servers, Source::LoadBalancers].iter().find_map(|source| snapshot.read_failure(source)),
     };
     if let Some(blocker) = blocker {

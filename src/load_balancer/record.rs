@@ -44,7 +44,7 @@ pub fn next(
             .collect();
         members.insert(
             request.uid().to_owned(),
-            Member { service: request.reference().key(), name, ports: BTreeSet::new(), proxied },
+            Member { service: request.reference().key(), name, ports: BTreeSet::new(), proxied, came_from: None },
         );
     }
     let held = ports.holders.iter().filter_map(|(&port, holder)| match holder {

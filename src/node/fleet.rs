@@ -1,11 +1,13 @@
-//! Pairs each Node with its server, and judges whether the token sees this cluster at all.
+//! Pairs each Node with its server.
 
 use std::{cell::LazyCell, time::Duration};
 
 use super::{
     ProviderId,
-    matching::{Host, Index},
+    evidence::Host,
+    matching::Index,
     network::ClusterNetwork,
+    project::{self, Project},
 };
 use crate::{
     cluster::{
@@ -20,12 +22,8 @@ use crate::{
 };
 
 pub const LOOKUP_FAILED: &str = "InstanceLookupFailed";
-pub const NOT_VISIBLE: &str = "None of this cluster's servers is visible to the token, so nothing is changed. Use \
-    a token of the cluster's project; if the servers are really gone, delete their Nodes";
 /// How long a Cloud match waits to learn whether Robot has a server of the same name.
 const ROBOT_PATIENCE: Duration = Duration::from_secs(2);
-/// A halt is told on this many Nodes; more would only flood the Events.
-const NODES_TOLD: usize = 20;
 
 #[derive(Clone, Copy)]
 pub enum Identity<'a> {
@@ -58,6 +56,8 @@ pub struct Machine<'a> {
     pub identity: Identity<'a>,
     /// The Node did not ask to be matched. Such a match never justifies deleting it.
     pub inferred: bool,
+    /// A server is like the Node in all but its public address.
+    pub has_twin: bool,
 }
 
 impl Machine<'_> {
@@ -67,18 +67,6 @@ impl Machine<'_> {
             Target::Ip(ip) => self.node.has_address(ip),
         }
     }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Project {
-    /// The servers have not been read yet.
-    Unread,
-    /// A Node's server is in the token's project.
-    Confirmed,
-    /// No Node should be in it, as in a cluster of Robot servers.
-    Unverifiable,
-    /// Nothing may be written.
-    Doubted,
 }
 
 pub struct Fleet<'a> {
@@ -110,17 +98,28 @@ impl<'a> Fleet<'a> {
         for node in snapshot.nodes.iter() {
             let stated = node.provider_id.as_deref().and_then(ProviderId::parse);
             let asked = node.provider_id.is_none() && node.is_uninitialised();
-            let identity = match stated {
-                _ if node.is_foreign() => Identity::Foreign,
-                Some(ProviderId::Cloud(id)) => by_server_id(planner, node, id),
-                Some(ProviderId::Robot(number)) => by_robot_number(planner, node, number),
-                None => by_name_and_address(planner, &index, node, asked),
-            };
             let inferred = if stated.is_some() { node.annotations.contains_key(INFERRED) } else { !asked };
-            machines.push(Machine { node, identity, inferred });
+            let mut machine = Machine { node, identity: Identity::Foreign, inferred, has_twin: false };
+            match stated {
+                _ if node.is_foreign() => {}
+                Some(ProviderId::Cloud(id)) => machine.identity = by_server_id(planner, node, id),
+                Some(ProviderId::Robot(number)) => machine.identity = by_robot_number(planner, node, number),
+                None => by_name_and_address(planner, &index, &mut machine),
+            }
+            machines.push(machine);
         }
-        let mut fleet =
-            Self { project: judge_project(planner, &machines), machines, network: ClusterNetwork::Pending };
+        let project = project::judge(planner, &machines);
+        if project == Project::Confirmed {
+            for machine in &mut machines {
+                if let Identity::Gone(ProviderId::Cloud(id)) = machine.identity
+                    && machine.node.ready
+                    && !machine.node.is_uninitialised()
+                {
+                    machine.identity = by_succession(planner, &index, machine.node, id);
+                }
+            }
+        }
+        let mut fleet = Self { project, machines, network: ClusterNetwork::Pending };
         fleet.network = ClusterNetwork::choose(planner, &fleet);
         fleet.look_up_missing(planner);
         fleet
@@ -129,19 +128,12 @@ impl<'a> Fleet<'a> {
     /// A list can miss a live server, so each one that a Node names is asked for by its ID.
     fn look_up_missing(&self, planner: &mut Planner<'_>) {
         let snapshot = planner.snapshot;
-        if self.project == Project::Doubted {
-            let at_hetzner = self.machines.iter().filter(|machine| !machine.node.is_foreign());
-            for machine in at_hetzner.take(NODES_TOLD) {
-                planner.poll(Source::Servers, machine.node.first_seen, Duration::from_secs(60));
-                planner.warn(&machine.node.reference, "ServersNotVisible", NOT_VISIBLE);
-            }
-            return planner.halt(NOT_VISIBLE.into());
-        }
         let robot_account_confirmed =
             self.machines.iter().any(|one| matches!(one.identity, Identity::Robot(_, Some(_))));
         for Machine { node, identity, .. } in &self.machines {
             let Identity::Pending(id) = identity else { continue };
             let lookup = match *id {
+                Some(ProviderId::Cloud(_)) if self.is_halted() => None,
                 Some(ProviderId::Cloud(id)) if snapshot.inventory.servers.get(id).is_none() => {
                     Some((Source::Servers, Source::Server(id)))
                 }
@@ -204,83 +196,78 @@ fn by_robot_number<'a>(planner: &mut Planner<'a>, node: &Seen<Node>, number: Rob
     }
 }
 
-fn by_name_and_address<'a>(
+/// A provider ID cannot change, so a Node that lives on in a new server goes on naming the old one.
+fn by_succession<'a>(
     planner: &mut Planner<'a>,
     index: &Index<'a>,
     node: &Seen<Node>,
-    asked: bool,
+    gone: ServerId,
 ) -> Identity<'a> {
-    let snapshot = planner.snapshot;
-    // An older list may hold a deleted server of the same name.
-    if !planner.read_since(Source::Servers, node.first_seen) {
+    let gone = ProviderId::Cloud(gone);
+    if awaits_named_network(planner) {
         return Identity::Pending(None);
     }
-    let robot_is_awaited = snapshot.has_robot_login && !snapshot.was_tried(&Source::RobotServers);
-    match index.find(node, asked) {
-        Ok(_) if robot_is_awaited && !planner.has_passed(node.first_seen + ROBOT_PATIENCE) => {
-            Identity::Pending(None)
-        }
-        Ok(Host::Cloud(server)) => Identity::Cloud(server),
-        Ok(Host::Robot(server)) => Identity::Robot(server.number, Some(server)),
-        Err(_) if snapshot.has_robot_login && !planner.read_since(Source::RobotServers, node.first_seen) => {
-            Identity::Pending(None)
-        }
-        Err(searched) => {
-            let consequence = if node.is_uninitialised() {
-                planner.poll(Source::Servers, node.first_seen, snapshot.settings.refresh_period.0);
-                "It stays tainted"
-            } else {
-                "It is left alone and is no target"
-            };
-            let places =
-                if snapshot.has_robot_login { "the Cloud project and Robot" } else { "the Cloud project" };
-            let message = format!(
-                "{searched}; searched {places}. {consequence}. Name the server like the Node, or label the Node \
-                 {FOREIGN_LABEL}=true if it is not at Hetzner"
-            );
-            planner.warn(
-                &node.reference,
-                if node.provider_id.is_some() { "UnknownProviderIDPrefix" } else { LOOKUP_FAILED },
-                message,
-            );
-            Identity::Unmatched
-        }
-    }
+    let Some(server) = index.find_successor(node) else {
+        planner.poll(Source::Servers, node.changed, planner.snapshot.settings.monitor_period.0);
+        return Identity::Gone(gone);
+    };
+    let message = format!(
+        "Its server {gone} is gone. Server {} has its name and address, and is used in its place. To give the Node \
+         the new provider ID, which volumes need, delete the Node and restart its kubelet",
+        server.id
+    );
+    planner.warn(&node.reference, "ServerReplaced", message);
+    Identity::Cloud(server)
 }
 
-/// With a token for another project every server looks deleted, and every load balancer missing.
-fn judge_project(planner: &Planner<'_>, machines: &[Machine<'_>]) -> Project {
+/// A private address means something only in the cluster's network.
+fn awaits_named_network(planner: &Planner<'_>) -> bool {
     let snapshot = planner.snapshot;
-    if !snapshot.read_at.contains_key(&Source::Servers) {
-        return Project::Unread;
+    snapshot.settings.network.is_some() && !snapshot.was_tried(&Source::Networks)
+}
+
+fn by_name_and_address<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine: &mut Machine<'a>) {
+    let snapshot = planner.snapshot;
+    let node = machine.node;
+    machine.identity = Identity::Pending(None);
+    // An older list may hold a deleted server of the same name.
+    if !planner.read_since(Source::Servers, node.first_seen) || awaits_named_network(planner) {
+        return;
     }
-    let (mut stated, mut matched, mut robot, mut pending, mut unmatched) =
-        (false, false, false, false, false);
-    for Machine { node, identity, .. } in machines {
-        let is_stated = node.provider_id.as_deref().and_then(ProviderId::parse).is_some();
-        match (identity, identity.provider_id()) {
-            (_, Some(ProviderId::Cloud(id))) if is_stated && snapshot.inventory.servers.get(id).is_some() => {
-                return Project::Confirmed;
-            }
-            (Identity::Cloud(server), _) if Host::Cloud(server).shares_public_ip(node) => {
-                return Project::Confirmed;
-            }
-            (Identity::Cloud(_), _) => matched = true,
-            (_, Some(ProviderId::Cloud(_))) => stated = true,
-            (_, Some(ProviderId::Robot(_))) => robot = true,
-            (Identity::Pending(_), _) => pending = true,
-            (Identity::Unmatched, _) => unmatched = true,
-            _ => {}
+    let robot_is_awaited = snapshot.has_robot_login && !snapshot.was_tried(&Source::RobotServers);
+    let mismatch = match index.find(node, !machine.inferred) {
+        Ok(_) if robot_is_awaited && !planner.has_passed(node.first_seen + ROBOT_PATIENCE) => return,
+        Ok(Host::Cloud(server)) => {
+            machine.identity = Identity::Cloud(server);
+            return;
         }
+        Ok(Host::Robot(server)) => {
+            machine.identity = Identity::Robot(server.number, Some(server));
+            return;
+        }
+        Err(mismatch) => mismatch,
+    };
+    if snapshot.has_robot_login && !planner.read_since(Source::RobotServers, node.first_seen) {
+        return;
     }
-    // Another project may well have servers of the same names, so only an ID outweighs an ID.
-    if matched && !stated {
-        Project::Confirmed
-    } else if pending && !stated && !robot {
-        Project::Unread
-    } else if stated || unmatched && !robot {
-        Project::Doubted
+    if !index.knows_home() && !planner.keep_fresh(Source::Metadata, Duration::from_secs(3600)) {
+        return;
+    }
+    machine.identity = Identity::Unmatched;
+    machine.has_twin = mismatch.has_twin;
+
+    let consequence = if node.is_uninitialised() {
+        planner.poll(Source::Servers, node.first_seen, snapshot.settings.refresh_period.0);
+        "It stays tainted"
     } else {
-        Project::Unverifiable
-    }
+        "It is left alone and is no target"
+    };
+    let places = if snapshot.has_robot_login { "the Cloud project and Robot" } else { "the Cloud project" };
+    let message = format!(
+        "{}; searched {places}. {consequence}. Name the server like the Node and report no public address but the \
+         server's, or give the kubelet --provider-id; label the Node {FOREIGN_LABEL}=true if it is not at Hetzner",
+        mismatch.searched
+    );
+    let reason = if node.provider_id.is_some() { "UnknownProviderIDPrefix" } else { LOOKUP_FAILED };
+    planner.warn(&node.reference, reason, message);
 }

@@ -1,11 +1,13 @@
 //! Nodes: which server each one is, what it should say about it, and when it must go.
 
 mod addresses;
+mod evidence;
 pub mod fleet;
 mod labels;
 mod lifecycle;
 mod matching;
 pub mod network;
+pub mod project;
 mod provider_id;
 #[cfg(test)]
 mod tests;
@@ -28,7 +30,9 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, routed: &Routed<'_>) {
     for machine in &fleet.machines {
         match machine.identity {
             Identity::Foreign => untaint_foreign(planner, machine),
-            _ if fleet.is_halted() => {}
+            // What Robot says of its own servers holds, whatever the Cloud token is.
+            _ if fleet.is_halted()
+                && !matches!(machine.identity.provider_id(), Some(ProviderId::Robot(_))) => {}
             Identity::Gone(id) => deletions.consider(planner, machine, id),
             Identity::Cloud(_) | Identity::Robot(_, Some(_)) => {
                 update(planner, fleet, machine, routed.get(machine.node.uid()).copied());

@@ -6,10 +6,18 @@ use super::fleet::Fleet;
 use crate::{
     config::text::{join, quoted},
     hetzner::model::{Network, NetworkId},
-    plan::{Planner, Source},
+    plan::{Planner, Snapshot, Source},
 };
 
 const SETTING: &str = "hetzner.network (HCLOUD_NETWORK)";
+
+/// The network that the settings name, by ID or by name.
+pub fn named_in(snapshot: &Snapshot) -> Option<&Network> {
+    let name = &snapshot.settings.network.as_ref()?.0;
+    let networks = &snapshot.inventory.networks;
+    let by_id = name.parse().ok().and_then(|id| networks.get(NetworkId(id)));
+    by_id.or_else(|| networks.iter().find(|network| network.name == *name)).map(AsRef::as_ref)
+}
 
 pub enum ClusterNetwork<'a> {
     Named(&'a Network),
@@ -43,15 +51,13 @@ impl<'a> ClusterNetwork<'a> {
         if !planner.keep_fresh(Source::Networks, snapshot.settings.refresh_period.0) {
             return snapshot.read_failure(&Source::Networks).map_or(Self::Pending, Self::Missing);
         }
-        let networks = &snapshot.inventory.networks;
-        let by_id = name.parse().ok().and_then(|id| networks.get(NetworkId(id)));
-        if let Some(network) = by_id.or_else(|| networks.iter().find(|network| network.name == name)) {
+        if let Some(network) = named_in(snapshot) {
             return Self::Named(network);
         }
         if let Some(since) = snapshot.nodes.iter().map(|node| node.first_seen).min() {
             planner.poll(Source::Networks, since, Duration::from_secs(60));
         }
-        let known = join(networks.iter().take(10).map(|network| quoted(&network.name)));
+        let known = join(snapshot.inventory.networks.iter().take(10).map(|network| quoted(&network.name)));
         Self::Missing(format!(
             "The project has no network {}, only [{known}]. Correct {SETTING}",
             quoted(name)

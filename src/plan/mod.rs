@@ -3,6 +3,7 @@
 mod backoff;
 mod conditions;
 mod job;
+mod ledger_room;
 mod planner;
 mod snapshot;
 
@@ -27,6 +28,7 @@ pub fn plan(snapshot: &Snapshot) -> Plan {
     if settings.serves_load_balancers() {
         load_balancer::plan(&mut planner, &fleet);
     }
+    node::project::remember(&mut planner, &fleet);
     conditions::plan(&mut planner, &fleet);
     planner.finish()
 }

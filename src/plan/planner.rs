@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Job, Outcome, Snapshot, Source};
+use super::{
+    Job, Outcome, Snapshot, Source, Step,
+    ledger_room::{self, Room},
+};
 use crate::{
     cluster::{ObjectRef, events::Notice, pod::Selection, service::API_SERVICE},
     hetzner::{Priority, write::Write},
@@ -24,6 +27,10 @@ pub struct Plan {
     pub pod_scope: Option<BTreeSet<Selection>>,
     /// Why nothing at Hetzner may be relied on.
     pub halted: Option<String>,
+    /// Whether the token has been judged, and may be used.
+    pub trusts_token: bool,
+    /// Why work waits for the ledger.
+    pub ledger_trouble: Option<String>,
 }
 
 pub struct Planner<'a> {
@@ -31,6 +38,7 @@ pub struct Planner<'a> {
     /// The name that marks what is ours.
     pub cluster: String,
     plan: Plan,
+    room: Room,
 }
 
 const DERIVED_NAME_PREFIX: &str = "uid-";
@@ -51,6 +59,7 @@ impl<'a> Planner<'a> {
             snapshot,
             cluster,
             plan: Plan::default(),
+            room: Room::new(snapshot),
         })
     }
 
@@ -61,9 +70,28 @@ impl<'a> Planner<'a> {
     }
 
     pub fn submit(&mut self, job: Job) {
-        if !job.steps.is_empty() {
-            self.plan.jobs.push(job);
+        if job.steps.is_empty() {
+            return;
         }
+        let snapshot = self.snapshot;
+        if let Err(hindrance) = self.room.reserve(snapshot, &job) {
+            for object in ledger_room::waiting_for(snapshot, &job) {
+                self.warn(object, "LedgerNotWritable", &hindrance.message);
+            }
+            self.plan.ledger_trouble = Some(hindrance.message);
+            if !hindrance.is_retry_due {
+                if let Some((_, retry_at)) = snapshot.ledger.refusal {
+                    self.has_passed(retry_at);
+                }
+                return;
+            }
+        }
+        self.plan.jobs.push(job);
+    }
+
+    /// Whether some job so far writes to the ledger.
+    pub fn writes_ledger(&self) -> bool {
+        self.plan.jobs.iter().flat_map(|job| &job.steps).any(|step| matches!(step, Step::Record(_)))
     }
 
     pub fn warn(&mut self, object: &ObjectRef, reason: &'static str, message: impl Into<String>) {
@@ -85,6 +113,10 @@ impl<'a> Planner<'a> {
 
     pub fn halt(&mut self, reason: String) {
         self.plan.halted = Some(reason);
+    }
+
+    pub fn trust_token(&mut self) {
+        self.plan.trusts_token = true;
     }
 
     pub fn revisit_at(&mut self, time: Instant) {

@@ -65,7 +65,7 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
 
     let mut claims = BTreeMap::new();
     for (route, node) in &wanted {
-        let state = table.provide(planner, *route, node);
+        let state = table.provide(planner, fleet, *route, node);
         routed.extend(state.map(|state| (node.uid(), state)));
         if state != Some(false) {
             let Route { destination, gateway } = *route;
@@ -166,7 +166,13 @@ impl Table<'_> {
     }
 
     /// Returns whether the route exists, or `None` if it is on its way.
-    fn provide(&mut self, planner: &mut Planner<'_>, route: Route, node: &Seen<Node>) -> Option<bool> {
+    fn provide(
+        &mut self,
+        planner: &mut Planner<'_>,
+        fleet: &Fleet<'_>,
+        route: Route,
+        node: &Seen<Node>,
+    ) -> Option<bool> {
         if self.network.routes.contains(&route) {
             return Some(true);
         }
@@ -175,9 +181,15 @@ impl Table<'_> {
         };
         let write = Write::AddRoute(self.network.id, route);
         let mut problem = if let Some(other) = self.staying.iter().find(clashes) {
-            Some(format!(
+            let mut message = format!(
                 "The route {other} is in the way of {route}, and is not ours to remove. Remove it, or change the Node's range"
-            ))
+            );
+            if let Some(owner) = ownership::last_owner(planner, fleet, self.network, self.recorded, *other) {
+                message += &format!(
+                    ". If it was this cluster's before a rebuild or a new name, set load_balancers.take_over_from={owner}"
+                );
+            }
+            Some(message)
         } else if self.staying.len() >= MAX_ROUTES {
             Some(format!(
                 "Network {:?} has reached Hetzner's limit of {MAX_ROUTES} routes. Remove one, or use an overlay CNI",

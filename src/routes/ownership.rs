@@ -2,14 +2,17 @@
 
 use ipnet::IpNet;
 
-use super::pod_range;
+use super::{overlap, pod_range};
 use crate::{
     cluster::ledger::RouteClaim,
     hetzner::{
         inventory::Presence,
         model::{Attachment, Network, Route},
     },
-    node::fleet::{Fleet, Identity, Machine, Project},
+    node::{
+        fleet::{Fleet, Identity, Machine},
+        project::Project,
+    },
     plan::{Check, Planner, Source},
 };
 
@@ -21,8 +24,46 @@ pub enum Standing {
 }
 
 pub fn is_ours(planner: &Planner<'_>, claim: &RouteClaim) -> bool {
-    let taken_over = &planner.snapshot.settings.service_defaults.take_over_from;
-    claim.cluster == planner.cluster || taken_over.iter().any(|name| name.0 == claim.cluster)
+    claim.cluster == planner.cluster || takes_over_from(planner, &claim.cluster)
+}
+
+fn takes_over_from(planner: &Planner<'_>, cluster: &str) -> bool {
+    planner.snapshot.settings.service_defaults.take_over_from.iter().any(|name| name.0 == cluster)
+}
+
+/// Whether a route without a claim is what this cluster would have left before it was rebuilt: one for a
+/// Node's very range, or one that leads into the pod ranges through a Node.
+fn fits_an_earlier_life(planner: &Planner<'_>, fleet: &Fleet<'_>, network: &Network, route: Route) -> bool {
+    let mut is_in_the_way = false;
+    for machine in &fleet.machines {
+        let Some(range) = pod_range(machine.node).filter(|&range| overlap(range, route.destination)) else {
+            continue;
+        };
+        match machine.identity {
+            Identity::Cloud(_) if range == route.destination => return true,
+            Identity::Cloud(_) => is_in_the_way = true,
+            // Routes to other machines are the operator's.
+            _ => return false,
+        }
+    }
+    let ranges = &planner.snapshot.settings.cluster_cidr;
+    let is_inside = ranges.iter().any(|range| range.contains(&IpNet::V4(route.destination)));
+    let leads_to_a_node = fleet.servers().any(|server| server.ip_in(network.id) == Some(route.gateway));
+    route.destination.prefix_len() > 0 && leads_to_a_node && (is_inside || is_in_the_way)
+}
+
+/// The name that `load_balancers.take_over_from` must list for a route to become ours, if any would do.
+pub fn last_owner<'a>(
+    planner: &'a Planner<'_>,
+    fleet: &Fleet<'_>,
+    network: &Network,
+    claims: &'a [RouteClaim],
+    route: Route,
+) -> Option<&'a str> {
+    match claims.iter().find(|claim| claim.route() == route) {
+        Some(claim) => (!is_ours(planner, claim)).then_some(claim.cluster.as_str()),
+        None => fits_an_earlier_life(planner, fleet, network, route).then_some(planner.cluster.as_str()),
+    }
 }
 
 pub fn standing(
@@ -45,6 +86,12 @@ pub fn standing(
         (Some(_), Some(_)) => Standing::Goes(Vec::new()),
         (Some(claim), None) => {
             Standing::Goes(vec![Check::PodRangeUnused { node: claim.node.clone(), range: route.destination }])
+        }
+        (None, _)
+            if takes_over_from(planner, &planner.cluster)
+                && fits_an_earlier_life(planner, fleet, network, route) =>
+        {
+            Standing::Goes(Vec::new())
         }
         (None, _) => {
             let ranges = &planner.snapshot.settings.cluster_cidr;

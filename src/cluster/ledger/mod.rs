@@ -3,30 +3,37 @@
 //! Routes, listeners and targets have no labels, Terraform strips the labels it did not set, and a
 //! switch from HCCM must write nothing to Hetzner. This is a stored format: see `docs/stored-marks.md`.
 
+mod entries;
 mod store;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    net::{IpAddr, Ipv4Addr},
+    time::Instant,
 };
 
-use ipnet::Ipv4Net;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+pub use entries::{Deletions, Member, Origin, Record, RouteClaim, TargetKey};
+use serde::Serialize;
 pub use store::LedgerStore;
 use tracing::warn;
 
 use crate::{
     Labels,
-    hetzner::model::{LoadBalancerId, NetworkId, Route, ServerId, Target},
+    hetzner::model::{LoadBalancerId, NetworkId, ServerId},
 };
 
+pub const NAME: &str = "hccmd-ledger";
+/// What Kubernetes allows for the keys and values of one object's annotations.
+pub const CAPACITY: usize = 256 << 10;
+pub const TOKEN_DIGEST: &str = "hccmd/token-digest";
+
 const FORMAT_KEY: &str = "hccmd/format";
-const FORMAT: &str = "1";
+const FORMAT: u32 = 1;
 const LOAD_BALANCER: &str = "hccmd/load-balancer.";
 const KEPT: &str = "hccmd/kept.";
 const ORDER: &str = "hccmd/order.";
 const ROUTES: &str = "hccmd/routes.";
 const DELETIONS: &str = "hccmd/node-deletions";
+const SERVERS: &str = "hccmd/servers";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
@@ -37,80 +44,14 @@ pub struct Ledger {
     pub kept: BTreeMap<LoadBalancerId, String>,
     pub routes: BTreeMap<NetworkId, Vec<RouteClaim>>,
     pub deletions: Deletions,
-}
-
-/// Node UID to Unix time.
-pub type Deletions = BTreeMap<String, i64>;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Record {
-    pub cluster: String,
-    pub origin: Origin,
-    /// The namespace that decides who may join.
-    pub namespace: String,
-    /// By Service UID.
-    pub members: BTreeMap<String, Member>,
-    /// The targets that we added. Empty where the whole load balancer is ours.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub targets: BTreeSet<TargetKey>,
-    /// A departed Service, as `namespace/name`, that asked for the load balancer to be kept.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub kept_for: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Origin {
-    /// Made for a Service, by us or by HCCM. All of it is ours.
-    Created,
-    /// Made by someone else, then run by HCCM. Annotations set its settings, but it is never deleted.
-    Inherited,
-    /// Made by someone else. Only what we add to it is ours.
-    Adopted,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Member {
-    /// `namespace/name`.
-    pub service: String,
-    /// The Service's `name` annotation, so that a change of it can be told from a rename at Hetzner.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub name: Option<String>,
-    pub ports: BTreeSet<u16>,
-    /// Ports where the Service asked for PROXY, to be turned off when it no longer does.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub proxied: BTreeSet<u16>,
-}
-
-/// A target, whether reached publicly or privately.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(untagged)]
-pub enum TargetKey {
-    Server(ServerId),
-    Ip(IpAddr),
-}
-
-impl From<Target> for TargetKey {
-    fn from(target: Target) -> Self {
-        match target {
-            Target::Server { id, .. } => Self::Server(id),
-            Target::Ip(ip) => Self::Ip(ip),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct RouteClaim {
-    pub destination: Ipv4Net,
-    pub gateway: Ipv4Addr,
-    pub node: String,
-    pub cluster: String,
-}
-
-impl RouteClaim {
-    pub fn route(&self) -> Route {
-        Route { destination: self.destination, gateway: self.gateway }
-    }
+    /// Stands for a token that is known to be of the cluster's project.
+    pub token_digest: Option<String>,
+    /// A few servers of Nodes whose provider ID does not name them.
+    pub servers: BTreeSet<ServerId>,
+    /// The bytes that each annotation takes, those of others included.
+    pub sizes: BTreeMap<String, usize>,
+    /// Why it cannot be written, and when to try again.
+    pub refusal: Option<(String, Instant)>,
 }
 
 /// The new value of one entry.
@@ -122,72 +63,99 @@ pub enum Mark {
     Kept(LoadBalancerId, Option<String>),
     Routes(NetworkId, Vec<RouteClaim>),
     Deletions(Deletions),
+    Project {
+        token_digest: Option<String>,
+        servers: BTreeSet<ServerId>,
+    },
 }
 
 impl Mark {
-    pub fn apply(&self, annotations: &mut Labels) {
-        fn json(value: Option<&impl Serialize>) -> Option<String> {
-            serde_json::to_string(value?).ok()
+    /// The annotations that it sets. `None` removes one.
+    fn annotations(&self) -> Vec<(String, Option<String>)> {
+        fn json(value: &impl Serialize) -> Option<String> {
+            serde_json::to_string(value).ok().filter(|json| json != "[]")
         }
-        let (key, value) = match self {
+        let mut annotations = vec![(FORMAT_KEY.to_owned(), Some(FORMAT.to_string()))];
+        match self {
             Self::LoadBalancer(id, record) => {
-                for uid in record.iter().flat_map(|record| record.members.keys()) {
-                    annotations.remove(&format!("{ORDER}{uid}"));
-                }
-                (format!("{LOAD_BALANCER}{id}"), json(record.as_ref()))
+                let members = record.iter().flat_map(|record| record.members.keys());
+                annotations.extend(members.map(|uid| (format!("{ORDER}{uid}"), None)));
+                annotations.push((format!("{LOAD_BALANCER}{id}"), record.as_ref().and_then(json)));
             }
-            Self::Order(uid, service) => (format!("{ORDER}{uid}"), service.clone()),
-            Self::Kept(id, service) => (format!("{KEPT}{id}"), service.clone()),
-            Self::Routes(id, claims) => {
-                (format!("{ROUTES}{id}"), json(Some(claims).filter(|all| !all.is_empty())))
+            Self::Order(uid, service) => annotations.push((format!("{ORDER}{uid}"), service.clone())),
+            Self::Kept(id, service) => annotations.push((format!("{KEPT}{id}"), service.clone())),
+            Self::Routes(id, claims) => annotations.push((format!("{ROUTES}{id}"), json(claims))),
+            Self::Deletions(deletions) => annotations.push((DELETIONS.into(), json(deletions))),
+            Self::Project { token_digest, servers } => {
+                annotations.push((TOKEN_DIGEST.into(), token_digest.clone()));
+                annotations.push((SERVERS.into(), json(servers)));
             }
-            Self::Deletions(deletions) => (DELETIONS.into(), json(Some(deletions))),
-        };
-        annotations.insert(FORMAT_KEY.into(), FORMAT.into());
-        match value {
-            Some(value) => annotations.insert(key, value),
-            None => annotations.remove(&key),
-        };
+        }
+        annotations
+    }
+
+    pub fn apply(&self, annotations: &mut Labels) {
+        for (key, value) in self.annotations() {
+            match value {
+                Some(value) => annotations.insert(key, value),
+                None => annotations.remove(&key),
+            };
+        }
     }
 }
 
 impl Ledger {
-    /// A damaged entry is skipped, which only makes us claim less.
+    /// A damaged entry is skipped, and is made again from what the labels prove.
     pub fn parse(annotations: &Labels) -> Result<Self, String> {
-        fn entry<T: DeserializeOwned>(key: &str, json: &str) -> Option<T> {
-            serde_json::from_str(json)
-                .inspect_err(|error| warn!("ignoring the ledger's entry {key}: {error}"))
-                .ok()
-        }
-        if let Some(other) = annotations.get(FORMAT_KEY).filter(|format| *format != FORMAT) {
+        let format = annotations.get(FORMAT_KEY).and_then(|text| text.parse::<u32>().ok());
+        if let Some(later) = format.filter(|&format| format > FORMAT) {
             return Err(format!(
-                "it has format {other:?} and this release reads {FORMAT}; upgrade hccmd on this host"
+                "it has format \"{later}\" and this release reads {FORMAT}; upgrade hccmd on this host"
             ));
         }
         let mut ledger = Self::default();
-        for (key, json) in annotations {
-            let id = |prefix: &str| key.strip_prefix(prefix).and_then(|id| id.parse::<i64>().ok());
-            if let Some(id) = id(LOAD_BALANCER) {
-                ledger.load_balancers.extend(entry(key, json).map(|record| (LoadBalancerId(id), record)));
-            } else if let Some(id) = id(KEPT) {
-                ledger.kept.insert(LoadBalancerId(id), json.clone());
-            } else if let Some(id) = id(ROUTES) {
-                ledger.routes.extend(entry(key, json).map(|claims| (NetworkId(id), claims)));
-            } else if let Some(uid) = key.strip_prefix(ORDER) {
-                ledger.orders.insert(uid.into(), json.clone());
-            } else if key == DELETIONS {
-                ledger.deletions = entry(key, json).unwrap_or_default();
+        for (key, value) in annotations {
+            ledger.sizes.insert(key.clone(), key.len() + value.len());
+            if let Err(damage) = ledger.read_entry(key, value) {
+                warn!("ignoring the ledger's entry {key}: {damage}");
             }
         }
         Ok(ledger)
     }
 
-    /// The load balancer that lists this Service.
+    fn read_entry(&mut self, key: &str, value: &str) -> Result<(), Box<dyn std::error::Error>> {
+        let id = |prefix: &str| key.strip_prefix(prefix).and_then(|id| id.parse::<i64>().ok());
+        let service = || value.contains('/').then(|| value.to_owned()).ok_or("it names no Service");
+        if let Some(id) = id(LOAD_BALANCER) {
+            self.load_balancers.insert(LoadBalancerId(id), serde_json::from_str(value)?);
+        } else if let Some(id) = id(KEPT) {
+            self.kept.insert(LoadBalancerId(id), service()?);
+        } else if let Some(id) = id(ROUTES) {
+            self.routes.insert(NetworkId(id), serde_json::from_str(value)?);
+        } else if let Some(uid) = key.strip_prefix(ORDER) {
+            self.orders.insert(uid.into(), service()?);
+        } else if key == DELETIONS {
+            self.deletions = serde_json::from_str(value)?;
+        } else if key == SERVERS {
+            self.servers = serde_json::from_str(value)?;
+        } else if key == TOKEN_DIGEST {
+            self.token_digest = Some(value.trim().into());
+        } else if key == FORMAT_KEY {
+            value.parse::<u32>()?;
+        }
+        Ok(())
+    }
+
+    /// The load balancers that list this Service. There are two while it moves.
+    pub fn records_of<'a>(&'a self, service: &str) -> impl Iterator<Item = (LoadBalancerId, &'a Record)> {
+        let listing =
+            self.load_balancers.iter().filter(move |(_, record)| record.members.contains_key(service));
+        listing.map(|(&id, record)| (id, record))
+    }
+
+    /// The load balancer that lists this Service; during a move, the one that it moves to.
     pub fn record_of(&self, service: &str) -> Option<(LoadBalancerId, &Record)> {
-        self.load_balancers
-            .iter()
-            .find(|(_, record)| record.members.contains_key(service))
-            .map(|(&id, record)| (id, record))
+        self.records_of(service).min_by_key(|(_, record)| record.members[service].came_from.is_none())
     }
 
     /// Every cluster name in use here.
@@ -195,6 +163,37 @@ impl Ledger {
         let routes = self.routes.values().flatten().map(|claim| &claim.cluster);
         self.load_balancers.values().map(|record| &record.cluster).chain(routes)
     }
+
+    /// The bytes that a mark would add.
+    pub fn growth(&self, mark: &Mark) -> usize {
+        let mut added = 0;
+        let mut replaced = 0;
+        for (key, value) in mark.annotations() {
+            added += value.map_or(0, |value| key.len() + value.len());
+            replaced += self.sizes.get(&key).copied().unwrap_or(0);
+        }
+        added.saturating_sub(replaced)
+    }
+}
+
+/// What was `found`, with what damage took from it put back from what is `known`. Where the Lease
+/// `was_lost`, to a deletion or a restore, everything that is known is newer.
+pub fn mend(known: &Labels, found: &Labels, was_lost: bool) -> Labels {
+    let is_whole = |key: &str, value: &str| Ledger::default().read_entry(key, value).is_ok();
+    let was_wiped = !found.contains_key(FORMAT_KEY);
+    let mut mended = found.clone();
+    for (key, value) in known.iter().filter(|(key, _)| key.starts_with("hccmd/")) {
+        let needs_mending = match found.get(key) {
+            Some(other) if other == value => false,
+            Some(other) if !is_whole(key, other) => true,
+            Some(_) => was_lost && key != FORMAT_KEY,
+            None => was_lost || was_wiped,
+        };
+        if needs_mending && is_whole(key, value) {
+            mended.insert(key.clone(), value.clone());
+        }
+    }
+    mended
 }
 
 #[cfg(test)]
@@ -231,6 +230,23 @@ mod tests {
     #[test]
     fn a_newer_format_is_refused_and_a_damaged_entry_skipped() {
         assert!(Ledger::parse(&labels([("hccmd/format", "2")])).unwrap_err().contains("upgrade hccmd"));
-        assert_eq!(Ledger::parse(&labels([("hccmd/load-balancer.7", "{")])), Ok(Ledger::default()));
+        let damaged = labels([("hccmd/format", "?"), ("hccmd/load-balancer.7", "{"), ("hccmd/kept.8", "")]);
+        let ledger = Ledger::parse(&damaged).unwrap();
+        assert!(ledger.load_balancers.is_empty() && ledger.kept.is_empty());
+    }
+
+    #[test]
+    fn damage_and_loss_are_mended_and_an_edit_stands() {
+        let known = labels([("hccmd/format", "1"), ("hccmd/kept.7", "a/b"), ("hccmd/kept.8", "a/c")]);
+        assert_eq!(mend(&known, &Labels::new(), false), known);
+
+        let edited = labels([("hccmd/format", "1"), ("hccmd/kept.7", "a/z")]);
+        assert_eq!(mend(&known, &edited, false), edited);
+        assert_eq!(mend(&known, &edited, true), known);
+
+        let damaged = labels([("hccmd/format", "x"), ("hccmd/kept.7", ""), ("hccmd/kept.8", "a/c")]);
+        assert_eq!(mend(&known, &damaged, false), known);
+        let later = labels([("hccmd/format", "2")]);
+        assert_eq!(mend(&known, &later, true)["hccmd/format"], "2");
     }
 }

@@ -1,48 +1,100 @@
 //! Keeps the ledger in the annotations of a Lease: the one kind of object that HCCM's RBAC, under
 //! which our image may run, lets us write.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use k8s_openapi::{api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::ObjectMeta};
-use kube::{Api, Client, ResourceExt, api::PostParams};
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::{Client, Resource, core::Request};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
 use tokio::{
-    sync::{Mutex, oneshot},
+    sync::{Mutex, Notify, oneshot},
     time::sleep,
 };
+use tracing::warn;
 
-use super::{Ledger, Mark};
+use super::{Ledger, Mark, NAME, mend};
 use crate::{
-    Shared,
-    cluster::{explain, watch::RETRY},
-    telemetry::health::{Dependency, HEALTH},
+    Labels, Shared,
+    cluster::{explain, status_code, watch::RETRY},
 };
 
-const NAME: &str = "hccmd-ledger";
+/// How often the leader looks whether the Lease is still as it left it.
+const LOOK_PERIOD: Duration = Duration::from_secs(5);
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
 
 type Verdict = oneshot::Sender<Result<(), String>>;
 
 pub struct LedgerStore {
-    api: Api<Lease>,
+    client: Client,
+    leases: Request,
     /// Held across each write, so that writes queue instead of conflicting.
-    stored: Mutex<Lease>,
+    stored: Mutex<Stored>,
     waiting: Shared<Vec<(Mark, Verdict)>>,
     parsed: Shared<Arc<Ledger>>,
+    news: Notify,
+}
+
+#[derive(Default)]
+struct Stored {
+    /// As the API server last gave it, or null. Left as JSON, since any of its times may be out of range.
+    lease: Json,
+    /// Its annotations, with whatever it has lost put back.
+    entries: Labels,
+    failures_in_a_row: u32,
+}
+
+fn annotations(lease: &Json) -> Labels {
+    Labels::deserialize(&lease["metadata"]["annotations"]).unwrap_or_default()
+}
+
+fn version(lease: &Json) -> Option<u128> {
+    lease["metadata"]["resourceVersion"].as_str()?.parse().ok()
 }
 
 impl LedgerStore {
     pub async fn open(client: Client, namespace: &str) -> Result<Self, String> {
         let store = Self {
-            api: Api::namespaced(client, namespace),
+            client,
+            leases: Request::new(Lease::url_path(&(), Some(namespace))),
             stored: Mutex::default(),
             waiting: Shared::default(),
             parsed: Shared::default(),
+            news: Notify::new(),
         };
-        *store.stored.lock().await = store.accept(store.fetch().await?)?;
+        let lease = store.fetch().await.map_err(|error| explain(&error))?;
+        store.take_in(&mut *store.stored.lock().await, lease)?;
         Ok(store)
     }
 
     pub fn current(&self) -> Arc<Ledger> {
         self.parsed.lock().clone()
+    }
+
+    /// Returns once `current` has changed for another reason than a write of ours.
+    pub async fn changed(&self) {
+        self.news.notified().await;
+    }
+
+    /// Takes in edits, and puts back what is lost. Returns only if the ledger can no longer be read.
+    pub async fn guard(&self) {
+        loop {
+            sleep(LOOK_PERIOD).await;
+            let mut stored = self.stored.lock().await;
+            let Ok(lease) = self.fetch().await else { continue };
+            if self.take_in(&mut stored, lease).is_err() {
+                return;
+            }
+            if stored.entries != annotations(&stored.lease) {
+                match self.store(&mut stored, &[]).await {
+                    Ok(()) => warn!("the ledger was deleted, damaged or set back; its entries are put back"),
+                    Err(cause) => warn!("cannot put back the ledger's lost entries: {cause}"),
+                }
+            }
+        }
     }
 
     /// Marks that arrive during a write share the next one.
@@ -52,7 +104,8 @@ impl LedgerStore {
         let mut stored = self.stored.lock().await;
         let mut batch = std::mem::take(&mut *self.waiting.lock());
         if !batch.is_empty() {
-            let result = self.store(&mut stored, batch.iter().map(|(mark, _)| mark)).await;
+            let marks: Vec<&Mark> = batch.iter().map(|(mark, _)| mark).collect();
+            let result = self.store(&mut stored, &marks).await;
             if result.is_err() {
                 // These too may have been planned from an outdated ledger.
                 batch.append(&mut self.waiting.lock());
@@ -63,44 +116,85 @@ impl LedgerStore {
         verdict.await.unwrap_or_else(|_| Err("the write was given up".into()))
     }
 
-    async fn store(&self, stored: &mut Lease, marks: impl Iterator<Item = &Mark>) -> Result<(), String> {
-        let mut lease = stored.clone();
-        marks.for_each(|mark| mark.apply(lease.annotations_mut()));
-        let params = PostParams::default();
-        let written = match lease.resource_version() {
-            Some(_) => self.api.replace(NAME, &params, &lease).await,
-            None => self.api.create(&params, &lease).await,
+    async fn store(&self, stored: &mut Stored, marks: &[&Mark]) -> Result<(), String> {
+        let mut entries = stored.entries.clone();
+        marks.iter().for_each(|mark| mark.apply(&mut entries));
+        let cause = match self.put(&stored.lease, &entries).await {
+            Ok(lease) => {
+                *self.parsed.lock() = Arc::new(Ledger::parse(&entries)?);
+                *stored = Stored { lease, entries, failures_in_a_row: 0 };
+                return Ok(());
+            }
+            Err(error) => explain(&error),
         };
-        let (current, result) = match written {
-            Ok(lease) => (lease, Ok(())),
-            // Someone else wrote first, or ours landed unanswered. The next plan must know which.
-            Err(error) => (self.fetch_patiently().await, Err(explain(&error))),
-        };
-        *stored = self.accept(current)?;
-        result
+        // Someone else wrote first, or ours landed unanswered. The next plan must know which.
+        let lease = self.fetch_patiently().await;
+        stored.failures_in_a_row += 1;
+        if stored.failures_in_a_row > 1 {
+            self.note_refusal(cause.clone());
+        }
+        self.take_in(stored, lease)?;
+        Err(cause)
     }
 
-    async fn fetch_patiently(&self) -> Lease {
+    async fn put(&self, known: &Json, entries: &Labels) -> kube::Result<Json> {
+        let mut lease = known.clone();
+        lease["metadata"]["name"] = json!(NAME);
+        lease["metadata"]["annotations"] = json!(entries);
+        lease["metadata"]["managedFields"] = Json::Null;
+        let body = lease.to_string().into_bytes();
+        let request = match known {
+            Json::Null => self.leases.create(&Default::default(), body),
+            _ => self.leases.replace(NAME, &Default::default(), body),
+        };
+        self.send(request.map_err(kube::Error::BuildRequest)?).await
+    }
+
+    async fn fetch_patiently(&self) -> Json {
         loop {
-            let fetched = self.fetch().await;
-            let wait = fetched.as_ref().err().map(|cause| format!("waiting for the ledger: {cause}"));
-            HEALTH.set_wait(Dependency::Ledger, wait);
-            match fetched {
+            match self.fetch().await {
                 Ok(lease) => return lease,
-                Err(_) => sleep(RETRY).await,
+                Err(error) => self.note_refusal(explain(&error)),
             }
+            sleep(RETRY).await;
         }
     }
 
-    async fn fetch(&self) -> Result<Lease, String> {
-        let lease = self.api.get_opt(NAME).await.map_err(|error| explain(&error))?;
-        let metadata = ObjectMeta { name: Some(NAME.into()), ..ObjectMeta::default() };
-        Ok(lease.unwrap_or(Lease { metadata, spec: None }))
+    /// Null if there is none.
+    async fn fetch(&self) -> kube::Result<Json> {
+        let request = self.leases.get(NAME, &Default::default()).map_err(kube::Error::BuildRequest)?;
+        match self.send(request).await {
+            Err(error) if status_code(&error) == Some(404) => Ok(Json::Null),
+            reply => reply,
+        }
     }
 
-    fn accept(&self, mut lease: Lease) -> Result<Lease, String> {
-        *self.parsed.lock() = Arc::new(Ledger::parse(lease.annotations())?);
-        lease.metadata.managed_fields = None;
-        Ok(lease)
+    async fn send(&self, request: http::Request<Vec<u8>>) -> kube::Result<Json> {
+        #[derive(Deserialize)]
+        struct Reply {
+            metadata: serde_json::Map<String, Json>,
+        }
+        let reply: Reply = self.client.request(request).await?;
+        Ok(json!({"metadata": reply.metadata}))
+    }
+
+    fn take_in(&self, stored: &mut Stored, lease: Json) -> Result<(), String> {
+        if lease == stored.lease {
+            return Ok(());
+        }
+        let is_another = lease["metadata"]["uid"] != stored.lease["metadata"]["uid"];
+        let was_lost = is_another || version(&lease) < version(&stored.lease);
+        let entries = mend(&stored.entries, &annotations(&lease), was_lost);
+        let refusal = self.current().refusal.clone();
+        *self.parsed.lock() = Arc::new(Ledger { refusal, ..Ledger::parse(&entries)? });
+        stored.lease = lease;
+        stored.entries = entries;
+        self.news.notify_one();
+        Ok(())
+    }
+
+    fn note_refusal(&self, cause: String) {
+        Arc::make_mut(&mut self.parsed.lock()).refusal = Some((cause, Instant::now() + PAUSE_AFTER_REFUSAL));
+        self.news.notify_one();
     }
 }

@@ -1,6 +1,8 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use ipnet::IpNet;
 use serde::Deserialize;
+use serde_json::Value as Json;
 
 use super::{Item, RobotNumber, or_default};
 
@@ -12,13 +14,15 @@ pub struct RobotServer {
     pub ipv4: Option<Ipv4Addr>,
     /// The first address of its IPv6 subnet.
     pub ipv6: Option<Ipv6Addr>,
+    /// Its further addresses and its subnets.
+    pub ranges: Vec<IpNet>,
     pub product: String,
     pub datacenter: String,
 }
 
 impl RobotServer {
     pub fn has_public(&self, ip: IpAddr) -> bool {
-        self.ipv4.map(IpAddr::V4) == Some(ip) || self.ipv6.map(IpAddr::V6) == Some(ip)
+        self.ipv4.map(IpAddr::V4) == Some(ip) || self.ranges.iter().any(|range| range.contains(&ip))
     }
 }
 
@@ -43,20 +47,38 @@ struct Wire {
     server_name: String,
     server_ip: Option<String>,
     server_ipv6_net: Option<String>,
+    #[serde(default)]
+    ip: Json,
+    #[serde(default)]
+    subnet: Json,
     #[serde(default, deserialize_with = "or_default")]
     product: String,
     #[serde(default, deserialize_with = "or_default")]
     dc: String,
 }
 
+impl Wire {
+    fn ranges(&self) -> Vec<IpNet> {
+        let addresses = self.ip.as_array().into_iter().flatten();
+        let addresses = addresses.filter_map(|ip| Some(IpNet::from(ip.as_str()?.parse::<IpAddr>().ok()?)));
+        let subnets = self.subnet.as_array().into_iter().flatten();
+        let subnets = subnets
+            .filter_map(|one| format!("{}/{}", one["ip"].as_str()?, one["mask"].as_str()?).parse().ok());
+        let main_subnet = self.server_ipv6_net.as_ref().and_then(|start| format!("{start}/64").parse().ok());
+        addresses.chain(subnets).chain(main_subnet).filter(|range| !range.addr().is_unspecified()).collect()
+    }
+}
+
 impl From<Envelope> for RobotServer {
     fn from(Envelope { server }: Envelope) -> Self {
+        let ranges = server.ranges();
         let subnet = server.server_ipv6_net.and_then(|text| text.parse::<Ipv6Addr>().ok());
         Self {
             number: server.server_number,
             name: server.server_name,
             ipv4: server.server_ip.and_then(|text| text.parse().ok()),
             ipv6: subnet.filter(|subnet| !subnet.is_unspecified()).map(|subnet| subnet | Ipv6Addr::from(1)),
+            ranges,
             product: server.product,
             datacenter: server.dc,
         }

@@ -16,6 +16,7 @@ pub struct Server {
     pub location: Location,
     pub ipv4: Option<Ipv4Addr>,
     pub ipv6: Option<Ipv6Net>,
+    pub has_floating_ip: bool,
     pub attachments: Vec<Attachment>,
     pub labels: Labels,
 }
@@ -85,6 +86,8 @@ struct Named {
 struct PublicNet {
     ipv4: Option<Assigned<Ipv4Addr>>,
     ipv6: Option<Assigned<Ipv6Net>>,
+    #[serde(default, deserialize_with = "or_default")]
+    floating_ips: Vec<i64>,
 }
 
 #[derive(Deserialize)]
@@ -102,6 +105,7 @@ impl From<Wire> for Server {
             location: wire.location,
             ipv4: wire.public_net.ipv4.and_then(|assigned| assigned.ip),
             ipv6: wire.public_net.ipv6.and_then(|assigned| assigned.ip),
+            has_floating_ip: !wire.public_net.floating_ips.is_empty(),
             attachments: wire.private_net,
             labels: wire.labels,
         }
