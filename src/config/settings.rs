@@ -169,6 +169,8 @@ table! {
     drift_period: Span<1, 86_400> = Span::of(60), key("load_balancers.drift_period");
     /// A load balancer that outgrows its type is raised, up to this one. Larger types cost more.
     max_type: Option<Keyword> = None, key("load_balancers.max_type");
+    /// How long a Service's old listeners serve on after a new `name` has moved it to another load balancer.
+    move_grace: Span<0, 2_592_000> = Span::of(3600), key("load_balancers.move_grace");
     /// How long a deleted Service's managed certificate waits for the Service to come back.
     certificate_grace: Span<0, 2_592_000> = Span::of(3600), key("load_balancers.certificate_grace");
 

@@ -119,7 +119,7 @@ table! {
     /// How connections are spread.
     algorithm: Option<Algorithm> = None,
         named(LoadBalancer, "algorithm-type").variable("HCLOUD_LOAD_BALANCERS_ALGORITHM_TYPE");
-    /// Turn the public interface off.
+    /// Turn the public interface off. Until it is off, the Service gets no new listener.
     disable_public_network: Option<bool> = None,
         named(LoadBalancer, "disable-public-network").variable("HCLOUD_LOAD_BALANCERS_DISABLE_PUBLIC_NETWORK");
     /// Reverse DNS of the public IPv4 address.
@@ -163,7 +163,8 @@ table! {
     ignore_source_ranges: bool = false, named(Service, "hccmd/ignore-source-ranges").setting();
     /// Drain Nodes before their pods stop, and open the readiness gate `hccmd/load-balancer-ready`.
     zero_downtime: bool = false, named(Service, "hccmd/zero-downtime");
-    /// Take the load balancer from one of these owners, as the Service's Event names them.
+    /// Take the load balancer from one of these owners, as the Service's Event names them: another
+    /// cluster, this cluster before it was rebuilt, or (as an annotation) a namespace that no longer uses it.
     take_over_from: Vec<LabelValue> = Vec::new(), named(Service, "hccmd/take-over-from").setting();
 
     /// What the listener speaks. `https` ends TLS at the load balancer. Default: `tcp`.

@@ -33,12 +33,9 @@ use crate::{
 };
 
 pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, requests: &[&'a Request<'a>]) {
-    let had_one =
-        |request: &Request<'_>| request.service.has_finalizer() && !request.service.ingress.is_empty();
-    let is_servable = |request: &&Request<'_>| {
-        request.is_servable(planner, had_one(request)) && request.is_valid() && !request.ports.is_empty()
-    };
-    let candidates: Vec<&Request<'_>> = requests.iter().copied().filter(is_servable).collect();
+    requests.iter().for_each(|request| request.warn_of_limits(planner, false));
+    let candidates: Vec<&Request<'_>> =
+        requests.iter().copied().filter(|request| request.may_start()).collect();
     let Some(&lead) = candidates.first().filter(|_| !candidates.iter().any(|one| one.awaits_helpers)) else {
         return;
     };
@@ -58,7 +55,7 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, reques
             (!member.service.has_finalizer())
                 .then(|| Step::service(member.service, ServiceChange::claim(member.service))),
         );
-        steps.push(Step::Announce(if had_one(member) {
+        steps.push(Step::Announce(if has_lost_one(planner, fleet, member) {
             Notice::warning(
                 member.reference(),
                 "LoadBalancerDrift",
@@ -81,6 +78,16 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, reques
         .map(|member| Claim::Object(member.service.uid().clone()))
         .chain([Claim::LoadBalancerName(name.into())]);
     planner.submit(Job::new(lead.reference().to_string(), claims, steps));
+}
+
+/// A Service that moves still has its own, and k3s's servicelb leaves the Nodes' addresses in the status.
+fn has_lost_one(planner: &Planner<'_>, fleet: &Fleet<'_>, request: &Request<'_>) -> bool {
+    let service = request.service;
+    let is_moving =
+        planner.snapshot.inventory.load_balancers.iter().any(|balancer| request.is_served_by(balancer));
+    let mut ips = service.ingress.iter().filter_map(|entry| entry.ip.as_ref()?.parse().ok());
+    let shows_a_node = ips.any(|ip| fleet.machines.iter().any(|machine| machine.node.has_address(ip)));
+    service.has_finalizer() && !service.ingress.is_empty() && !is_moving && !shows_a_node
 }
 
 /// Settles the orders of Services that were removed by force before their load balancer had a record.
@@ -126,7 +133,7 @@ fn design<'a>(
     name: &str,
     members: &[&'a Request<'a>],
 ) -> Result<NewLoadBalancer, Unavailable> {
-    let (wanted, nothing) = (settings::merge(planner, members), LoadBalancer::default());
+    let wanted = settings::merge(planner, members);
     let mut reach =
         Reach { wanted: &wanted, public: wanted.disable_public_network != Some(true), network: None };
     reach.network = attachment::network_for(fleet, &reach, Origin::Created)?;
@@ -134,6 +141,7 @@ fn design<'a>(
         attachment::check_address(planner, network, ip, None)?;
     }
     let placement = placement(planner, fleet, &wanted)?;
+    let nothing = LoadBalancer { public_enabled: reach.public, ..LoadBalancer::default() };
     let mut ports = Ports::default();
     ports.assign(planner, &nothing, None, members);
     let mut targets = Targets::choose(planner, fleet, &reach, members);
@@ -146,6 +154,8 @@ fn design<'a>(
     let needs_no_network = |target: &Target| matches!(target, Target::Server { private: false, .. });
     let mut labels = Labels::new();
     members.iter().take(1).for_each(|lead| labels::own(&mut labels, &planner.cluster, lead));
+    let retainer = members.iter().find(|member| member.retains()).map(|member| member.reference().key());
+    labels::set_retained_by(&mut labels, retainer.as_deref());
     Ok(NewLoadBalancer {
         name: name.into(),
         placement,

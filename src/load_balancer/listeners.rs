@@ -1,12 +1,17 @@
 //! Shares out a load balancer's ports among its Services, and brings the listeners in line.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use super::{
     SYNC_FAILED,
     certificates::{self, Supply},
     editor::Editor,
+    exposure,
     listener::{self, Choices},
+    owner,
     request::Request,
 };
 use crate::{
@@ -20,6 +25,8 @@ use crate::{
 
 /// A redirect takes up this port, although no listener has it.
 const REDIRECT_PORT: u16 = 80;
+/// Kubernetes's default.
+const NODE_PORTS: RangeInclusive<u16> = 30_000..=32_767;
 
 /// Who an existing listener belongs to.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,8 +50,9 @@ pub struct Ports<'a> {
 }
 
 impl<'a> Ports<'a> {
-    /// `users` are the members and the leavers.
+    /// `users` are the members, the leavers and the movers.
     pub fn of_existing(
+        cluster: &str,
         balancer: &LoadBalancer,
         origin: Origin,
         record: Option<&'a Record>,
@@ -59,12 +67,19 @@ impl<'a> Ports<'a> {
                 users.iter().find(|request| node_port(request) == Some(listener.destination_port));
             // HCCM rewrote every listener on a Service's ports, so those are the Service's.
             let is_open = origin == Origin::Created || origin == Origin::Inherited && record.is_none();
-            let same_port = || users.iter().find(|request| is_open && node_port(request).is_some());
-            match (recorded, forwarded_to.or_else(same_port)) {
-                (Some((uid, _)), _) => Holder::Service(uid),
-                (None, Some(request)) => Holder::Service(request.uid()),
-                (None, None) if origin == Origin::Created => Holder::Nobody,
-                (None, None) => Holder::Foreign,
+            // After a rebuild, only its port and its kind of destination tell that a listener was ours.
+            let reclaims = |request: &Request<'_>| {
+                request.takes_over_from(cluster) && NODE_PORTS.contains(&listener.destination_port)
+            };
+            let same_port = || {
+                users.iter().find(|request| node_port(request).is_some() && (is_open || reclaims(request)))
+            };
+            // Where it leads outweighs the record, which HCCM may have outdated.
+            let known = forwarded_to.map(|request| request.uid()).or(recorded.map(|(uid, _)| uid.as_str()));
+            match known.or_else(|| Some(same_port()?.uid())) {
+                Some(uid) => Holder::Service(uid),
+                None if origin == Origin::Created => Holder::Nobody,
+                None => Holder::Foreign,
             }
         };
         Self {
@@ -81,20 +96,25 @@ impl<'a> Ports<'a> {
         members: &[&'a Request<'a>],
     ) {
         for member in members.iter().filter(|member| !member.is_valid()) {
-            self.freeze(balancer, member, &member.node_ports(planner.snapshot));
+            self.freeze(planner, balancer, member);
         }
         let valid = || members.iter().copied().filter(|member| member.is_valid());
-        let numbers: BTreeSet<u16> = valid().flat_map(|member| member.ports.keys().copied()).collect();
+        let open: BTreeMap<&str, BTreeSet<u16>> =
+            valid().map(|member| (member.uid(), openable_ports(planner, balancer, member))).collect();
+        let may_open = |member: &Request<'_>, port: u16| open[member.uid()].contains(&port);
+        let asks_for =
+            |member: &Request<'_>, port: u16| member.ports.contains_key(&port) && may_open(member, port);
+        let numbers: BTreeSet<u16> = open.values().flatten().copied().collect();
         for port in numbers.into_iter().filter(|&port| port != REDIRECT_PORT) {
-            self.contest(planner, port, valid().filter(|member| member.ports.contains_key(&port)).collect());
+            self.contest(planner, balancer, port, valid().filter(|member| asks_for(member, port)).collect());
         }
         let redirects: BTreeMap<&str, u16> = valid()
+            .filter(|member| may_open(member, REDIRECT_PORT))
             .filter_map(|member| Some((member.uid(), self.redirecting_port(balancer, member)?)))
             .collect();
-        let needs_80 = |member: &&Request<'_>| {
-            member.ports.contains_key(&REDIRECT_PORT) || redirects.contains_key(member.uid())
-        };
-        self.contest(planner, REDIRECT_PORT, valid().filter(needs_80).collect());
+        let needs_80 =
+            |member: &&Request<'_>| asks_for(member, REDIRECT_PORT) || redirects.contains_key(member.uid());
+        self.contest(planner, balancer, REDIRECT_PORT, valid().filter(needs_80).collect());
 
         for member in valid() {
             let redirect =
@@ -131,15 +151,20 @@ impl<'a> Ports<'a> {
         }
     }
 
-    /// Leaves an invalid Service's listeners as they are, for as long as they lead to it. Any other
-    /// NodePort may be another Service's by now.
-    fn freeze(&mut self, balancer: &LoadBalancer, member: &'a Request<'a>, node_ports: &BTreeSet<u16>) {
+    /// Leaves a Service's listeners as they are, for as long as they lead to it. Any other NodePort may
+    /// be another Service's by now.
+    pub fn freeze(&mut self, planner: &Planner<'_>, balancer: &LoadBalancer, member: &'a Request<'a>) {
+        let node_ports = member.node_ports(planner.snapshot);
         for (&port, holder) in &self.holders {
             let may_be_its_own = [Holder::Service(member.uid()), Holder::Nobody].contains(holder);
             if may_be_its_own && node_ports.contains(&balancer.listeners[&port].destination_port) {
                 self.wanted.insert(port, Wanted { owner: member, listener: None });
             }
         }
+    }
+
+    pub fn has_listener(&self, service: &str) -> bool {
+        self.holders.values().any(|holder| *holder == Holder::Service(service))
     }
 
     fn is_won_by(&self, port: u16, member: &Request<'_>) -> bool {
@@ -159,7 +184,13 @@ impl<'a> Ports<'a> {
     }
 
     /// The older Service wins. Creation times are whole seconds, so a tie goes to whoever has the port.
-    fn contest(&mut self, planner: &mut Planner<'_>, port: u16, rivals: Vec<&'a Request<'a>>) {
+    fn contest(
+        &mut self,
+        planner: &mut Planner<'_>,
+        balancer: &LoadBalancer,
+        port: u16,
+        rivals: Vec<&'a Request<'a>>,
+    ) {
         let holder = self.holders.get(&port).copied();
         let rank =
             |rival: &&Request<'_>| (rival.service.created, holder != Some(Holder::Service(rival.uid())));
@@ -172,9 +203,16 @@ impl<'a> Ports<'a> {
         for loser in rivals.iter().filter(|rival| Some(rival.reference()) != winner) {
             let winner =
                 winner.map_or_else(|| "a listener that hccmd did not make".into(), ToString::to_string);
-            let message = format!(
+            let mut message = format!(
                 "Port {port} of the load balancer is held by {winner}. Use another port or another load balancer"
             );
+            let leads_to_node_port = balancer
+                .listeners
+                .get(&port)
+                .is_some_and(|listener| NODE_PORTS.contains(&listener.destination_port));
+            if holder == Some(Holder::Foreign) && leads_to_node_port {
+                message += &format!(". {}", owner::rebuild_hint(&planner.cluster));
+            }
             loser.warn(planner, "PortConflict", message);
         }
     }
@@ -266,4 +304,22 @@ impl<'a> Ports<'a> {
             editor.change(Change::RemoveListener(port));
         }
     }
+}
+
+/// The ports that may lead to a Service, that of a redirect included. A sealed one keeps only those that already do.
+fn openable_ports(planner: &Planner<'_>, balancer: &LoadBalancer, member: &Request<'_>) -> BTreeSet<u16> {
+    if !exposure::is_sealed(member, balancer) {
+        return member.ports.keys().copied().chain([REDIRECT_PORT]).collect();
+    }
+    let node_ports = member.node_ports(planner.snapshot);
+    let mut open = BTreeSet::new();
+    for listener in
+        balancer.listeners.values().filter(|listener| node_ports.contains(&listener.destination_port))
+    {
+        open.insert(listener.listen_port);
+        if listener.redirects() {
+            open.insert(REDIRECT_PORT);
+        }
+    }
+    open
 }

@@ -2,8 +2,8 @@
 
 use jiff::SignedDuration;
 
-use super::{binding::Group, labels, request::Request, status};
-use crate::{cluster::ledger::Origin, plan::Planner};
+use super::{binding::Group, labels, moves::Progress, owner::OtherOwner, request::Request, status};
+use crate::{cluster::ledger::Origin, node::fleet::Fleet, plan::Planner};
 
 /// Our clock is the API server's and the load balancer's is Hetzner's.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
@@ -15,13 +15,20 @@ pub struct Membership<'a> {
     pub members: Vec<&'a Request<'a>>,
     /// Services that used it and are being deleted, or have another type.
     pub leavers: Vec<&'a Request<'a>>,
+    /// Services that used it and now name another.
+    pub movers: Vec<(&'a Request<'a>, Progress)>,
+    /// Some Service names it and has no place on it yet.
+    pub is_awaited: bool,
+    /// From another cluster, or from this one before it was rebuilt.
     pub is_taken_over: bool,
+    /// From another namespace.
+    pub is_handed_over: bool,
 }
 
 impl<'a> Membership<'a> {
     /// `None` if the load balancer must be left alone. Services that get no place are dealt with here.
-    pub fn decide(planner: &mut Planner<'_>, group: &Group<'a>) -> Option<Self> {
-        let Group { balancer, record, requests } = group;
+    pub fn decide(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: &Group<'a>) -> Option<Self> {
+        let Group { balancer, record, requests, .. } = group;
         let holds_label =
             |request: &Request<'_>| labels::has(&balancer.labels, labels::SERVICE_UID, request.uid());
         let is_incumbent = |request: &Request<'_>| {
@@ -31,20 +38,20 @@ impl<'a> Membership<'a> {
                 || balancer.name == request.default_name() && labels::kept_for(&balancer.labels).is_none()
         };
 
-        let other_owner = other_owner(planner, group, requests.iter().any(|request| is_incumbent(request)));
-        if let Some(owner) =
-            other_owner.filter(|owner| !requests.iter().any(|request| request.takes_over_from(owner)))
+        let other_owner =
+            OtherOwner::of(planner, fleet, group, requests.iter().any(|request| is_incumbent(request)));
+        if let Some(owner) = &other_owner
+            && !requests.iter().any(|request| owner.yields_to(request, &planner.cluster))
         {
             for request in requests {
                 if request.is_leaving() {
                     status::release(planner, request, false);
                 } else {
-                    let message = format!(
-                        "Load balancer {:?} belongs to another cluster or Service ({owner}) and is left alone. Choose another \
-                         name, or stop using it there and set the annotation hccmd/take-over-from={owner}",
-                        balancer.name
+                    request.warn(
+                        planner,
+                        "LoadBalancerNotOurs",
+                        owner.refusal(&balancer.name, &planner.cluster),
                     );
-                    request.warn(planner, "LoadBalancerNotOurs", message);
                 }
             }
             return None;
@@ -55,49 +62,62 @@ impl<'a> Membership<'a> {
         let (leavers, strangers): (Vec<&Request<'_>>, Vec<&Request<'_>>) =
             leaving.into_iter().partition(|request| is_incumbent(request));
         strangers.into_iter().for_each(|request| status::release(planner, request, false));
-        let has_address =
-            |request: &Request<'_>| request.service.has_finalizer() && !request.service.ingress.is_empty();
-        let candidates: Vec<&Request<'_>> = live
-            .into_iter()
-            .filter(|request| {
-                request
-                    .is_servable(planner, is_incumbent(request) || has_address(request) && request.is_valid())
-            })
-            .collect();
+        live.iter().for_each(|request| request.warn_of_limits(planner, is_incumbent(request)));
+        let candidates: Vec<&Request<'_>> =
+            live.iter().copied().filter(|request| is_incumbent(request) || request.may_start()).collect();
+        let movers: Vec<(&Request<'_>, Progress)> =
+            group.movers.iter().map(|mover| (mover.request, mover.progress(planner, group))).collect();
 
         let owner = requests
             .iter()
             .find(|request| holds_label(request))
             .or_else(|| requests.iter().find(|request| is_incumbent(request)));
-        let namespace = record
+        let home = record
             .map(|record| record.namespace.as_str())
             .or_else(|| owner.map(|request| request.namespace()))
-            .or_else(|| balancer.labels.get(labels::NAMESPACE).map(String::as_str))
+            .or_else(|| labels::home(&balancer.labels))
             .or_else(|| candidates.first().map(|request| request.namespace()))?;
+        let lingering =
+            movers.iter().filter(|(_, progress)| *progress == Progress::Lingers).map(|(mover, _)| mover);
+        let is_used_by_home = live.iter().chain(lingering).any(|request| request.namespace() == home);
+        // Only the annotation counts, because the setting lists clusters, and a namespace may be named like one.
+        let asks_for_it =
+            |request: &&&Request<'_>| request.gives("hccmd/take-over-from") && request.takes_over_from(home);
+        let heir = if is_used_by_home { None } else { candidates.iter().find(asks_for_it) };
+        let namespace = heir.map_or(home, |heir| heir.namespace());
+
         let members = admit(planner, &balancer.name, namespace, &candidates, &is_incumbent);
         if record.is_none() && members.is_empty() && leavers.is_empty() {
             return None;
         }
-        let origin = record.map_or_else(|| origin(group, owner.copied()), |record| record.origin);
+        let origin = match record.map(|record| record.origin) {
+            // We put no label on what we adopt, so HCCM has run it since.
+            Some(Origin::Adopted) if requests.iter().any(|request| holds_label(request)) => Origin::Inherited,
+            Some(recorded) => recorded,
+            None => origin(group, owner.copied()),
+        };
         Some(Self {
             origin,
             namespace: namespace.into(),
+            is_awaited: members.len() < live.len(),
             members,
             leavers,
+            movers,
             is_taken_over: other_owner.is_some(),
+            is_handed_over: heir.is_some(),
         })
     }
-}
 
-/// The other cluster's name, or the UID of a Service that this cluster does not have.
-fn other_owner<'a>(planner: &Planner<'_>, group: &Group<'a>, has_incumbent: bool) -> Option<&'a String> {
-    let labelled = group.balancer.labels.get(labels::CLUSTER);
-    let cluster =
-        labelled.or(group.record.map(|record| &record.cluster)).filter(|name| **name != planner.cluster);
-    // HCCM leaves no cluster's name, so its label for an unknown Service may be anyone's.
-    let stranger =
-        group.balancer.labels.get(labels::SERVICE_UID).filter(|_| group.record.is_none() && !has_incumbent);
-    cluster.or(stranger)
+    /// The movers that have got so far.
+    pub fn movers_at(&self, progress: Progress) -> Vec<&'a Request<'a>> {
+        self.movers.iter().filter(|(_, own)| *own == progress).map(|(mover, _)| *mover).collect()
+    }
+
+    /// Every Service that has a listener here, or may have.
+    pub fn users(&self) -> Vec<&'a Request<'a>> {
+        let movers = self.movers.iter().map(|(mover, _)| mover);
+        self.members.iter().chain(&self.leavers).chain(movers).copied().collect()
+    }
 }
 
 fn origin(group: &Group<'_>, owner: Option<&Request<'_>>) -> Origin {
@@ -144,11 +164,12 @@ pub fn admit<'a>(
         candidates.iter().partition(|request| is_admitted(request));
     for request in refused {
         let message = format!(
-            "Load balancer {name:?} belongs to namespace {home}. A Service of it there must list {} in its annotation hccmd/share-with",
+            "Load balancer {name:?} belongs to namespace {home}. A Service of it there must list {} in its annotation \
+             hccmd/share-with. Or annotate this one hccmd/take-over-from={home}, to get it once {home} no longer uses it",
             request.namespace()
         );
         request.warn(planner, "LoadBalancerNotShared", message);
-        status::withdraw(planner, request);
+        status::withdraw(planner, request, name);
     }
     members
 }

@@ -6,14 +6,20 @@ mod binding;
 mod certificates;
 mod create;
 mod editor;
+mod exposure;
+mod job;
 mod kept;
 pub mod labels;
 mod listener;
 mod listeners;
+mod lookup;
 mod membership;
+mod moves;
+mod owner;
 mod record;
 pub mod request;
 mod selector;
+mod serve;
 mod settings;
 mod sizing;
 mod status;
@@ -60,7 +66,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         return;
     }
 
-    let bindings = binding::bind(planner, fleet, &requests);
+    let bindings = binding::bind(planner, &requests);
     let recovering = create::recover(planner);
     for group in bindings.existing.into_iter().filter(|group| !recovering.contains(&group.balancer.id)) {
         update::plan(planner, fleet, group);

@@ -7,16 +7,20 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     binding::Group,
+    labels,
     listeners::{Holder, Ports},
     membership::Membership,
+    moves::{self, Progress},
+    request::Request,
 };
 use crate::{
     cluster::ledger::{Member, Origin, Record, TargetKey},
     hetzner::model::Target,
+    plan::Planner,
 };
 
 pub fn next(
-    cluster: &str,
+    planner: &Planner<'_>,
     group: &Group<'_>,
     membership: &Membership<'_>,
     ports: &Ports<'_>,
@@ -42,10 +46,21 @@ pub fn next(
             .filter(|port| request.is_valid() && asks(port) == Some(true))
             .chain(still_on)
             .collect();
+        let came_from = match before {
+            Some(member) => member.came_from,
+            None => moves::origin_of(planner.snapshot, request, group.balancer.id),
+        };
         members.insert(
             request.uid().to_owned(),
-            Member { service: request.reference().key(), name, ports: BTreeSet::new(), proxied, came_from: None },
+            Member { service: request.reference().key(), name, ports: BTreeSet::new(), proxied, came_from },
         );
+    }
+    let departed = |uid: &str| Member { ports: BTreeSet::new(), ..earlier(uid).cloned().unwrap_or_default() };
+    // The last to move out stays listed, as the reason for what becomes of the load balancer.
+    for (mover, progress) in &membership.movers {
+        if *progress == Progress::Lingers || membership.members.is_empty() && membership.leavers.is_empty() {
+            members.insert(mover.uid().to_owned(), departed(mover.uid()));
+        }
     }
     let held = ports.holders.iter().filter_map(|(&port, holder)| match holder {
         Holder::Service(uid) => Some((port, *uid)),
@@ -56,39 +71,59 @@ pub fn next(
         .iter()
         .filter(|(port, wanted)| wanted.listener.is_some() && !ports.holders.contains_key(port));
     for (port, uid) in held.chain(coming.map(|(&port, wanted)| (port, wanted.owner.uid()))) {
-        let departed = || Member { ports: BTreeSet::new(), ..earlier(uid).cloned().unwrap_or_default() };
-        members.entry(uid.to_owned()).or_insert_with(departed).ports.insert(port);
+        members.entry(uid.to_owned()).or_insert_with(|| departed(uid)).ports.insert(port);
     }
-
-    let is_back =
-        |service: &String| membership.members.iter().any(|member| member.reference().key() == *service);
-    let asks_now =
-        membership.leavers.iter().find(|leaver| leaver.retains()).map(|leaver| leaver.reference().key());
-    let kept_for = group
-        .record
-        .and_then(|record| record.kept_for.clone())
-        .filter(|service| !is_back(service))
-        .or(asks_now);
-    // A Service whose finalizer was removed by force never said what it wanted.
-    let vanished = || group.record?.members.values().next().map(|member| member.service.clone());
-    let is_abandoned = membership.members.is_empty() && membership.leavers.is_empty();
     Record {
-        cluster: cluster.into(),
+        cluster: planner.cluster.clone(),
         origin: membership.origin,
         namespace: membership.namespace.clone(),
         members,
         targets: if membership.origin == Origin::Created { BTreeSet::new() } else { targets },
-        kept_for: kept_for.or_else(|| vanished().filter(|_| is_abandoned)),
+        kept_for: kept_for(group, membership),
     }
+}
+
+/// The Service, as `namespace/name`, for whose sake the load balancer must outlive its members.
+pub fn kept_for(group: &Group<'_>, membership: &Membership<'_>) -> Option<String> {
+    let key = |request: &&Request<'_>| request.reference().key();
+    let labels = &group.balancer.labels;
+    let is_back = |service: &String| membership.members.iter().map(key).any(|member| member == *service);
+    let is_present = |service: &String| membership.users().iter().map(key).any(|user| user == *service);
+
+    let recorded =
+        group.record.and_then(|record| record.kept_for.clone()).filter(|service| !is_back(service));
+    let labelled = labels::retained_by(labels).filter(|service| !is_present(service));
+    // A Service that moves in may have mistyped its way here, and must not take it along when it leaves.
+    let is_entered_by_move =
+        group.record.is_none() && membership.members.iter().any(|one| !one.service.ingress.is_empty());
+    let earlier_wish = labels::kept_for(labels).filter(|service| is_entered_by_move && !is_back(service));
+    let standing = if membership.is_handed_over { None } else { recorded.or(labelled).or(earlier_wish) };
+    let asks_now = membership.leavers.iter().find(|leaver| leaver.retains()).map(key);
+    if !membership.members.is_empty() {
+        return standing.or(asks_now);
+    }
+
+    let moved = membership.movers_at(Progress::Moved);
+    let asked_and_moved = moved.iter().find(|mover| mover.retains()).map(key);
+    // A Service whose finalizer was removed by force never said what it wanted.
+    let is_abandoned = membership.leavers.is_empty() && membership.movers.is_empty();
+    let last = || {
+        let recorded = || group.record?.members.values().next().map(|member| member.service.clone());
+        membership.leavers.first().map(key).or_else(recorded)
+    };
+    let unasked = if is_abandoned || membership.is_awaited { last() } else { None };
+    standing.or(asks_now).or(asked_and_moved).or(unasked)
 }
 
 /// Whether a target on the load balancer is ours to change.
 pub fn owns(group: &Group<'_>, origin: Origin, is_node: impl FnOnce() -> bool, target: Target) -> bool {
-    match (origin, group.record) {
-        (Origin::Created, _) => true,
-        (_, Some(record)) => record.targets.contains(&target.into()),
-        // HCCM removed every target that was not a Node, and added those that were.
-        (Origin::Inherited, None) => is_node(),
-        (Origin::Adopted, None) => false,
+    // A record of another origin is from before HCCM last ran the load balancer.
+    let record = group.record.filter(|record| record.origin == origin);
+    let is_recorded = record.is_some_and(|record| record.targets.contains(&target.into()));
+    match origin {
+        Origin::Created => true,
+        // HCCM removed every target that was not a Node, and added those that were, perhaps since our record.
+        Origin::Inherited => is_recorded || is_node(),
+        Origin::Adopted => is_recorded,
     }
 }

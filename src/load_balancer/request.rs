@@ -6,6 +6,7 @@ use super::annotations::{Annotation, Annotations, CertificateType, HCCM_PREFIX, 
 use crate::{
     cluster::{
         ObjectRef,
+        ledger::Record,
         service::{Service, ServicePort},
         store::Seen,
     },
@@ -198,6 +199,24 @@ impl<'a> Request<'a> {
         !self.is_leaving() && self.annotations.take_over_from.iter().any(|name| name.0 == owner)
     }
 
+    /// A mistyped wish for privacy must not open anything.
+    pub fn wants_privacy(&self) -> bool {
+        self.annotations.disable_public_network == Some(true) || self.is_invalid_in("disable-public-network")
+    }
+
+    /// Whether it asks for a filter by source, which Hetzner does not have.
+    pub fn is_restricted(&self) -> bool {
+        self.service.restricts_sources && !self.annotations.ignore_source_ranges
+    }
+
+    /// Whether its status has one of the load balancer's public addresses.
+    pub fn shows(&self, balancer: &LoadBalancer) -> bool {
+        [balancer.ipv4.ip, balancer.ipv6.ip]
+            .into_iter()
+            .flatten()
+            .any(|ip| self.service.published(ip).is_some())
+    }
+
     pub fn wants_managed_certificate(&self) -> bool {
         self.annotations.certificate_type == CertificateType::Managed
     }
@@ -207,11 +226,12 @@ impl<'a> Request<'a> {
         let forwards = |port: &ServicePort| {
             balancer.listeners.get(&port.port).is_some_and(|one| one.destination_port == port.node_port)
         };
-        let is_published = [balancer.ipv4.ip, balancer.ipv6.ip]
-            .into_iter()
-            .flatten()
-            .any(|ip| self.service.published(ip).is_some());
-        self.service.has_finalizer() && (is_published || self.service.ports.iter().any(forwards))
+        // NodePorts repeat across clusters, so any other address in the status outweighs them.
+        let shows_private =
+            balancer.attachment.as_ref().is_some_and(|own| self.service.published(own.ip.into()).is_some());
+        let shows_another = !shows_private && self.service.ingress.iter().any(|entry| entry.ip.is_some());
+        let is_forwarded_to = !shows_another && self.service.ports.iter().any(forwards);
+        self.service.has_finalizer() && (self.shows(balancer) || is_forwarded_to)
     }
 
     /// Every NodePort that leads to its pods, those of its helpers included.
@@ -226,7 +246,10 @@ impl<'a> Request<'a> {
     /// The load balancer that serves it now.
     pub fn balancer<'s>(&self, snapshot: &'s Snapshot) -> Option<&'s LoadBalancer> {
         let all = &snapshot.inventory.load_balancers;
-        match snapshot.ledger.record_of(self.uid()) {
+        let ledger = &snapshot.ledger;
+        let is_asked = |record: &Record| record.members[self.uid()].name.as_deref() == self.asked_name();
+        let asked = ledger.records_of(self.uid()).find(|(_, record)| is_asked(record));
+        match asked.or_else(|| ledger.record_of(self.uid())) {
             Some((id, _)) => all.get(id),
             None => all.iter().find(|balancer| self.is_served_by(balancer)),
         }
@@ -243,12 +266,16 @@ impl<'a> Request<'a> {
             .unwrap_or(self)
     }
 
-    /// Whether it may get a load balancer, or go on with the one it has. Warns where that needs saying.
-    pub fn is_servable(&self, planner: &mut Planner<'_>, is_running: bool) -> bool {
-        let is_exposed = self.service.restricts_sources && !self.annotations.ignore_source_ranges;
-        if is_exposed {
+    /// Whether it may get a load balancer, or join one.
+    pub fn may_start(&self) -> bool {
+        self.is_valid() && !self.is_restricted() && !self.ports.is_empty()
+    }
+
+    /// Says what it asks for that no load balancer can do.
+    pub fn warn_of_limits(&self, planner: &mut Planner<'_>, is_running: bool) {
+        if self.is_restricted() {
             let effect = if is_running {
-                "The load balancer is open to everyone"
+                "The load balancer is open to everyone, and gets no further listener"
             } else {
                 "No load balancer is set up"
             };
@@ -261,7 +288,6 @@ impl<'a> Request<'a> {
         if self.ports.is_empty() {
             self.warn(planner, "NoTCPPorts", "The Service has no port that a load balancer can serve");
         }
-        is_running || self.is_valid() && !is_exposed && !self.ports.is_empty()
     }
 
     pub fn warn(&self, planner: &mut Planner<'_>, reason: &'static str, message: impl Into<String>) {

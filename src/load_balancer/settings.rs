@@ -2,14 +2,17 @@
 
 use super::{
     annotations::{Annotations, Scope},
+    binding::Group,
     editor::Editor,
     labels,
     membership::Membership,
+    record,
     request::Request,
     sizing::{self, Need},
 };
 use crate::{
-    cluster::ledger::{Origin, Record},
+    Labels,
+    cluster::ledger::Origin,
     config::{text::join, value::Value},
     hetzner::write::Change,
     plan::Planner,
@@ -37,7 +40,7 @@ pub fn merge(planner: &mut Planner<'_>, members: &[&Request<'_>]) -> Annotations
 }
 
 /// The name and labels. A label that someone has stripped is not put back: that would start a fight.
-pub fn describe(editor: &mut Editor<'_, '_>, membership: &Membership<'_>, record: Option<&Record>) {
+pub fn describe(editor: &mut Editor<'_, '_>, group: &Group<'_>, membership: &Membership<'_>) {
     let (balancer, cluster) = (editor.balancer, editor.planner.cluster.clone());
     let holder = membership
         .members
@@ -50,7 +53,7 @@ pub fn describe(editor: &mut Editor<'_, '_>, membership: &Membership<'_>, record
 
     let mut wanted = balancer.labels.clone();
     let has_left = |uid: &String| {
-        record.is_some_and(|record| record.members.contains_key(uid))
+        group.record.is_some_and(|record| record.members.contains_key(uid))
             || membership.leavers.iter().any(|one| one.uid() == uid)
     };
     let is_orphaned = holder.is_none()
@@ -63,6 +66,10 @@ pub fn describe(editor: &mut Editor<'_, '_>, membership: &Membership<'_>, record
         if membership.origin != Origin::Created {
             wanted.remove(labels::CLUSTER);
         }
+    }
+    if membership.origin == Origin::Created {
+        let is_rewritten = wanted != balancer.labels;
+        mark_retained(&mut wanted, &cluster, group, membership, is_rewritten);
     }
     let mut name = lead.asked_name().filter(|_| lead.is_valid()).unwrap_or(&balancer.name);
     if editor
@@ -86,7 +93,38 @@ pub fn describe(editor: &mut Editor<'_, '_>, membership: &Membership<'_>, record
     }
 }
 
-pub fn edit(editor: &mut Editor<'_, '_>, wanted: &Annotations, origin: Origin, need: Need) {
+/// Labels it with a Service that wants it to stay. A switch from HCCM, or an upgrade, writes nothing, so a
+/// missing label waits for the next change to one of its Services.
+fn mark_retained(
+    labels: &mut Labels,
+    cluster: &str,
+    group: &Group<'_>,
+    membership: &Membership<'_>,
+    is_rewritten: bool,
+) {
+    let current = labels::retained_by(labels);
+    let retainers = membership.members.iter().filter(|member| member.retains());
+    let retainers: Vec<String> = retainers.map(|member| member.reference().key()).collect();
+    let still_retains = current.clone().filter(|service| retainers.contains(service));
+    let wanted = record::kept_for(group, membership).or(still_retains).or(retainers.into_iter().next());
+
+    let has_changed =
+        |user: &&Request<'_>| user.is_leaving() || user.service.changed > user.service.first_seen;
+    let is_stripped = !labels.contains_key(labels::SERVICE_UID);
+    let may_add = !is_stripped && (is_rewritten || membership.users().iter().any(has_changed));
+    if wanted != current && (current.is_some() || may_add) {
+        labels::set_retained_by(labels, wanted.as_deref());
+        labels.insert(labels::CLUSTER.into(), cluster.into());
+    }
+}
+
+pub fn edit(
+    editor: &mut Editor<'_, '_>,
+    wanted: &Annotations,
+    origin: Origin,
+    need: Need,
+    turns_public: bool,
+) {
     let balancer = editor.balancer;
     let mut changes = Vec::new();
     for (address, name) in [(&balancer.ipv4, &wanted.ipv4_rdns), (&balancer.ipv6, &wanted.ipv6_rdns)] {
@@ -110,7 +148,7 @@ pub fn edit(editor: &mut Editor<'_, '_>, wanted: &Annotations, origin: Origin, n
             .filter(|name| *name != balancer.algorithm)
             .map(Change::Algorithm),
     );
-    if wanted.disable_public_network == Some(false) && !balancer.public_enabled {
+    if turns_public {
         changes.push(Change::PublicInterface(true));
     }
 
@@ -121,10 +159,6 @@ pub fn edit(editor: &mut Editor<'_, '_>, wanted: &Annotations, origin: Origin, n
                 .as_ref()
                 .filter(|name| name.0 != balancer.kind.name)
                 .map(|name| Change::Type(name.0.clone())),
-        );
-        changes.extend(
-            (wanted.disable_public_network == Some(true) && balancer.public_enabled)
-                .then_some(Change::PublicInterface(false)),
         );
         if !changes.is_empty() {
             editor.warn(

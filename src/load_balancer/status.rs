@@ -34,8 +34,14 @@ pub fn publish(
     }
 }
 
-pub fn withdraw(planner: &mut Planner<'_>, request: &Request<'_>) {
-    if !request.service.ingress.is_empty() {
+/// For a Service that the load balancer called `name` does not serve. One that it is leaving still may.
+pub fn withdraw(planner: &mut Planner<'_>, request: &Request<'_>, name: &str) {
+    let snapshot = planner.snapshot;
+    let is_served_elsewhere = snapshot.ledger.records_of(request.uid()).any(|(id, record)| {
+        let is_another = snapshot.inventory.load_balancers.get(id).is_some_and(|other| other.name != name);
+        is_another && !record.members[request.uid()].ports.is_empty()
+    });
+    if !request.service.ingress.is_empty() && !is_served_elsewhere {
         planner.submit(Job::on(
             request.reference(),
             vec![Step::service(request.service, ServiceChange::Publish(Vec::new()))],
@@ -46,6 +52,16 @@ pub fn withdraw(planner: &mut Planner<'_>, request: &Request<'_>) {
 /// Lets a leaving Service go. `is_kept` says that its load balancer stays.
 pub fn release(planner: &mut Planner<'_>, request: &Request<'_>, is_kept: bool) {
     if !request.service.has_finalizer() || !planner.snapshot.was_tried(&Source::Certificates) {
+        return;
+    }
+    // In the middle of a move, the other load balancer must first have let it go.
+    let snapshot = planner.snapshot;
+    let is_listed = |id| snapshot.inventory.load_balancers.get(id).is_some();
+    let holders = snapshot
+        .ledger
+        .records_of(request.uid())
+        .filter(|(id, record)| is_listed(*id) && record.cluster == planner.cluster);
+    if holders.count() > 1 {
         return;
     }
     let message = if is_kept {

@@ -69,7 +69,7 @@ async fn services_made_together_get_one_load_balancer_and_a_guest_can_move_out()
     let (cluster, [_]) = Cluster::with_nodes().await;
     cluster.kube.add_service(shared("a", 80)).await;
     cluster.kube.add_service(shared("b", 22)).await;
-    let daemon = cluster.hccmd().spawn();
+    let daemon = cluster.hccmd().config("load_balancers.move_grace = 1").spawn();
     let balancer = cluster.served("b").await;
     assert_eq!((ports(&balancer), cluster.hetzner.writes().len()), (vec![22, 80], 1));
 
