@@ -43,13 +43,13 @@ enum Kubelet {
 
 pub struct Vitals {
     nodes: Api<Wire<core::Node, IgnoredAny, Status>>,
-    /// When each Node was first found silent, since the time that it states may be any.
-    found_silent: Shared<BTreeMap<String, Instant>>,
+    /// When each silent Node counts as dead. The time that it states may be any, and goes with it.
+    dead_at: Shared<BTreeMap<String, Instant>>,
 }
 
 impl Vitals {
     pub fn new(client: Client) -> Self {
-        Self { nodes: Api::all(client), found_silent: Shared::default() }
+        Self { nodes: Api::all(client), dead_at: Shared::default() }
     }
 
     pub async fn may_be_running(&self, pod: &Suspect) -> kube::Result<bool> {
@@ -58,18 +58,21 @@ impl Vitals {
         }
         let kubelet = self.kubelet(&pod.node).await?;
         let is_overdue = pod.killed_at.is_some_and(|time| time <= Timestamp::now());
-        let mut found_silent = self.found_silent.lock();
+        let mut dead_at = self.dead_at.lock();
         let Kubelet::Silent(stated) = kubelet else {
-            found_silent.remove(&pod.node);
+            dead_at.remove(&pod.node);
             return Ok(matches!(kubelet, Kubelet::Ready) || !is_overdue);
         };
-        let seen = found_silent.entry(pod.node.clone()).or_insert_with(Instant::now).elapsed();
-        Ok(!is_overdue && stated.max(seen) < PATIENCE)
+        let now = Instant::now();
+        let due = now + PATIENCE.saturating_sub(stated);
+        let earliest = dead_at.entry(pod.node.clone()).or_insert(due);
+        *earliest = due.min(*earliest);
+        Ok(!is_overdue && now < *earliest)
     }
 
     /// Forgets the Nodes that run none of these.
     pub fn narrow_to(&self, pods: &[Suspect]) {
-        self.found_silent.lock().retain(|node, _| pods.iter().any(|pod| pod.node == *node));
+        self.dead_at.lock().retain(|node, _| pods.iter().any(|pod| pod.node == *node));
     }
 
     async fn kubelet(&self, name: &str) -> kube::Result<Kubelet> {

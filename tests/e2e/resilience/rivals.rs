@@ -89,3 +89,19 @@ async fn an_hccm_left_running_on_a_dead_node_is_no_rival_until_the_node_returns(
     cluster.join(3).await;
     cluster.initialised("n3").await;
 }
+
+#[tokio::test]
+async fn deleting_the_dead_node_does_not_bring_its_hccm_back() {
+    let (cluster, [_, n2]) = Cluster::with_nodes().await;
+    let daemon = cluster.hccmd().spawn();
+    cluster.initialised("n2").await;
+    set_kubelet(&cluster, "n2", "Unknown", "2020-01-01T00:00:00Z").await;
+    start_hccm(&cluster, "kube-system", on_node("n2", 30)).await;
+    cluster.quiet().await;
+    cluster.hetzner.delete_server(n2);
+    cluster.node_gone("n2").await;
+    for _ in 0..3 {
+        cluster.quiet().await;
+    }
+    assert!(!daemon.log().contains(YIELDING));
+}

@@ -105,3 +105,16 @@ async fn without_any_right_to_pods_it_works_and_is_ready() {
     cluster.quiet().await;
     assert_eq!(daemon.http_get("/readyz").await, (200, "leading\n".into()));
 }
+
+#[tokio::test]
+async fn a_watch_that_ran_its_time_is_resumed_without_a_new_list() {
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let gateway = cluster.api_gateway().await;
+    let _daemon = through(&gateway, &cluster).spawn();
+    let nodes = "/api/v1/nodes";
+    eventually("Nodes are watched again", async || gateway.count(nodes, "watch=true") == 2).await;
+    cluster.join(2).await;
+    cluster.initialised("n2").await;
+    assert_eq!(gateway.count(nodes, "limit=200"), 1);
+    assert_eq!(cluster.forbidden(), [""; 0]);
+}

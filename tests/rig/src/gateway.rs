@@ -35,6 +35,7 @@ struct Relay {
     upstream: Kube,
     rules: Mutex<Rules>,
     watches_end: Arc<Notify>,
+    requests: Mutex<Vec<Uri>>,
 }
 
 #[derive(Default)]
@@ -55,7 +56,12 @@ impl Gateway {
             "current-context": "gateway",
         });
         std::fs::write(&kubeconfig, config.to_string())?;
-        let relay = Arc::new(Relay { upstream, rules: Mutex::default(), watches_end: Arc::default() });
+        let relay = Arc::new(Relay {
+            upstream,
+            rules: Mutex::default(),
+            watches_end: Arc::default(),
+            requests: Mutex::default(),
+        });
         let routes = Router::new().fallback(answer).with_state(relay.clone());
         let server = tokio::spawn(async move { drop(axum::serve(listener, routes).await) });
         Ok(Self { relay, kubeconfig, server })
@@ -76,6 +82,12 @@ impl Gateway {
         self.relay.rules().replacements.push((text.into(), with.into()));
     }
 
+    /// How many requests so far had this path, and these words in their query.
+    pub fn count(&self, path: &str, words: &str) -> usize {
+        let is_meant = |uri: &&Uri| uri.path() == path && uri.query().unwrap_or_default().contains(words);
+        self.relay.requests().iter().filter(is_meant).count()
+    }
+
     pub fn behave(&self) {
         *self.relay.rules() = Rules::default();
     }
@@ -90,6 +102,10 @@ impl Drop for Gateway {
 impl Relay {
     fn rules(&self) -> MutexGuard<'_, Rules> {
         self.rules.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn requests(&self) -> MutexGuard<'_, Vec<Uri>> {
+        self.requests.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn refusal(&self, verb: Verb, uri: &Uri) -> Option<StatusCode> {
@@ -110,6 +126,7 @@ async fn answer(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
+    relay.requests().push(uri.clone());
     let is_watch = uri.query().is_some_and(|query| query.contains("watch=true"));
     let ended = relay.watches_end.clone().notified_owned();
     if method == Method::GET
