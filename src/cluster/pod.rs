@@ -9,7 +9,8 @@ use serde_json::Value as Json;
 
 use super::{
     condition::{self, Condition},
-    store::Slim,
+    service::Service,
+    store::{Seen, Slim},
     watch::Wire,
 };
 use crate::Labels;
@@ -67,6 +68,12 @@ pub struct ContainerPort {
 }
 
 impl Pod {
+    pub fn is_selected_by(&self, service: &Seen<Service>) -> bool {
+        service.reference.namespace.as_ref() == Some(&self.namespace)
+            && !service.selector.is_empty()
+            && service.selector.iter().all(|(key, value)| self.labels.get(key) == Some(value))
+    }
+
     pub fn port(&self, target: &IntOrString) -> Option<u16> {
         match target {
             IntOrString::Int(number) => (*number).try_into().ok(),

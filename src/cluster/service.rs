@@ -3,15 +3,18 @@
 use std::{fmt, net::IpAddr};
 
 use jiff::Timestamp;
-use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::util::intstr::IntOrString};
+use k8s_openapi::{
+    api::core::v1 as core,
+    apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString},
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
 use super::{
     condition::{Condition, Noted},
     helper::Helping,
+    owner::metadata_with_owners,
     store::Slim,
-    watch::Wire,
 };
 use crate::{
     Labels,
@@ -35,8 +38,12 @@ pub struct Service {
     pub annotations: Labels,
     pub ports: Vec<ServicePort>,
     pub selector: Labels,
-    /// Set on our own helper Services.
+    /// What its labels say, as those of a helper's copy do too.
+    pub labelled_as: Option<Helping>,
+    /// Set where its labels, name and owner reference agree that it is a helper. A copy in another
+    /// namespace can have all three, so `helper::find` is the way from an owner to its helpers.
     pub helping: Option<Helping>,
+    pub publishes_unready: bool,
     pub restricts_sources: bool,
     pub local_traffic: bool,
     pub ingress: Vec<Ingress>,
@@ -74,7 +81,17 @@ impl Service {
     }
 }
 
-pub type ServiceWire = Wire<core::Service, Spec, Status>;
+#[derive(Clone, Debug, Deserialize)]
+pub struct ServiceWire {
+    #[serde(deserialize_with = "metadata_with_owners")]
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+super::watch::resource!(ServiceWire, core::Service);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -83,6 +100,7 @@ pub struct Spec {
     load_balancer_class: Option<String>,
     load_balancer_source_ranges: Vec<String>,
     external_traffic_policy: String,
+    publish_not_ready_addresses: bool,
     selector: Labels,
     ports: Vec<ServicePort>,
 }
@@ -103,7 +121,10 @@ struct LoadBalancerStatus {
 impl Slim for Service {
     type Wire = ServiceWire;
 
-    fn slim(Wire { metadata, spec, status, .. }: ServiceWire) -> Option<Self> {
+    fn slim(ServiceWire { metadata, spec, status }: ServiceWire) -> Option<Self> {
+        let labelled_as = metadata.labels.as_ref().and_then(Helping::of);
+        let has_helpers_shape = spec.r#type == "NodePort" && spec.selector.is_empty();
+        let helping = labelled_as.clone().filter(|claim| has_helpers_shape && claim.is_borne_out(&metadata));
         let annotations = metadata.annotations.unwrap_or_default();
         let mut ranges = spec.load_balancer_source_ranges;
         if ranges.is_empty() {
@@ -119,11 +140,9 @@ impl Slim for Service {
             finalizers: metadata.finalizers.unwrap_or_default(),
             annotations: annotations.into_iter().filter(|(key, _)| is_read(key)).collect(),
             ports: spec.ports,
-            helping: metadata
-                .labels
-                .as_ref()
-                .filter(|_| spec.r#type == "NodePort" && spec.selector.is_empty())
-                .and_then(Helping::of),
+            labelled_as,
+            helping,
+            publishes_unready: spec.publish_not_ready_addresses,
             selector: spec.selector,
             restricts_sources: !ranges.is_empty() && ranges.iter().all(|range| range.trim() != "0.0.0.0/0"),
             local_traffic: spec.external_traffic_policy == "Local",
@@ -134,7 +153,7 @@ impl Slim for Service {
         let is_api =
             metadata.namespace.as_deref().zip(metadata.name.as_deref()) == API_SERVICE.split_once('/');
         let is_open = service.wants_load_balancer || service.has_finalizer() || service.warning.0.is_some();
-        (is_api || service.helping.is_some() || is_ours && is_open).then_some(service)
+        (is_api || service.labelled_as.is_some() || is_ours && is_open).then_some(service)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{
         condition::Warning,
         events::Notice,
         explain,
-        helper::{HelperChange, Slice},
+        helper::Slice,
         node::{Node, NodeChange, NodeWire, condition_patch},
         pod::{Pod, PodWire, gate_patch},
         service::{Service, ServiceWire},
@@ -29,6 +29,11 @@ use crate::{
     plan::{Check, Job, Outcome, Source, Step},
     telemetry::metrics::METRICS,
 };
+
+/// A conflict is no fault, until it has ended this many attempts in a row.
+const CONFLICTS_TOLERATED: u32 = 4;
+const DOES_NOT_LAST: &str =
+    "it was done several times and does not last. Stop the webhook or controller that undoes it";
 
 #[derive(Default)]
 pub struct Report {
@@ -54,8 +59,14 @@ enum Stop {
 
 impl From<kube::Error> for Stop {
     fn from(error: kube::Error) -> Self {
-        let is_outdated = matches!(status_code(&error), Some(404 | 409));
-        if is_outdated { Self::Outdated(explain(&error)) } else { Self::Failed(explain(&error)) }
+        let cause = explain(&error);
+        match &error {
+            kube::Error::Api(status) if status.reason == "AlreadyExists" => {
+                Self::Outdated(format!("{cause}, and is not hccmd's own. Delete or rename it"))
+            }
+            _ if matches!(status_code(&error), Some(404 | 409)) => Self::Outdated(cause),
+            _ => Self::Failed(cause),
+        }
     }
 }
 
@@ -73,6 +84,9 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
         _ => {}
     }
     let mut run = Run { clients, report: Report::default(), versions: HashMap::new() };
+    if job.is_contested {
+        run.report.trouble = job.steps.iter().find_map(|step| job.trouble(step, DOES_NOT_LAST));
+    }
     for step in &job.steps {
         let (result, change, object) = (run.step(step).await, step.describe(), job.subject.as_str());
         if change.is_some() {
@@ -86,17 +100,18 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
             change.inspect(|change| info!(object, "{object}: {change}"));
             continue;
         };
-        let change = change.as_deref().unwrap_or("check or record a change");
+        let change = step.purpose();
         match &stop {
             Stop::Outdated(cause) => debug!(object, "{object}: planning again before we {change}: {cause}"),
             Stop::Failed(cause) | Stop::Refused(cause) => {
                 warn!(object, "{object}: could not {change}: {cause}")
             }
         }
-        if let (Stop::Failed(cause), Step::Node(object, ..) | Step::Service(object, ..)) = (&stop, step) {
-            run.report.trouble =
-                Some(Notice::warning(object, "KubernetesWriteFailed", format!("Cannot {change}: {cause}")));
-        }
+        run.report.trouble = match &stop {
+            Stop::Failed(cause) => job.trouble(step, cause),
+            Stop::Outdated(cause) if job.failures >= CONFLICTS_TOLERATED => job.trouble(step, cause),
+            Stop::Outdated(_) | Stop::Refused(_) => None,
+        };
         if let Stop::Outdated(cause) | Stop::Failed(cause) = stop {
             run.report.failure = Some(cause);
         }
@@ -129,15 +144,7 @@ impl Run<'_> {
                 self.versions.insert(service.uid.clone(), update.version().into());
                 self.report.services.push(update);
             }
-            Step::Helper(change) => {
-                let result = helpers::change(&self.clients.kube, change, &mut self.report).await;
-                if let (Err(error), HelperChange::PutService { name, owner, .. }) = (&result, change.as_ref())
-                {
-                    let message = format!("Cannot set up the helper Service {name}: {}", explain(error));
-                    self.report.trouble = Some(Notice::warning(owner, "ZeroDowntimeUnavailable", message));
-                }
-                result?;
-            }
+            Step::Helper(change) => helpers::change(&self.clients.kube, change, &mut self.report).await?,
             Step::Gate(pod, waits_for) => {
                 let api = Api::<PodWire>::namespaced(
                     self.clients.kube.clone(),

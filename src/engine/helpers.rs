@@ -17,9 +17,10 @@ use crate::cluster::{
 pub async fn change(client: &Client, change: &HelperChange, report: &mut Report) -> kube::Result<()> {
     match change {
         HelperChange::PutService { name, helping, owner, ports, existing } => {
-            report.services.push(
-                put(client, owner, service_json(name, helping, owner, ports), existing.as_ref()).await?,
-            );
+            let mut service = service_json(name, helping, owner, ports);
+            // A merge patch would leave a selector that someone has added.
+            service["spec"]["selector"] = Json::Null;
+            report.services.push(put(client, owner, service, existing.as_ref()).await?);
         }
         HelperChange::PutSlice { name, slice, helper, existing } => {
             report

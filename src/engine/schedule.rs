@@ -28,6 +28,43 @@ pub struct Jobs {
     lanes: [Lane; 2],
     holds: HashMap<Claim, Hold>,
     history: Backoff<u64>,
+    repeats: Repeats,
+}
+
+/// Writes to Kubernetes that do not last. Another write of ours to the same place ends a streak, so
+/// what rightly goes back and forth is never slowed down.
+#[derive(Default)]
+struct Repeats {
+    /// By place.
+    streaks: Backoff<u64>,
+    contents: HashMap<u64, u64>,
+}
+
+impl Repeats {
+    /// Returns the longest streak that the job has added to.
+    fn record(&mut self, job: &Job, now: Instant) -> u32 {
+        let mut longest = 1;
+        for imprint in job.imprints() {
+            if self.contents.insert(imprint.place, imprint.content) != Some(imprint.content) {
+                self.streaks.forget(&imprint.place);
+            }
+            longest = longest.max(self.streaks.record(imprint.place, Outcome::Done, now));
+        }
+        longest
+    }
+
+    /// When the job may run, if one of its writes does not last.
+    fn retry_at(&self, job: &Job) -> Option<Instant> {
+        let repeated =
+            job.imprints().into_iter().filter(|one| self.contents.get(&one.place) == Some(&one.content));
+        let streaks = repeated.filter_map(|imprint| self.streaks.last(&imprint.place));
+        streaks.filter(|streak| streak.does_not_last()).map(|streak| streak.retry_at()).max()
+    }
+
+    fn forget_old(&mut self, now: Instant) {
+        self.streaks.forget_old(now);
+        self.contents.retain(|place, _| self.streaks.last(place).is_some());
+    }
 }
 
 #[derive(Default)]
@@ -65,15 +102,20 @@ impl Jobs {
     /// planned from a state that the holder is changing.
     pub fn replace_queue(&mut self, jobs: Vec<Job>, now: Instant) -> Option<Instant> {
         self.history.forget_old(now);
+        self.repeats.forget_old(now);
+        // Signatures and imprints are dear, and at the start, with the most jobs, nothing has gone wrong.
+        let has_contests = self.repeats.streaks.has_any_that_does_not_last();
         self.clear_queue();
         let (mut claimed, mut retry_at) = (HashSet::new(), None);
-        for job in jobs {
+        for mut job in jobs {
             if job.claims.iter().any(|claim| self.holds(claim) || claimed.contains(claim)) {
                 continue;
             }
-            // A signature is dear, and at the start, with the most jobs, there is no history.
             let last = if self.history.is_empty() { None } else { self.history.last(&job.signature()) };
-            match last.map(|last| last.retry_at()).filter(|&at| now < at) {
+            let contested_until = if has_contests { self.repeats.retry_at(&job) } else { None };
+            job.is_contested = contested_until.is_some();
+            job.failures = last.filter(|last| last.outcome != Outcome::Done).map_or(0, |last| last.count);
+            match last.map(|last| last.retry_at()).max(contested_until).filter(|&at| now < at) {
                 Some(at) => retry_at = Some(at.min(retry_at.unwrap_or(at))),
                 None => {
                     claimed.extend(job.claims.iter().cloned());
@@ -102,11 +144,15 @@ impl Jobs {
                 None => self.holds.remove(claim),
             };
         }
-        if outcome == Outcome::Done && !job.may_be_contested() {
-            self.history.forget(&job.signature());
-            return 1;
+        if outcome != Outcome::Done {
+            return self.history.record(job.signature(), outcome, now);
         }
-        self.history.record(job.signature(), outcome, now)
+        if job.may_be_contested() {
+            self.history.record(job.signature(), outcome, now);
+        } else {
+            self.history.forget(&job.signature());
+        }
+        self.repeats.record(job, now)
     }
 
     pub fn awaited_sources(&self) -> BTreeSet<Source> {

@@ -15,7 +15,8 @@ use super::{
 use crate::{
     cluster::{
         ledger::TargetKey,
-        node::{INTERNAL_IP, Node},
+        node::{EXTERNAL_IP, INTERNAL_IP, Node},
+        service::Service,
         store::Seen,
     },
     config::{text::join, value::Value},
@@ -28,12 +29,13 @@ use crate::{
         fleet::{Fleet, Identity},
         may_match,
     },
-    plan::{Planner, Source},
+    plan::{Planner, Snapshot, Source},
 };
 
 const EXCLUDED_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 pub const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 const UNREACHABLE: &str = "NodeNotTargetable";
+const ENDPOINTS_PERIOD: Duration = Duration::from_secs(5);
 const HEALTH_PERIOD: Duration = Duration::from_secs(10);
 
 /// Why a Node is no target, in words that follow a count.
@@ -52,6 +54,32 @@ pub fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
         let selector = wanted.node_selector.as_ref().filter(|selector| !selector.matches(&node.labels))?;
         Some(format!("not matching the node-selector `{}`", selector.show()))
     }
+}
+
+/// The Nodes with a pod of one of these Services. In zero-downtime mode a pod counts from when it is
+/// scheduled; otherwise its endpoint is seen only on a load balancer that cannot hold every Node.
+pub fn hosts<'s, 'm>(
+    snapshot: &'s Snapshot,
+    services: impl Iterator<Item = &'m Seen<Service>>,
+) -> BTreeSet<&'s str> {
+    let mut hosts = BTreeSet::new();
+    for service in services {
+        hosts.extend(snapshot.endpoints.get(&service.reference).into_iter().flatten().map(String::as_str));
+        let pods = snapshot.pods.iter().filter(|pod| pod.is_selected_by(service));
+        hosts.extend(pods.map(|pod| pod.node.as_str()));
+    }
+    hosts
+}
+
+/// `None` until every Service's endpoints have been asked for: a Node may be the only one of another's.
+fn read_hosts<'s>(planner: &mut Planner<'s>, members: &[&Request<'_>]) -> Option<BTreeSet<&'s str>> {
+    let mut are_known = true;
+    for member in members {
+        let source = Source::Endpoints(member.reference().clone());
+        are_known &= planner.snapshot.was_tried(&source);
+        planner.keep_fresh(source, ENDPOINTS_PERIOD);
+    }
+    are_known.then(|| hosts(planner.snapshot, members.iter().map(|member| member.service)))
 }
 
 /// The surroundings that decide how a Node can be reached.
@@ -80,11 +108,17 @@ impl Reach<'_> {
 #[derive(Default)]
 pub struct Targets<'a> {
     pub wanted: BTreeMap<Target, &'a Seen<Node>>,
+    /// Eligible, but past the limit.
+    surplus: BTreeMap<Target, &'a Seen<Node>>,
     /// Not wanted, and yet not to be removed: their Nodes are in doubt, or cannot be reached otherwise.
     spared: BTreeSet<TargetKey>,
     spares_all_ips: bool,
     /// Nodes whose server is still being looked for.
     unidentified: Vec<&'a Seen<Node>>,
+    /// Whether some Node should be a target and cannot be reached.
+    has_unreachable: bool,
+    /// Every target that would lead to a Node, wanted or not.
+    known: BTreeSet<TargetKey>,
 }
 
 impl<'a> Targets<'a> {
@@ -100,6 +134,7 @@ impl<'a> Targets<'a> {
             (BTreeMap::<String, usize>::new(), BTreeMap::<&str, Vec<&str>>::new());
         for machine in &fleet.machines {
             let node = machine.node;
+            targets.known.extend(keys_of(node, machine.identity));
             let is_unknown =
                 matches!(machine.identity, Identity::Foreign | Identity::Unmatched | Identity::Gone(_));
             if let Some(reason) = exclusion(node, reach.wanted)
@@ -113,6 +148,7 @@ impl<'a> Targets<'a> {
                 Err(cause) => unreachable.entry(cause).or_default().push(node.name()),
             }
         }
+        targets.has_unreachable = !unreachable.is_empty();
         for (cause, names) in unreachable {
             warn_all(planner, members, UNREACHABLE, format!("Cannot target {}: {cause}", some_of(&names)));
         }
@@ -206,13 +242,7 @@ impl<'a> Targets<'a> {
         if self.wanted.len() <= room {
             return;
         }
-        let mut hosts = BTreeSet::new();
-        for member in members {
-            planner.keep_fresh(Source::Endpoints(member.reference().clone()), Duration::from_secs(5));
-            hosts.extend(
-                planner.snapshot.endpoints.get(member.reference()).into_iter().flatten().map(String::as_str),
-            );
-        }
+        let hosts = read_hosts(planner, members).unwrap_or_default();
         let mut ranked: Vec<(Target, &Seen<Node>)> = std::mem::take(&mut self.wanted).into_iter().collect();
         ranked.sort_by_key(|&(target, node)| {
             (
@@ -225,7 +255,8 @@ impl<'a> Targets<'a> {
              Set a larger type, load_balancers.max_type or a node-selector"
         );
         warn_all(planner, members, "MaxTargetsReached", message);
-        self.wanted = ranked.into_iter().take(room).collect();
+        self.surplus = ranked.split_off(room).into_iter().collect();
+        self.wanted = ranked.into_iter().collect();
     }
 
     /// Existing targets keep their way in, and none goes for failing the selector.
@@ -270,31 +301,84 @@ impl<'a> Targets<'a> {
             .copied()
             .filter(|&one| is_ours(one) && !is_wanted(one) && !is_spared(one))
             .collect();
-        if members.iter().any(|member| member.is_draining) {
-            unwanted.clear();
-        }
-        let mut free =
-            balancer.kind.max_targets.saturating_sub(balancer.targets.len() + balancer.other_targets);
-        let (mut switches, mut is_refused) = (Vec::new(), false);
-
+        let mut switches = Vec::new();
+        let mut additions = Vec::new();
+        let mut refusals = 0;
         for &target in self.wanted.keys().filter(|target| !balancer.targets.contains(target)) {
             if let Some(old) = other_way(target).filter(|old| balancer.targets.contains(old)) {
                 switches.push((old, target));
-            } else if !editor.can(&Change::AddTarget(target)) {
-                is_refused = true;
+            } else if editor.can(&Change::AddTarget(target)) {
+                additions.push(target);
+            } else {
+                refusals += 1;
                 // It may be the new address of a Robot server, whose old one then has to serve on.
                 unwanted.retain(|old| !matches!((old, target), (Target::Ip(_), Target::Ip(_))));
-            } else if free > 0 || unwanted.pop().is_some_and(|old| editor.change(Change::RemoveTarget(old))) {
-                free = free.saturating_sub(1);
-                editor.change(Change::AddTarget(target));
             }
+        }
+        if self.lacks_successors(balancer, &unwanted, refusals) {
+            unwanted.retain(|&old| !(self.known.contains(&old.into()) && may_serve(balancer, old)));
+        }
+        if members.iter().any(|member| member.is_draining) {
+            unwanted.clear();
+        }
+
+        if !additions.is_empty() {
+            self.add(editor, additions, &mut unwanted, members);
         }
         for target in unwanted {
             editor.change(Change::RemoveTarget(target));
         }
-        if editor.changes.is_empty() && !is_refused {
+        if editor.changes.is_empty() && refusals == 0 {
             self.switch_one(editor, &switches, members);
         }
+    }
+
+    /// On a full load balancer each takes the place of an unwanted one.
+    fn add(
+        &self,
+        editor: &mut Editor<'_, '_>,
+        mut additions: Vec<Target>,
+        unwanted: &mut Vec<Target>,
+        members: &[&Request<'_>],
+    ) {
+        let balancer = editor.balancer;
+        let mut free =
+            balancer.kind.max_targets.saturating_sub(balancer.targets.len() + balancer.other_targets);
+        let lacks_room = additions.len() > free + unwanted.len();
+        let is_draining = members.iter().any(|member| member.is_draining);
+        let hosts = if lacks_room && is_draining { read_hosts(editor.planner, members) } else { None };
+        let hosts = hosts.unwrap_or_default();
+        let is_host =
+            |target: &Target| self.wanted.get(target).is_some_and(|node| hosts.contains(node.name()));
+        // A pod's successor cannot wait for a drain that waits for it, so a Node without a pod makes room.
+        let mut idle = self.idle(balancer, &hosts);
+        additions.sort_by_key(|target| !is_host(target));
+        for target in additions {
+            if free == 0 {
+                let displaced = if is_host(&target) { idle.pop() } else { unwanted.pop() };
+                if !displaced.is_some_and(|old| editor.change(Change::RemoveTarget(old))) {
+                    continue;
+                }
+            }
+            free = free.saturating_sub(1);
+            editor.change(Change::AddTarget(target));
+        }
+    }
+
+    /// Whether most of the targets that should take over from the unwanted ones cannot be added. One
+    /// refusal among working targets holds nothing up.
+    fn lacks_successors(&self, balancer: &LoadBalancer, unwanted: &[Target], refusals: usize) -> bool {
+        let staying = balancer.targets.iter().filter(|target| !unwanted.contains(target));
+        let serving = staying.filter(|&&target| may_serve(balancer, target)).count();
+        serving < refusals || serving == 0 && self.has_unreachable
+    }
+
+    /// The present targets whose Nodes have no pod, with the most dispensable last.
+    fn idle(&self, balancer: &LoadBalancer, hosts: &BTreeSet<&str>) -> Vec<Target> {
+        let eligible = self.wanted.iter().chain(&self.surplus);
+        let idle = eligible
+            .filter(|(target, node)| balancer.targets.contains(target) && !hosts.contains(node.name()));
+        idle.map(|(&target, _)| target).collect()
     }
 
     /// A target cannot be edited, so each is out for a moment. The next waits until the last has proved the new way.
@@ -340,6 +424,21 @@ impl<'a> Targets<'a> {
         } else if editor.can(&Change::AddTarget(new)) && editor.change(Change::RemoveTarget(old)) {
             editor.change(Change::AddTarget(new));
         }
+    }
+}
+
+/// False only if it fails the check of every listener.
+fn may_serve(balancer: &LoadBalancer, target: Target) -> bool {
+    balancer.health.get(&target).is_none_or(|states| states.is_empty() || !states.iter().all(Health::fails))
+}
+
+fn keys_of(node: &Node, identity: Identity<'_>) -> Vec<TargetKey> {
+    match identity.provider_id() {
+        Some(ProviderId::Cloud(id)) => vec![TargetKey::Server(id)],
+        Some(ProviderId::Robot(_)) => {
+            node.ips_of_type(INTERNAL_IP).chain(node.ips_of_type(EXTERNAL_IP)).map(TargetKey::Ip).collect()
+        }
+        None => Vec::new(),
     }
 }
 

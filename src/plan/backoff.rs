@@ -57,6 +57,11 @@ impl History {
         Duration::from_millis(first_ms << doublings.min(16)).min(Duration::from_secs(longest_s))
     }
 
+    /// Whether it has been done so often that the next time will not last either.
+    pub fn does_not_last(&self) -> bool {
+        self.outcome == Outcome::Done && self.count >= FREE_REPEATS
+    }
+
     pub fn retry_at(&self) -> Instant {
         self.at + self.delay()
     }
@@ -97,6 +102,10 @@ impl<K: Eq + Hash> Backoff<K> {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn has_any_that_does_not_last(&self) -> bool {
+        self.0.values().any(History::does_not_last)
     }
 
     pub fn last(&self, key: &K) -> Option<&History> {

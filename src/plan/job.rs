@@ -85,9 +85,68 @@ impl Step {
         }
     }
 
+    /// What it does, in words that follow "cannot".
+    pub fn purpose(&self) -> String {
+        match self {
+            Self::Gate(pod, None) => format!("open the readiness gate of pod {}", pod.key()),
+            Self::Gate(pod, Some(_)) => format!("note what pod {} waits for", pod.key()),
+            Self::Helper(change) => match change.as_ref() {
+                HelperChange::PutSlice { helper, .. } => {
+                    format!("write the endpoints of helper Service {}", helper.name)
+                }
+                other => other.to_string(),
+            },
+            Self::Condition(..) => "update the warning condition".into(),
+            Self::Verify(Check::LoadBalancerUnchanged(balancer)) => {
+                format!("confirm the state of load balancer {:?} before changing it", balancer.name)
+            }
+            Self::Verify(Check::ServiceLeft(service)) => format!("confirm that {service} has left"),
+            Self::Verify(Check::PodRangeUnused { node, range }) => {
+                format!("confirm that Node {node} has given up {range} before removing its route")
+            }
+            _ => self.describe().unwrap_or_else(|| "record a change".into()),
+        }
+    }
+
+    /// The Node or Service that it names.
+    fn object(&self) -> Option<&ObjectRef> {
+        match self {
+            Self::Node(object, ..)
+            | Self::Service(object, ..)
+            | Self::Condition(object, _)
+            | Self::Announce(Notice { object, .. })
+            | Self::Verify(Check::ServiceLeft(object)) => Some(object),
+            _ => None,
+        }
+    }
+
+    /// `None` unless it writes to a Node, Service, slice or pod.
+    pub fn imprint(&self) -> Option<Imprint> {
+        let place = match self {
+            Self::Node(node, _, change) => format!("{} {:?}", node.uid.0, std::mem::discriminant(change)),
+            Self::Service(object, ..) | Self::Gate(object, _) => object.uid.0.clone(),
+            Self::Condition(object, _) => format!("{} warning", object.uid.0),
+            Self::Helper(change) => change.key(),
+            Self::Hetzner(_) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => return None,
+        };
+        let content = match self {
+            Self::Condition(_, warning) => format!("{warning:?}"),
+            Self::Helper(change) => change.content(),
+            _ => self.describe()?,
+        };
+        Some(Imprint { place: crate::stable_hash(&[&place]), content: crate::stable_hash(&[&content]) })
+    }
+
     pub fn system(&self) -> &'static str {
         if matches!(self, Self::Hetzner(_)) { "hetzner" } else { "kubernetes" }
     }
+}
+
+/// What a write to Kubernetes leaves where. The same twice in a row means that the first did not last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Imprint {
+    pub place: u64,
+    pub content: u64,
 }
 
 /// The first step that fails ends the job, and the next plan decides what follows.
@@ -96,13 +155,67 @@ pub struct Job {
     pub subject: String,
     pub claims: Vec<Claim>,
     pub steps: Vec<Step>,
+    /// Who hears of trouble with steps that name no Node or Service.
+    audience: Option<Box<ObjectRef>>,
+    /// Set by the schedule: how often in a row it has failed.
+    pub failures: u32,
+    /// Set by the schedule: one of its writes has been made again and again.
+    pub is_contested: bool,
 }
 
 impl Job {
     pub fn new(subject: String, claims: impl IntoIterator<Item = Claim>, mut steps: Vec<Step>) -> Self {
         // Thousands may wait in the queue.
         steps.shrink_to_fit();
-        Self { subject, claims: claims.into_iter().collect(), steps }
+        Self {
+            subject,
+            claims: claims.into_iter().collect(),
+            steps,
+            audience: None,
+            failures: 0,
+            is_contested: false,
+        }
+    }
+
+    pub fn concerning(self, object: &ObjectRef) -> Self {
+        Self { audience: Some(object.clone().into()), ..self }
+    }
+
+    /// The warning for one of its steps that does not succeed. `None` for Hetzner's writes, which the
+    /// planners tell of from their history, and for the ledger's.
+    pub fn trouble(&self, step: &Step, cause: &str) -> Option<Notice> {
+        let reason = match step {
+            Step::Hetzner(_) | Step::Record(_) | Step::Announce(_) => return None,
+            Step::Helper(_) | Step::Gate(..) => "ZeroDowntimeUnavailable",
+            Step::Verify(Check::PodRangeUnused { .. }) => "FailedToCreateRoute",
+            Step::Verify(_) => "SyncLoadBalancerFailed",
+            Step::Node(..) | Step::Service(..) | Step::Condition(..) => "KubernetesWriteFailed",
+        };
+        let message = format!("Cannot {}: {cause}", step.purpose());
+        Some(Notice::warning(&self.audience_of(step)?, reason, message))
+    }
+
+    fn audience_of(&self, step: &Step) -> Option<ObjectRef> {
+        // What a check is about may be gone, while those who are to hear of the job's work wait for it.
+        let announced =
+            self.steps.iter().filter(|step| matches!(step, Step::Announce(_))).find_map(Step::object);
+        let waiting = self.audience.as_deref().or(announced);
+        match step {
+            Step::Verify(Check::PodRangeUnused { node, .. }) if waiting.is_none() => {
+                Some(ObjectRef { namespace: None, name: node.clone(), uid: Uid(String::new()) })
+            }
+            Step::Verify(_) => waiting.or_else(|| self.steps.iter().find_map(Step::object)).cloned(),
+            _ => step.object().or(waiting).cloned(),
+        }
+    }
+
+    /// Empty for work at Hetzner, whose writes have a history of their own.
+    pub fn imprints(&self) -> Vec<Imprint> {
+        if self.outdates().is_some() {
+            Vec::new()
+        } else {
+            self.steps.iter().filter_map(Step::imprint).collect()
+        }
     }
 
     pub fn on(object: &ObjectRef, steps: Vec<Step>) -> Self {
@@ -121,8 +234,8 @@ impl Job {
         })
     }
 
-    /// Whether doing it again and again would mean a fight with another controller. Endpoints rightly
-    /// go back and forth, and Hetzner's writes have a history of their own.
+    /// Whether it is slowed down even if other changes come between its repeats. Endpoints and gates
+    /// rightly go back and forth, and Hetzner's writes have a history of their own.
     pub fn may_be_contested(&self) -> bool {
         self.outdates().is_none()
             && self

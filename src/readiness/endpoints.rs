@@ -1,9 +1,8 @@
-//! What each helper points at.
+//! What each helper points at, with policy Local.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    net::IpAddr,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use super::{gate, subject::Subject};
@@ -11,7 +10,6 @@ use crate::{
     cluster::{
         Uid,
         helper::{Endpoint, Role},
-        node::{EXTERNAL_IP, INTERNAL_IP},
         pod::Pod,
         store::Seen,
     },
@@ -23,17 +21,18 @@ use crate::{
 /// By the ports that they share, since a slice has one set of those.
 pub type Endpoints = BTreeMap<BTreeMap<u16, u16>, Vec<Endpoint>>;
 
-fn of_pods<'a>(subject: &Subject<'_>, pods: impl Iterator<Item = (&'a Seen<Pod>, bool)>) -> Endpoints {
+/// Terminating pods are marked, so that kube-proxy uses them only where there is no other.
+pub fn of_pods<'a>(subject: &Subject<'_>, pods: impl Iterator<Item = &'a Seen<Pod>>) -> Endpoints {
     let mut endpoints = Endpoints::new();
-    for (pod, terminating) in pods {
+    for pod in pods {
         let ports = subject.pod_ports(pod);
-        if let Some(ip) = pod.ipv4.filter(|_| !ports.is_empty() && !pod.node.is_empty()) {
-            let identity = Some((pod.name().to_owned(), pod.uid().clone()));
+        let Some(ip) = pod.ipv4 else { continue };
+        if !ports.is_empty() && !pod.node.is_empty() {
             endpoints.entry(ports).or_default().push(Endpoint {
                 ip,
                 node: pod.node.clone(),
-                pod: identity,
-                terminating,
+                pod: Some((pod.name().to_owned(), pod.uid().clone())),
+                terminating: pod.terminating_since.is_some(),
             });
         }
     }
@@ -47,44 +46,61 @@ fn of_pods<'a>(subject: &Subject<'_>, pods: impl Iterator<Item = (&'a Seen<Pod>,
 
 /// Every pod that can answer, whatever our gate says. A terminating one gets what its Node still receives.
 pub fn traffic(subject: &Subject<'_>) -> Endpoints {
-    let pods = subject.pods.iter().map(|&pod| (pod, pod.terminating_since.is_some()));
-    of_pods(subject, pods.filter(|(pod, terminating)| pod.is_serving || *terminating))
+    let can_answer = |pod: &&Seen<Pod>| subject.serves(pod) || pod.terminating_since.is_some();
+    of_pods(subject, subject.pods.iter().copied().filter(can_answer))
 }
 
-/// Whatever should get new connections, and whether that includes a leaving Node.
-pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> (Endpoints, bool) {
-    if !subject.follows_pods() {
-        return (of_nodes(planner, subject), false);
-    }
+/// Whether it should get new connections for as long as can be told.
+pub fn stays(subject: &Subject<'_>, pod: &Pod) -> bool {
+    subject.serves(pod) && pod.terminating_since.is_none() && subject.keeps(&pod.node)
+}
+
+/// Whether it is fit for the check, if only until a successor is confirmed.
+pub fn is_eligible(subject: &Subject<'_>, pod: &Pod) -> bool {
+    let is_scaled_down = subject.node(&pod.node).is_some_and(|node| node.has_taint(AUTOSCALER_TAINT));
+    subject.serves(pod) && (subject.keeps(&pod.node) || is_scaled_down)
+}
+
+/// Whatever should get new connections.
+pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Endpoints {
     let snapshot = planner.snapshot;
-    let node = |pod: &Pod| snapshot.nodes.get(&pod.node);
-    let stays =
-        |pod: &Pod| pod.terminating_since.is_none() && node(pod).is_some_and(|node| !subject.excludes(node));
     // A Node must not pass its check before it can take traffic, whichever of our writes is the last.
-    let in_traffic = snapshot.slices.iter().filter(|slice| slice.helping == subject.helping(Role::Traffic));
-    let in_traffic: BTreeSet<&Uid> =
-        in_traffic.flat_map(|slice| &slice.endpoints).filter_map(|one| Some(&one.pod.as_ref()?.1)).collect();
-    let (staying, departing): (Vec<&Seen<Pod>>, Vec<&Seen<Pod>>) = subject
-        .pods
-        .iter()
-        .filter(|pod| pod.is_serving && in_traffic.contains(pod.uid()))
-        .partition(|pod| stays(pod));
+    let in_traffic: BTreeSet<&Uid> = subject
+        .endpoints(Role::Traffic)
+        .into_iter()
+        .filter_map(|(_, one)| Some(&one.pod.as_ref()?.1))
+        .collect();
+    let eligible = || {
+        subject.pods.iter().copied().filter(|pod| is_eligible(subject, pod) && in_traffic.contains(pod.uid()))
+    };
+    let staying: Vec<&Seen<Pod>> = eligible().filter(|pod| stays(subject, pod)).collect();
 
     // The hold: the last pods stay in the check until another is confirmed, or their time is up.
     let may_be_held = |pod: &&Seen<Pod>| {
-        snapshot.history.published_at(subject.uid(), pod.uid()).is_some()
-            && node(pod).is_some_and(|node| !subject.excludes(node) || node.has_taint(AUTOSCALER_TAINT))
+        !stays(subject, pod)
+            && snapshot.history.published_at(subject.uid(), pod.uid()).is_some()
             && time_to_hold(planner, subject, pod).is_none_or(|time| !time.is_zero())
     };
-    let mut held: Vec<&Seen<Pod>> = departing.into_iter().filter(may_be_held).collect();
-    if !held.is_empty() && staying.iter().any(|pod| gate::is_confirmed(planner, fleet, subject, pod)) {
+    let mut held: Vec<&Seen<Pod>> = eligible().filter(may_be_held).collect();
+    if let Some(since) = held.iter().map(|pod| departure(subject, pod)).min()
+        && staying.iter().any(|pod| gate::is_confirmed(planner, fleet, subject, pod, since))
+    {
         held.clear();
     }
     if let Some(time) = held.iter().filter_map(|pod| time_to_hold(planner, subject, pod)).min() {
         planner.revisit_at(snapshot.now + time);
     }
-    let holds_a_node = held.iter().any(|pod| node(pod).is_some_and(|node| subject.excludes(node)));
-    (of_pods(subject, staying.into_iter().chain(held).map(|pod| (pod, false))), holds_a_node)
+    let mut endpoints = of_pods(subject, staying.into_iter().chain(held));
+    endpoints.values_mut().flatten().for_each(|endpoint| endpoint.terminating = false);
+    endpoints
+}
+
+/// No earlier than when we learnt that the pod, or its Node, is on its way out.
+fn departure(subject: &Subject<'_>, pod: &Seen<Pod>) -> Instant {
+    match subject.node(&pod.node) {
+        Some(node) if pod.terminating_since.is_none() => node.changed,
+        _ => pod.changed,
+    }
 }
 
 /// The load balancer must have let go by the time the pod's preStop sleep ends. `None` if it is not terminating.
@@ -92,24 +108,4 @@ fn time_to_hold(planner: &Planner<'_>, subject: &Subject<'_>, pod: &Pod) -> Opti
     let snapshot = planner.snapshot;
     let elapsed = snapshot.wall_clock.duration_since(pod.terminating_since?).try_into().unwrap_or_default();
     Some(subject.lingers(pod).saturating_sub(snapshot.settings.detection_time.0).saturating_sub(elapsed))
-}
-
-/// With policy Cluster any Node can serve, so the check only asks that it be alive and staying. The
-/// kubelet's is the one port that every Node has open.
-fn of_nodes(planner: &Planner<'_>, subject: &Subject<'_>) -> Endpoints {
-    let mut endpoints = Endpoints::new();
-    for node in planner.snapshot.nodes.iter().filter(|node| !subject.excludes(node)) {
-        if let Some(IpAddr::V4(ip)) =
-            node.ips_of_type(INTERNAL_IP).chain(node.ips_of_type(EXTERNAL_IP)).find(IpAddr::is_ipv4)
-        {
-            let ports = subject.ports.keys().map(|&port| (port, node.kubelet_port)).collect();
-            endpoints.entry(ports).or_default().push(Endpoint {
-                ip,
-                node: node.name().into(),
-                pod: None,
-                terminating: false,
-            });
-        }
-    }
-    endpoints
 }

@@ -2,119 +2,222 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{endpoints::Endpoints, subject::Subject};
+use super::{
+    UNAVAILABLE,
+    endpoints::Endpoints,
+    faults::has_plain_spec,
+    history::Track,
+    subject::{Subject, is_slice_of},
+};
 use crate::{
     cluster::{
         ObjectRef, Uid,
-        helper::{HelperChange, Helping, Role, Slice},
+        helper::{self, Existing, HelperChange, HelperPorts, Helping, Policy, Role, Slice},
+        service::Service,
+        store::Seen,
     },
-    config::text::join,
-    plan::{Claim, Job, Planner, Step},
+    plan::{Claim, Job, Planner, Snapshot, Source, Step},
 };
 
 /// The most that the API server takes in one slice.
 const SLICE_SIZE: usize = 1000;
 
+/// What a helper should be.
+pub struct Design {
+    pub policy: Policy,
+    pub endpoints: Endpoints,
+}
+
 fn submit(planner: &mut Planner<'_>, about: &ObjectRef, helping: &Helping, changes: Vec<HelperChange>) {
     let claim = Claim::Helper(helping.owner.clone(), helping.role.word());
-    planner.submit(Job::new(
-        about.to_string(),
-        [claim],
-        changes.into_iter().map(|change| Step::Helper(change.into())).collect(),
-    ));
+    let steps = changes.into_iter().map(|change| Step::Helper(change.into())).collect();
+    planner.submit(Job::new(about.to_string(), [claim], steps).concerning(about));
 }
 
-fn helper_name(owner: &str, role: Role) -> String {
-    let name = format!("{owner}-hccmd-{}", role.word());
-    match owner.get(..40).filter(|_| name.len() > 63) {
-        Some(start) => format!("{start}{:08x}-hccmd-{}", crate::stable_hash(&[owner]) >> 32, role.word()),
-        None => name,
+fn as_seen<T>(object: &Seen<T>) -> Existing {
+    (object.reference.clone(), object.version.clone())
+}
+
+pub fn put(planner: &mut Planner<'_>, subject: &Subject<'_>, role: Role, design: &Design) {
+    let mut changes = Vec::from_iter(service_change(planner, subject, role, design.policy));
+    if let Some(helper) = subject.helpers.get(&role) {
+        changes.extend(slice_changes(subject, role, helper, &design.endpoints));
     }
+    submit(planner, &subject.service.reference, &subject.helping(role), changes);
 }
 
-/// With no endpoints the helper is not wanted. Returns whether it already is as it should be.
-pub fn put(
+pub fn remove(planner: &mut Planner<'_>, subject: &Subject<'_>, role: Role) {
+    let helper =
+        subject.helpers.get(&role).map(|helper| HelperChange::DeleteService(helper.reference.clone()));
+    let slices = subject.slices(role).map(|slice| HelperChange::DeleteSlice(slice.reference.clone()));
+    submit(
+        planner,
+        &subject.service.reference,
+        &subject.helping(role),
+        helper.into_iter().chain(slices).collect(),
+    );
+}
+
+/// Whether a missing helper must wait for Hetzner to say which NodePorts the listeners use.
+pub fn awaits_listeners(
+    snapshot: &Snapshot,
+    subject: &Subject<'_>,
+    track: Option<&Track>,
+    role: Role,
+) -> bool {
+    let is_remembered = |&port: &u16| track.is_some_and(|track| track.last_node_port((role, port)).is_some());
+    !subject.helpers.contains_key(&role)
+        && !snapshot.read_at.contains_key(&Source::LoadBalancers)
+        && snapshot.ledger.record_of(&subject.uid().0).is_some()
+        && !subject.ports.keys().any(is_remembered)
+}
+
+fn service_change(
     planner: &mut Planner<'_>,
     subject: &Subject<'_>,
     role: Role,
-    endpoints: Option<Endpoints>,
-) -> bool {
-    let (snapshot, helping, owner) = (planner.snapshot, subject.helping(role), &subject.service.reference);
+    policy: Policy,
+) -> Option<HelperChange> {
+    let snapshot = planner.snapshot;
+    let owner = &subject.service.reference;
+    let name = subject.helper_name(role);
     let helper = subject.helpers.get(&role);
-    let mut slices: BTreeMap<&str, _> = snapshot
-        .slices
-        .iter()
-        .filter(|slice| slice.helping == helping)
-        .map(|slice| (slice.name(), slice))
+    let node_ports: BTreeMap<u16, u16> = subject
+        .ports
+        .keys()
+        .map(|&port| (port, node_port(snapshot, subject, role, port).unwrap_or(0)))
         .collect();
-    let mut changes = Vec::new();
-
-    if let Some(endpoints) = endpoints {
-        let ports: BTreeMap<u16, u16> =
-            subject.ports.keys().map(|&port| (port, subject.node_port(role, port).unwrap_or(0))).collect();
-        let is_right = helper.is_some_and(|helper| {
-            helper.local_traffic && helper.ports.iter().map(|own| (own.port, own.node_port)).eq(ports.clone())
-        });
-        if !is_right && subject.is_on {
-            let name = helper.map_or_else(|| helper_name(&owner.name, role), |helper| helper.name().into());
-            let existing = helper.map(|helper| (helper.reference.clone(), helper.version.clone()));
-            changes.push(HelperChange::PutService {
-                name,
-                helping: helping.clone(),
-                owner: owner.clone(),
-                ports,
-                existing,
-            });
-        }
-        if let Some(helper) = helper {
-            let chunks = endpoints.iter().flat_map(|(ports, all)| {
-                all.chunks(SLICE_SIZE)
-                    .enumerate()
-                    .map(move |(number, chunk)| (number, ports.clone(), chunk.to_vec()))
-            });
-            // An empty slice shows that the helper has been filled, if with nothing.
-            for (number, ports, endpoints) in chunks.chain(endpoints.is_empty().then(Default::default)) {
-                // Named after its ports, so that no endpoint moves between slices and is in neither for a moment.
-                let hash =
-                    crate::stable_hash(&[&join(ports.iter().map(|(own, port)| format!("{own}:{port}")))])
-                        >> 32;
-                let name = format!("{}-{hash:08x}-{number}", helper.name());
-                let slice = Slice { helping: helping.clone(), ports, endpoints };
-                let existing = slices.remove(name.as_str());
-                if existing.is_none_or(|existing| existing.object != slice) {
-                    let existing =
-                        existing.map(|existing| (existing.reference.clone(), existing.version.clone()));
-                    changes.push(HelperChange::PutSlice {
-                        name,
-                        slice,
-                        helper: helper.reference.clone(),
-                        existing,
-                    });
-                }
-            }
-        }
-    } else {
-        changes.extend(helper.map(|helper| HelperChange::DeleteService(helper.reference.clone())));
+    let is_right = helper.is_some_and(|helper| {
+        helper.helping.is_some()
+            && Policy::of(helper) == policy
+            && has_plain_spec(subject, role)
+            && helper.ports.iter().map(|own| (own.port, own.node_port)).eq(node_ports.clone())
+    });
+    let is_needed = subject.is_on || subject.uses(role) && !node_ports.is_empty();
+    if is_right || !is_needed {
+        return None;
     }
-    changes.extend(slices.into_values().map(|slice| HelperChange::DeleteSlice(slice.reference.clone())));
-    let is_current = changes.is_empty();
-    submit(planner, owner, &helping, changes);
-    is_current
+    if awaits_listeners(snapshot, subject, snapshot.history.of(subject.uid()), role) {
+        if let Some(failure) = snapshot.read_failure(&Source::LoadBalancers) {
+            let message =
+                format!("Helper Service {name} is made once the listeners' NodePorts are known. {failure}");
+            planner.warn(owner, UNAVAILABLE, message);
+        }
+        return None;
+    }
+    if helper.is_none()
+        && let Some(namesake) = helper::namesake(&snapshot.services, owner, role)
+        && is_left_over(snapshot, namesake)
+    {
+        return Some(HelperChange::DeleteService(namesake.reference.clone()));
+    }
+    Some(HelperChange::PutService {
+        name,
+        helping: subject.helping(role),
+        owner: owner.clone(),
+        ports: HelperPorts { node_ports, policy },
+        existing: helper.map(|helper| as_seen(helper)),
+    })
 }
 
-/// Removes the helpers of Services that are out of zero-downtime mode, or gone.
-pub fn remove_unused<'a>(planner: &mut Planner<'_>, subjects: impl Iterator<Item = &'a Subject<'a>>) {
-    let (snapshot, in_use) = (planner.snapshot, subjects.map(Subject::uid).collect::<BTreeSet<&Uid>>());
-    let slices = snapshot
-        .slices
-        .iter()
-        .map(|slice| (Some(&slice.helping), &slice.reference, HelperChange::DeleteSlice as fn(_) -> _));
-    let services = snapshot.services.iter().map(|service| {
-        (service.helping.as_ref(), &service.reference, HelperChange::DeleteService as fn(_) -> _)
-    });
-    for (helping, object, delete) in slices.chain(services) {
-        if let Some(helping) = helping.filter(|helping| !in_use.contains(&helping.owner)) {
-            submit(planner, object, helping, vec![delete(object.clone())]);
+/// A restore from a backup gives a Service a new UID, and brings back the helpers of its old one.
+fn is_left_over(snapshot: &Snapshot, namesake: &Service) -> bool {
+    let is_plain = namesake.selector.is_empty() && !namesake.wants_load_balancer;
+    is_plain && namesake.labelled_as.as_ref().is_some_and(|helping| owner_of(snapshot, helping).is_none())
+}
+
+fn owner_of<'a>(snapshot: &'a Snapshot, helping: &Helping) -> Option<&'a ObjectRef> {
+    snapshot.services.iter().map(|service| &service.reference).find(|service| service.uid == helping.owner)
+}
+
+/// The listeners' comes first, since they cannot follow while Hetzner's API is down.
+fn node_port(snapshot: &Snapshot, subject: &Subject<'_>, role: Role, port: u16) -> Option<u16> {
+    let used = subject.used_ports.get(&(role, port)).copied();
+    used.or(subject.node_port(role, port)).or_else(|| {
+        // A listener may have been moved to it since the last list.
+        let last = snapshot.history.of(subject.uid())?.last_node_port((role, port))?;
+        let is_listed_since =
+            snapshot.read_at.get(&Source::LoadBalancers).is_some_and(|&at| last.seen_at < at);
+        (!is_listed_since && !subject.is_taken(last.number)).then_some(last.number)
+    })
+}
+
+fn slice_changes(
+    subject: &Subject<'_>,
+    role: Role,
+    helper: &Seen<Service>,
+    endpoints: &Endpoints,
+) -> Vec<HelperChange> {
+    let slice = |ports: &BTreeMap<u16, u16>, endpoints: &[helper::Endpoint]| Slice {
+        helping: subject.helping(role),
+        service: helper.name().into(),
+        is_owned: true,
+        ports: ports.clone(),
+        endpoints: endpoints.to_vec(),
+    };
+    let mut wanted = Vec::new();
+    for (ports, all) in endpoints {
+        wanted.extend(all.chunks(SLICE_SIZE).map(|chunk| slice(ports, chunk)).enumerate());
+    }
+    // An empty slice shows that the helper has been filled, if with nothing.
+    if wanted.is_empty() {
+        wanted.push((0, slice(&BTreeMap::new(), &[])));
+    }
+
+    let mut present: BTreeMap<&str, &Seen<Slice>> =
+        subject.slices(role).map(|one| (one.name(), one)).collect();
+    let mut changes = Vec::new();
+    for (number, slice) in wanted {
+        let name = helper::slice_name(helper.name(), &slice.ports, number);
+        let existing = present.remove(name.as_str());
+        if existing.is_none_or(|existing| existing.object != slice) {
+            let helper = helper.reference.clone();
+            changes.push(HelperChange::PutSlice { name, slice, helper, existing: existing.map(as_seen) });
         }
     }
+    changes.extend(present.into_values().map(|slice| HelperChange::DeleteSlice(slice.reference.clone())));
+    changes
+}
+
+/// Removes the helpers of Services that are out of zero-downtime mode, or gone. Copies are left alone.
+pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
+    let snapshot = planner.snapshot;
+    for slice in snapshot.slices.iter().filter(|slice| !in_use.contains(&slice.helping.owner)) {
+        let owner = owner_of(snapshot, &slice.helping);
+        let is_ours = match owner {
+            Some(owner) => is_slice_of(owner, slice),
+            None => {
+                slice.is_owned
+                    && helper::is_slice_name(&slice.service, slice.name())
+                    && !is_in_use(snapshot, slice)
+            }
+        };
+        if is_ours {
+            let helper = ObjectRef { name: slice.service.clone(), ..slice.reference.clone() };
+            let deletion = HelperChange::DeleteSlice(slice.reference.clone());
+            submit(planner, owner.unwrap_or(&helper), &slice.helping, vec![deletion]);
+        }
+    }
+    for service in snapshot.services.iter() {
+        let Some(helping) = service.labelled_as.as_ref().filter(|one| !in_use.contains(&one.owner)) else {
+            continue;
+        };
+        let owner = owner_of(snapshot, helping);
+        let is_ours = match owner {
+            Some(owner) => helper::find(&snapshot.services, owner, helping.role)
+                .is_some_and(|own| own.uid() == service.uid()),
+            None => service.helping.is_some(),
+        };
+        if is_ours {
+            let deletion = HelperChange::DeleteService(service.reference.clone());
+            submit(planner, owner.unwrap_or(&service.reference), helping, vec![deletion]);
+        }
+    }
+}
+
+/// Whether it has come to feed the helper of another Service, which then rewrites it.
+fn is_in_use(snapshot: &Snapshot, slice: &Seen<Slice>) -> bool {
+    let fed =
+        snapshot.services.get(&ObjectRef { name: slice.service.clone(), ..slice.reference.clone() }.key());
+    fed.and_then(|fed| fed.labelled_as.as_ref()).is_some_and(|helping| helping.owner != slice.helping.owner)
 }

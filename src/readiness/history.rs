@@ -7,84 +7,164 @@ use std::{
     time::Instant,
 };
 
+use super::{
+    cluster_policy,
+    faults::{self, Drain, Fault},
+    helpers,
+    subject::{ANNOTATION, HelperPort, Subject},
+    trust::{Standing, Trust},
+};
 use crate::{
-    cluster::{
-        Uid,
-        helper::{Helping, Role},
-    },
-    plan::Snapshot,
+    cluster::{Uid, helper::Role},
+    load_balancer::request::Request,
+    plan::{Planner, Snapshot},
 };
 
 #[derive(Default)]
 pub struct History {
-    helpers: BTreeMap<Helping, String>,
-    filled: BTreeMap<Helping, Instant>,
-    checks: BTreeMap<Uid, Check>,
+    tracks: BTreeMap<Uid, Track>,
 }
 
-struct Check {
-    pods: BTreeMap<Uid, Instant>,
-    nodes: BTreeSet<String>,
-    last_withdrawal: Instant,
+/// What is remembered of one Service's helpers.
+pub(super) struct Track {
+    pub trust: Trust,
+    /// Since when only Nodes with an endpoint of their own have passed the check.
+    pub selective_since: Option<Instant>,
+    /// When each Node lately lost its last endpoint in the check.
+    pub withdrawals: BTreeMap<String, Instant>,
+    /// With policy Cluster, when a Node last began to leave.
+    pub node_departed_at: Instant,
+    staying_nodes: BTreeSet<String>,
+    checked_nodes: BTreeSet<String>,
+    checked_pods: BTreeMap<Uid, Instant>,
+    node_ports: BTreeMap<HelperPort, LastPort>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LastPort {
+    pub number: u16,
+    pub seen_at: Instant,
 }
 
 impl History {
     pub fn update(&mut self, snapshot: &Snapshot) {
-        let Snapshot { services, slices, now, .. } = snapshot;
-        let now = *now;
-        self.helpers = services
-            .iter()
-            .filter_map(|service| Some((service.helping.clone()?, service.reference.key())))
-            .collect();
-        let filled_at =
-            |helping: &Helping| (helping.clone(), self.filled.get(helping).copied().unwrap_or(now));
-        self.filled = slices
-            .iter()
-            .filter(|slice| self.helpers.contains_key(&slice.helping))
-            .map(|slice| filled_at(&slice.helping))
-            .collect();
-
-        let mut checks = BTreeMap::new();
-        for slice in slices.iter().filter(|slice| slice.helping.role == Role::Check) {
-            let before = self.checks.get(&slice.helping.owner);
-            let last_withdrawal = before.map_or(now, |before| before.last_withdrawal);
-            let check = checks.entry(slice.helping.owner.clone()).or_insert(Check {
-                pods: BTreeMap::new(),
-                nodes: BTreeSet::new(),
-                last_withdrawal,
-            });
-            for endpoint in &slice.endpoints {
-                check.nodes.insert(endpoint.node.clone());
-                let since =
-                    |pod: &Uid| before.and_then(|before| before.pods.get(pod).copied()).unwrap_or(now);
-                check.pods.extend(endpoint.pod.as_ref().map(|(_, uid)| (uid.clone(), since(uid))));
-            }
+        if !snapshot.settings.zero_downtime_enabled || self.tracks.is_empty() && !is_mentioned(snapshot) {
+            return;
         }
-        for (owner, check) in &mut checks {
-            if self.checks.get(owner).is_some_and(|before| !before.nodes.is_subset(&check.nodes)) {
-                check.last_withdrawal = now;
-            }
+        // Only to read the annotations as the plan will. Its warnings are dropped.
+        let Some(mut reader) = Planner::new(snapshot) else {
+            return self.tracks.values_mut().for_each(|track| track.trust.forget_faults());
+        };
+        let requests = Request::read_all(&mut reader);
+        let subjects: Vec<Subject<'_>> =
+            requests.iter().filter_map(|request| Subject::of(snapshot, self, &requests, request)).collect();
+        let mut earlier = std::mem::take(&mut self.tracks);
+        for subject in subjects {
+            let mut track = earlier.remove(subject.uid()).unwrap_or_else(|| Track::new(snapshot.now));
+            track.update(snapshot, &subject);
+            self.tracks.insert(subject.uid().clone(), track);
         }
-        self.checks = checks;
     }
 
-    /// The helper Service, as `namespace/name`.
-    pub fn helper_key(&self, owner: &Uid, role: Role) -> Option<String> {
-        self.helpers.get(&Helping { owner: owner.clone(), role }).cloned()
+    pub(super) fn of(&self, owner: &Uid) -> Option<&Track> {
+        self.tracks.get(owner)
     }
 
-    /// Since when the helper has had a slice.
-    pub fn filled_at(&self, helping: &Helping) -> Option<Instant> {
-        self.filled.get(helping).copied()
+    pub(super) fn standing(&self, owner: &Uid) -> &Standing {
+        self.of(owner).map_or(&Standing::CatchingUp, |track| &track.trust.standing)
     }
 
     /// Since when the pod has been in the Service's check, if it is.
-    pub fn published_at(&self, owner: &Uid, pod: &Uid) -> Option<Instant> {
-        self.checks.get(owner)?.pods.get(pod).copied()
+    pub(super) fn published_at(&self, owner: &Uid, pod: &Uid) -> Option<Instant> {
+        self.of(owner)?.checked_pods.get(pod).copied()
+    }
+}
+
+fn is_mentioned(snapshot: &Snapshot) -> bool {
+    snapshot.settings.service_defaults.zero_downtime
+        || snapshot
+            .services
+            .iter()
+            .any(|one| one.labelled_as.is_some() || one.annotations.contains_key(ANNOTATION))
+}
+
+impl Track {
+    fn new(now: Instant) -> Self {
+        Self {
+            trust: Trust::default(),
+            selective_since: None,
+            withdrawals: BTreeMap::new(),
+            node_departed_at: now,
+            staying_nodes: BTreeSet::new(),
+            checked_nodes: BTreeSet::new(),
+            checked_pods: BTreeMap::new(),
+            node_ports: BTreeMap::new(),
+        }
     }
 
-    /// When a Node last stopped passing the Service's check.
-    pub fn last_withdrawal(&self, owner: &Uid) -> Option<Instant> {
-        self.checks.get(owner).map(|check| check.last_withdrawal)
+    /// The NodePort that a listener uses, or else the one that the helper was last seen with.
+    pub fn last_node_port(&self, port: HelperPort) -> Option<LastPort> {
+        self.node_ports.get(&port).copied()
+    }
+
+    fn update(&mut self, snapshot: &Snapshot, subject: &Subject<'_>) {
+        self.note_node_ports(subject, snapshot.now);
+        self.note_check(snapshot, subject);
+        if !subject.service.local_traffic {
+            self.note_departures(snapshot, subject);
+        }
+        let may_drain = snapshot.now < self.node_departed_at + cluster_policy::longest_drain(snapshot);
+        let drain = if may_drain { Drain::MayBeUnderWay } else { Drain::Over };
+        let awaits_list = subject
+            .roles()
+            .iter()
+            .any(|&role| helpers::awaits_listeners(snapshot, subject, Some(self), role));
+        let faults = if snapshot.pod_watch_error.is_some() {
+            Some(BTreeSet::from([Fault::Blind]))
+        } else if subject.is_on && subject.pods_are_known && !awaits_list {
+            Some(faults::find(snapshot, subject, drain))
+        } else {
+            None
+        };
+        self.trust.update(snapshot, subject, faults);
+    }
+
+    fn note_node_ports(&mut self, subject: &Subject<'_>, now: Instant) {
+        self.node_ports.retain(|(_, port), _| subject.ports.contains_key(port));
+        for role in Role::BOTH {
+            for &port in subject.ports.keys() {
+                let key = (role, port);
+                let present = subject.node_port(role, port);
+                let Some(number) = subject.used_ports.get(&key).copied().or(present) else { continue };
+                let earlier = self.node_ports.get(&key).map(|last| last.seen_at);
+                let seen_at = if present.is_some() { now } else { earlier.unwrap_or(now) };
+                self.node_ports.insert(key, LastPort { number, seen_at });
+            }
+        }
+    }
+
+    fn note_check(&mut self, snapshot: &Snapshot, subject: &Subject<'_>) {
+        let now = snapshot.now;
+        let endpoints = subject.endpoints(Role::Check);
+        let pods = endpoints.iter().filter_map(|(_, endpoint)| endpoint.pod.as_ref());
+        self.checked_pods =
+            pods.map(|(_, uid)| (uid.clone(), self.checked_pods.get(uid).copied().unwrap_or(now))).collect();
+
+        let nodes: BTreeSet<String> = endpoints.iter().map(|(_, endpoint)| endpoint.node.clone()).collect();
+        self.withdrawals.retain(|_, at| now < *at + snapshot.settings.detection_time.0);
+        self.withdrawals.extend(self.checked_nodes.difference(&nodes).map(|node| (node.clone(), now)));
+        self.checked_nodes = nodes;
+
+        let is_local = subject.helpers.get(&Role::Check).is_some_and(|helper| helper.local_traffic);
+        let is_selective = is_local && snapshot.slices.synced;
+        self.selective_since = is_selective.then(|| self.selective_since.unwrap_or(now));
+    }
+
+    fn note_departures(&mut self, snapshot: &Snapshot, subject: &Subject<'_>) {
+        if self.staying_nodes.iter().any(|node| !subject.keeps(node)) {
+            self.node_departed_at = snapshot.now;
+        }
+        let staying = snapshot.nodes.iter().filter(|node| !subject.excludes(node));
+        self.staying_nodes = staying.map(|node| node.name().to_owned()).collect();
     }
 }

@@ -1,121 +1,110 @@
 //! Zero-downtime mode: helper Services that let us fail a Node's health check while it still serves,
 //! and a readiness gate that opens once the load balancer uses a pod. See `docs/zero-downtime.md`.
 //!
-//! Nothing here but the gate waits on Hetzner.
+//! Helpers that cannot be relied on are set aside, and the Service is served as if the mode were off.
 
+mod cluster_policy;
 mod endpoints;
+mod faults;
 mod gate;
 mod helpers;
 mod history;
 mod subject;
-
-use std::time::Duration;
+mod trials;
+mod trust;
+mod wiring;
 
 pub use history::History;
 
-use self::subject::Subject;
+use self::{helpers::Design, subject::Subject};
 use crate::{
-    cluster::{helper::Role, pod::Pod, store::Seen},
-    config::value::{Number, Span},
-    hetzner::model::Protocol,
+    cluster::{
+        helper::{Policy, Role},
+        pod::Pod,
+        store::Seen,
+    },
     load_balancer::request::Request,
     node::fleet::Fleet,
     plan::Planner,
 };
 
 const UNAVAILABLE: &str = "ZeroDowntimeUnavailable";
-/// How long a new load balancer waits for its helpers, to be spared a second round of changes.
-const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Also points the requests' ports at the helpers that are ready for it.
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Request<'_>]) {
     let snapshot = planner.snapshot;
-    if !snapshot.settings.zero_downtime_enabled {
-        let asking = requests.iter().filter(|request| request.annotations.zero_downtime);
-        return asking.for_each(|request| {
-            request.warn(planner, UNAVAILABLE, "The setting zero_downtime.enabled is off")
-        });
+    for request in requests.iter().filter(|request| request.annotations.zero_downtime) {
+        if !snapshot.settings.zero_downtime_enabled {
+            request.warn(planner, UNAVAILABLE, "The setting zero_downtime.enabled is off");
+        } else if request.service.selector.is_empty() {
+            request.warn(planner, UNAVAILABLE, "hccmd/zero-downtime needs a Service with a selector");
+        }
     }
-    let subjects: Vec<(usize, Subject<'_>)> = (0..requests.len())
-        .filter_map(|index| Some((index, Subject::of(planner, requests, index)?)))
+    if !snapshot.settings.zero_downtime_enabled {
+        return;
+    }
+    let mut subjects: Vec<Subject<'_>> = requests
+        .iter()
+        .filter_map(|request| Subject::of(snapshot, &snapshot.history, requests, request))
         .collect();
-    planner.watch_pods(subjects.iter().map(|(_, subject)| subject.selection.clone()).collect());
-    helpers::remove_unused(planner, subjects.iter().map(|(_, subject)| subject));
+    subjects.retain(|subject| needs_helpers(planner, subject));
+    planner.watch_pods(subjects.iter().map(|subject| subject.selection.clone()).collect());
+    helpers::remove_unused(planner, &subjects.iter().map(Subject::uid).collect());
 
-    for (index, subject) in &subjects {
-        let request = &mut requests[*index];
+    for subject in &subjects {
+        let Some(request) = requests.iter_mut().find(|request| request.service.uid() == subject.uid()) else {
+            continue;
+        };
         let mut may_remove_targets = false;
         if let Some(cause) = &snapshot.pod_watch_error {
             request.warn(planner, UNAVAILABLE, cause);
         } else if subject.pods_are_known {
-            let (check, holds_a_node) = endpoints::check(planner, fleet, subject);
-            let traffic = subject.follows_pods().then(|| endpoints::traffic(subject));
-            let is_current = helpers::put(planner, subject, Role::Check, Some(check))
-                & helpers::put(planner, subject, Role::Traffic, traffic);
-            let drained_at = snapshot
-                .history
-                .last_withdrawal(subject.uid())
-                .map(|at| at + snapshot.settings.detection_time.0);
-            may_remove_targets =
-                is_current && !holds_a_node && drained_at.is_none_or(|at| planner.has_passed(at));
+            let check_policy = put_helpers(planner, fleet, subject);
+            may_remove_targets = check_policy == Policy::Cluster || are_leavers_drained(planner, subject);
             advise(planner, request, subject);
         }
         if subject.is_on {
-            wire(planner, request, subject);
+            wiring::plan(planner, request, subject);
             request.is_draining = !may_remove_targets && subject.uses(Role::Check);
         }
     }
-    gate::plan(
-        planner,
-        fleet,
-        &subjects.into_iter().map(|(_, subject)| subject).collect::<Vec<Subject<'_>>>(),
-    );
+    gate::plan(planner, fleet, &subjects);
 }
 
-/// A port that carries traffic moves only after kube-proxy has had time to learn the helpers.
-fn wire(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subject<'_>) {
-    let snapshot = planner.snapshot;
-    let roles: &[Role] =
-        if subject.service.local_traffic { &[Role::Check, Role::Traffic] } else { &[Role::Check] };
-    let filled_at = roles
-        .iter()
-        .map(|&role| snapshot.history.filled_at(&subject.helping(role)))
-        .collect::<Option<Vec<_>>>();
-    // The check is filled after the traffic helper, so its pods count too.
-    let published =
-        subject.pods.iter().filter_map(|pod| snapshot.history.published_at(subject.uid(), pod.uid())).min();
-    let awaits_pods = subject.service.local_traffic
-        && published.is_none()
-        && subject.pods.iter().any(|pod| pod.is_serving && pod.terminating_since.is_none());
-    let filled_at = filled_at.filter(|_| !awaits_pods);
-    let settled_at = filled_at
-        .and_then(|times| times.into_iter().chain(published).max())
-        .map(|at| at + snapshot.settings.report_lag.0);
-    let mut is_complete = true;
-    for (number, port) in &mut request.ports {
-        let traffic = if subject.service.local_traffic {
-            subject.node_port(Role::Traffic, *number)
-        } else {
-            Some(port.node_port)
-        };
-        let Some((traffic, check)) = traffic.zip(subject.node_port(Role::Check, *number)) else {
-            is_complete = false;
-            continue;
-        };
-        let listener = subject.balancer.and_then(|balancer| balancer.listeners.get(number));
-        if listener.is_none_or(|listener| {
-            listener.health_check.port == check && listener.destination_port == traffic
-        }) || settled_at.is_some_and(|at| planner.has_passed(at))
-        {
-            port.node_port = traffic;
-            let wanted = &mut port.annotations;
-            // The fastest check that Hetzner allows. It ends at the pod, so PROXY makes no difference.
-            (wanted.check_protocol, wanted.check_port) = (Some(Protocol::Tcp), Some(Number(check.into())));
-            (wanted.check_interval, wanted.check_timeout, wanted.check_retries) =
-                (Some(Span::of(3)), Some(Span::of(2)), Some(Number(2)));
-        }
+fn needs_helpers(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {
+    if subject.is_on || subject.uses_helpers() {
+        return true;
     }
-    request.awaits_helpers = !is_complete && !planner.has_passed(subject.service.first_seen + PATIENCE);
+    // A repointed listener takes a moment to reach every part of the load balancer.
+    let repointed_at = subject.service.changed + planner.snapshot.settings.detection_time.0;
+    !subject.helpers.is_empty() && subject.service.wants_load_balancer && !planner.has_passed(repointed_at)
+}
+
+/// Returns the policy that the check is to have.
+fn put_helpers(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Policy {
+    let local = |endpoints| Design { policy: Policy::Local, endpoints };
+    let check = if subject.follows_pods() {
+        helpers::put(planner, subject, Role::Traffic, &local(endpoints::traffic(subject)));
+        local(endpoints::check(planner, fleet, subject))
+    } else {
+        helpers::remove(planner, subject, Role::Traffic);
+        cluster_policy::check(planner, fleet, subject)
+    };
+    helpers::put(planner, subject, Role::Check, &check);
+    check.policy
+}
+
+/// Whether every leaving Node has failed the check for long enough to get no new connections.
+fn are_leavers_drained(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {
+    let snapshot = planner.snapshot;
+    let Some(track) = snapshot.history.of(subject.uid()) else { return false };
+    let Some(selective_since) = track.selective_since else { return false };
+    if subject.endpoints(Role::Check).iter().any(|(_, endpoint)| !subject.keeps(&endpoint.node)) {
+        return false;
+    }
+    let withdrawals = track.withdrawals.iter().filter(|(node, _)| !subject.keeps(node));
+    let failing_since = withdrawals.map(|(_, &at)| at).fold(selective_since, Ord::max);
+    planner.has_passed(failing_since + snapshot.settings.detection_time.0)
 }
 
 fn advise(planner: &mut Planner<'_>, request: &Request<'_>, subject: &Subject<'_>) {

@@ -100,3 +100,53 @@ async fn switching_to_private_targets_goes_one_at_a_time_and_stops_if_they_fail(
     };
     cluster.until(&balancer, "all are switched", all_private).await;
 }
+
+#[tokio::test]
+async fn old_targets_serve_on_while_the_new_ones_are_refused() {
+    let (cluster, [n1, n2, n3, n4]) = Cluster::with_nodes().await;
+    for (node, pool) in [("n1", "old"), ("n2", "old"), ("n3", "new"), ("n4", "new")] {
+        label(&cluster, node, "pool", Some(pool)).await;
+    }
+    let _daemon = cluster.hccmd().spawn();
+    let balancer = cluster.serve(web().annotation("node-selector", "pool=old")).await;
+    cluster.hetzner.inject(Fault::on("POST", "*/add_target", Effect::Error(503, "unavailable")).always());
+
+    cluster.kube.annotate("web", "node-selector", Some("pool=new")).await;
+    for server in [n3, n4] {
+        cluster.told("web", "SyncLoadBalancerFailed", &format!("Cannot add target server {server}")).await;
+    }
+    cluster.quiet().await;
+    assert_eq!(server_targets(&cluster.current(&balancer)), [n1, n2]);
+
+    cluster.hetzner.clear_faults();
+    cluster.until_targets(&balancer, &[n3, n4]).await;
+}
+
+#[tokio::test]
+async fn one_refused_target_does_not_keep_a_leaving_node() {
+    let (cluster, [n1, n2, _]) = Cluster::with_nodes().await;
+    let refusal = Effect::Error(422, "resolve_cloud_public_targets_error");
+    cluster.hetzner.inject(
+        Fault::on("POST", "/load_balancers*", refusal).body_contains(&format!("\"id\":{n1}")).always(),
+    );
+    let _daemon = cluster.hccmd().spawn();
+    let balancer = cluster.serve(web()).await;
+
+    label(&cluster, "n3", "node.kubernetes.io/exclude-from-external-load-balancers", Some("")).await;
+    cluster.until_targets(&balancer, &[n2]).await;
+}
+
+#[tokio::test]
+async fn a_removal_that_cannot_be_confirmed_is_told_of() {
+    let (cluster, [n1, n2]) = Cluster::with_nodes().await;
+    let _daemon = cluster.hccmd().spawn();
+    let balancer = cluster.serve(web()).await;
+    let path = format!("/load_balancers/{}", balancer["id"]);
+    cluster.hetzner.inject(Fault::on("GET", &path, Effect::Error(503, "unavailable")).always());
+
+    label(&cluster, "n2", "node.kubernetes.io/exclude-from-external-load-balancers", Some("")).await;
+    cluster.told("web", "SyncLoadBalancerFailed", "Cannot confirm the state of load balancer").await;
+    assert_eq!(server_targets(&cluster.current(&balancer)), [n1, n2]);
+    cluster.hetzner.clear_faults();
+    cluster.until_targets(&balancer, &[n1]).await;
+}
