@@ -4,10 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap, fmt, net::IpAddr};
 
 use ipnet::IpNet;
 use jiff::Timestamp;
-use k8s_openapi::{
-    api::core::v1::{self as core, NodeAddress, Taint},
-    apimachinery::pkg::apis::meta::v1::Time,
-};
+use k8s_openapi::api::core::v1::{self as core, NodeAddress};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
@@ -96,42 +93,30 @@ pub struct Spec {
     provider_id: Option<String>,
     #[serde(rename = "podCIDRs")]
     pod_cidrs: Vec<String>,
-    taints: Vec<WireTaint>,
+    taints: Vec<Taint>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct WireTaint {
-    key: String,
+pub struct Taint {
+    pub key: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<String>,
     effect: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// As text, because a `Timestamp` ends a day before the year 9999 does.
+    #[serde(skip_serializing_if = "is_unwritable")]
     time_added: Option<String>,
 }
 
-/// A `Timestamp` ends a day before this year does. Its times are held in a year that no client can write.
-const LAST_YEAR: &str = "9999-";
-const LAST_YEAR_AS_HELD: &str = "-009001-";
-
-impl From<WireTaint> for Taint {
-    fn from(WireTaint { key, value, effect, time_added }: WireTaint) -> Self {
-        let held = |text: String| {
-            let text = text
-                .strip_prefix(LAST_YEAR)
-                .map_or(text.clone(), |rest| format!("{LAST_YEAR_AS_HELD}{rest}"));
-            // The API server gives out years of other than four digits, but takes none back.
-            text.parse().ok().map(Time)
-        };
-        Self { key, value, effect, time_added: time_added.and_then(held) }
+impl Taint {
+    pub fn no_schedule(key: &str) -> Self {
+        Self { key: key.into(), effect: "NoSchedule".into(), ..Self::default() }
     }
 }
 
-impl From<Taint> for WireTaint {
-    fn from(Taint { key, value, effect, time_added }: Taint) -> Self {
-        let time_added = time_added.map(|time| time.0.to_string().replace(LAST_YEAR_AS_HELD, LAST_YEAR));
-        Self { key, value, effect, time_added }
-    }
+/// The API server gives out years of other than four digits, but takes none back.
+fn is_unwritable(time: &Option<String>) -> bool {
+    time.as_ref().is_none_or(|text| text.find('-') != Some(4))
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -157,7 +142,7 @@ impl Slim for Node {
             labels: metadata.labels.unwrap_or_default().into(),
             annotations: metadata.annotations.into_iter().flatten().filter(|(key, _)| is_read(key)).collect(),
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
-            taints: fitted(spec.taints.into_iter().map(Taint::from).collect()),
+            taints: fitted(spec.taints),
             pod_cidrs: spec.pod_cidrs.iter().filter_map(|cidr| cidr.parse().ok()).collect(),
             kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
@@ -201,7 +186,7 @@ impl NodeEdit {
             patch["spec"]["providerID"] = json!(provider_id);
         }
         if let Some(taints) = &self.taints {
-            patch["spec"]["taints"] = json!(Vec::from_iter(taints.iter().cloned().map(WireTaint::from)));
+            patch["spec"]["taints"] = json!(taints);
         }
         patch
     }

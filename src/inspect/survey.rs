@@ -3,11 +3,13 @@
 use std::{path::Path, sync::Arc};
 
 use jiff::Timestamp;
-use k8s_openapi::api::coordination::v1::Lease;
 use kube::{Api, Client};
 
 use crate::{
-    cluster::{ObjectRef, connection::Connection, credentials, events::Notice, explain, ledger::LedgerStore},
+    cluster::{
+        ObjectRef, connection::Connection, credentials, election::lease::Lease, events::Notice, explain,
+        ledger::LedgerStore,
+    },
     config::{Config, ConfigError, Settings, Sources},
     engine::{Clients, Engine},
     fence::Fence,
@@ -55,16 +57,12 @@ pub async fn connect(settings: &Settings) -> Result<Connection, String> {
 pub async fn lease_holder(client: Client, namespace: &str, name: &str) -> Result<Option<String>, String> {
     let lease =
         Api::<Lease>::namespaced(client, namespace).get_opt(name).await.map_err(|error| explain(&error))?;
-    let is_current = |spec: &k8s_openapi::api::coordination::v1::LeaseSpec| {
-        let age = spec.renew_time.as_ref().map(|time| Timestamp::now().duration_since(time.0).as_secs());
-        // A minute's allowance for clocks that differ.
-        age.is_some_and(|age| age < i64::from(spec.lease_duration_seconds.unwrap_or(0)) + 60)
-    };
-    Ok(lease
-        .and_then(|lease| lease.spec)
-        .filter(is_current)
-        .and_then(|spec| spec.holder_identity)
-        .filter(|holder| !holder.is_empty()))
+    let Some(Lease { spec, .. }) = lease else { return Ok(None) };
+    let renewed = spec.renew_time.and_then(|time| time.parse::<Timestamp>().ok());
+    // A minute's allowance for clocks that differ.
+    let life = i64::from(spec.lease_duration_seconds) + 60;
+    let is_current = renewed.is_some_and(|time| Timestamp::now().duration_since(time).as_secs() < life);
+    Ok((is_current && !spec.holder_identity.is_empty()).then_some(spec.holder_identity))
 }
 
 impl Survey {

@@ -12,14 +12,12 @@ mod provider_id;
 #[cfg(test)]
 mod tests;
 
-use k8s_openapi::api::core::v1::Taint;
-
 use self::fleet::{Fleet, Identity, Machine};
 pub use self::{matching::may_match, provider_id::ProviderId};
 use crate::{
     cluster::{
         events::Notice,
-        node::{INFERRED, NodeChange, NodeEdit, SHUTDOWN_TAINT, UNINITIALIZED_TAINT},
+        node::{INFERRED, NodeChange, NodeEdit, SHUTDOWN_TAINT, Taint, UNINITIALIZED_TAINT},
     },
     plan::{Job, Planner, Step},
     routes::Routed,
@@ -83,11 +81,7 @@ fn update(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>, r
         taints.retain(|taint| !(initialised && taint.key == UNINITIALIZED_TAINT));
         taints.retain(|taint| shut_down != Some(false) || taint.key != SHUTDOWN_TAINT);
         if shut_down == Some(true) && !node.has_taint(SHUTDOWN_TAINT) {
-            taints.push(Taint {
-                key: SHUTDOWN_TAINT.into(),
-                effect: "NoSchedule".into(),
-                ..Taint::default()
-            });
+            taints.push(Taint::no_schedule(SHUTDOWN_TAINT));
         }
         (edit.taints, edit.initialises) = (Some(taints), initialised);
     }
