@@ -39,7 +39,7 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, name: &str, reques
     let Some(&lead) = candidates.first().filter(|_| !candidates.iter().any(|one| one.awaits_helpers)) else {
         return;
     };
-    let members = membership::admit(planner, name, lead.namespace(), &candidates, &|_| false);
+    let members = membership::admit(planner, name, lead.namespace(), &candidates, &[], &|_| false);
 
     let write = match design(planner, fleet, name, &members).and_then(|whole| simplest_needed(planner, whole))
     {

@@ -8,6 +8,7 @@ use super::{
     targets::Targets,
 };
 use crate::{
+    cluster::ObjectRef,
     config::text::join,
     hetzner::{
         model::{LoadBalancer, Target},
@@ -28,6 +29,8 @@ pub enum Interface {
     Stays,
     TurnsOff,
     TurnsOn,
+    /// It is asked to go on, and that would expose this Service.
+    Shields(ObjectRef),
     /// It is asked to go off, and cannot. The text says why, and what to do.
     Needed(String),
 }
@@ -43,9 +46,11 @@ impl Interface {
     ) -> Self {
         let has_listener = |request: &Request<'_>| ports.has_listener(request.uid());
         if !balancer.public_enabled {
-            let would_expose = users.iter().any(|user| user.wants_privacy() && has_listener(user));
-            let is_asked = wanted.disable_public_network == Some(false);
-            return if is_asked && !would_expose { Self::TurnsOn } else { Self::Stays };
+            return match users.iter().find(|user| user.wants_privacy() && has_listener(user)) {
+                _ if wanted.disable_public_network != Some(false) => Self::Stays,
+                Some(private) => Self::Shields(private.reference().clone()),
+                None => Self::TurnsOn,
+            };
         }
         let Some(first_asker) = members.iter().position(|member| member.wants_privacy()) else {
             return Self::Stays;
@@ -70,12 +75,18 @@ impl Interface {
         }
     }
 
-    /// Says why a Service that asks for privacy does not have it.
+    /// Says why the interface is not as a Service asks.
     pub fn explain(&self, editor: &mut Editor<'_, '_>, ports: &Ports<'_>, members: &[&Request<'_>]) {
         let cause = match self {
             Self::Needed(cause) => cause,
             Self::TurnsOff if editor.changes.is_empty() => {
                 "it cannot be turned off yet; the other warnings say why"
+            }
+            Self::Shields(private) => {
+                let message = format!(
+                    "The public interface stays off, because it would expose {private}. Give one of them another load balancer"
+                );
+                return editor.warn("SettingNotApplied", message);
             }
             _ => return,
         };

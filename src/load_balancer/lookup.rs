@@ -38,6 +38,8 @@ pub struct Index<'a> {
     retained: HashMap<String, Vec<&'a LoadBalancer>>,
     /// About to be kept for a Service that is gone, and not yet labelled so.
     abandoned: HashMap<&'a str, LoadBalancerId>,
+    /// Retained for a Service that is gone, and meanwhile used by others.
+    lent: HashMap<&'a str, LoadBalancerId>,
 }
 
 impl<'a> Index<'a> {
@@ -51,12 +53,18 @@ impl<'a> Index<'a> {
             kept: HashMap::new(),
             retained: HashMap::new(),
             abandoned: HashMap::new(),
+            lent: HashMap::new(),
         };
         for (&id, record) in &snapshot.ledger.load_balancers {
             record.members.keys().for_each(|uid| index.records.entry(uid).or_default().push((id, record)));
             let is_in_use =
                 record.members.iter().any(|(uid, member)| snapshot.has_service(&member.service, uid));
-            if record.origin == Origin::Created && record.cluster == planner.cluster && !is_in_use {
+            if record.origin != Origin::Created || record.cluster != planner.cluster {
+                continue;
+            }
+            if is_in_use {
+                index.lent.extend(record.kept_for.as_deref().map(|service| (service, id)));
+            } else {
                 let last = record.members.values().next().map(|member| &member.service);
                 index
                     .abandoned
@@ -183,8 +191,9 @@ impl<'a> Index<'a> {
 
     fn kept_for(&self, planner: &Planner<'_>, request: &Request<'_>) -> Option<Binding> {
         let service = request.reference().key();
-        let abandoned = self.abandoned.get(service.as_str());
-        match abandoned.map(|&id| self.snapshot.inventory.load_balancers.presence(id)) {
+        let lent = if request.asked_name().is_none() { self.lent.get(service.as_str()) } else { None };
+        let recorded = self.abandoned.get(service.as_str()).or(lent);
+        match recorded.map(|&id| self.snapshot.inventory.load_balancers.presence(id)) {
             Some(Presence::Listed(balancer)) => return Some(Binding::To(balancer.id)),
             Some(Presence::Unknown) => return Some(Binding::Unknown),
             _ if kept::is_missing(planner, &service) => return Some(Binding::Unknown),

@@ -77,16 +77,16 @@ impl<'a> Membership<'a> {
             .or_else(|| owner.map(|request| request.namespace()))
             .or_else(|| labels::home(&balancer.labels))
             .or_else(|| candidates.first().map(|request| request.namespace()))?;
-        let lingering =
-            movers.iter().filter(|(_, progress)| *progress == Progress::Lingers).map(|(mover, _)| mover);
-        let is_used_by_home = live.iter().chain(lingering).any(|request| request.namespace() == home);
+        let lingering = movers.iter().filter(|(_, progress)| *progress == Progress::Lingers);
+        let lingering: Vec<&Request<'_>> = lingering.map(|(mover, _)| *mover).collect();
+        let is_used_by_home = live.iter().chain(&lingering).any(|request| request.namespace() == home);
         // Only the annotation counts, because the setting lists clusters, and a namespace may be named like one.
         let asks_for_it =
             |request: &&&Request<'_>| request.gives("hccmd/take-over-from") && request.takes_over_from(home);
         let heir = if is_used_by_home { None } else { candidates.iter().find(asks_for_it) };
         let namespace = heir.map_or(home, |heir| heir.namespace());
 
-        let members = admit(planner, &balancer.name, namespace, &candidates, &is_incumbent);
+        let members = admit(planner, &balancer.name, namespace, &candidates, &lingering, &is_incumbent);
         if record.is_none() && members.is_empty() && leavers.is_empty() {
             return None;
         }
@@ -148,12 +148,13 @@ pub fn admit<'a>(
     name: &str,
     home: &str,
     candidates: &[&'a Request<'a>],
+    moving_out: &[&'a Request<'a>],
     is_incumbent: &dyn Fn(&Request<'_>) -> bool,
 ) -> Vec<&'a Request<'a>> {
-    let mut hosts: Vec<&Request<'_>> =
-        candidates.iter().copied().filter(|request| request.namespace() == home).collect();
+    let present = || candidates.iter().chain(moving_out).copied();
+    let mut hosts: Vec<&Request<'_>> = present().filter(|request| request.namespace() == home).collect();
     if hosts.is_empty() {
-        hosts = candidates.iter().copied().filter(|request| is_incumbent(request)).collect();
+        hosts = present().filter(|request| is_incumbent(request)).collect();
     }
     let is_admitted = |request: &&Request<'_>| {
         hosts

@@ -37,14 +37,14 @@ impl Mover<'_> {
         let is_back = here.is_some_and(|member| member.came_from == self.to)
             && there.is_some_and(|member| member.came_from != Some(group.balancer.id));
         let ended = if is_back { Progress::Reverted } else { Progress::Moved };
-        if request.is_leaving() {
+        if request.is_leaving() || is_back && request.is_valid() {
             return ended;
         }
         let grace = snapshot.settings.move_grace;
         let is_exposed_here = request.wants_privacy() && group.balancer.public_enabled;
         let until = if !request.is_valid() || there.is_none() || !self.has_arrived(snapshot, group.balancer) {
             "until the Service is served there".to_owned()
-        } else if is_back || is_exposed_here || planner.has_passed(request.service.changed + grace.0) {
+        } else if is_exposed_here || planner.has_passed(request.service.changed + grace.0) {
             return ended;
         } else {
             format!("for {} more (load_balancers.move_grace)", grace.show())

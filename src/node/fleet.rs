@@ -110,14 +110,7 @@ impl<'a> Fleet<'a> {
         }
         let project = project::judge(planner, &machines);
         if project == Project::Confirmed {
-            for machine in &mut machines {
-                if let Identity::Gone(ProviderId::Cloud(id)) = machine.identity
-                    && machine.node.ready
-                    && !machine.node.is_uninitialised()
-                {
-                    machine.identity = by_succession(planner, &index, machine.node, id);
-                }
-            }
+            machines.iter_mut().for_each(|machine| by_succession(planner, &index, machine));
         }
         let mut fleet = Self { project, machines, network: ClusterNetwork::Pending };
         fleet.network = ClusterNetwork::choose(planner, &fleet);
@@ -197,19 +190,31 @@ fn by_robot_number<'a>(planner: &mut Planner<'a>, node: &Seen<Node>, number: Rob
 }
 
 /// A provider ID cannot change, so a Node that lives on in a new server goes on naming the old one.
-fn by_succession<'a>(
+fn by_succession<'a, F: FnOnce() -> Index<'a>>(
     planner: &mut Planner<'a>,
-    index: &Index<'a>,
-    node: &Seen<Node>,
-    gone: ServerId,
-) -> Identity<'a> {
-    let gone = ProviderId::Cloud(gone);
-    if awaits_named_network(planner) {
-        return Identity::Pending(None);
+    index: &LazyCell<Index<'a>, F>,
+    machine: &mut Machine<'a>,
+) {
+    let snapshot = planner.snapshot;
+    let node = machine.node;
+    let Some(gone @ ProviderId::Cloud(id)) = machine.identity.provider_id() else { return };
+    if snapshot.inventory.servers.get(id).is_some() || !node.ready || node.is_uninitialised() {
+        return;
     }
-    let Some(server) = index.find_successor(node) else {
-        planner.poll(Source::Servers, node.changed, planner.snapshot.settings.monitor_period.0);
-        return Identity::Gone(gone);
+    let is_gone = matches!(machine.identity, Identity::Gone(_));
+    let successor = index.find_successor(node);
+    if awaits_named_network(planner) || successor.is_some() && !is_gone {
+        if !is_gone {
+            planner.read_now(Source::Server(id));
+        }
+        machine.identity = Identity::Pending(None);
+        return;
+    }
+    let Some(server) = successor else {
+        if is_gone {
+            planner.poll(Source::Servers, node.changed, snapshot.settings.monitor_period.0);
+        }
+        return;
     };
     let message = format!(
         "Its server {gone} is gone. Server {} has its name and address, and is used in its place. To give the Node \
@@ -217,7 +222,7 @@ fn by_succession<'a>(
         server.id
     );
     planner.warn(&node.reference, "ServerReplaced", message);
-    Identity::Cloud(server)
+    machine.identity = Identity::Cloud(server);
 }
 
 /// A private address means something only in the cluster's network.
@@ -242,7 +247,9 @@ fn by_name_and_address<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine
             return;
         }
         Ok(Host::Robot(server)) => {
-            machine.identity = Identity::Robot(server.number, Some(server));
+            if planner.read_since(Source::RobotServers, node.first_seen) {
+                machine.identity = Identity::Robot(server.number, Some(server));
+            }
             return;
         }
         Err(mismatch) => mismatch,

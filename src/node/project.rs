@@ -231,12 +231,16 @@ fn is_twin_of_this_host(snapshot: &Snapshot, machine: &Machine<'_>) -> bool {
 pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     let snapshot = planner.snapshot;
     let ledger = &snapshot.ledger;
-    let is_unnamed = |machine: &&Machine<'_>| {
-        let is_at_hetzner = machine.identity.provider_id().is_some();
-        is_at_hetzner && machine.node.provider_id.is_some() && stated_server(machine).is_none()
+    let is_unnamed = |machine: &&Machine<'_>| match machine.identity {
+        Identity::Robot(..) => true,
+        Identity::Cloud(_) => machine.node.provider_id.is_some() && stated_server(machine).is_none(),
+        _ => false,
     };
     let mut unnamed: Vec<&Machine<'_>> = fleet.machines.iter().filter(is_unnamed).collect();
-    if fleet.project != Project::Confirmed || unnamed.is_empty() {
+    // A cluster that has nothing in any project takes the one that it first orders a load balancer in.
+    let is_known = fleet.project == Project::Confirmed
+        || fleet.project == Project::Unverifiable && !ledger.orders.is_empty();
+    if !is_known || unnamed.is_empty() {
         return;
     }
     // The oldest Nodes are the least likely to go.
@@ -253,7 +257,7 @@ pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     // Its other entries tell the project too, so an upgrade alone need not write.
     let has_other_traces =
         !ledger.load_balancers.is_empty() || !ledger.routes.is_empty() || !ledger.kept.is_empty();
-    if ledger.token_digest.is_none() && has_other_traces && !planner.writes_ledger() {
+    if ledger.token_digest.is_none() && has_other_traces && !planner.has_jobs() {
         return;
     }
     let mark = Mark::Project {

@@ -89,9 +89,8 @@ impl<'a> Planner<'a> {
         self.plan.jobs.push(job);
     }
 
-    /// Whether some job so far writes to the ledger.
-    pub fn writes_ledger(&self) -> bool {
-        self.plan.jobs.iter().flat_map(|job| &job.steps).any(|step| matches!(step, Step::Record(_)))
+    pub fn has_jobs(&self) -> bool {
+        !self.plan.jobs.is_empty()
     }
 
     pub fn warn(&mut self, object: &ObjectRef, reason: &'static str, message: impl Into<String>) {

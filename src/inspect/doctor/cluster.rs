@@ -25,14 +25,16 @@ use crate::{
 
 const K3S_FIX: &str = "Run `hccmd install k3s` on every server and restart k3s. With --disable on its command line, add `--disable servicelb`";
 /// Warnings that leave the object working.
-const HARMLESS: [&str; 12] = [
+const HARMLESS: [&str; 14] = [
     "CertificatePending",
     "IgnoredExternalIPv6",
+    "LoadBalancerMoving",
     "LoadBalancerTypeDeprecated",
     "LocationNotChanged",
     "MaxTargetsReached",
     "MisconfiguredInternalIP",
     "PreStopTooShort",
+    "ServerReplaced",
     "SettingConflict",
     "SettingNotApplied",
     "UnknownAnnotation",
