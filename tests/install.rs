@@ -5,8 +5,9 @@ mod shipped_files;
 #[path = "hosts/rust/system_image.rs"]
 mod system_image;
 
-use std::fs::{self, File};
-use std::os::unix::fs::symlink;
+use std::collections::BTreeMap;
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -92,6 +93,26 @@ fn an_upgrade_replaces_our_binary_and_a_package_supersedes_it() {
     image.install(&[]);
     assert!(!image.has(BINARY) && !image.has(UNIT));
     assert_eq!(image.path(LINK).read_link().unwrap(), Path::new("/usr/lib/systemd/system/hccmd.service"));
+}
+
+/// The fixture holds what that release wrote for `--network private --cluster-name production`.
+#[test]
+fn what_release_3c88c7d_installed_is_carried_on_from() {
+    let image = SystemImage::bare();
+    let files: BTreeMap<String, String> =
+        serde_json::from_str(include_str!("hosts/rust/installed-by-3c88c7d.json")).unwrap();
+    files.iter().for_each(|(path, text)| image.write(path, text));
+    fs::set_permissions(image.path(TOKEN), Permissions::from_mode(0o600)).unwrap();
+    image.write(BINARY, "that release");
+    let before = image.files();
+
+    let output = image.expect(0, &mut image.command("install", &[]), "");
+    assert!(!output.contains("kept your"), "{output}");
+    for path in [CONFIG, TOKEN, DROP_IN] {
+        assert_eq!(image.files()[Path::new(path)], before[Path::new(path)], "{path}");
+    }
+    image.uninstall(&["--purge"]);
+    assert!(image.files().is_empty());
 }
 
 #[test]

@@ -9,6 +9,7 @@ pub use serde_json::{Value, json};
 pub const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
 pub const UID_LABEL: &str = "hcloud-ccm/service-uid";
 pub const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
+pub const LEDGER: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/hccmd-ledger";
 
 pub struct Cluster {
     world: World,
@@ -83,6 +84,16 @@ impl Cluster {
 
     pub fn act(&self, balancer: &Value, action: &str, body: Value) {
         self.api("POST", &format!("/load_balancers/{}/actions/{action}", balancer["id"]), body);
+    }
+
+    /// As Terraform makes one: public, in the network, and with listeners of its own on these ports.
+    pub fn foreign_balancer(&self, name: &str, ports: &[u16]) -> Value {
+        let listener = |port: &u16| json!({"protocol": "tcp", "listen_port": port, "destination_port": port});
+        let body = json!({
+            "name": name, "load_balancer_type": "lb11", "location": "fsn1", "network": self.network,
+            "services": ports.iter().map(listener).collect::<Vec<Value>>(),
+        });
+        self.current(&self.api("POST", "/load_balancers", body)["load_balancer"])
     }
 
     pub async fn initialised(&self, node: &str) -> Value {
@@ -263,4 +274,9 @@ pub fn private_targets(balancer: &Value) -> usize {
 
 pub fn web() -> ServiceSpec {
     ServiceSpec::new("web")
+}
+
+/// A Service with one port, on the load balancer called `edge`.
+pub fn edge(name: &str, port: u16) -> ServiceSpec {
+    ServiceSpec::new(name).port(port).annotation("name", "edge")
 }
