@@ -127,7 +127,12 @@ impl Simulator {
     /// A Cloud API call by someone else. It is validated like any other, but is not logged, charged,
     /// or subject to faults and locks, and its action finishes at once.
     pub fn call(&self, method: &str, path: &str, body: Value) -> Result<Value, ApiError> {
-        self.world().call_directly(method, path, &body)
+        self.world().call_directly(Access::Main, method, path, &body)
+    }
+
+    /// [`Self::call`], in the project of [`Self::other_project_token`].
+    pub fn call_in_other_project(&self, method: &str, path: &str, body: Value) -> Result<Value, ApiError> {
+        self.world().call_directly(Access::Other, method, path, &body)
     }
 
     pub fn load_balancers(&self) -> Vec<Value> {
@@ -160,6 +165,16 @@ impl Simulator {
     /// The object inside Robot's `{"server": ...}`, or null when there is no such server.
     pub fn robot_server(&self, number: u64) -> Value {
         self.world().robot.servers.get(&number).map(|server| server.render()).into()
+    }
+
+    /// Each as [`Self::robot_server`] gives it.
+    pub fn robot_servers(&self) -> Vec<Value> {
+        self.world().robot.servers.values().map(|server| server.render()).collect()
+    }
+
+    /// The `operating_status` of its reset, if there is such a server and it has one.
+    pub fn robot_power(&self, number: u64) -> Option<String> {
+        self.world().robot.servers.get(&number)?.operating_status.clone()
     }
 
     /// Destinations and gateways, sorted as text.

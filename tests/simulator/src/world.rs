@@ -106,10 +106,16 @@ impl World {
         }
     }
 
-    /// A call in the main project that bypasses everything but the handlers.
-    pub fn call_directly(&mut self, method: &str, target: &str, body: &Value) -> Result<Value> {
+    /// A call that bypasses everything but the handlers.
+    pub fn call_directly(
+        &mut self,
+        access: Access,
+        method: &str,
+        target: &str,
+        body: &Value,
+    ) -> Result<Value> {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
-        let mut call = self.new_call(Access::Main, query, Pace::Immediate, &[]);
+        let mut call = self.new_call(access, query, Pace::Immediate, &[]);
         Ok(match cloud::route(&mut call, method, path, body)?.body {
             Body::Json(json) => json,
             _ => Value::Null,

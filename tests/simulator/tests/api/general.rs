@@ -28,6 +28,16 @@ async fn a_token_sees_one_project_until_it_is_revoked() {
 }
 
 #[tokio::test]
+async fn what_is_seeded_in_the_other_project_shows_only_to_its_token() {
+    let sim = Client::start().await;
+    let body = json!({"name": "twin", "image": "debian-13", "server_type": "cx23"});
+    sim.call_in_other_project("POST", "/servers", body).unwrap();
+    let reply = sim.with_token(&sim.other_project_token(), "GET", "/servers", Value::Null).await.unwrap();
+    assert_eq!(reply.json["servers"][0]["name"], "twin");
+    assert_eq!(names(&sim, "").await, "");
+}
+
+#[tokio::test]
 async fn a_read_only_token_cannot_write() {
     let sim = Client::start().await;
     let write =
