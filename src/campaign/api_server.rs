@@ -1,48 +1,70 @@
-//! As much of Kubernetes as hccmd relies on: UIDs, versions, finalizers, preconditions and watches.
+//! As much of Kubernetes as hccmd relies on: UIDs, versions, finalizers, preconditions and backups.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeMap, time::Duration};
 
-use campaign::{Kind, key_of, list};
+use campaign::{Kind, MAX_ANNOTATION_BYTES, key_of, list};
 use jiff::Timestamp;
 use kube::runtime::watcher::Event;
 use serde_json::{Value as Json, json};
 
 use crate::{Labels, cluster::service::API_SERVICE};
 
-#[derive(Default)]
-pub struct ApiServer {
+/// The ledger's.
+#[derive(Clone, Default, PartialEq)]
+pub struct Lease {
+    pub uid: u64,
+    pub version: u64,
+    pub annotations: Labels,
+}
+
+#[derive(Clone, Default)]
+pub struct Etcd {
     objects: BTreeMap<(Kind, String), Json>,
     version: u64,
+    pub lease: Option<Lease>,
+}
+
+#[derive(Default)]
+pub struct ApiServer {
+    pub etcd: Etcd,
+    /// Unlike the version, these never go back.
+    writes: u64,
+    leases_made: u64,
     node_ports_taken: u16,
-    /// The ledger's version and annotations.
-    pub lease: (u64, Labels),
     /// Changes that no watch has been given yet.
     pub changes: Vec<(Kind, Event<Json>)>,
 }
 
 impl ApiServer {
     pub fn new(now: Timestamp) -> Self {
-        let (mut server, (namespace, name)) = (Self::default(), API_SERVICE.split_once('/').unwrap());
+        let mut server = Self::default();
+        let (namespace, name) = API_SERVICE.split_once('/').unwrap();
         server.create(Kind::Service, json!({"metadata": {"namespace": namespace, "name": name}}), now);
         server
     }
 
     pub fn get(&self, kind: Kind, key: &str) -> Option<&Json> {
-        self.objects.get(&(kind, key.into()))
+        self.etcd.objects.get(&(kind, key.into()))
     }
 
     pub fn list(&self, kind: Kind) -> Vec<Json> {
-        self.objects.iter().filter(|((own, _), _)| *own == kind).map(|(_, object)| object.clone()).collect()
+        self.etcd
+            .objects
+            .iter()
+            .filter(|((own, _), _)| *own == kind)
+            .map(|(_, object)| object.clone())
+            .collect()
     }
 
-    pub fn create(&mut self, kind: Kind, mut object: Json, now: Timestamp) -> Json {
-        assert!(self.get(kind, &key_of(&object)).is_none(), "{} exists", key_of(&object));
-        object["metadata"]["uid"] = json!(format!("{:08}-0000-4000-8000-000000000000", self.version));
+    pub fn create(&mut self, kind: Kind, manifest: Json, now: Timestamp) -> Option<Json> {
+        if self.get(kind, &key_of(&manifest)).is_some() {
+            return None;
+        }
+        let mut object = Json::Null;
+        merge(&mut object, &manifest);
+        object["metadata"]["uid"] = json!(format!("{:08}-0000-4000-8000-000000000000", self.writes));
         object["metadata"]["creationTimestamp"] = json!(now.strftime("%FT%TZ").to_string());
-        self.store(kind, object)
+        Some(self.store(kind, object))
     }
 
     /// Changes an object, unless it is gone or differs from the UID or version in `pins`.
@@ -82,7 +104,56 @@ impl ApiServer {
     pub fn delete(&mut self, kind: Kind, key: &str, pins: &Json) -> Option<Json> {
         self.edit(kind, key, pins, |object| {
             object["metadata"]["deletionTimestamp"] = object["metadata"]["creationTimestamp"].clone();
+            merge(object, &json!({"metadata": {"deletionGracePeriodSeconds": null}}));
         })
+    }
+
+    pub fn terminate_pod(&mut self, key: &str, now: Timestamp) {
+        self.edit(Kind::Pod, key, &Json::Null, |pod| {
+            if pod["metadata"]["deletionTimestamp"].is_null() {
+                let grace = pod["spec"]["terminationGracePeriodSeconds"].as_u64().unwrap();
+                let end = now + Duration::from_secs(grace);
+                pod["metadata"]["deletionTimestamp"] = json!(end.strftime("%FT%TZ").to_string());
+                pod["metadata"]["deletionGracePeriodSeconds"] = json!(grace);
+            }
+        });
+    }
+
+    /// Creates or replaces it, unless it is no longer as `known`.
+    pub fn put_lease(&mut self, known: Option<&Lease>, annotations: Labels) -> Result<(), String> {
+        if self.etcd.lease.as_ref() != known {
+            return Err("the object has changed".into());
+        }
+        if annotations.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
+            > MAX_ANNOTATION_BYTES
+        {
+            return Err("metadata.annotations: Too long".into());
+        }
+        self.leases_made += u64::from(known.is_none());
+        let uid = known.map_or(self.leases_made, |lease| lease.uid);
+        self.etcd.lease =
+            Some(Lease { uid, version: known.map_or(0, |lease| lease.version) + 1, annotations });
+        Ok(())
+    }
+
+    fn allocate_node_ports(&mut self, spec: &mut Json) {
+        let checks_health = spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local";
+        if !checks_health {
+            merge(spec, &json!({"healthCheckNodePort": null}));
+        } else if spec["healthCheckNodePort"].is_null() {
+            spec["healthCheckNodePort"] = self.next_node_port();
+        }
+        if spec["type"] == "LoadBalancer" || spec["type"] == "NodePort" {
+            for port in spec["ports"].as_array_mut().unwrap().iter_mut().filter(|port| port["nodePort"] == 0)
+            {
+                port["nodePort"] = self.next_node_port();
+            }
+        }
+    }
+
+    fn next_node_port(&mut self) -> Json {
+        self.node_ports_taken += 1;
+        json!(30_000 + self.node_ports_taken)
     }
 
     fn pinned(&self, kind: Kind, key: &str, pins: &Json) -> Option<&Json> {
@@ -91,29 +162,31 @@ impl ApiServer {
     }
 
     fn store(&mut self, kind: Kind, mut object: Json) -> Json {
-        self.version += 1;
-        object["metadata"]["resourceVersion"] = json!(self.version.to_string());
-        if object["spec"]["type"] == "LoadBalancer" {
-            for port in object["spec"]["ports"]
-                .as_array_mut()
-                .unwrap()
-                .iter_mut()
-                .filter(|port| port["nodePort"] == 0)
-            {
-                self.node_ports_taken += 1;
-                port["nodePort"] = json!(30_000 + self.node_ports_taken);
-            }
+        self.writes += 1;
+        self.etcd.version += 1;
+        object["metadata"]["resourceVersion"] = json!(self.etcd.version.to_string());
+        if kind == Kind::Service {
+            default_protocols(&mut object["spec"]);
+            self.allocate_node_ports(&mut object["spec"]);
         }
-        let (key, metadata) = ((kind, key_of(&object)), &object["metadata"]);
-        if metadata["deletionTimestamp"].is_string() && list(&metadata["finalizers"]).is_empty() {
-            self.objects.remove(&key);
+        let key = (kind, key_of(&object));
+        let metadata = &object["metadata"];
+        let is_held =
+            !list(&metadata["finalizers"]).is_empty() || !metadata["deletionGracePeriodSeconds"].is_null();
+        if metadata["deletionTimestamp"].is_string() && !is_held {
+            self.etcd.objects.remove(&key);
             self.changes.push((kind, Event::Delete(object.clone())));
         } else {
-            self.objects.insert(key, object.clone());
+            self.etcd.objects.insert(key, object.clone());
             self.changes.push((kind, Event::Apply(object.clone())));
         }
         object
     }
+}
+
+fn default_protocols(spec: &mut Json) {
+    let ports = spec.get_mut("ports").and_then(Json::as_array_mut).into_iter().flatten();
+    ports.filter(|port| port["protocol"].is_null()).for_each(|port| port["protocol"] = json!("TCP"));
 }
 
 fn merge(target: &mut Json, patch: &Json) {
@@ -126,46 +199,5 @@ fn merge(target: &mut Json, patch: &Json) {
             Json::Null => drop(target.as_object_mut().unwrap().remove(key)),
             _ => merge(&mut target[key], value),
         }
-    }
-}
-
-/// One kind's events on their way to hccmd.
-pub struct Watch {
-    kind: Kind,
-    queue: VecDeque<(Instant, Event<Json>)>,
-    silent_until: Instant,
-    must_list: bool,
-}
-
-impl Watch {
-    pub fn new(kind: Kind, now: Instant) -> Self {
-        Self { kind, queue: VecDeque::new(), silent_until: now, must_list: true }
-    }
-
-    pub fn send(&mut self, event: Event<Json>, arrival: Instant) {
-        self.queue.push_back((arrival, event));
-    }
-
-    pub fn stall(&mut self, now: Instant, lasts: Duration, relists: bool) {
-        self.silent_until = self.silent_until.max(now + lasts);
-        self.must_list |= relists;
-    }
-
-    pub fn resume(&mut self, now: Instant) {
-        self.silent_until = now;
-    }
-
-    pub fn due(&self) -> Option<Instant> {
-        let next = self.queue.front().map(|(arrival, _)| self.silent_until.max(*arrival));
-        if self.must_list { Some(self.silent_until) } else { next }
-    }
-
-    pub fn receive(&mut self, server: &ApiServer) -> Vec<Event<Json>> {
-        if !std::mem::take(&mut self.must_list) {
-            return self.queue.pop_front().map(|(_, event)| event).into_iter().collect();
-        }
-        self.queue.clear();
-        let listed = server.list(self.kind).into_iter().map(Event::InitApply);
-        [Event::Init].into_iter().chain(listed).chain([Event::InitDone]).collect()
     }
 }

@@ -1,22 +1,26 @@
-//! The simulator as the Cloud client would report it, faults included.
+//! The simulator as the Cloud and Robot clients would report it, faults included.
 
 use std::time::Duration;
 
-use campaign::{HetznerFault, HetznerWrite, list};
+use campaign::{HetznerFault, HetznerWrite, Project, list};
 use hetzner_simulator::{Effect, Simulator};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::{
     config::Settings,
     hetzner::{
         Error,
-        model::{Cause, Item},
+        model::{Cause, Item, RobotNumber, RobotServer},
         write::Write,
     },
 };
 
 pub struct Cloud {
     pub simulator: Simulator,
+    /// The one whose token the process uses.
+    pub project: Project,
+    /// How many of the next requests to Robot fail.
+    pub robot_failures: usize,
     pub faults: Vec<HetznerFault>,
     /// The paths of the resources that an endless action holds.
     pub locked: Vec<String>,
@@ -31,6 +35,8 @@ impl Cloud {
     pub fn new(simulator: Simulator, settings: &Settings) -> Self {
         Self {
             simulator,
+            project: Project::Ours,
+            robot_failures: 0,
             faults: Vec::new(),
             locked: Vec::new(),
             writes: Vec::new(),
@@ -56,8 +62,35 @@ impl Cloud {
     pub fn write(&mut self, write: &Write) -> Result<(), Error> {
         let (method, path, body) = write.request();
         let body = body.unwrap_or_default();
-        self.writes.push(HetznerWrite { method: method.to_string(), path: path.clone(), body: body.clone() });
+        self.writes.push(HetznerWrite {
+            project: self.project,
+            method: method.to_string(),
+            path: path.clone(),
+            body: body.clone(),
+        });
         self.send(method.as_str(), &path, body).map(drop)
+    }
+
+    pub fn robot_servers(&mut self) -> Result<Vec<RobotServer>, Error> {
+        let all = self.reach_robot()?.robot_servers();
+        Ok(all.iter().filter_map(|server| decode(&json!({"server": server}))).collect())
+    }
+
+    pub fn robot_server(&mut self, number: RobotNumber) -> Result<Option<RobotServer>, Error> {
+        Ok(self.robot_servers()?.into_iter().find(|server| server.number == number))
+    }
+
+    pub fn is_robot_server_off(&mut self, number: RobotNumber) -> Result<bool, Error> {
+        let power = self.reach_robot()?.robot_power(number.0.try_into().unwrap());
+        Ok(power.is_some_and(|power| power == "shut off"))
+    }
+
+    fn reach_robot(&mut self) -> Result<&Simulator, Error> {
+        if self.robot_failures == 0 {
+            return Ok(&self.simulator);
+        }
+        self.robot_failures -= 1;
+        Err(refusal(500, "INTERNAL_ERROR", "injected"))
     }
 
     fn send(&mut self, method: &str, path: &str, body: Json) -> Result<Json, Error> {
@@ -80,7 +113,12 @@ impl Cloud {
             Some(Effect::ActionFails(code)) => return Err(Error::ActionFailed(cause(code, "injected"))),
             _ => {}
         }
-        let reply = self.simulator.call(method, path, body);
+        // One page holds all that a history makes.
+        let target = if method == "GET" { format!("{path}?per_page=50") } else { path.into() };
+        let reply = match self.project {
+            Project::Ours => self.simulator.call(method, &target, body),
+            Project::Twin => self.simulator.call_in_other_project(method, &target, body),
+        };
         let mut reply = reply.map_err(|error| refusal(error.status, &error.code, &error.message));
         match (effect, &mut reply) {
             (Some(Effect::LoseReply), _) => return Err(Error::Unreachable("connection closed".into())),

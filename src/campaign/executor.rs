@@ -2,18 +2,19 @@
 
 use std::collections::HashMap;
 
-use campaign::Kind;
+use campaign::{Kind, Right};
 use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 
-use super::stage::World;
+use super::{ledger::LedgerStore, world::World};
 use crate::{
     Labels,
     cluster::{
         ObjectRef, Uid,
         condition::Warning,
-        ledger::Mark,
+        helper::{Existing, HelperChange, service_json, slice_json},
         node::{Node, NodeChange, condition_patch},
+        pod::gate_patch,
         service::Service,
         store::{Slim, Update},
     },
@@ -28,9 +29,6 @@ pub struct Run {
     versions: HashMap<Uid, String>,
     pub report: Report,
 }
-
-/// The ledger's version and annotations, as the process last saw them.
-pub type Lease = (u64, Labels);
 
 const OUTDATED: &str = "the object has changed";
 
@@ -47,21 +45,24 @@ impl Run {
         self.next_step == self.job.steps.len()
     }
 
-    pub fn take_step(&mut self, world: &mut World, lease: &mut Lease) {
+    pub fn take_step(&mut self, world: &mut World, ledger: &mut LedgerStore) {
         let step = self.job.steps[self.next_step].clone();
         self.next_step += 1;
-        let result = self.step(&step, world, lease);
+        let result = self.step(&step, world, ledger);
         if !matches!(step, Step::Announce(_)) {
             world.trace(|| format!("{}: {}: {result:?}", self.job.subject, summary(&step)));
         }
         if let Err(cause) = result {
             self.next_step = self.job.steps.len();
             let was_refused = matches!(self.report.writes.last(), Some((_, Outcome::Refused { .. })));
+            if cause != OUTDATED {
+                self.report.trouble = self.job.trouble(&step, &cause);
+            }
             self.report.failure = Some(cause).filter(|_| !was_refused);
         }
     }
 
-    fn step(&mut self, step: &Step, world: &mut World, lease: &mut Lease) -> Result<(), String> {
+    fn step(&mut self, step: &Step, world: &mut World, ledger: &mut LedgerStore) -> Result<(), String> {
         match step {
             Step::Hetzner(write) => {
                 world.count_write();
@@ -74,8 +75,9 @@ impl Run {
             Step::Node(node, version, change) => self.change_node(world, node, version, change)?,
             Step::Service(service, version, change) => {
                 let patch = self.pinned(change.merge_patch(), service, version);
-                let changed =
-                    world.write_kubernetes(change, |api| api.patch(Kind::Service, &service.key(), &patch))?;
+                let changed = world.write_kubernetes(Right::Write(Kind::Service), change, |api| {
+                    api.patch(Kind::Service, &service.key(), &patch)
+                })?;
                 let update = Update::of(wire::<Service>(&changed.ok_or(OUTDATED)?));
                 self.versions.insert(service.uid.clone(), update.version().into());
                 self.report.services.push(update);
@@ -83,20 +85,44 @@ impl Run {
             Step::Condition(object, warning) => {
                 let kind = if object.namespace.is_some() { Kind::Service } else { Kind::Node };
                 let patch = pin_uid(Warning::patch(warning.as_ref()), object);
-                let changed = world.write_kubernetes(&"set the warning", |api| {
+                let changed = world.write_kubernetes(Right::Write(kind), &"set the warning", |api| {
                     api.patch_condition(kind, &object.key(), &patch)
                 })?;
-                match (kind, changed.ok_or(OUTDATED)?) {
-                    (Kind::Node, node) => self.report.nodes.push(Update::of(wire::<Node>(&node))),
-                    (Kind::Service, service) => {
-                        self.report.services.push(Update::of(wire::<Service>(&service)))
-                    }
+                let changed = changed.ok_or(OUTDATED)?;
+                if kind == Kind::Node {
+                    self.report.nodes.push(updated(&changed));
+                } else {
+                    self.report.services.push(updated(&changed));
                 }
             }
-            Step::Record(mark) => record(world, lease, mark)?,
+            Step::Record(mark) => ledger.write(world, mark)?,
             Step::Verify(check) => verify(world, check)?.then_some(()).ok_or(OUTDATED)?,
             Step::Announce(_) => {}
-            Step::Helper(_) | Step::Gate(..) => panic!("no history uses zero-downtime mode: {step:?}"),
+            Step::Helper(change) => self.change_helper(world, change)?,
+            Step::Gate(pod, waits_for) => {
+                let patch = pin_uid(gate_patch(waits_for.as_deref()), pod);
+                let changed = world.write_kubernetes(Right::Write(Kind::Pod), &"set the gate", |api| {
+                    api.patch_condition(Kind::Pod, &pod.key(), &patch)
+                })?;
+                self.report.pods.push(updated(&changed.ok_or(OUTDATED)?));
+            }
+        }
+        Ok(())
+    }
+
+    fn change_helper(&mut self, world: &mut World, change: &HelperChange) -> Result<(), String> {
+        let Report { services, slices, .. } = &mut self.report;
+        match change {
+            HelperChange::PutService { name, helping, owner, ports, existing } => {
+                let object = service_json(name, helping, owner, ports);
+                services.push(put(world, Kind::Service, owner, object, existing.as_ref())?);
+            }
+            HelperChange::PutSlice { name, slice, helper, existing } => {
+                let object = slice_json(name, slice, helper);
+                slices.push(put(world, Kind::Slice, helper, object, existing.as_ref())?);
+            }
+            HelperChange::DeleteService(helper) => services.push(delete(world, Kind::Service, helper)?),
+            HelperChange::DeleteSlice(slice) => slices.push(delete(world, Kind::Slice, slice)?),
         }
         Ok(())
     }
@@ -110,7 +136,7 @@ impl Run {
     ) -> Result<(), String> {
         let name = &node.name;
         let pinned = |patch: Json| self.pinned(patch, node, version);
-        let changed = world.write_kubernetes(change, |api| match change {
+        let changed = world.write_kubernetes(Right::Write(Kind::Node), change, |api| match change {
             NodeChange::Addresses(all) => {
                 api.patch(Kind::Node, name, &pinned(json!({"status": {"addresses": all}})))
             }
@@ -138,6 +164,41 @@ impl Run {
     }
 }
 
+fn updated<T: Slim>(object: &Json) -> Update<T> {
+    Update::of(wire::<T>(object))
+}
+
+fn put<T: Slim>(
+    world: &mut World,
+    kind: Kind,
+    neighbour: &ObjectRef,
+    mut object: Json,
+    existing: Option<&Existing>,
+) -> Result<Update<T>, String> {
+    object["metadata"]["namespace"] = json!(neighbour.namespace);
+    let now = world.wall_clock();
+    let Some((seen, version)) = existing else {
+        let created = world
+            .write_kubernetes(Right::Write(kind), &"make a helper", |api| api.create(kind, object, now))?;
+        return Ok(Update::created(wire::<T>(&created.ok_or(OUTDATED)?)));
+    };
+    let mut patch = pin_uid(object, seen);
+    patch["metadata"]["resourceVersion"] = json!(version);
+    let changed = world.write_kubernetes(Right::Write(kind), &"change a helper", |api| {
+        api.patch(kind, &seen.key(), &patch)
+    })?;
+    Ok(updated(&changed.ok_or(OUTDATED)?))
+}
+
+fn delete<T: Slim>(world: &mut World, kind: Kind, object: &ObjectRef) -> Result<Update<T>, String> {
+    let pins = json!({"uid": object.uid.0});
+    let deleted = world.write_kubernetes(Right::Write(kind), &"delete a helper", |api| {
+        api.delete(kind, &object.key(), &pins)
+    })?;
+    deleted.ok_or(OUTDATED)?;
+    Ok(Update::deleted(object.clone(), String::new()))
+}
+
 fn pin_uid(mut patch: Json, object: &ObjectRef) -> Json {
     patch["metadata"]["uid"] = json!(object.uid.0);
     patch
@@ -154,19 +215,6 @@ fn summary(step: &Step) -> String {
         Step::Verify(Check::LoadBalancerUnchanged(balancer)) => format!("read {} again", balancer.id),
         _ => step.describe().unwrap_or_else(|| format!("{step:?}")),
     }
-}
-
-fn record(world: &mut World, lease: &mut Lease, mark: &Mark) -> Result<(), String> {
-    let was_current = world.write_kubernetes(&"write the ledger", |api| {
-        let is_current = api.lease.0 == lease.0;
-        if is_current {
-            api.lease.0 += 1;
-            mark.apply(&mut api.lease.1);
-        }
-        is_current
-    });
-    lease.clone_from(&world.api.lease);
-    was_current?.then_some(()).ok_or_else(|| OUTDATED.into())
 }
 
 fn verify(world: &mut World, check: &Check) -> Result<bool, String> {

@@ -7,7 +7,11 @@ mod api_server;
 mod cloud;
 mod daemon;
 mod executor;
+mod ledger;
+mod reads;
 mod stage;
+mod watch;
+mod world;
 
 use std::collections::BTreeMap;
 
@@ -21,7 +25,7 @@ const QUICK: std::ops::Range<u64> = 0..100;
 fn run(history: &History, is_traced: bool) -> (Result<(), Violation>, Vec<String>) {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
     runtime.block_on(async {
-        let mut stage = InProcess::new(history.seed, is_traced).await;
+        let mut stage = InProcess::new(history, is_traced).await;
         (campaign::play(&mut stage, history).await, stage.into_trace())
     })
 }
@@ -37,7 +41,7 @@ fn histories_that_found_faults_pass() {
         (5882, "lists miss a certificate that was just issued"),
         (6133, "lists miss a kept load balancer as its Service comes back"),
     ] {
-        let verdict = run(&History::generate(seed), false).0;
+        let verdict = run(&History::plain(seed), false).0;
         assert_eq!(verdict.map_err(|violation| violation.to_string()), Ok(()), "seed {seed}: {situation}");
     }
 }
@@ -46,17 +50,17 @@ fn histories_that_found_faults_pass() {
 fn the_planners_survive_every_history() {
     let seeds = campaign::seeds(QUICK);
     let mut failures = BTreeMap::<&str, Vec<u64>>::new();
-    for seed in seeds.clone() {
+    for &seed in &seeds {
         let history = History::generate(seed);
         let Err(violation) = run(&history, false).0 else { continue };
         failures.entry(violation.invariant).or_default().push(seed);
         eprintln!("CAMPAIGN_SEEDS={seed} fails with {violation}\n{history}");
-        if seeds == (seed..seed + 1) {
+        if seeds == [seed] {
             let short = campaign::shrink(history, &violation, |shorter| run(shorter, false).0);
             let (verdict, trace) = run(&short, true);
             let violation = verdict.expect_err("a history replays");
             eprintln!("Shortened, it fails with {violation}\n{short}{}\n", trace.join("\n"));
         }
     }
-    assert!(failures.is_empty(), "of the seeds {seeds:?}, these fail: {failures:?}");
+    assert!(failures.is_empty(), "of {} seeds, these fail: {failures:?}", seeds.len());
 }

@@ -1,117 +1,48 @@
-//! The clock, and the faults that strike the process and its way to Kubernetes.
+//! Turns a history into changes of the world, and runs the process in virtual time.
 
 use std::{
-    fmt::Display,
     sync::{Arc, LazyLock},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use campaign::{Fault, Kind, Stage, Writes};
+use campaign::{Complaints, Fault, History, Kind, Project, Right, Stage, Writes};
 use hetzner_simulator::{Options, Simulator};
-use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 
-use super::{api_server::ApiServer, cloud::Cloud, daemon::Daemon};
+use super::{api_server::Etcd, cloud::Cloud, daemon::Daemon, ledger, world::World};
 use crate::config::Settings;
 
 /// Shorter than the defaults, so that a round holds one of each.
 const TIMINGS: [(&str, &str); 2] =
     [("nodes.refresh_period", "60"), ("load_balancers.certificate_grace", "30")];
-const EPOCH: Timestamp = Timestamp::constant(1_800_000_000, 0);
+const HOUR: Duration = Duration::from_secs(3600);
 /// Far more than any history needs, so that a busy loop fails instead of hanging.
 const MAX_TURNS: usize = 100_000;
-const MAX_TRACE_LINES: usize = 120;
-
-/// Everything outside the process.
-pub struct World {
-    pub now: Instant,
-    pub api: ApiServer,
-    pub cloud: Cloud,
-    began: Instant,
-    dice: fastrand::Rng,
-    api_down_until: Instant,
-    /// The writes to let through first, and whether the failing one lands.
-    failing_write: Option<(usize, bool)>,
-    /// Zero means that the process is dead.
-    writes_until_crash: Option<usize>,
-    kubernetes_writes: Vec<String>,
-    trace: Option<Vec<String>>,
-}
-
-impl World {
-    pub fn wall_clock(&self) -> Timestamp {
-        EPOCH + (self.now - self.began)
-    }
-
-    pub fn latency(&mut self) -> Duration {
-        let longest = if self.dice.u8(..20) == 0 { 800 } else { 40 };
-        Duration::from_millis(self.dice.u64(1..longest))
-    }
-
-    pub fn trace(&mut self, line: impl FnOnce() -> String) {
-        if let Some(trace) = self.trace.as_mut().filter(|trace| trace.len() < MAX_TRACE_LINES) {
-            trace.push(format!("{:9.3} {}", (self.now - self.began).as_secs_f64(), line()));
-        }
-    }
-
-    pub fn count_write(&mut self) {
-        self.writes_until_crash = self.writes_until_crash.map(|left| left - 1);
-    }
-
-    pub fn reach_kubernetes(&mut self) -> Result<&mut ApiServer, String> {
-        if self.now < self.api_down_until { Err("connection refused".into()) } else { Ok(&mut self.api) }
-    }
-
-    pub fn write_kubernetes<T>(
-        &mut self,
-        what: &impl Display,
-        write: impl FnOnce(&mut ApiServer) -> T,
-    ) -> Result<T, String> {
-        self.count_write();
-        self.kubernetes_writes.push(what.to_string());
-        let failing = self.failing_write.take_if(|(skip, _)| *skip == 0);
-        self.failing_write.iter_mut().for_each(|(skip, _)| *skip -= 1);
-        let api = self.reach_kubernetes()?;
-        match failing {
-            None => Ok(write(api)),
-            Some((_, false)) => Err("the request was lost".into()),
-            Some((_, true)) => {
-                write(api);
-                Err("the reply was lost".into())
-            }
-        }
-    }
-}
 
 pub struct InProcess {
     seed: u64,
     settings: Arc<Settings>,
     world: World,
     daemon: Daemon,
+    /// Whose token is in the file. Whether a running process takes it up is not the planners' decision.
+    offered: Project,
+    backup: Option<Etcd>,
 }
 
 impl InProcess {
-    pub async fn new(seed: u64, is_traced: bool) -> Self {
+    pub async fn new(history: &History, is_traced: bool) -> Self {
         static OPTIONS: LazyLock<Options> = LazyLock::new(Options::default);
         let mut settings = Settings::default();
-        for (key, text) in campaign::SETTINGS.into_iter().chain(TIMINGS) {
+        let timings = TIMINGS.map(|(key, text)| (key, text.to_owned()));
+        for (key, text) in history.settings().into_iter().chain(timings) {
             let entry = Settings::TABLE.iter().find(|entry| entry.about.key == key).unwrap();
-            (entry.set)(&mut settings, text).unwrap();
+            (entry.set)(&mut settings, &text).unwrap();
         }
-        let (settings, now) = (Arc::new(settings), Instant::now());
-        let mut world = World {
-            now,
-            api: ApiServer::new(EPOCH),
-            cloud: Cloud::new(Simulator::start(OPTIONS.clone()).await.unwrap(), &settings),
-            began: now,
-            dice: fastrand::Rng::with_seed(seed),
-            api_down_until: now,
-            failing_write: None,
-            writes_until_crash: None,
-            kubernetes_writes: Vec::new(),
-            trace: is_traced.then(Vec::new),
-        };
-        Self { seed, daemon: Daemon::new(settings.clone(), &mut world), settings, world }
+        let settings = Arc::new(settings);
+        let cloud = Cloud::new(Simulator::start(OPTIONS.clone()).await.unwrap(), &settings);
+        let mut world = World::new(cloud, history.seed, is_traced);
+        let daemon = Daemon::new(settings.clone(), &mut world);
+        Self { seed: history.seed, settings, world, daemon, offered: Project::Ours, backup: None }
     }
 
     pub fn into_trace(self) -> Vec<String> {
@@ -120,6 +51,7 @@ impl InProcess {
 
     fn restart(&mut self) {
         self.world.trace(|| "a new process starts".into());
+        self.world.cloud.project = self.offered;
         self.daemon = Daemon::new(self.settings.clone(), &mut self.world);
         let World { now, api_down_until, .. } = self.world;
         self.stall_watches(api_down_until.saturating_duration_since(now));
@@ -146,7 +78,7 @@ impl Stage for InProcess {
     async fn create(&mut self, kind: Kind, object: Json) -> Json {
         self.world.trace(|| format!("* create {}", campaign::key_of(&object)));
         let now = self.world.wall_clock();
-        self.world.api.create(kind, object, now)
+        self.world.api.create(kind, object, now).expect("its name is free")
     }
 
     async fn patch(&mut self, kind: Kind, key: &str, patch: Json) {
@@ -156,13 +88,71 @@ impl Stage for InProcess {
 
     async fn delete(&mut self, kind: Kind, key: &str) {
         self.world.trace(|| format!("* delete {key}"));
-        self.world.api.delete(kind, key, &Json::Null);
+        if kind == Kind::Pod {
+            let now = self.world.wall_clock();
+            self.world.api.terminate_pod(key, now);
+        } else {
+            self.world.api.delete(kind, key, &Json::Null);
+        }
+    }
+
+    async fn remove_pod(&mut self, key: &str) {
+        self.world.trace(|| format!("* remove {key}"));
+        self.world.api.delete(Kind::Pod, key, &Json::Null);
     }
 
     async fn set_ready(&mut self, node: &str, ready: bool) {
         self.world.trace(|| format!("* {node} is Ready: {ready}"));
         let condition = json!({"type": "Ready", "status": if ready { "True" } else { "Unknown" }});
         self.world.api.patch_condition(Kind::Node, node, &json!({"status": {"conditions": [condition]}}));
+    }
+
+    async fn ledger(&mut self) -> Json {
+        json!(self.world.api.etcd.lease.as_ref().map(|lease| &lease.annotations))
+    }
+
+    async fn annotate_ledger(&mut self, key: &str, value: Option<&str>) -> bool {
+        self.world.trace(|| format!("* change {key} in the ledger"));
+        let Some(lease) = self.world.api.etcd.lease.clone() else { return false };
+        let mut annotations = lease.annotations.clone();
+        match value {
+            Some(value) => annotations.insert(key.into(), value.into()),
+            None => annotations.remove(key),
+        };
+        self.world.api.put_lease(Some(&lease), annotations).is_ok()
+    }
+
+    async fn delete_ledger(&mut self) {
+        self.world.trace(|| "* delete the ledger".into());
+        self.world.api.etcd.lease = None;
+    }
+
+    async fn back_up_etcd(&mut self) {
+        self.world.trace(|| "* back up etcd".into());
+        self.backup = Some(self.world.api.etcd.clone());
+    }
+
+    async fn restore_etcd(&mut self) {
+        self.world.trace(|| "* restore etcd".into());
+        self.world.api.etcd = self.backup.clone().expect("there is a backup");
+        self.world.api.changes.clear();
+        self.inject(Fault::RestartApiServer(Duration::from_secs(2))).await;
+    }
+
+    async fn set_right(&mut self, right: Right, is_granted: bool) {
+        self.world.trace(|| format!("* {right:?} is granted: {is_granted}"));
+        self.world.lost_right = (!is_granted).then_some(right);
+        if let Some(Right::Watch(kind)) = self.world.lost_right {
+            self.daemon.go_blind(kind, self.world.now);
+        }
+    }
+
+    async fn offer_token(&mut self, project: Project) {
+        self.world.trace(|| format!("* the token is {project:?}"));
+        self.offered = project;
+        if project == Project::Ours && self.world.cloud.project == Project::Twin {
+            self.restart();
+        }
     }
 
     async fn start(&mut self) {
@@ -174,7 +164,8 @@ impl Stage for InProcess {
         match fault {
             Fault::Hetzner(fault) => world.cloud.faults.push(fault),
             Fault::CrashAfterWrites(more) => world.writes_until_crash = Some(more + 1),
-            Fault::ChangeLeader => self.restart(),
+            Fault::RobotFails(times) => world.cloud.robot_failures += times,
+            Fault::Crash | Fault::ChangeLeader => self.restart(),
             Fault::StaleWatch { kind, lasts, relists } => {
                 self.daemon.watches[kind as usize].stall(world.now, lasts, relists);
             }
@@ -191,7 +182,10 @@ impl Stage for InProcess {
         world.trace(|| "* the faults end".into());
         world.cloud.faults.clear();
         world.cloud.locked.clear();
-        (world.api_down_until, world.failing_write, world.writes_until_crash) = (world.now, None, None);
+        world.cloud.robot_failures = 0;
+        world.api_down_until = world.now;
+        world.failing_write = None;
+        world.writes_until_crash = None;
         self.daemon.watches.iter_mut().for_each(|watch| watch.resume(world.now));
     }
 
@@ -204,7 +198,7 @@ impl Stage for InProcess {
             for (kind, event) in std::mem::take(&mut world.api.changes) {
                 self.daemon.watches[kind as usize].send(event, world.now + world.latency());
             }
-            let due = self.daemon.next_due().filter(|&due| due <= end);
+            let due = self.daemon.next_due(world).filter(|&due| due <= end);
             world.now = world.now.max(due.unwrap_or(end));
             if due.is_none() {
                 return;
@@ -218,7 +212,22 @@ impl Stage for InProcess {
     }
 
     async fn skip_to_hourly_reads(&mut self) {
-        self.pass(Duration::from_secs(3600)).await;
+        self.pass(HOUR).await;
+    }
+
+    /// A process reads the ledger as it starts.
+    async fn await_leader(&mut self) {}
+
+    async fn outlast_ledger_poll(&mut self) {
+        self.pass(ledger::LOOK_PERIOD + Duration::from_secs(1)).await;
+    }
+
+    async fn outlast_move_grace(&mut self) {
+        self.pass(HOUR).await;
+    }
+
+    async fn complaints(&mut self) -> Complaints {
+        self.daemon.complaints(&self.world)
     }
 
     fn take_writes(&mut self) -> Writes {

@@ -1,10 +1,12 @@
 //! The fault campaign against the real binary, a real API server and the simulator. See `docs/faults.md`.
 
+mod rights;
 mod stage;
 
 use std::{
     sync::{Mutex, PoisonError},
     thread,
+    time::Instant,
 };
 
 use campaign::History;
@@ -18,17 +20,19 @@ const AT_ONCE: usize = 3;
 #[tokio::main(flavor = "current_thread")]
 async fn run(seed: u64) {
     let history = History::generate(seed);
+    let began = Instant::now();
     let mut stage = Real::new(&history).await;
     if let Err(violation) = campaign::play(&mut stage, &history).await {
         // The panic also prints the logs of the processes.
         panic!("CAMPAIGN_SEEDS={seed} fails with {violation}\n{history}");
     }
-    println!("seed {seed} passes");
+    println!("seed {seed} passes in {:.0?}, with {:?}", began.elapsed(), history.themes);
 }
 
 #[test]
 fn the_daemon_survives_every_history() {
-    let (seeds, failed) = (Mutex::new(campaign::seeds(QUICK)), Mutex::new(Vec::new()));
+    let seeds = Mutex::new(campaign::seeds(QUICK).into_iter());
+    let failed = Mutex::new(Vec::new());
     let next_seed = || seeds.lock().unwrap_or_else(PoisonError::into_inner).next();
     thread::scope(|scope| {
         for _ in 0..AT_ONCE {

@@ -1,15 +1,30 @@
 //! Turns a history's faults into signals, cut connections and the simulator's own faults.
 
-use std::time::{Duration, Instant};
+use std::{
+    fs,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
-use campaign::{Fault, HetznerFault, HetznerWrite, History, Kind, Stage, Writes, text};
-use hetzner_simulator::{Behaviour, EffectsShow, Options, Simulator};
+use campaign::{
+    Complaints, Fault, HetznerFault, HetznerWrite, History, Kind, NAMESPACES, Project, Right, Stage, Theme,
+    Writes, text,
+};
+use hetzner_simulator::{Api, Behaviour, Effect, EffectsShow, Options, Simulator};
 use rig::{CONTROLLER_USER, Daemon, Proxy, Signal, World, eventually, within};
 use serde_json::{Value, json};
 
+use crate::rights::{self, Revoked};
+
 const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
 const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
-const TIMINGS: [(&str, &str); 9] = [
+const LEDGER: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/hccmd-ledger";
+/// A little more than the leader takes to read the ledger again.
+const LEDGER_POLL: Duration = Duration::from_secs(7);
+const TIMINGS: [(&str, &str); 12] = [
+    ("robot.refresh_period", "1"),
+    ("zero_downtime.detection_time", "1"),
+    ("zero_downtime.report_lag", "0"),
     ("hetzner.request_timeout", "2"),
     ("hetzner.action_timeout", "2"),
     ("nodes.refresh_period", "1"),
@@ -28,8 +43,9 @@ pub struct Real {
     /// hccmd's way to the API server.
     link: Proxy,
     world: World,
-    /// Waiting out the Lease after every crash is slow, so only histories that change leader hold one.
-    elects: bool,
+    settings: Vec<(&'static str, String)>,
+    has_robot: bool,
+    revoked: Option<Revoked>,
     crash_at_write: Option<usize>,
     /// The write to Kubernetes after which the connections break.
     break_at_write: Option<usize>,
@@ -43,10 +59,15 @@ fn shortened(time: Duration) -> Duration {
     (time / 6).min(Duration::from_millis(1200))
 }
 
+fn group(kind: Kind) -> &'static str {
+    if kind == Kind::Slice { "/apis/discovery.k8s.io/v1" } else { "/api/v1" }
+}
+
 fn path(kind: Kind, key: &str) -> String {
-    match (kind, key.split_once('/')) {
-        (Kind::Service, Some((namespace, name))) => format!("/api/v1/namespaces/{namespace}/services/{name}"),
-        _ => format!("/api/v1/nodes/{key}"),
+    let resource = rights::resource(kind);
+    match key.split_once('/') {
+        Some((namespace, name)) => format!("{}/namespaces/{namespace}/{resource}/{name}", group(kind)),
+        None => format!("{}/{resource}/{key}", group(kind)),
     }
 }
 
@@ -60,31 +81,52 @@ impl Real {
             behaviour: Behaviour { effects_show, ..Behaviour::default() },
             ..Options::default()
         };
-        let world = if history.has_fault(|fault| matches!(fault, Fault::RestartApiServer(_))) {
+        let stops_api_server = history.has(Theme::EtcdRestore)
+            || history.has_fault(|fault| matches!(fault, Fault::RestartApiServer(_)));
+        let world = if stops_api_server {
             World::try_private(HCCMD.as_ref(), options).await.unwrap()
         } else {
             World::with_options(HCCMD, options).await
         };
-        world.kube.status_of("POST", "/api/v1/namespaces", Some(json!({"metadata": {"name": "team"}}))).await;
+        for name in NAMESPACES {
+            world
+                .kube
+                .status_of("POST", "/api/v1/namespaces", Some(json!({"metadata": {"name": name}})))
+                .await;
+        }
         let link = world.api_proxy().await;
         world.write_kubeconfig(world.kubeconfig(), CONTROLLER_USER, &link.url());
-        Self {
+        // Waiting out the Lease after every crash is slow, so only histories that change leader hold one.
+        let elects = history.has_fault(|fault| matches!(fault, Fault::ChangeLeader));
+        let mut settings = history.settings();
+        settings.extend(TIMINGS.map(|(key, text)| (key, text.to_owned())));
+        settings.push(("leader_election.enabled", elects.to_string()));
+        let mut stage = Self {
             copies: Vec::new(),
             link,
             world,
-            elects: history.has_fault(|fault| matches!(fault, Fault::ChangeLeader)),
+            settings,
+            has_robot: history.has(Theme::Robot),
+            revoked: None,
             crash_at_write: None,
             break_at_write: None,
             cut_until: None,
             reported: (0, 0),
-        }
+        };
+        stage.offer_token(Project::Ours).await;
+        stage
+    }
+
+    fn token_file(&self) -> PathBuf {
+        self.world.dir().join("token")
     }
 
     fn spawn(&mut self) {
-        let elects = ("leader_election.enabled", if self.elects { "true" } else { "false" });
-        let settings = campaign::SETTINGS.into_iter().chain(TIMINGS).chain([elects]);
-        let config: String = settings.map(|(key, value)| format!("{key} = {value:?}\n")).collect();
-        self.copies.push(self.world.hccmd().config(&config).spawn());
+        let config: String =
+            self.settings.iter().map(|(key, value)| format!("{key} = {value:?}\n")).collect();
+        let launch = self.world.hccmd().config(&config);
+        let launch = launch.without_env("HCLOUD_TOKEN").env("HCLOUD_TOKEN_FILE", self.token_file());
+        self.copies.push(if self.has_robot { launch.robot() } else { launch }.spawn());
     }
 
     /// The dead stay in the list, so that a failure prints their logs too.
@@ -164,12 +206,18 @@ impl Stage for Real {
     }
 
     async fn list(&mut self, kind: Kind) -> Vec<Value> {
-        self.world.kube.list(if kind == Kind::Node { "/api/v1/nodes" } else { "/api/v1/services" }).await
+        self.world.kube.list(&format!("{}/{}", group(kind), rights::resource(kind))).await
     }
 
     async fn create(&mut self, kind: Kind, object: Value) -> Value {
         let path = path(kind, &campaign::key_of(&object));
-        self.world.kube.create(path.rsplit_once('/').unwrap().0, object).await
+        let status = json!({"status": object["status"]});
+        let created = self.world.kube.create(path.rsplit_once('/').unwrap().0, object).await;
+        if kind == Kind::Pod {
+            self.world.kube.patch(&format!("{path}/status"), status).await
+        } else {
+            created
+        }
     }
 
     async fn patch(&mut self, kind: Kind, key: &str, patch: Value) {
@@ -180,6 +228,10 @@ impl Stage for Real {
     async fn delete(&mut self, kind: Kind, key: &str) {
         let code = self.world.kube.status_of("DELETE", &path(kind, key), None).await;
         assert!(matches!(code, 200 | 404), "deleting {key} failed with {code}");
+    }
+
+    async fn remove_pod(&mut self, key: &str) {
+        self.delete(Kind::Pod, &format!("{key}?gracePeriodSeconds=0")).await;
     }
 
     async fn set_ready(&mut self, node: &str, ready: bool) {
@@ -195,6 +247,53 @@ impl Stage for Real {
                 code => assert_eq!(code, 409, "cannot change the readiness of {node}"),
             }
         }
+    }
+
+    async fn ledger(&mut self) -> Value {
+        self.world.kube.get(LEDGER).await.unwrap_or_default()["metadata"]["annotations"].take()
+    }
+
+    async fn annotate_ledger(&mut self, key: &str, value: Option<&str>) -> bool {
+        let patch = json!({"metadata": {"annotations": {key: value}}});
+        self.world.kube.status_of("PATCH", LEDGER, Some(patch)).await == 200
+    }
+
+    async fn delete_ledger(&mut self) {
+        let code = self.world.kube.status_of("DELETE", LEDGER, None).await;
+        assert!(matches!(code, 200 | 404), "deleting the ledger failed with {code}");
+    }
+
+    async fn back_up_etcd(&mut self) {
+        self.world.back_up_etcd();
+    }
+
+    async fn restore_etcd(&mut self) {
+        self.world.stop_api_server();
+        self.world.restore_etcd();
+        self.world.start_api_server().await;
+    }
+
+    async fn set_right(&mut self, right: Right, is_granted: bool) {
+        if let Some(revoked) = self.revoked.take() {
+            revoked.grant_again(&self.world.kube).await;
+        }
+        if !is_granted {
+            self.revoked = Some(rights::revoke(&self.world.kube, right).await);
+            // The API server authorises a watch only as it begins.
+            if matches!(right, Right::Watch(_)) {
+                self.cut_link(20 * POLL);
+            }
+        }
+    }
+
+    async fn offer_token(&mut self, project: Project) {
+        let token = match project {
+            Project::Ours => self.hetzner().token(),
+            Project::Twin => self.hetzner().other_project_token(),
+        };
+        let draft = self.token_file().with_extension("new");
+        fs::write(&draft, token).unwrap();
+        fs::rename(draft, self.token_file()).unwrap();
     }
 
     async fn start(&mut self) {
@@ -213,6 +312,11 @@ impl Stage for Real {
                 self.hetzner()
                     .inject(hetzner_simulator::Fault::on(method, path, effect).after(skip).times(times));
             }
+            Fault::RobotFails(times) => {
+                let fault = hetzner_simulator::Fault::on("*", "*", Effect::Error(500, "INTERNAL_ERROR"));
+                self.hetzner().inject(fault.api(Api::Robot).times(times));
+            }
+            Fault::Crash => self.crash(),
             Fault::CrashAfterWrites(more) => self.crash_at_write = Some(hetzner + kubernetes + more + 1),
             Fault::ChangeLeader => self.change_leader().await,
             Fault::StaleWatch { lasts, .. } => self.cut_link(shortened(lasts)),
@@ -250,6 +354,30 @@ impl Stage for Real {
         self.start().await;
     }
 
+    async fn await_leader(&mut self) {
+        self.await_read_of_servers().await;
+    }
+
+    async fn outlast_ledger_poll(&mut self) {
+        self.await_read_of_servers().await;
+        tokio::time::sleep(LEDGER_POLL).await;
+    }
+
+    async fn outlast_move_grace(&mut self) {
+        self.settings.push(("load_balancers.move_grace", "1".into()));
+        self.start().await;
+    }
+
+    async fn complaints(&mut self) -> Complaints {
+        let events = self.world.kube.list("/api/v1/events?fieldSelector=type=Warning").await;
+        let mut is_unready = false;
+        for copy in self.copies.iter().filter(|copy| copy.is_running()) {
+            is_unready |= copy.http_get("/readyz").await.0 != 200;
+        }
+        let warned = events.iter().map(|event| text(&event["involvedObject"]["uid"]).to_owned()).collect();
+        Complaints { warned, is_unready }
+    }
+
     fn take_writes(&mut self) -> Writes {
         let (hetzner, kubernetes) = (self.world.hetzner.writes(), self.world.kube_writes());
         let (old_hetzner, old_kubernetes) =
@@ -258,9 +386,16 @@ impl Stage for Real {
         // A new process offers each standing warning again, and the API server turns it down by its name.
         let kubernetes =
             kubernetes.iter().skip(old_kubernetes).filter(|one| one.resource != "events" || one.code != 409);
+        let twin_token = Some(self.hetzner().other_project_token());
+        let project = |token: Option<String>| if token == twin_token { Project::Twin } else { Project::Ours };
         Writes {
             hetzner: hetzner
-                .map(|one| HetznerWrite { method: one.method, path: one.path, body: one.body })
+                .map(|one| HetznerWrite {
+                    project: project(one.token),
+                    method: one.method,
+                    path: one.path,
+                    body: one.body,
+                })
                 .collect(),
             kubernetes: kubernetes.map(|one| format!("{} {} {}", one.verb, one.resource, one.name)).collect(),
         }

@@ -1,4 +1,4 @@
-//! Draws a history from a seed.
+//! Draws the changes and faults that every history has.
 
 use std::time::Duration;
 
@@ -10,23 +10,25 @@ use crate::{
     Kind,
     history::{
         Change, Event, Fault, Flavour, HetznerFault, History, Home, Joining, MACHINES, MachineEvent,
-        Meddling, POD_RANGES, SERVICES, ServiceEvent, Wish,
+        Meddling, ORIGINALS, POD_RANGES, SERVICES, ServiceEvent, Wish,
     },
     scenery::TERRAFORM_PORT,
 };
 
 impl History {
-    pub fn generate(seed: u64) -> Self {
+    /// The same history as [`Self::generate`], without its themes.
+    pub fn plain(seed: u64) -> Self {
         let mut dice = Dice(Rng::with_seed(seed));
-        let homes = SERVICES.map(|_| dice.home());
+        let mut homes = [Home::Own; SERVICES.len()];
+        homes[..ORIGINALS].fill_with(|| dice.home());
         // A history that keeps to a few objects takes each of them through more.
-        let (machines, services) = (dice.0.usize(2..=MACHINES), dice.0.usize(1..=SERVICES.len()));
-        let first_service = dice.0.usize(..SERVICES.len());
+        let (machines, services) = (dice.0.usize(2..=MACHINES), dice.0.usize(1..=ORIGINALS));
+        let first_service = dice.0.usize(..ORIGINALS);
         let fault_share = dice.pick(&[15, 30, 45]);
         let mut events = Vec::new();
         for index in 0..dice.0.usize(12..36) {
             let machine = dice.0.usize(1..machines);
-            let service = (first_service + dice.0.usize(..services)) % SERVICES.len();
+            let service = (first_service + dice.0.usize(..services)) % ORIGINALS;
             let event = match dice.0.u8(..100) {
                 _ if dice.percent(fault_share) => dice.fault(),
                 0..35 if index < 5 => Event::Machine(machine, MachineEvent::Join(dice.joining())),
@@ -38,23 +40,23 @@ impl History {
             let pause = if matches!(event, Event::Fault(_)) { Duration::ZERO } else { dice.pause() };
             events.push((event, pause));
         }
-        Self { seed, homes, events }
+        Self { seed, homes, themes: Vec::new(), control_plane: Flavour::Plain, robots: Vec::new(), events }
     }
 }
 
-struct Dice(Rng);
+pub struct Dice(pub Rng);
 
 impl Dice {
-    fn percent(&mut self, share: u8) -> bool {
+    pub fn percent(&mut self, share: u8) -> bool {
         self.0.u8(..100) < share
     }
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
         choices[self.0.usize(..choices.len())]
     }
 
     /// From "in the middle of a request" to "after the next drift check".
-    fn pause(&mut self) -> Duration {
+    pub fn pause(&mut self) -> Duration {
         Duration::from_millis(match self.0.u8(..100) {
             0..15 => 0,
             15..45 => self.0.u64(1..300),
@@ -73,7 +75,7 @@ impl Dice {
         }
     }
 
-    fn joining(&mut self) -> Joining {
+    pub fn joining(&mut self) -> Joining {
         use Flavour::{Foreign, K3s, Plain, PrivateOnly, Vpn};
         Joining {
             flavour: self.pick(&[Plain, Plain, Plain, Vpn, PrivateOnly, K3s, Foreign]),
@@ -108,7 +110,7 @@ impl Dice {
         self.percent(share).then(|| self.pick(&["shop.example", "blog.example"]))
     }
 
-    fn wish(&mut self) -> Wish {
+    pub fn wish(&mut self) -> Wish {
         Wish {
             ports: self.ports(),
             cluster_ip: false,
@@ -117,10 +119,11 @@ impl Dice {
             pool_only: self.percent(20),
             invalid: self.percent(5),
             domain: self.domain(20),
+            ..Wish::default()
         }
     }
 
-    fn service_event(&mut self) -> ServiceEvent {
+    pub fn service_event(&mut self) -> ServiceEvent {
         ServiceEvent::Change(match self.0.u8(..100) {
             0..32 => return ServiceEvent::Apply(self.wish()),
             32..54 => return ServiceEvent::Delete,

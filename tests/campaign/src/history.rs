@@ -4,18 +4,26 @@ use std::{fmt, time::Duration};
 
 use hetzner_simulator::Effect;
 
-use crate::Kind;
+use crate::{Kind, Right, Theme};
 
 /// Machine 0 is the control plane. hccmd runs on it, so it never goes.
 pub const MACHINES: usize = 5;
 pub const POD_RANGES: usize = 6;
-pub const SERVICES: [&str; 4] = ["default/a", "default/b", "default/c", "team/d"];
+/// The first [`ORIGINALS`] are drawn. The others are what a backup tool makes of the namespace `default`.
+pub const SERVICES: [&str; 7] =
+    ["default/a", "default/b", "default/c", "team/d", "restored/a", "restored/b", "restored/c"];
+pub const ORIGINALS: usize = 4;
+pub const NAMESPACES: [&str; 3] = ["default", "team", "restored"];
 
 #[derive(Clone, Debug)]
 pub struct History {
     pub seed: u64,
     /// Where each of [`SERVICES`] asks to be served, in every life that it has.
     pub homes: [Home; SERVICES.len()],
+    pub themes: Vec<Theme>,
+    pub control_plane: Flavour,
+    /// The machines whose servers are Robot's.
+    pub robots: Vec<usize>,
     /// Each with the time that passes after it.
     pub events: Vec<(Event, Duration)>,
 }
@@ -25,6 +33,8 @@ pub enum Home {
     Own,
     Shared,
     Terraform,
+    /// Terraform's too, but without a listener or target of its own.
+    Bare,
     OtherCluster,
     OtherClass,
 }
@@ -33,7 +43,13 @@ pub enum Home {
 pub enum Event {
     Machine(usize, MachineEvent),
     Service(usize, ServiceEvent),
+    Pod(usize, PodEvent),
+    Stranger(StrangerEvent),
     ByHand(Meddling),
+    Upheaval(Upheaval),
+    /// Lasts until it is lifted. There is one at a time.
+    Obstruct(Obstacle),
+    LiftObstacle,
     /// Lists leave out the nth item of this kind, so many times, as when pages shift.
     Hide {
         path: &'static str,
@@ -88,6 +104,52 @@ pub enum ServiceEvent {
     Delete,
     /// Deletes it and removes its finalizer, and perhaps creates a namesake at once.
     Force(Option<Wish>),
+    /// Gives it a `name` of its own, or takes that back.
+    ToggleName,
+}
+
+/// Each concerns the pods of one Service. A number picks among what exists at the time.
+#[derive(Clone, Copy, Debug)]
+pub enum PodEvent {
+    /// On the nth Node.
+    Start(usize),
+    Terminate(usize),
+    Remove(usize),
+    DeleteHelper(usize),
+    DeleteSlice(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum StrangerEvent {
+    /// A Node that is not at Hetzner joins or leaves. Someone else's server resembles it.
+    ToggleOutsider(usize),
+    /// A server in another network has this machine's private address, and its name with a domain.
+    Lookalike(usize),
+    /// A new server gets the private address that this machine's deleted server had.
+    Squat(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Upheaval {
+    BackUpEtcd,
+    RestoreEtcd,
+    /// The Services of `default` appear in `restored` as well, with their helpers.
+    CopyNamespace,
+    DeleteLedger,
+    /// Cuts the nth entry short.
+    DamageLedger(usize),
+    /// Once hccmd is at rest. A new process follows, so no memory of the ledger is left.
+    DeleteLedgerAndRestart,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Obstacle {
+    /// The token file holds the token of a project with our names and private addresses.
+    TwinToken {
+        restarts: bool,
+    },
+    LostRight(Right),
+    FullLedger,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -100,6 +162,26 @@ pub struct Wish {
     pub invalid: bool,
     /// For a managed certificate on port 443.
     pub domain: Option<&'static str>,
+    pub exposure: Exposure,
+    /// It has `externalTrafficPolicy: Local`.
+    pub local: bool,
+    pub zero_downtime: bool,
+    /// As it must where no Cloud server shows one.
+    pub names_location: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Exposure {
+    #[default]
+    Unstated,
+    /// `disable-public-network` is false.
+    Public,
+    /// It is true.
+    Private,
+    /// It has `loadBalancerSourceRanges`.
+    Restricted,
+    /// It has them, and `hccmd/ignore-source-ranges`.
+    RangesIgnored,
 }
 
 #[derive(Clone, Debug)]
@@ -111,6 +193,9 @@ pub enum Change {
     TogglePrivate,
     ToggleSelector,
     ToggleInvalid,
+    Expose(Exposure),
+    ToggleLocal,
+    ToggleZeroDowntime,
 }
 
 /// A number picks among what exists at the time.
@@ -126,6 +211,10 @@ pub enum Meddling {
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     Hetzner(HetznerFault),
+    /// Robot answers so many requests with 500.
+    RobotFails(usize),
+    /// kill -9 now, and a new start.
+    Crash,
     /// kill -9 once it has made so many more writes, to either system, and a new start.
     CrashAfterWrites(usize),
     /// The leader freezes, and wakes once another copy leads.
@@ -154,7 +243,17 @@ pub struct HetznerFault {
     pub times: usize,
 }
 
+impl Home {
+    pub fn is_adopted(self) -> bool {
+        matches!(self, Self::Terraform | Self::Bare)
+    }
+}
+
 impl History {
+    pub fn has(&self, theme: Theme) -> bool {
+        self.themes.contains(&theme)
+    }
+
     pub fn has_fault(&self, test: impl Fn(&Fault) -> bool) -> bool {
         self.events.iter().any(|(event, _)| matches!(event, Event::Fault(fault) if test(fault)))
     }
@@ -163,6 +262,8 @@ impl History {
 impl fmt::Display for History {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "  the Services {SERVICES:?} have the homes {:?}", self.homes)?;
+        writeln!(f, "  the themes are {:?}", self.themes)?;
+        writeln!(f, "  the control plane is {:?}, and Robot has {:?}", self.control_plane, self.robots)?;
         self.events.iter().try_for_each(|(event, pause)| writeln!(f, "  {event:?}, then {pause:?}"))
     }
 }

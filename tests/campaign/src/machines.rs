@@ -1,11 +1,11 @@
 //! Carries out what happens to servers and Nodes.
 
-use hetzner_simulator::ServerSpec;
+use hetzner_simulator::{RobotSpec, ServerSpec, Simulator};
 use serde_json::{Value, json};
 
 use crate::{
-    Kind, Stage,
-    history::{Flavour, Joining, MachineEvent, POD_RANGES},
+    History, Kind, Stage,
+    history::{Flavour, Joining, MACHINES, MachineEvent, POD_RANGES},
     model::{Model, Node, Server, node_name, pod_range},
     scenery::CONTROL_PLANE_LABEL,
 };
@@ -13,8 +13,17 @@ use crate::{
 pub const CLOUD_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
 const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 
+/// Makes the control plane, and the crowd.
+pub async fn set_up(stage: &mut impl Stage, model: &mut Model, history: &History) {
+    for slot in [0].into_iter().chain(MACHINES..model.machines.len()) {
+        let flavour = if slot == 0 { history.control_plane } else { Flavour::Plain };
+        join(stage, model, slot, Joining { flavour, range: 0, second_address: false }).await;
+    }
+}
+
 pub async fn apply(stage: &mut impl Stage, model: &mut Model, slot: usize, event: MachineEvent) {
-    let (name, machine) = (node_name(slot), &mut model.machines[slot]);
+    let name = node_name(slot);
+    let machine = &mut model.machines[slot];
     if let Some(server) = &mut machine.server {
         server.is_calm &= matches!(event, MachineEvent::Ready(_) | MachineEvent::Power(_));
     }
@@ -38,7 +47,11 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, slot: usize, event
         MachineEvent::Power(on) => {
             if let Some(server) = &mut machine.server {
                 server.is_off = !on;
-                stage.hetzner().set_server_status(server.id, if on { "running" } else { "off" });
+                if machine.is_robot {
+                    stage.hetzner().set_robot_power(server.id, if on { "running" } else { "shut off" });
+                } else {
+                    stage.hetzner().set_server_status(server.id, if on { "running" } else { "off" });
+                }
                 set_ready(stage, model, slot, on).await;
             }
         }
@@ -51,12 +64,7 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, slot: usize, event
             stage.patch(Kind::Node, &name, label(EXCLUDED, excluded)).await;
         }
     }
-    let machine = &mut model.machines[slot];
-    if let Some(node) = &mut machine.node {
-        let own = node.stated.or(node.namesakes.first().copied());
-        let is_orphan = machine.server.as_ref().is_none_or(|server| Some(server.id) != own);
-        node.may_be_deleted |= node.asks() && is_orphan && !node.is_ready;
-    }
+    model.machines[slot].note_if_deletable();
 }
 
 fn label(key: &str, is_set: bool) -> Value {
@@ -77,59 +85,93 @@ async fn delete_node(stage: &mut impl Stage, model: &mut Model, slot: usize) {
 }
 
 fn delete_server(stage: &impl Stage, model: &mut Model, slot: usize) {
-    if let Some(server) = model.machines[slot].server.take() {
-        stage.hetzner().delete_server(server.id);
+    let machine = &mut model.machines[slot];
+    match machine.server.take() {
+        Some(server) if machine.is_robot => stage.hetzner().delete_robot_server(server.id),
+        Some(server) => stage.hetzner().delete_server(server.id),
+        None => {}
     }
 }
 
 async fn join(stage: &mut impl Stage, model: &mut Model, slot: usize, joining: Joining) {
+    let flavour = joining.flavour;
+    if model.machines[slot].server.is_none() && flavour != Flavour::Foreign {
+        add_server(stage.hetzner(), model, slot, joining);
+    }
+    if model.machines[slot].node.is_some() {
+        return;
+    }
+    let range = if slot < MACHINES { free_range(model, joining.range) } else { POD_RANGES + slot };
+    let machine = &mut model.machines[slot];
+    let server = machine.server.as_ref();
+    let private_ip = server.map(|server| server.private_ip.clone());
+    let is_on_vswitch = machine.is_robot && flavour != Flavour::Foreign;
+    let reports_public_ip = machine.is_robot && flavour == Flavour::K3s;
+    let node = Node {
+        flavour,
+        range,
+        own_ip: match flavour {
+            _ if is_on_vswitch => private_ip,
+            Flavour::Vpn | Flavour::Foreign => Some(format!("100.64.0.{slot}")),
+            Flavour::K3s => private_ip,
+            Flavour::Plain | Flavour::PrivateOnly => None,
+        },
+        own_public_ip: if reports_public_ip { server.and_then(|own| own.public_ip.clone()) } else { None },
+        first_namesake: machine.servers_had.len() - usize::from(server.is_some()),
+        stated: None,
+        is_ready: true,
+        in_pool: false,
+        is_excluded: false,
+        may_be_deleted: false,
+    };
+    stage.create(Kind::Node, registration(&node_name(slot), &node)).await;
+    machine.node = Some(node);
+}
+
+fn free_range(model: &Model, first: usize) -> usize {
     let is_free = |range: &usize| {
         model.machines.iter().filter_map(|machine| machine.node.as_ref()).all(|node| node.range != *range)
     };
-    let range = (0..POD_RANGES).map(|step| (joining.range + step) % POD_RANGES).find(is_free);
-    let (name, flavour, machine) = (node_name(slot), joining.flavour, &mut model.machines[slot]);
+    let mut ranges = (0..POD_RANGES).map(|step| (first + step) % POD_RANGES);
+    ranges.find(is_free).expect("there are more ranges than machines")
+}
 
-    if machine.server.is_none() && flavour != Flavour::Foreign {
-        let private_ip = format!("10.0.0.{}", 100 + slot + 50 * usize::from(joining.second_address));
-        let mut spec = ServerSpec::new(&name).private_ip(model.scenery.network, &private_ip);
-        let has_ipv4 = flavour != Flavour::PrivateOnly;
-        if !has_ipv4 {
+fn add_server(hetzner: &Simulator, model: &mut Model, slot: usize, joining: Joining) {
+    model.strangers.evict_squatter(hetzner, slot);
+    let machine = &mut model.machines[slot];
+    let host = 100 + slot + 50 * usize::from(joining.second_address);
+    let private_ip = format!("10.0.{}.{host}", u8::from(machine.is_robot));
+    let id = if machine.is_robot {
+        hetzner.add_robot_server(RobotSpec::new(node_name(slot)))
+    } else {
+        let mut spec = ServerSpec::new(node_name(slot)).private_ip(model.scenery.network, &private_ip);
+        if joining.flavour == Flavour::PrivateOnly {
             spec = spec.no_ipv4().no_ipv6();
         }
         if slot == 0 {
             spec = spec.label(CONTROL_PLANE_LABEL, "true");
         }
-        let id = stage.hetzner().add_server(spec);
-        let is_calm = machine.node.is_none();
-        let has_predecessor = std::mem::replace(&mut machine.has_had_server, true);
-        machine.server = Some(Server { id, private_ip, has_ipv4, is_off: false, has_predecessor, is_calm });
-        machine.node.iter_mut().for_each(|node| node.namesakes.push(id));
-    }
-    if machine.node.is_none() {
-        let node = Node {
-            flavour,
-            range: range.expect("there are more ranges than machines"),
-            own_ip: match flavour {
-                Flavour::Vpn | Flavour::Foreign => Some(format!("100.64.0.{slot}")),
-                Flavour::K3s => machine.server.as_ref().map(|server| server.private_ip.clone()),
-                Flavour::Plain | Flavour::PrivateOnly => None,
-            },
-            namesakes: machine.server.iter().map(|server| server.id).collect(),
-            stated: None,
-            is_ready: true,
-            in_pool: false,
-            is_excluded: false,
-            may_be_deleted: false,
-        };
-        stage.create(Kind::Node, registration(&name, &node)).await;
-        machine.node = Some(node);
-    }
+        hetzner.add_server(spec)
+    };
+    let public_ip = if machine.is_robot {
+        hetzner.robot_server(id)["server_ip"].take()
+    } else {
+        hetzner.server(id)["public_net"]["ipv4"]["ip"].take()
+    };
+    machine.servers_had.push(id);
+    model.own_gateways.insert(private_ip.clone());
+    machine.last_private_ip = Some(private_ip.clone());
+    let public_ip = public_ip.as_str().map(Into::into);
+    let server = Server { id, private_ip, public_ip, is_off: false, is_calm: machine.node.is_none() };
+    model.own_targets.extend([false, true].map(|private| machine.target(&server, private)));
+    machine.server = Some(server);
 }
 
-fn registration(name: &str, node: &Node) -> Value {
+pub fn registration(name: &str, node: &Node) -> Value {
     let range = pod_range(node.range);
     let mut addresses = vec![json!({"type": "Hostname", "address": name})];
     addresses.extend(node.own_ip.iter().map(|ip| json!({"type": "InternalIP", "address": ip})));
+    addresses.extend(node.own_public_ip.iter().map(|ip| json!({"type": "ExternalIP", "address": ip})));
     let mut object = json!({
         "metadata": {"name": name},
         "spec": {
@@ -138,16 +180,16 @@ fn registration(name: &str, node: &Node) -> Value {
         },
         "status": {"addresses": addresses, "conditions": [{"type": "Ready", "status": "True"}]},
     });
-    match node.flavour {
-        Flavour::Vpn => {
-            object["metadata"]["annotations"] = json!({"alpha.kubernetes.io/provided-node-ip": node.own_ip});
-        }
-        Flavour::K3s => {
+    match (node.flavour, &node.own_ip) {
+        (Flavour::K3s, _) => {
             object["spec"]["providerID"] = json!(format!("k3s://{name}"));
             object["spec"]["taints"] = json!([]);
         }
-        Flavour::Foreign => object["metadata"]["labels"] = json!({"hccmd/foreign": "true"}),
-        Flavour::Plain | Flavour::PrivateOnly => {}
+        (Flavour::Foreign, _) => object["metadata"]["labels"] = json!({"hccmd/foreign": "true"}),
+        (_, Some(ip)) => {
+            object["metadata"]["annotations"] = json!({"alpha.kubernetes.io/provided-node-ip": ip})
+        }
+        (_, None) => {}
     }
     object
 }

@@ -2,18 +2,16 @@
 
 use std::fmt;
 
-use hetzner_simulator::{Effect, Simulator};
-use serde_json::{Value, json};
+use hetzner_simulator::Effect;
+use serde_json::Value;
 
 use crate::{
-    Event, Fault, HetznerFault, History, Stage, Writes, expect,
-    history::{Flavour, Joining, MachineEvent, Meddling},
-    machines,
+    Event, Fault, HetznerFault, History, Stage, Writes, expect, machines, meddling,
     model::Model,
-    safety,
-    scenery::{FOREIGN_ROUTES, Scenery, TERRAFORM_PORT},
-    services,
-    view::{View, id_of, list, server_targets},
+    obstacles, pods, safety,
+    scenery::Scenery,
+    services, strangers, upheavals,
+    view::{View, id_of, list, pick},
 };
 
 #[derive(Debug)]
@@ -44,145 +42,112 @@ macro_rules! ensure {
 }
 pub(crate) use ensure;
 
+pub struct Observation {
+    pub view: View,
+    /// Since the one before.
+    pub writes: Writes,
+}
+
 pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Violation> {
-    let mut model = Model::new(Scenery::build(stage.hetzner()), history.homes);
-    let control_plane = Joining { flavour: Flavour::Plain, range: 0, second_address: false };
-    machines::apply(stage, &mut model, 0, MachineEvent::Join(control_plane)).await;
+    let model = &mut Model::new(Scenery::build(stage.hetzner(), history), history);
+    machines::set_up(stage, model, history).await;
     stage.start().await;
 
-    let (mut view, _) = observe(stage, &mut model).await?;
+    let mut view = observe(stage, model).await?.view;
     for (event, pause) in &history.events {
-        match event {
-            Event::Machine(slot, event) => machines::apply(stage, &mut model, *slot, *event).await,
-            Event::Service(slot, event) => services::apply(stage, &mut model, &view, *slot, event).await,
-            Event::ByHand(meddling) => meddle(stage.hetzner(), &mut model, &view, *meddling),
-            Event::Hide { path, nth, times } => {
-                let listed = stage.hetzner().call("GET", path, Value::Null).expect("a list");
-                // The next one to be made can be hidden too.
-                let ids = list(&listed[&path[1..]]).iter().map(id_of);
-                let coming =
-                    ids.clone().chain(view.balancers.iter().map(id_of)).max().unwrap_or_default() + 1;
-                let id = pick(ids.chain([coming]), *nth).unwrap_or(coming);
-                let effect = Effect::HideFromList(id);
-                stage
-                    .inject(Fault::Hetzner(HetznerFault {
-                        method: "GET",
-                        path,
-                        effect,
-                        skip: 0,
-                        times: *times,
-                    }))
-                    .await;
-            }
-            Event::Fault(fault) => {
-                stage.inject(*fault).await;
-                continue;
-            }
+        apply(stage, model, &view, event).await?;
+        if !matches!(event, Event::Fault(_)) {
+            stage.pass(*pause).await;
+            view = observe(stage, model).await?.view;
         }
-        stage.pass(*pause).await;
-        (view, _) = observe(stage, &mut model).await?;
     }
 
+    obstacles::lift(stage, model).await?;
+    settle(stage, model).await?;
+    if model.balanced().any(|(_, service)| service.is_renamed && service.moved_from.is_some()) {
+        model.is_move_grace_over = true;
+        stage.outlast_move_grace().await;
+        settle(stage, model).await?;
+    }
+    // A new process has no backoff to hide behind.
+    stage.start().await;
+    silent_round(stage, model).await?.map(drop)
+}
+
+async fn apply(
+    stage: &mut impl Stage,
+    model: &mut Model,
+    view: &View,
+    event: &Event,
+) -> Result<(), Violation> {
+    match *event {
+        Event::Machine(slot, event) => machines::apply(stage, model, slot, event).await,
+        Event::Service(slot, ref event) => services::apply(stage, model, view, slot, event).await,
+        Event::Pod(slot, event) => pods::apply(stage, model, view, slot, event).await,
+        Event::Stranger(event) => strangers::apply(stage, model, event).await,
+        Event::ByHand(meddling) => meddling::apply(stage.hetzner(), model, view, meddling),
+        Event::Upheaval(upheaval) => upheavals::apply(stage, model, view, upheaval).await?,
+        Event::Obstruct(obstacle) => obstacles::raise(stage, model, obstacle).await?,
+        Event::LiftObstacle => obstacles::lift(stage, model).await?,
+        Event::Hide { path, nth, times } => {
+            let listed = stage.hetzner().call("GET", path, Value::Null).expect("a list");
+            // The next one to be made can be hidden too.
+            let ids = list(&listed[&path[1..]]).iter().map(id_of);
+            let coming = ids.clone().chain(view.balancers.iter().map(id_of)).max().unwrap_or_default() + 1;
+            let effect = Effect::HideFromList(pick(ids.chain([coming]), nth).unwrap_or(coming));
+            stage.inject(Fault::Hetzner(HetznerFault { method: "GET", path, effect, skip: 0, times })).await;
+        }
+        Event::Fault(fault) => {
+            if matches!(
+                fault,
+                Fault::Crash | Fault::CrashAfterWrites(_) | Fault::ChangeLeader | Fault::RestartApiServer(_)
+            ) {
+                upheavals::await_mending(stage, model).await?;
+            }
+            stage.inject(fault).await;
+        }
+    }
+    Ok(())
+}
+
+/// Ends the faults, and waits until the world is as it should be and nothing is written.
+pub async fn settle<S: Stage>(stage: &mut S, model: &mut Model) -> Result<View, Violation> {
     stage.clear_faults().await;
-    let mut verdict = Ok(());
-    for round in 0..S::PATIENCE {
-        verdict = silent_round(stage, &mut model).await?;
-        match &verdict {
-            Ok(()) => break,
+    upheavals::await_mending(stage, model).await?;
+    if model.has_pods {
+        let view = observe(stage, model).await?.view;
+        pods::evict(stage, model, &view).await;
+    }
+    for round in 1..S::PATIENCE {
+        match silent_round(stage, model).await? {
+            Ok(view) => return Ok(view),
             // What only the hourly reads can show is late, and not lost.
-            Err(violation) if round == 3 && violation.invariant == "certificate leaked" => {
+            Err(violation) if round == 4 && violation.invariant == "certificate leaked" => {
                 stage.skip_to_hourly_reads().await;
             }
             Err(_) => {}
         }
     }
-    verdict?;
-    // A new process has no backoff to hide behind.
-    stage.start().await;
-    silent_round(stage, &mut model).await?
+    silent_round(stage, model).await?
 }
 
 /// The outer error is for good. The inner one may pass with time.
 async fn silent_round<S: Stage>(
     stage: &mut S,
     model: &mut Model,
-) -> Result<Result<(), Violation>, Violation> {
+) -> Result<Result<View, Violation>, Violation> {
     stage.pass(S::ROUND).await;
-    let (view, writes) = observe(stage, model).await?;
+    let Observation { view, writes } = observe(stage, model).await?;
     if !writes.hetzner.is_empty() || !writes.kubernetes.is_empty() {
         return Ok(Err(Violation::new("not silent", format!("{writes:?}"))));
     }
-    Ok(expect::converged(model, &view, &stage.hetzner().certificates()))
+    let ledger = stage.ledger().await;
+    Ok(expect::converged(model, &view, &stage.hetzner().certificates(), &ledger).map(|()| view))
 }
 
-async fn observe(stage: &mut impl Stage, model: &mut Model) -> Result<(View, Writes), Violation> {
-    let view = View::of(stage, model.scenery.network).await;
+pub async fn observe(stage: &mut impl Stage, model: &mut Model) -> Result<Observation, Violation> {
+    let view = View::of(stage, model).await;
     let writes = stage.take_writes();
     safety::check(model, &view, &writes.hetzner)?;
-    Ok((view, writes))
-}
-
-fn pick<T>(mut items: impl Iterator<Item = T> + Clone, nth: usize) -> Option<T> {
-    let count = items.clone().count();
-    items.nth(nth.checked_rem(count)?)
-}
-
-fn meddle(hetzner: &Simulator, model: &mut Model, view: &View, meddling: Meddling) {
-    let network = model.scenery.network;
-    let change_route = |action: &str, (destination, gateway): &(String, String)| {
-        let body = json!({"destination": destination, "gateway": gateway});
-        hetzner.call("POST", &format!("/networks/{network}/actions/{action}"), body).is_ok()
-    };
-    // hccmd may have been quicker, so a refusal is no failure.
-    let act = |balancer: &Value, action: &str, body: Value| {
-        hetzner.call("POST", &format!("/load_balancers/{}/actions/{action}", balancer["id"]), body).ok();
-    };
-    match meddling {
-        Meddling::ToggleForeignRoute(nth) => {
-            let (destination, gateway) = FOREIGN_ROUTES[nth % FOREIGN_ROUTES.len()];
-            let route = (destination.into(), gateway.into());
-            if model.foreign_routes.remove(&route) {
-                change_route("delete_route", &route);
-            } else if change_route("add_route", &route) {
-                model.foreign_routes.insert(route);
-            }
-        }
-        Meddling::RemoveRoute(nth) => {
-            if let Some(route) =
-                pick(view.routes.iter().filter(|one| !model.foreign_routes.contains(one)), nth)
-            {
-                change_route("delete_route", route);
-            }
-        }
-        Meddling::RemoveListener(nth) => {
-            let all = view
-                .balancers
-                .iter()
-                .flat_map(|one| list(&one["services"]).iter().map(move |own| (one, own)));
-            let ours = all.filter(|(_, listener)| listener["destination_port"] != TERRAFORM_PORT);
-            if let Some((balancer, listener)) = pick(ours, nth) {
-                act(balancer, "delete_service", json!({"listen_port": listener["listen_port"]}));
-            }
-        }
-        Meddling::RemoveTarget(nth) => {
-            let all = view
-                .balancers
-                .iter()
-                .flat_map(|one| server_targets(one).into_iter().map(move |own| (one, own.0)));
-            if let Some((balancer, id)) = pick(all.filter(|(_, id)| *id != model.scenery.database), nth) {
-                act(balancer, "remove_target", json!({"type": "server", "server": {"id": id}}));
-            }
-        }
-        Meddling::DeleteLoadBalancer(nth) => {
-            if let Some(id) =
-                pick(view.balancers.iter().filter(|one| !model.scenery.owns(one)), nth).map(id_of)
-            {
-                hetzner.call("DELETE", &format!("/load_balancers/{id}"), Value::Null).ok();
-                model.kept.retain(|_, kept| kept.balancer != id);
-                for service in model.services.iter_mut().flatten() {
-                    service.balancer.take_if(|own| *own == id);
-                }
-            }
-        }
-    }
+    Ok(Observation { view, writes })
 }

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use crate::{History, Violation};
 
-/// `CAMPAIGN_SEEDS` holds one seed, or a range such as `0..10000`.
-pub fn seeds(quick: Range<u64>) -> Range<u64> {
-    let Ok(chosen) = std::env::var("CAMPAIGN_SEEDS") else { return quick };
-    let number =
-        |text: &str| text.parse::<u64>().expect("CAMPAIGN_SEEDS is a number, or a range such as 0..100");
-    match chosen.split_once("..") {
+/// `CAMPAIGN_SEEDS` holds seeds or ranges, such as `7` or `0..100,476`.
+pub fn seeds(quick: Range<u64>) -> Vec<u64> {
+    let Ok(chosen) = std::env::var("CAMPAIGN_SEEDS") else { return quick.collect() };
+    let number = |text: &str| text.parse::<u64>().expect("CAMPAIGN_SEEDS is written like 7 or 0..100,476");
+    let range = |text: &str| match text.split_once("..") {
         Some((first, end)) => number(first)..number(end),
-        None => number(&chosen)..number(&chosen) + 1,
-    }
+        None => number(text)..number(text) + 1,
+    };
+    chosen.split(',').flat_map(range).collect()
 }
 
 /// Drops events for as long as the same invariant breaks.

@@ -1,15 +1,13 @@
 //! Carries out what happens to Services.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use crate::{
     Kind, Stage,
-    history::{Change, Home, SERVICES, ServiceEvent, Wish},
+    history::{Change, Exposure, Home, SERVICES, ServiceEvent, Wish},
     model::{Kept, Model, Service},
-    scenery::{OTHER_CLUSTERS, SHARED, TERRAFORM},
-    view::{View, key_of, list, text},
+    scenery::SHARED,
+    view::{SERVICE_UID, View, id_of, key_of, list, text},
 };
 
 pub async fn apply(
@@ -43,6 +41,7 @@ pub async fn apply(
                 create(stage, model, slot, wish.clone()).await;
             }
         }
+        (ServiceEvent::ToggleName, Some(_)) => toggle_name(stage, model, view, slot).await,
         _ => {}
     }
 }
@@ -56,19 +55,18 @@ fn changed(mut wish: Wish, change: &Change) -> Wish {
         Change::TogglePrivate => wish.private ^= true,
         Change::ToggleSelector => wish.pool_only ^= true,
         Change::ToggleInvalid => wish.invalid ^= true,
+        Change::Expose(exposure) => wish.exposure = *exposure,
+        Change::ToggleLocal => wish.local ^= true,
+        Change::ToggleZeroDowntime => wish.zero_downtime ^= true,
     }
     wish
 }
 
-async fn create(stage: &mut impl Stage, model: &mut Model, slot: usize, wish: Wish) {
-    let mut service = Service {
-        uid: String::new(),
-        created: String::new(),
-        wish,
-        node_ports: BTreeMap::new(),
-        balancer: reclaim(model, slot),
-        is_calm: true,
-    };
+pub async fn create(stage: &mut impl Stage, model: &mut Model, slot: usize, wish: Wish) {
+    model.asked_ports.extend(wish.ports.iter().map(|&port| (port, slot)));
+    let sealed = wish.ports.iter().copied().collect();
+    let mut service =
+        Service { wish, sealed, balancer: reclaim(model, slot), is_calm: true, ..Service::default() };
     let mut object = manifest(model.homes[slot], slot, &service);
     if let Some(annotations) = object["metadata"]["annotations"].as_object_mut() {
         annotations.retain(|_, value| !value.is_null());
@@ -91,8 +89,17 @@ async fn update(stage: &mut impl Stage, model: &mut Model, view: &View, slot: us
         model.kept.remove(&slot);
         service.balancer = None;
     }
-    (service.wish, service.is_calm) = (wish, false);
-    let (patch, leaves) = (manifest(model.homes[slot], slot, &service), service.wish.cluster_ip);
+    model.asked_ports.extend(wish.ports.iter().map(|&port| (port, slot)));
+    let is_as_closed =
+        wish.exposure == service.wish.exposure || service.wish.exposure == Exposure::Restricted;
+    // A helper may keep its NodePort for a port that has come back.
+    let is_new = |port: &u16| !service.node_ports.contains_key(port) && !model.has_pods;
+    let is_sealed = |port: &u16| is_new(port) || is_as_closed && service.sealed.contains(port);
+    service.sealed = wish.ports.iter().copied().filter(is_sealed).collect();
+    service.wish = wish;
+    service.is_calm = false;
+    let patch = manifest(model.homes[slot], slot, &service);
+    let leaves = service.wish.cluster_ip;
     model.services[slot] = Some(service);
     if leaves {
         leave(model, view, slot, false);
@@ -103,6 +110,53 @@ async fn update(stage: &mut impl Stage, model: &mut Model, view: &View, slot: us
         .iter_mut()
         .zip(&object)
         .for_each(|(service, object)| learn_node_ports(service, object));
+}
+
+/// An owner renames its load balancer. An adopter moves, and so does a guest.
+async fn toggle_name(stage: &mut impl Stage, model: &mut Model, view: &View, slot: usize) {
+    let home = model.homes[slot];
+    let Some(object) = view.service(SERVICES[slot]) else { return };
+    let former = home.name().and_then(|name| view.balancer_named(name));
+    let former = former.filter(|balancer| view.ports_served(balancer, object).next().is_some());
+    let is_guest = former.is_some_and(|balancer| {
+        let owner = &balancer["labels"][SERVICE_UID];
+        model.balanced().any(|(other, service)| other != slot && *owner == service.uid)
+    });
+    let Some(service) = &mut model.services[slot] else { return };
+    let is_served_at_home = former.is_some() && !service.wish.cluster_ip;
+    if is_served_at_home && (home.is_adopted() || is_guest) {
+        service.moved_from = former.map(id_of);
+        service.balancer = None;
+    } else if home != Home::Own {
+        return;
+    }
+    service.is_renamed ^= true;
+    service.has_been_renamed = true;
+    stage.patch(Kind::Service, SERVICES[slot], manifest(home, slot, service)).await;
+}
+
+/// After a restore of etcd, the slot holds what it held at the backup.
+pub fn go_back(model: &mut Model, view: &View, slot: usize, mut restored: Option<Service>) {
+    let current = model.services[slot].clone();
+    let is_same = |now: &&Service| restored.as_ref().is_some_and(|then| then.uid == now.uid);
+    let survivor = current.as_ref().filter(is_same);
+    // To hccmd, a Service that is no longer there was removed by force, and one that is back may have left.
+    let owed = survivor.and_then(|now| now.balancer);
+    let stays_served = owed.is_some() && restored.as_ref().is_some_and(|then| then.balancer == owed);
+    if !stays_served {
+        leave(model, view, slot, true);
+        model.kept.remove(&slot);
+    }
+    if let Some(then) = &mut restored {
+        then.is_calm = false;
+        then.balancer = if stays_served { owed } else { None };
+        then.may_show_former_address = !stays_served;
+        then.has_been_renamed |= survivor.is_none_or(|now| now.has_been_renamed);
+        then.moved_from = then.moved_from.or(survivor.and_then(|now| now.moved_from));
+        let is_as_closed = survivor.is_some_and(|now| now.wish.exposure == then.wish.exposure);
+        then.sealed.retain(|port| is_as_closed && survivor.is_some_and(|now| now.sealed.contains(port)));
+    }
+    model.services[slot] = restored;
 }
 
 fn reclaim(model: &mut Model, slot: usize) -> Option<u64> {
@@ -118,6 +172,9 @@ fn leave(model: &mut Model, view: &View, slot: usize, by_force: bool) {
     }
     let name = if home == Home::Shared { SHARED.into() } else { service.default_name() };
     model.keepable.insert((name, slot));
+    if service.has_been_renamed {
+        model.keepable.insert((service.new_name(), slot));
+    }
     // One that was kept before still bears the name that it got for an earlier Service.
     let reclaimed = balancer.and_then(|id| view.balancer(id)).filter(|_| home == Home::Own);
     model.keepable.extend(reclaimed.map(|balancer| (text(&balancer["name"]).into(), slot)));
@@ -136,23 +193,29 @@ fn learn_node_ports(service: &mut Service, object: &Value) {
 
 /// As a merge patch, it also removes what is no longer wished for.
 fn manifest(home: Home, slot: usize, service: &Service) -> Value {
-    let (wish, (namespace, name)) = (&service.wish, SERVICES[slot].split_once('/').unwrap_or_default());
-    let balancer = match home {
-        Home::Shared => Some(SHARED),
-        Home::Terraform => Some(TERRAFORM),
-        Home::OtherCluster => Some(OTHER_CLUSTERS),
-        Home::Own | Home::OtherClass => None,
+    let wish = &service.wish;
+    let (namespace, name) = SERVICES[slot].split_once('/').unwrap_or_default();
+    let disables_public_network = match wish.exposure {
+        Exposure::Private => Some("true"),
+        Exposure::Public => Some("false"),
+        Exposure::Unstated | Exposure::Restricted | Exposure::RangesIgnored => None,
     };
+    let has_ranges =
+        matches!(wish.exposure, Exposure::Restricted | Exposure::RangesIgnored) && !wish.cluster_ip;
     let annotations = json!({
-        "load-balancer.hetzner.cloud/name": balancer,
+        "load-balancer.hetzner.cloud/name": service.asked_name(home),
+        "load-balancer.hetzner.cloud/disable-public-network": disables_public_network,
         "load-balancer.hetzner.cloud/use-private-ip": wish.private.then_some("true"),
         "load-balancer.hetzner.cloud/node-selector": wish.pool_only.then_some("pool=true"),
         "load-balancer.hetzner.cloud/health-check-retries": wish.invalid.then_some("often"),
         "load-balancer.hetzner.cloud/certificate-type": wish.domain.map(|_| "managed"),
         "load-balancer.hetzner.cloud/http-managed-certificate-domains": wish.domain,
+        "load-balancer.hetzner.cloud/location": wish.names_location.then_some("fsn1"),
         "hccmd/port.443.protocol": wish.domain.map(|_| "https"),
         "hccmd/retain": wish.retain.then_some("true"),
-        "hccmd/share-with": balancer.map(|_| "*"),
+        "hccmd/share-with": home.name().map(|_| "*"),
+        "hccmd/ignore-source-ranges": (wish.exposure == Exposure::RangesIgnored).then_some("true"),
+        "hccmd/zero-downtime": wish.zero_downtime.then_some("true"),
     });
     let port = |port: &u16| {
         let node_port = service.node_ports.get(port).filter(|_| !wish.cluster_ip).unwrap_or(&0);
@@ -163,6 +226,9 @@ fn manifest(home: Home, slot: usize, service: &Service) -> Value {
         "spec": {
             "type": if wish.cluster_ip { "ClusterIP" } else { "LoadBalancer" },
             "loadBalancerClass": (home == Home::OtherClass && !wish.cluster_ip).then_some("example.com/other"),
+            "loadBalancerSourceRanges": has_ranges.then_some(["192.0.2.0/24"]),
+            "externalTrafficPolicy": (!wish.cluster_ip).then_some(if wish.local { "Local" } else { "Cluster" }),
+            "selector": {"app": name},
             "ports": wish.ports.iter().map(port).collect::<Vec<Value>>(),
         },
     })

@@ -1,20 +1,47 @@
 //! What a driver provides: a cluster, a project, and an hccmd that runs between them.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use hetzner_simulator::Simulator;
 use serde_json::Value;
 
 use crate::Fault;
 
-/// What hccmd must run with, by key. The timings are the driver's choice.
-pub const SETTINGS: [(&str, &str); 2] =
-    [("hetzner.network", "cluster"), ("routes.cluster_cidr", "10.244.0.0/16")];
+/// The most that Kubernetes allows in one object's annotations, counting keys and values.
+pub const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Node,
     Service,
+    Pod,
+    Slice,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Project {
+    Ours,
+    /// The simulator's other project.
+    Twin,
+}
+
+/// A part of the shipped RBAC.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Right {
+    /// To list and watch. Losing it also ends the watches that are open.
+    Watch(Kind),
+    /// To change or delete an object, or its status.
+    Write(Kind),
+    WriteLedger,
+}
+
+/// What an operator who looks can learn.
+#[derive(Debug, Default)]
+pub struct Complaints {
+    /// The UIDs of the objects that have a warning Event.
+    pub warned: BTreeSet<String>,
+    /// `/readyz` fails.
+    pub is_unready: bool,
 }
 
 /// What hccmd has sent.
@@ -26,6 +53,7 @@ pub struct Writes {
 
 #[derive(Debug)]
 pub struct HetznerWrite {
+    pub project: Project,
     pub method: String,
     pub path: String,
     pub body: Value,
@@ -41,11 +69,25 @@ pub trait Stage {
 
     fn hetzner(&self) -> &Simulator;
     async fn list(&mut self, kind: Kind) -> Vec<Value>;
+    /// With its status.
     async fn create(&mut self, kind: Kind, object: Value) -> Value;
     /// A merge patch. A NodePort of 0 is allocated.
     async fn patch(&mut self, kind: Kind, key: &str, patch: Value);
+    /// A pod is left terminating.
     async fn delete(&mut self, kind: Kind, key: &str);
+    async fn remove_pod(&mut self, key: &str);
     async fn set_ready(&mut self, node: &str, ready: bool);
+    /// Its annotations, or null if there is none.
+    async fn ledger(&mut self) -> Value;
+    /// Returns whether the API server took it.
+    async fn annotate_ledger(&mut self, key: &str, value: Option<&str>) -> bool;
+    async fn delete_ledger(&mut self);
+    async fn back_up_etcd(&mut self);
+    /// Goes back to the latest backup.
+    async fn restore_etcd(&mut self);
+    async fn set_right(&mut self, right: Right, is_granted: bool);
+    /// Writes the token file, which a running process notices and a new one starts with.
+    async fn offer_token(&mut self, project: Project);
 
     /// Starts hccmd, in place of any that runs.
     async fn start(&mut self);
@@ -55,5 +97,11 @@ pub trait Stage {
     async fn pass(&mut self, time: Duration);
     /// Has hccmd read what it reads only once an hour.
     async fn skip_to_hourly_reads(&mut self);
+    /// Returns once a process leads, and so has read the ledger.
+    async fn await_leader(&mut self);
+    /// Lets the leader read the ledger again.
+    async fn outlast_ledger_poll(&mut self);
+    async fn outlast_move_grace(&mut self);
+    async fn complaints(&mut self) -> Complaints;
     fn take_writes(&mut self) -> Writes;
 }
