@@ -32,6 +32,8 @@ use crate::{
 
 /// A conflict is no fault, until it has ended this many attempts in a row.
 const CONFLICTS_TOLERATED: u32 = 4;
+/// About half an hour's worth. A warning is sent once, and its Event expires after an hour.
+const FAILURES_PER_REMINDER: u32 = 30;
 const DOES_NOT_LAST: &str =
     "it was done several times and does not last. Stop the webhook or controller that undoes it";
 
@@ -112,6 +114,9 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
             Stop::Outdated(cause) if job.failures >= CONFLICTS_TOLERATED => job.trouble(step, cause),
             Stop::Outdated(_) | Stop::Refused(_) => None,
         };
+        if job.failures > 0 && job.failures.is_multiple_of(FAILURES_PER_REMINDER) {
+            run.report.notices.extend(run.report.trouble.clone());
+        }
         if let Stop::Outdated(cause) | Stop::Failed(cause) = stop {
             run.report.failure = Some(cause);
         }

@@ -29,7 +29,7 @@ pub enum Claim {
     Certificate(CertificateId),
     /// The certificate that a Service is about to get.
     CertificateOrder(Uid),
-    /// One of a Service's helpers, by role.
+    /// One of a Service's helpers, or its slices.
     Helper(Uid, &'static str),
     NodeDeletion,
 }

@@ -6,6 +6,7 @@
 use std::{net::IpAddr, time::Duration};
 
 use super::{
+    Check, Removal,
     endpoints::{Endpoints, of_pods, stays},
     helpers::Design,
     subject::Subject,
@@ -19,8 +20,8 @@ use crate::{
         store::Seen,
     },
     hetzner::model::Target,
-    node::fleet::{Fleet, Machine},
-    plan::{Planner, Snapshot},
+    node::fleet::Fleet,
+    plan::{Planner, Snapshot, Source},
 };
 
 /// Time to remove a drained target. If that takes longer, every Node is put back to use meanwhile.
@@ -30,48 +31,66 @@ pub fn longest_drain(snapshot: &Snapshot) -> Duration {
     snapshot.settings.detection_time.0 + REMOVAL_TIME
 }
 
-pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Design {
+pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Check {
+    let snapshot = planner.snapshot;
+    let draining = |endpoints| Check {
+        design: Design { policy: Policy::Local, endpoints },
+        removal: Removal::AfterDrain,
+    };
+    let open = |removal| Check {
+        design: Design { policy: Policy::Cluster, endpoints: of_all_pods(subject) },
+        removal,
+    };
     if ends_at_kubelets(subject) && !is_a_kubelet_shut_off(fleet, subject) {
-        return Design { policy: Policy::Local, endpoints: of_kubelets(planner.snapshot, subject) };
+        return draining(of_kubelets(snapshot, subject));
     }
-    let departed_at = planner.snapshot.history.of(subject.uid()).map(|track| track.node_departed_at);
-    let drain_ends_at = departed_at.map(|at| at + longest_drain(planner.snapshot));
-    if drain_ends_at.is_some_and(|end| !planner.has_passed(end))
-        && should_drain(planner.snapshot, fleet, subject)
+    let Some(track) = snapshot.history.of(subject.uid()) else { return open(Removal::AtOnce) };
+    if carriers(subject).next().is_none()
+        || planner.has_passed(track.node_departed_at + longest_drain(snapshot))
     {
-        Design { policy: Policy::Local, endpoints: of_staying_pods(subject) }
+        return open(Removal::AtOnce);
+    }
+    let was_draining = subject.helpers.get(&Role::Check).is_some_and(|helper| helper.local_traffic);
+    if was_draining && !subject.listeners_are_known {
+        return draining(of_staying_pods(subject));
+    }
+    if !subject.uses(Role::Check) || !is_a_target_leaving(snapshot, fleet, subject) {
+        return open(Removal::AtOnce);
+    }
+    // The last routine list may be from before the Nodes that would carry the traffic were healthy.
+    let is_fresh = planner.read_since(Source::LoadBalancers, track.node_departed_at);
+    if (is_fresh || was_draining) && would_others_pass(fleet, subject) {
+        draining(of_staying_pods(subject))
+    } else if is_fresh {
+        open(Removal::AtOnce)
     } else {
-        Design { policy: Policy::Cluster, endpoints: of_all_pods(subject) }
+        open(Removal::AfterDrain)
     }
 }
 
-fn should_drain(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject<'_>) -> bool {
-    let hosts = || {
-        fleet.machines.iter().filter(|machine| carriers(subject).any(|pod| pod.node == machine.node.name()))
-    };
-    let Some(balancer) = subject.balancer else {
-        // A drain that a restart has interrupted goes on.
-        let was_draining = subject.helpers.get(&Role::Check).is_some_and(|helper| helper.local_traffic);
-        return was_draining && hosts().next().is_some();
-    };
+fn is_a_target_leaving(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject<'_>) -> bool {
+    let Some(balancer) = subject.balancer else { return false };
     let Some((_, record)) = snapshot.ledger.record_of(&subject.uid().0) else { return false };
     let is_ours =
         |target: Target| record.origin == Origin::Created || record.targets.contains(&target.into());
     let is_kept = |target: Target| {
         fleet.machines.iter().any(|one| one.is_behind(target) && !subject.excludes(one.node))
     };
-    let is_one_leaving = balancer.targets.iter().any(|&target| is_ours(target) && !is_kept(target));
+    balancer.targets.iter().any(|&target| is_ours(target) && !is_kept(target))
+}
 
-    // Each listener must be left with a target that works.
-    let carries = |host: &Machine<'_>, port: u16| {
-        let has_port =
-            |pod: &Seen<Pod>| pod.node == host.node.name() && subject.pod_ports(pod).contains_key(&port);
-        carriers(subject).any(has_port)
-            && subject.health(port).any(|(target, state)| host.is_behind(target) && state.passes())
+/// Whether a drain would leave each listener a target that works.
+fn would_others_pass(fleet: &Fleet<'_>, subject: &Subject<'_>) -> bool {
+    let passes = |node: &str, port: u16| {
+        let machine = fleet.machines.iter().find(|machine| machine.node.name() == node);
+        machine.is_some_and(|machine| {
+            subject.health(port).any(|(target, state)| machine.is_behind(target) && state.passes())
+        })
     };
-    is_one_leaving
-        && subject.uses(Role::Check)
-        && subject.listeners.iter().all(|listener| hosts().any(|host| carries(host, listener.listen_port)))
+    let is_carried = |port: u16| {
+        carriers(subject).any(|pod| subject.pod_ports(pod).contains_key(&port) && passes(&pod.node, port))
+    };
+    subject.listeners.iter().all(|listener| is_carried(listener.listen_port))
 }
 
 /// The pods whose Nodes pass the check during a drain.

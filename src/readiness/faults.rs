@@ -117,18 +117,25 @@ fn bounds(snapshot: &Snapshot, subject: &Subject<'_>, role: Role) -> Bounds {
     }
 }
 
-/// An endpoint, as far as kube-proxy cares.
+/// An endpoint, as far as kube-proxy and the gates care.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Destination<'a> {
     ip: Ipv4Addr,
     node: &'a str,
+    is_pod: bool,
     terminating: bool,
     ports: &'a BTreeMap<u16, u16>,
 }
 
 impl<'a> Destination<'a> {
     fn of(ports: &'a BTreeMap<u16, u16>, endpoint: &'a Endpoint) -> Self {
-        Self { ip: endpoint.ip, node: &endpoint.node, terminating: endpoint.terminating, ports }
+        Self {
+            ip: endpoint.ip,
+            node: &endpoint.node,
+            is_pod: endpoint.pod.is_some(),
+            terminating: endpoint.terminating,
+            ports,
+        }
     }
 
     fn all(endpoints: &'a Endpoints) -> BTreeSet<Self> {

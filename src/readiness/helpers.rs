@@ -28,8 +28,15 @@ pub struct Design {
     pub endpoints: Endpoints,
 }
 
+/// A helper and its slices are written apart, so that trouble with one holds up nothing of the other.
 fn submit(planner: &mut Planner<'_>, about: &ObjectRef, helping: &Helping, changes: Vec<HelperChange>) {
-    let claim = Claim::Helper(helping.owner.clone(), helping.role.word());
+    let Some(first) = changes.first() else { return };
+    let part = match (first, helping.role) {
+        (HelperChange::PutService { .. } | HelperChange::DeleteService(_), role) => role.word(),
+        (_, Role::Traffic) => "traffic slices",
+        (_, Role::Check) => "check slices",
+    };
+    let claim = Claim::Helper(helping.owner.clone(), part);
     let steps = changes.into_iter().map(|change| Step::Helper(change.into())).collect();
     planner.submit(Job::new(about.to_string(), [claim], steps).concerning(about));
 }
@@ -39,23 +46,31 @@ fn as_seen<T>(object: &Seen<T>) -> Existing {
 }
 
 pub fn put(planner: &mut Planner<'_>, subject: &Subject<'_>, role: Role, design: &Design) {
-    let mut changes = Vec::from_iter(service_change(planner, subject, role, design.policy));
+    let owner = &subject.service.reference;
+    let change = service_change(planner, subject, role, design.policy);
+    submit(planner, owner, &subject.helping(role), Vec::from_iter(change));
     if let Some(helper) = subject.helpers.get(&role) {
-        changes.extend(slice_changes(subject, role, helper, &design.endpoints));
+        submit(
+            planner,
+            owner,
+            &subject.helping(role),
+            slice_changes(subject, role, helper, &design.endpoints),
+        );
     }
-    submit(planner, &subject.service.reference, &subject.helping(role), changes);
 }
 
 pub fn remove(planner: &mut Planner<'_>, subject: &Subject<'_>, role: Role) {
-    let helper =
-        subject.helpers.get(&role).map(|helper| HelperChange::DeleteService(helper.reference.clone()));
+    let owner = &subject.service.reference;
+    if let Some(helper) = subject.helpers.get(&role) {
+        submit(
+            planner,
+            owner,
+            &subject.helping(role),
+            vec![HelperChange::DeleteService(helper.reference.clone())],
+        );
+    }
     let slices = subject.slices(role).map(|slice| HelperChange::DeleteSlice(slice.reference.clone()));
-    submit(
-        planner,
-        &subject.service.reference,
-        &subject.helping(role),
-        helper.into_iter().chain(slices).collect(),
-    );
+    submit(planner, owner, &subject.helping(role), slices.collect());
 }
 
 /// Whether a missing helper must wait for Hetzner to say which NodePorts the listeners use.

@@ -30,6 +30,18 @@ use crate::{
 
 const UNAVAILABLE: &str = "ZeroDowntimeUnavailable";
 
+/// What the check helper should be, and what that means for the targets of leaving Nodes.
+struct Check {
+    design: Design,
+    removal: Removal,
+}
+
+#[derive(PartialEq)]
+enum Removal {
+    AtOnce,
+    AfterDrain,
+}
+
 /// Also points the requests' ports at the helpers that are ready for it.
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Request<'_>]) {
     let snapshot = planner.snapshot;
@@ -59,8 +71,8 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Reques
         if let Some(cause) = &snapshot.pod_watch_error {
             request.warn(planner, UNAVAILABLE, cause);
         } else if subject.pods_are_known {
-            let check_policy = put_helpers(planner, fleet, subject);
-            may_remove_targets = check_policy == Policy::Cluster || are_leavers_drained(planner, subject);
+            let removal = put_helpers(planner, fleet, subject);
+            may_remove_targets = removal == Removal::AtOnce || are_leavers_drained(planner, subject);
             advise(planner, request, subject);
         }
         if subject.is_on {
@@ -80,18 +92,17 @@ fn needs_helpers(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {
     !subject.helpers.is_empty() && subject.service.wants_load_balancer && !planner.has_passed(repointed_at)
 }
 
-/// Returns the policy that the check is to have.
-fn put_helpers(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Policy {
+fn put_helpers(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Removal {
     let local = |endpoints| Design { policy: Policy::Local, endpoints };
     let check = if subject.follows_pods() {
         helpers::put(planner, subject, Role::Traffic, &local(endpoints::traffic(subject)));
-        local(endpoints::check(planner, fleet, subject))
+        Check { design: local(endpoints::check(planner, fleet, subject)), removal: Removal::AfterDrain }
     } else {
         helpers::remove(planner, subject, Role::Traffic);
         cluster_policy::check(planner, fleet, subject)
     };
-    helpers::put(planner, subject, Role::Check, &check);
-    check.policy
+    helpers::put(planner, subject, Role::Check, &check.design);
+    check.removal
 }
 
 /// Whether every leaving Node has failed the check for long enough to get no new connections.

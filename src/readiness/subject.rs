@@ -41,6 +41,7 @@ pub struct Subject<'a> {
     pub listeners_are_known: bool,
     /// The helpers' NodePorts that listeners use, even if a helper has lost them.
     pub used_ports: BTreeMap<HelperPort, u16>,
+    slices: BTreeMap<Role, Vec<&'a Seen<Slice>>>,
     snapshot: &'a Snapshot,
     node_filter: Annotations,
 }
@@ -92,9 +93,11 @@ impl<'a> Subject<'a> {
             listeners_are_known: snapshot.read_at.contains_key(&Source::LoadBalancers)
                 && balancer.map_or(recorded.is_none(), |balancer| !balancer.unreadable),
             used_ports: BTreeMap::new(),
+            slices: BTreeMap::new(),
             snapshot,
             node_filter: request.decider(snapshot, requests, "node-selector").annotations.clone(),
         };
+        subject.slices = Role::BOTH.map(|role| (role, subject.find_slices(role))).into();
         subject.used_ports = subject.find_used_ports(history, request);
         let has_anything_left = !subject.helpers.is_empty() || !subject.used_ports.is_empty();
         (is_asked || has_anything_left).then_some(subject)
@@ -142,16 +145,20 @@ impl<'a> Subject<'a> {
         if self.service.local_traffic { &Role::BOTH } else { &[Role::Check] }
     }
 
+    pub fn slices(&self, role: Role) -> impl Iterator<Item = &'a Seen<Slice>> {
+        self.slices.get(&role).into_iter().flatten().copied()
+    }
+
     /// Those that we named, and any other of ours that kube-proxy would add to the helper.
-    pub fn slices(&self, role: Role) -> impl Iterator<Item = &'a Seen<Slice>> + use<'a> {
+    fn find_slices(&self, role: Role) -> Vec<&'a Seen<Slice>> {
         let owner = &self.service.reference;
-        let has_helper = self.helpers.contains_key(&role);
-        let name = self.helper_name(role);
-        self.snapshot.slices.iter().filter(move |slice| {
-            let feeds_helper =
-                has_helper && slice.service == name && slice.reference.namespace == owner.namespace;
+        let helper = self.helpers.get(&role);
+        let belongs = |slice: &&Seen<Slice>| {
+            let feeds_helper = helper.is_some_and(|helper| slice.service == helper.name())
+                && slice.reference.namespace == owner.namespace;
             feeds_helper || slice.helping.role == role && is_slice_of(owner, slice)
-        })
+        };
+        self.snapshot.slices.iter().filter(belongs).collect()
     }
 
     /// What kube-proxy has for the helper, each with its slice.

@@ -11,6 +11,8 @@ use crate::plan::Snapshot;
 /// A fault may last as long as the load balancer takes to notice anything, within these bounds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 const MOST_PATIENCE: Duration = Duration::from_secs(10);
+/// With policy Cluster a stale check fails every Node, so the listener must leave before two checks have.
+const CLUSTER_PATIENCE: Duration = Duration::from_secs(3);
 const LONGEST_PROBATION: Duration = Duration::from_secs(600);
 /// A breakdown this long after the last is a new matter.
 const GRUDGE: Duration = Duration::from_secs(3600);
@@ -66,7 +68,11 @@ impl Trust {
     /// `faults` is `None` while the helpers cannot be judged.
     pub fn update(&mut self, snapshot: &Snapshot, subject: &Subject<'_>, faults: Option<BTreeSet<Fault>>) {
         let now = snapshot.now;
-        let patience = snapshot.settings.detection_time.0.clamp(LEAST_PATIENCE, MOST_PATIENCE);
+        let patience = if subject.service.local_traffic {
+            snapshot.settings.detection_time.0.clamp(LEAST_PATIENCE, MOST_PATIENCE)
+        } else {
+            CLUSTER_PATIENCE
+        };
         let is_right = faults.as_ref().is_some_and(BTreeSet::is_empty);
         let dated = |fault: Fault| (fault.clone(), self.fault_since(&fault).unwrap_or(now));
         self.faults = faults.into_iter().flatten().map(dated).collect();

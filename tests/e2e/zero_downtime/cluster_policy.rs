@@ -17,6 +17,7 @@ fn launch(cluster: &Cluster, detection_time: &str) -> Launch {
 #[tokio::test]
 async fn the_check_ends_at_pods_and_a_leaving_node_is_drained_first() {
     let (cluster, [n1, n2, n3]) = Cluster::with_nodes().await;
+    cluster.hetzner.configure(|options| options.health_delay = std::time::Duration::from_secs(3600));
     let daemon = launch(&cluster, "300").spawn();
     cluster.kube.add_service(opted_in("Cluster")).await;
     let balancer = until_wired(&cluster, "web", "web-hccmd-check").await;
@@ -26,6 +27,9 @@ async fn the_check_ends_at_pods_and_a_leaving_node_is_drained_first() {
     }
     until_check(&cluster, "Cluster", &["n1:8080", "n2:8080"]).await;
 
+    // Unseen by hccmd, whose last list shows no healthy target.
+    cluster.quiet().await;
+    set_health(&cluster, &balancer, n1, "healthy");
     scale_down(&cluster, "n2").await;
     until_check(&cluster, "Local", &["n1:8080"]).await;
     cluster.quiet().await;

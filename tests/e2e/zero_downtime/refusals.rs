@@ -155,3 +155,33 @@ async fn a_quota_is_not_blamed_on_rbac() {
     cluster.served("rationed/web").await;
     cluster.kube.delete(&format!("{quotas}/ports")).await;
 }
+
+#[tokio::test]
+async fn with_policy_cluster_a_check_that_falls_behind_is_left_too() {
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let _daemon = quick(&cluster).spawn();
+    cluster.kube.add_service(opted_in("Cluster")).await;
+    until_wired(&cluster, "web", "web-hccmd-check").await;
+    refuse_slices(&cluster).await;
+
+    start_pod(&cluster, "web", "web", 1, 8080, 0).await;
+    until_wired(&cluster, "web", "web").await;
+    allow_slices(&cluster).await;
+    until_wired(&cluster, "web", "web-hccmd-check").await;
+}
+
+#[tokio::test]
+async fn a_helper_that_cannot_be_deleted_is_told_of_on_the_service() {
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let _daemon = quick(&cluster).spawn();
+    serve_one_pod(&cluster).await;
+    let mut role = cluster.kube.get(ROLE).await.unwrap();
+    role["rules"]
+        .as_array_mut()
+        .unwrap()
+        .retain(|rule| rule["verbs"] != json!(["create", "patch", "delete"]));
+    cluster.kube.replace(ROLE, role).await;
+
+    cluster.kube.annotate("web", "hccmd/zero-downtime", None).await;
+    cluster.told("web", UNAVAILABLE, "Cannot delete helper Service web-hccmd-check").await;
+}
