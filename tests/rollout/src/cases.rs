@@ -4,7 +4,7 @@ use hetzner_simulator::TrafficSwitches;
 
 use crate::cluster::ProxyMode;
 use crate::disruptions::Disruption;
-use crate::workload::{Shape, Workload};
+use crate::workload::{Policy, Shape, Workload};
 
 pub struct Round {
     pub proxy_mode: ProxyMode,
@@ -142,6 +142,12 @@ pub fn rounds() -> Vec<Round> {
         iptables(slow_cases()),
         iptables(small_cases()),
         iptables(vec![returning_node()]),
+        alone(
+            "cluster-policy",
+            "Policy Cluster: a node leaves and returns, then an update",
+            Workload { policy: Policy::Cluster, ..Workload::of(Shape::Spread(2)) },
+            Disruption::ExcludeNodeThenUpdate,
+        ),
         alone(
             "drains",
             "Two nodes are drained back to back",

@@ -25,6 +25,7 @@ pub enum Disruption {
     DeletePod,
     Toggle,
     ExcludeNode,
+    ExcludeNodeThenUpdate,
 }
 
 impl Disruption {
@@ -37,6 +38,10 @@ impl Disruption {
             Self::DeletePod => delete_only_pod(trial).await,
             Self::Toggle => toggle(trial).await,
             Self::ExcludeNode => exclude_and_readmit_node(trial).await,
+            Self::ExcludeNodeThenUpdate => {
+                exclude_and_readmit_node(trial).await?;
+                update(trial).await
+            }
         }
     }
 }

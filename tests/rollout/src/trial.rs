@@ -15,7 +15,7 @@ use crate::observer::{Observer, PodState};
 use crate::report::{Measurement, Outcome};
 use crate::timeline::Timeline;
 use crate::wait::until;
-use crate::workload::{self, LISTEN_PORT};
+use crate::workload::{self, LISTEN_PORT, Policy};
 use crate::{admission, load, slice_order};
 
 /// Load before the disruption, which shows that the case starts out sound.
@@ -87,7 +87,7 @@ impl Trial<'_> {
         let slices = kube::Api::namespaced(self.cluster.client.clone(), self.case.name);
         let mut disorder = JoinSet::new();
         // Helpers that are being filled for the first time have no listener yet, so any order will do.
-        if self.case.workload.opted_in {
+        if self.case.workload.opted_in && self.case.workload.policy == Policy::Local {
             disorder.spawn(slice_order::first_violation(slices));
         }
         sleep(LEAD_IN).await;
@@ -119,12 +119,15 @@ impl Trial<'_> {
         cluster::apply(&self.case.workload.controller(self.case.name, version)).await
     }
 
-    /// Only ready pods of this version are left, and the load balancer uses and reports just their nodes.
+    /// Only ready pods of this version are left, and the load balancer uses and reports just the nodes that can serve.
     pub async fn until_calm(&self, version: u16) -> Result<()> {
         let is_settled = |pod: &PodState| pod.ready && !pod.terminating && pod.version == version.to_string();
         until(&format!("version {version} alone serves"), async || {
             let pods = self.observer.pods();
-            let nodes: BTreeSet<_> = pods.iter().map(|pod| pod.node_address.clone()).collect();
+            let nodes: BTreeSet<_> = match self.case.workload.policy {
+                Policy::Local => pods.iter().map(|pod| pod.node_address.clone()).collect(),
+                Policy::Cluster => NODES.iter().map(|(_, address)| (*address).to_owned()).collect(),
+            };
             pods.len() == self.case.workload.replicas()
                 && pods.iter().all(is_settled)
                 && self.observer.balancer().is_some_and(|balancer| {

@@ -23,10 +23,18 @@ pub enum Shape {
     SurgingDaemonSet,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Policy {
+    Local,
+    Cluster,
+}
+
 #[derive(Clone, Copy)]
 pub struct Workload {
     pub shape: Shape,
     pub opted_in: bool,
+    /// The Service's `externalTrafficPolicy`.
+    pub policy: Policy,
     pub gate_in_template: bool,
     /// Asks for the checks that the feature uses, in place of Hetzner's slow defaults.
     pub fast_checks: bool,
@@ -44,6 +52,7 @@ impl Workload {
         Self {
             shape,
             opted_in: true,
+            policy: Policy::Local,
             gate_in_template: true,
             fast_checks: false,
             proxy_protocol: false,
@@ -87,7 +96,7 @@ impl Workload {
             "metadata": {"namespace": namespace, "name": NAME, "annotations": annotations},
             "spec": {
                 "type": "LoadBalancer",
-                "externalTrafficPolicy": "Local",
+                "externalTrafficPolicy": format!("{:?}", self.policy),
                 "selector": {"app": NAME},
                 "ports": [{"name": "web", "port": LISTEN_PORT, "targetPort": target_port}],
             },
