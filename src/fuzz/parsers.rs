@@ -15,7 +15,7 @@ use crate::{
         model::{Certificate, Firewall, LoadBalancer, LoadBalancerType, Network, RobotServer, Server},
     },
     inspect::explain::Subject,
-    install,
+    install::k3s,
     load_balancer::annotations::Annotations,
     node::ProviderId,
 };
@@ -128,10 +128,20 @@ pub fn metadata(input: &[u8]) {
     assert!(location.is_none_or(|name| (1..=63).contains(&name.len())));
 }
 
-/// The text serves as k3s's configuration file, and as its unit.
+/// The text serves as k3s's configuration file, its unit and its environment file.
 pub fn k3s(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
-    let mut flags = install::k3s::command_line(&text);
-    assert!(flags.values().all(|values| !values.is_empty()));
-    drop(install::k3s::merge_yaml(&mut flags, &text));
+    let mut service = k3s::unit::Service::default();
+    service.merge("k3s.service", &text);
+    let mut variables = Labels::new();
+    k3s::variables::merge_file(&mut variables, &text);
+    assert!(variables.values().all(|value| !value.is_empty()));
+
+    let mut flags = k3s::flags::Flags::of_command_line(&service.arguments_of_k3s());
+    drop(flags.merge_yaml(&text));
+    flags.fall_back_on(&variables);
+    assert!(flags.data_dir().ok().is_none_or(|path| path.is_absolute()));
+    if flags.stack().is_some_and(k3s::flags::Stack::is_dual) {
+        assert!(flags.pod_range().is_ok());
+    }
 }

@@ -1,7 +1,12 @@
 //! What the metadata service says about this host.
 
-use std::{fs, time::Duration};
+use std::{
+    fs,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+    time::Duration,
+};
 
+use ipnet::IpNet;
 use reqwest::ClientBuilder;
 use serde::Deserialize;
 use tracing::debug;
@@ -30,7 +35,6 @@ pub struct Host {
 }
 
 pub async fn read(settings: &Settings) -> Host {
-    let vendor = || fs::read_to_string("/sys/class/dmi/id/sys_vendor").unwrap_or_default();
     let Some(base_url) = endpoint(settings, vendor) else { return Host::default() };
     let text = async |key: &str| {
         let request =
@@ -53,6 +57,10 @@ pub async fn read(settings: &Settings) -> Host {
     }
 }
 
+fn vendor() -> String {
+    fs::read_to_string("/sys/class/dmi/id/sys_vendor").unwrap_or_default()
+}
+
 /// On any other vendor's machine the default address is someone else's service.
 fn endpoint(settings: &Settings, vendor: impl FnOnce() -> String) -> Option<&str> {
     match &settings.metadata_endpoint {
@@ -73,6 +81,45 @@ pub fn parse(zone: &str, networks: &str) -> Host {
         networks: interfaces.into_iter().map(|interface| interface.network_id).collect(),
         ..Host::default()
     }
+}
+
+/// How a Cloud server is connected, which the installer passes on to k3s.
+pub struct Wiring {
+    pub attachments: Vec<Attachment>,
+    pub public_ipv6: Option<Ipv6Addr>,
+}
+
+#[derive(Deserialize)]
+pub struct Attachment {
+    pub ip: Ipv4Addr,
+    pub mac_address: String,
+    pub network_id: NetworkId,
+    #[serde(default)]
+    pub network_name: String,
+}
+
+/// `None` on another vendor's machine. Unlike `read`, it tells a failure from a server with no network.
+pub async fn read_wiring(settings: &Settings) -> Result<Option<Wiring>, Error> {
+    let Some(base_url) = endpoint(settings, vendor) else { return Ok(None) };
+    let client = http::client(base_url, TIMEOUT, ClientBuilder::no_proxy)?;
+    let get = async |key: &str| http::send(client.get(format!("{base_url}{PATH}/{key}"))).await?.checked();
+
+    let networks = get("private-networks").await?;
+    let attachments: Option<Vec<Attachment>> = serde_saphyr::from_slice(&networks.body)
+        .map_err(|_| networks.unreadable("it is not a list of networks"))?;
+    // Only a dual-stack cluster needs this, and reports its absence.
+    let public_ipv6 = get("network-config").await.ok().and_then(|reply| public_ipv6(&reply.body));
+    Ok(Some(Wiring { attachments: attachments.unwrap_or_default(), public_ipv6 }))
+}
+
+fn public_ipv6(network_config: &[u8]) -> Option<Ipv6Addr> {
+    let document: serde_json::Value = serde_saphyr::from_slice(network_config).ok()?;
+    let interfaces = document["config"].as_array()?;
+    let mut subnets = interfaces.iter().filter_map(|interface| interface["subnets"].as_array()).flatten();
+    subnets.find_map(|subnet| match subnet["address"].as_str()?.parse::<IpNet>().ok()?.addr() {
+        IpAddr::V6(ip) => Some(ip),
+        IpAddr::V4(_) => None,
+    })
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! The daemon's configuration file: written once, and the operator's from then on.
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::{Component, Path, PathBuf};
 
 use ipnet::Ipv4Net;
@@ -7,6 +9,8 @@ use toml::{Table, Value};
 
 use super::Error;
 use super::host::Host;
+use crate::config::value::{ResourceName, Value as _};
+use crate::config::{reference, text};
 
 pub const CONFIG: &str = "/etc/hccmd/config.toml";
 
@@ -14,12 +18,13 @@ pub const CLUSTER_NAME: &str = "cluster_name";
 pub const NETWORK: &str = "hetzner.network";
 pub const TOKEN_FILE: &str = "hetzner.token_file";
 pub const CLUSTER_CIDR: &str = "routes.cluster_cidr";
+pub const ADDRESS_FAMILY: &str = "nodes.address_family";
 pub const DATA_DIR: &str = "kubernetes.data_dir";
 
 const HEADER: &str = "# Settings of hccmd. After a change, run `systemctl reload hccmd`.\n";
 
-/// A dotted key and its value, which is always text: a network may be named `true` or `007`.
-pub type Setting = (&'static str, String);
+/// Values by their dotted keys.
+pub type Entries = BTreeMap<String, String>;
 
 pub struct Config {
     path: PathBuf,
@@ -32,7 +37,7 @@ impl Config {
             return Ok(None);
         }
         let path = host.locate(CONFIG);
-        let text = host.read_text(CONFIG)?.unwrap_or_default();
+        let text = host.read_typed_text(CONFIG)?.unwrap_or_default();
         match text.parse::<Table>() {
             Ok(table) => Ok(Some(Self { path, table })),
             Err(error) => {
@@ -50,40 +55,52 @@ impl Config {
         Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     }
 
-    /// Whether the operator has given the pod range, or needs none.
-    pub fn settles_routes(&self) -> bool {
-        self.get(CLUSTER_CIDR).is_some() || self.get("routes.enabled").as_deref() == Some("false")
-    }
-
-    pub fn require(&self, (key, value): &Setting) -> Result<(), Error> {
-        if self.get(key).as_ref() == Some(value) {
+    pub fn require(&self, key: &str, value: &str) -> Result<(), Error> {
+        if self.get(key).as_deref() == Some(value) {
             return Ok(());
         }
-        Err(Error::ConfigConflict { path: self.path.clone(), key, value: quoted(value) })
+        Err(Error::ConfigConflict { path: self.path.clone(), key: key.into(), value: literal(key, value) })
     }
 }
 
-/// Top-level keys must come first, and those of one section together.
-pub fn render(settings: &[Setting]) -> String {
-    let mut text = HEADER.to_owned();
-    let mut current_section = "";
-    for (key, value) in settings {
+pub fn render(entries: &Entries) -> String {
+    let mut sections = BTreeMap::<&str, String>::new();
+    for (key, value) in entries {
         let (section, name) = key.split_once('.').unwrap_or(("", key));
-        if section != current_section {
+        *sections.entry(section).or_default() += &format!("{name} = {}\n", literal(key, value));
+    }
+    let mut text = HEADER.to_owned();
+    for (section, lines) in sections {
+        if !section.is_empty() {
             text += &format!("\n[{section}]\n");
-            current_section = section;
         }
-        text += &format!("{name} = {}\n", quoted(value));
+        text += &lines;
     }
     text
 }
 
-fn quoted(text: &str) -> String {
-    Value::from(text).to_string()
+/// All but a switch is written as text: a network may be named `true` or `007`.
+pub fn literal(key: &str, value: &str) -> String {
+    let type_of_key = format!("/properties/{}/type", key.replace('.', "/properties/"));
+    let is_switch = reference::schema().pointer(&type_of_key).is_some_and(|kind| kind == "boolean");
+    if is_switch { value.into() } else { Value::from(value).to_string() }
+}
+
+pub fn parse_interface(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.chars().all(|c| c.is_ascii_graphic() && c != '/');
+    if text.is_empty() || !is_plain {
+        return Err("give an interface's name as `ip link` shows it, such as enp7s0");
+    }
+    Ok(text.into())
+}
+
+pub fn parse_node_ip(text: &str) -> Result<IpAddr, &'static str> {
+    text.trim().parse().map_err(|_| "give an address without a prefix length, such as 10.0.1.2")
 }
 
 pub fn parse_network(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() {
+    let text = text::clean(text);
+    if text.is_empty() || ResourceName::parse(text).is_err() {
         return Err("give the network's name or ID, or leave out --network");
     }
     Ok(text.into())
@@ -105,7 +122,7 @@ pub fn parse_pod_range(text: &str) -> Result<Ipv4Net, &'static str> {
         .map_err(|_| "give an IPv4 range such as 10.42.0.0/16")
 }
 
-pub fn parse_data_dir(text: &str) -> Result<PathBuf, &'static str> {
+pub fn parse_absolute_path(text: &str) -> Result<PathBuf, &'static str> {
     let path = Path::new(text);
     if !path.is_absolute() || path.components().any(|part| part == Component::ParentDir) {
         return Err("give an absolute path without `..`");

@@ -1,16 +1,98 @@
 use std::io;
+use std::net::IpAddr;
 use std::path::PathBuf;
+
+use crate::config::ConfigError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("--root {0} is not a directory; create it, or mount the image there")]
     NoRoot(PathBuf),
 
-    #[error("this host runs k3s as an agent; add --agent")]
-    HostIsAgent,
+    #[error("{0} runs k3s as an agent; add --agent")]
+    HostIsAgent(String),
 
-    #[error("this host runs k3s as a server; leave out --agent")]
-    HostIsServer,
+    #[error("{0} runs k3s as a server; leave out --agent")]
+    HostIsServer(String),
+
+    // Quotes nothing: a URL may hold a password.
+    #[error(
+        "k3s's --config or K3S_CONFIG_FILE is not an absolute path, so there is no place for a drop-in; \
+         make it one, or give the full path with --k3s-config"
+    )]
+    UnusableK3sConfig,
+
+    #[error("{0}")]
+    BadSettings(ConfigError),
+
+    #[error("{0} holds what looks like a token, and the configuration is no place for one; correct it")]
+    TokenAsSetting(String),
+
+    #[error("Robot needs both a user and a password; set ROBOT_USER and ROBOT_PASSWORD, or neither")]
+    HalfRobotLogin,
+
+    #[error("{0} does not give one readable line; correct it, or unset it")]
+    MalformedRobotLogin(&'static str),
+
+    #[error(
+        "{0} holds another login, and is never overwritten; to change it, write the new one to that file, \
+         and to keep it, unset ROBOT_USER and ROBOT_PASSWORD"
+    )]
+    RobotLoginConflict(PathBuf),
+
+    #[error(
+        "this server is not in the network {network}, but in: {attached}; correct the name, or attach the \
+         server"
+    )]
+    NotAttached { network: String, attached: String },
+
+    #[error(
+        "cannot read this server's private address from the metadata service: {0}; try again, or give it \
+         with --node-ip"
+    )]
+    NoMetadata(String),
+
+    #[error(
+        "no interface has the MAC address {mac_address} of the private address {ip}; try again once \
+         `ip link` shows it"
+    )]
+    NoInterface { ip: IpAddr, mac_address: String },
+
+    #[error("an image does not tell which interface will hold --node-ip; name it with --flannel-iface")]
+    NoInterfaceInImage,
+
+    #[error("this host has no interface {0}; `ip link` lists those that --flannel-iface can name")]
+    UnknownInterface(String),
+
+    #[error("no interface of this host holds {0}; correct --node-ip, or bring that interface up first")]
+    ForeignNodeIp(IpAddr),
+
+    #[error(
+        "--node-ip takes one address, or on a dual-stack cluster an IPv4 and an IPv6 address with a comma \
+         between them; k3s's cluster-cidr decides which"
+    )]
+    NodeIpVersions,
+
+    #[error(
+        "a dual-stack Node needs an IPv6 address, and the metadata service names none; give the server a \
+         public one, or pass both addresses with --node-ip"
+    )]
+    NoIpv6,
+
+    #[error("k3s's cluster-cidr is not dual-stack; add the other range to it, or leave out --dual-stack")]
+    NotDualStack,
+
+    #[error("{0} sets the address; change it there, or remove it and run this again")]
+    AddressIsOperators(String),
+
+    #[error(
+        "etcd knows this member by its present address, and k3s would not start with another; to move it, \
+         replace the servers one at a time. If it has that address already, set node-ip in {0}"
+    )]
+    EtcdMemberAddress(PathBuf),
+
+    #[error("cannot read the file that HCLOUD_TOKEN_FILE names: {0}; correct it, or pass --token-file")]
+    UnreadableTokenVariable(io::Error),
 
     #[error("no Hetzner token: pass --token-file FILE, pipe it to --token-file -, or set HCLOUD_TOKEN")]
     NoToken,
@@ -32,7 +114,7 @@ pub enum Error {
     TokenConflict(PathBuf),
 
     #[error("{path} is never overwritten, and differs from what was asked; set `{key} = {value}` in it")]
-    ConfigConflict { path: PathBuf, key: &'static str, value: String },
+    ConfigConflict { path: PathBuf, key: String, value: String },
 
     #[error(
         "{0} is a different program than this one, and was not put there by `hccmd install`; run that one, \
@@ -61,7 +143,7 @@ impl Error {
     /// 2 for bad input, found before any change; 1 for a failure of the host.
     pub fn exit_code(&self) -> u8 {
         match self {
-            Self::Io { .. } | Self::Systemctl { .. } => 1,
+            Self::Io { .. } | Self::Systemctl { .. } | Self::NoMetadata(_) | Self::NoInterface { .. } => 1,
             _ => 2,
         }
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Error;
+use crate::config::text;
 
 pub struct Host {
     root: PathBuf,
@@ -49,6 +50,20 @@ impl Host {
 
     pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>, Error> {
         Ok(self.read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    /// Reads a file that a person may have saved, with a byte order mark or as UTF-16.
+    pub fn read_typed_text(&self, path: impl AsRef<Path>) -> Result<Option<String>, Error> {
+        // An absolute link in an image points into the image.
+        let target = self.link_target(&path).filter(|target| target.is_absolute());
+        let path = target.as_deref().unwrap_or(path.as_ref());
+        // What is not Unicode is most likely a comment in Latin-1.
+        text::read(&self.locate(path)).map(Some).or_else(|_| self.read_text(path))
+    }
+
+    pub fn is_same(&self, path: &Path, other: &Path) -> bool {
+        let resolved = |path| self.locate(path).canonicalize().unwrap_or_else(|_| self.locate(path));
+        resolved(path) == resolved(other)
     }
 
     /// The directory's entries, sorted by name.

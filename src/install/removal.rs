@@ -2,20 +2,25 @@
 
 use std::path::Path;
 
-use super::config::{CONFIG, Config};
+use super::config::{self, CONFIG, Config};
 use super::host::Host;
-use super::k3s::{self, DROP_IN, Role, Settings};
+use super::k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, K3s, Role};
 use super::plan::{Plan, Step};
 use super::token::TOKEN;
-use super::{Error, UninstallOptions, managed, service, setup};
+use super::{Error, UninstallOptions, address, managed, robot, service, setup};
 
 const CONFIG_DIRECTORY: &str = "/etc/hccmd";
 
 pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
     // A broken configuration must not stand in the way of its own removal.
     let config = Config::load(host).ok().flatten();
-    let k3s = Settings::read(host, Role::Server, "")?;
-    let manifest = k3s::manifest_path(&setup::data_dir(&options.target, config.as_ref(), &k3s)?);
+    let k3s = K3s::find(host, Role::Server, options.target.k3s_config.as_deref())?;
+    let operators = k3s.operators_flags(host)?;
+    let configured =
+        config.and_then(|config| config::parse_absolute_path(&config.get(config::DATA_DIR)?).ok());
+    let data_dir = options.target.data_dir.clone().or(configured).map_or_else(|| operators.data_dir(), Ok)?;
+    let manifest = k3s::manifest_path(&data_dir);
+    let drop_in = k3s.drop_in(CONTROLLER_DROP_IN);
 
     let mut plan = Plan::default();
     service::plan_removal(&mut plan, host)?;
@@ -26,9 +31,12 @@ pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
         );
     }
     if !options.keep_k3s_config {
-        managed::plan_removal(&mut plan, host, Path::new(DROP_IN))?;
+        managed::plan_removal(&mut plan, host, &drop_in)?;
+        let history = k3s.history(host, &data_dir, &operators);
+        address::plan_removal(&mut plan, host, &k3s.drop_in(ADDRESS_DROP_IN), history)?;
+        setup::plan_stray_drop_ins(&mut plan, host, &k3s, history)?;
     }
-    if plan.changes(DROP_IN) {
+    if plan.changes(&drop_in) {
         plan.notes.push(
             "k3s needs a restart to go back to its own cloud controller; all servers must agree on that"
                 .into(),
@@ -39,7 +47,8 @@ pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
 }
 
 fn plan_config(plan: &mut Plan, host: &Host, purge: bool) -> Result<(), Error> {
-    let present: Vec<_> = [CONFIG, TOKEN].into_iter().filter(|path| host.has(path)).collect();
+    let files = [CONFIG, TOKEN, robot::USER_FILE, robot::PASSWORD_FILE];
+    let present: Vec<_> = files.into_iter().filter(|path| host.has(path)).collect();
     if present.is_empty() {
         return Ok(());
     }

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::SystemTime;
 
-use super::Error;
 use super::config::CONFIG;
 use super::host::Host;
 use super::managed::{self, Ownership};
 use super::plan::{Plan, Step};
 use super::token::TOKEN;
+use super::{Error, robot};
 
 const NAME: &str = "hccmd.service";
 const UNIT_TEXT: &str = include_str!("../../systemd/hccmd.service");
@@ -36,7 +35,8 @@ pub fn plan_setup(plan: &mut Plan, host: &Host) -> Result<(), Error> {
         plan.steps.push(Step::Link { path: ENABLING_LINK.into(), target: unit.into() });
     }
 
-    let changed = [LOCAL_BINARY, LOCAL_UNIT, CONFIG, TOKEN].iter().any(|path| plan.changes(path));
+    let inputs = [LOCAL_BINARY, LOCAL_UNIT, CONFIG, TOKEN, robot::USER_FILE, robot::PASSWORD_FILE];
+    let changed = inputs.iter().any(|path| plan.changes(path));
     if !systemd_runs(host) {
         plan.notes.push("systemd is not running on this system; it starts hccmd at the next boot".into());
     } else if changed || !is_active() {
@@ -109,16 +109,12 @@ fn is_active() -> bool {
     systemctl(&["is-active", "--quiet", NAME]).is_ok()
 }
 
-/// When a running unit was started: systemd makes this link at each start, and removes it at the end.
-pub fn started_at(host: &Host, unit: &str) -> Option<SystemTime> {
-    host.modified(format!("/run/systemd/units/invocation:{unit}"))
-}
-
 pub fn systemctl(arguments: &[&str]) -> Result<(), Error> {
     let failure = |reason| Error::Systemctl { arguments: arguments.join(" "), reason };
     let output = Command::new("systemctl")
         .args(arguments)
         .env_remove("HCLOUD_TOKEN")
+        .env_remove("ROBOT_PASSWORD")
         .stdin(Stdio::null())
         .output()
         .map_err(|error| failure(error.to_string()))?;

@@ -1,53 +1,122 @@
 //! Plans `hccmd install k3s`. Nothing here writes.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::config::{self, CONFIG, Config, Setting};
+use super::address::{self, Addressing, Discovery};
+use super::config::{self, CONFIG, Config, Entries};
+use super::controller::{self, Takeover};
+use super::daemon::Daemon;
 use super::host::Host;
-use super::k3s::{self, DROP_IN, Role, Settings};
+use super::k3s::flags::{self, Flags, Stack};
+use super::k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, History, K3s, Role};
 use super::plan::{Plan, Step};
 use super::token::{self, TOKEN};
-use super::{Error, InstallOptions, Target, managed, service};
+use super::{Error, InstallOptions, managed, robot, service};
+use crate::config::{AddressFamily, text, value::Value};
 
 const MANIFEST: &str = include_str!("../../k3s-manifests/hccmd.yaml");
 
 pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
-    let role = role(host, options)?;
-    let k3s = Settings::read(host, role, "")?;
+    if options.network.as_ref().is_some_and(|name| text::hide_tokens(name) != *name) {
+        return Err(Error::TokenAsSetting("--network".into()));
+    }
+    let role = if options.agent { Role::Agent } else { Role::Server };
+    let k3s = K3s::find(host, role, options.target.k3s_config.as_deref())?;
+    check_role(&k3s, role)?;
+    let operators = k3s.operators_flags(host)?;
     let config = Config::load(host)?;
-    let data_dir = data_dir(&options.target, config.as_ref(), &k3s)?;
+    let daemon = match role {
+        Role::Server => Daemon::of_server(host, config.as_ref())?,
+        Role::Agent => Daemon::of_agent()?,
+    };
+    let data_dir = match options.target.data_dir.as_ref().or(daemon.settings.data_dir.as_ref()) {
+        Some(path) => config::parse_absolute_path(&path.to_string_lossy())
+            .map_err(|_| Error::RelativeDataDir(path.display().to_string()))?,
+        None => operators.data_dir()?,
+    };
+    let history = k3s.history(host, &data_dir, &operators);
 
     let mut plan = Plan::default();
-    managed::plan_write(&mut plan, host, Path::new(DROP_IN), role.drop_in())?;
-    if let Role::Server = role {
+    if role == Role::Server {
         plan_token(&mut plan, host, options, config.as_ref())?;
-        let settings = settings(options, config.as_ref(), &k3s, &data_dir)?;
-        match &config {
-            Some(config) => settings.iter().try_for_each(|setting| config.require(setting))?,
-            None => plan.steps.push(Step::write(CONFIG, config::render(&settings), 0o644)),
-        }
+        let server = Server { options, daemon: &daemon, operators: &operators, data_dir: &data_dir };
+        server.plan_config(&mut plan, host, config.as_ref())?;
         plan_manifest(&mut plan, host, &data_dir)?;
-        service::plan_setup(&mut plan, host)?;
     }
-    note_overridden_flags(&mut plan, host, role)?;
-    if !k3s.missing_flags().is_empty() {
-        note_restart(&mut plan, host, role, &data_dir);
+
+    let network = options.network.clone().or_else(|| daemon.settings.network.as_ref().map(Value::show));
+    let discovery = Discovery {
+        host,
+        settings: &daemon.lookup,
+        network: network.as_deref(),
+        patience: options.patience(host),
+    };
+    Addressing {
+        host,
+        k3s: &k3s,
+        role,
+        history,
+        options: &options.address,
+        operators: &operators,
+        discovery,
+    }
+    .plan(&mut plan)?;
+
+    let takeover = match role {
+        Role::Agent => Takeover::Agent,
+        Role::Server if daemon.settings.serves_load_balancers() => Takeover::NodesAndServices,
+        Role::Server => Takeover::Nodes,
+    };
+    controller::plan(&mut plan, host, &k3s, takeover, history)?;
+    plan_stray_drop_ins(&mut plan, host, &k3s, history)?;
+    note_doubts(&mut plan, &k3s, &operators, &data_dir);
+    if role == Role::Server {
+        service::plan_setup(&mut plan, host)?;
     }
     Ok(plan)
 }
 
-pub fn data_dir(target: &Target, config: Option<&Config>, k3s: &Settings) -> Result<PathBuf, Error> {
-    let configured = || config::parse_data_dir(&config?.get(config::DATA_DIR)?).ok();
-    target.data_dir.clone().or_else(configured).map_or_else(|| k3s.data_dir(), Ok)
+/// A mix-up would put the token on an agent, or leave a server without a controller.
+fn check_role(k3s: &K3s, asked: Role) -> Result<(), Error> {
+    match &k3s.unit {
+        Some(unit) if unit.role == asked => Ok(()),
+        Some(unit) if unit.role == Role::Agent => Err(Error::HostIsAgent(unit.name.clone())),
+        Some(unit) => Err(Error::HostIsServer(unit.name.clone())),
+        None => Ok(()),
+    }
 }
 
-/// A mix-up would put the token on an agent, or leave a server without a controller.
-fn role(host: &Host, options: &InstallOptions) -> Result<Role, Error> {
-    match (options.agent, Role::installed(host)?) {
-        (false, Some(Role::Agent)) => Err(Error::HostIsAgent),
-        (true, Some(Role::Server)) => Err(Error::HostIsServer),
-        (true, _) => Ok(Role::Agent),
-        (false, _) => Ok(Role::Server),
+/// Removes what an install left in the default place, before it was known that k3s reads another.
+pub fn plan_stray_drop_ins(plan: &mut Plan, host: &Host, k3s: &K3s, history: History) -> Result<(), Error> {
+    let directory = k3s::drop_in_directory(k3s::DEFAULT_CONFIG);
+    let is_read = host.is_same(&directory, &k3s::drop_in_directory(&k3s.config_file));
+    if is_read {
+        return Ok(());
+    }
+    managed::plan_removal(plan, host, &directory.join(CONTROLLER_DROP_IN))?;
+    address::plan_removal(plan, host, &directory.join(ADDRESS_DROP_IN), history)
+}
+
+fn note_doubts(plan: &mut Plan, k3s: &K3s, operators: &Flags, data_dir: &Path) {
+    let Some(unit) = &k3s.unit else { return };
+    if let Ok(actual) = operators.data_dir()
+        && actual != data_dir
+    {
+        plan.notes.push(format!(
+            "{} keeps its data in {}, not {}; correct k3s's data-dir, or `{}` in {CONFIG} and run this again",
+            unit.name,
+            actual.display(),
+            data_dir.display(),
+            config::DATA_DIR
+        ));
+    }
+    for (file, name) in &unit.exported {
+        if name == "K3S_CONFIG_FILE" || flags::VARIABLES.iter().any(|(variable, _)| variable == name) {
+            plan.notes.push(format!(
+                "systemd skips `export {name}` in {}; remove the word `export`, or k3s will not get {name}",
+                file.display()
+            ));
+        }
     }
 }
 
@@ -70,32 +139,84 @@ fn plan_token(
     };
     if let (Some(config), Some(_)) = (config, configured_file) {
         // Otherwise the daemon would ignore the token just given.
-        config.require(&(config::TOKEN_FILE, TOKEN.into()))?;
+        config.require(config::TOKEN_FILE, TOKEN)?;
     }
     token::plan_write(plan, host, &token)
 }
 
-/// What the configuration must say: all that was asked for, and what the daemon cannot find alone.
-fn settings(
-    options: &InstallOptions,
-    config: Option<&Config>,
-    k3s: &Settings,
-    data_dir: &Path,
-) -> Result<Vec<Setting>, Error> {
-    let mut settings = Vec::new();
-    settings.extend(options.cluster_name.clone().map(|name| (config::CLUSTER_NAME, name)));
-    settings.extend(options.network.clone().map(|network| (config::NETWORK, network)));
-    match options.cluster_cidr {
-        Some(range) => settings.push((config::CLUSTER_CIDR, range.to_string())),
-        None if options.network.is_some() && !config.is_some_and(Config::settles_routes) => {
-            settings.push((config::CLUSTER_CIDR, k3s.pod_range()?.to_string()));
+struct Server<'a> {
+    options: &'a InstallOptions,
+    daemon: &'a Daemon,
+    operators: &'a Flags,
+    data_dir: &'a Path,
+}
+
+impl Server<'_> {
+    fn plan_config(&self, plan: &mut Plan, host: &Host, config: Option<&Config>) -> Result<(), Error> {
+        let mut entries = self.required(config)?;
+        let login = robot::plan_login(plan, host, config)?;
+        if !login.is_empty() && !self.daemon.settings.robot_enabled {
+            plan.notes
+                .push(format!("Robot's login is unused until `robot.enabled = true` is set in {CONFIG}"));
         }
-        None => {}
+
+        if let Some(family) = self.family_of_pods()
+            && ![family, AddressFamily::DualStack].contains(&self.daemon.settings.address_family)
+        {
+            if config.is_none() && !self.daemon.is_set(config::ADDRESS_FAMILY) {
+                entries.insert(config::ADDRESS_FAMILY.into(), family.show());
+            } else {
+                plan.notes.push(format!(
+                    "k3s's cluster-cidr has IPv6, and k3s exits on a Node that lacks the addresses for it; \
+                     set `{} = \"{}\"` in {CONFIG}",
+                    config::ADDRESS_FAMILY,
+                    family.show()
+                ));
+            }
+        }
+
+        if let Some(config) = config {
+            self.daemon.note_unsaved(&mut plan.notes);
+            return entries.iter().try_for_each(|(key, value)| config.require(key, value));
+        }
+        entries.extend(login);
+        self.daemon.save(&mut entries, &mut plan.notes);
+        plan.steps.push(Step::write(CONFIG, config::render(&entries), 0o644));
+        Ok(())
     }
-    if data_dir != Path::new(k3s::DEFAULT_DATA_DIR) {
-        settings.push((config::DATA_DIR, data_dir.display().to_string()));
+
+    /// What the configuration must say: all that the flags ask for, and what the daemon cannot find alone.
+    fn required(&self, config: Option<&Config>) -> Result<Entries, Error> {
+        let options = self.options;
+        let settings = &self.daemon.settings;
+        let mut entries = Entries::new();
+        entries.extend(options.cluster_name.clone().map(|name| (config::CLUSTER_NAME.into(), name)));
+        entries.extend(options.network.clone().map(|network| (config::NETWORK.into(), network)));
+
+        let sets_network = options.network.is_some() || config.is_none() && settings.network.is_some();
+        let lacks_pod_range = settings.routes_enabled && !self.daemon.is_set(config::CLUSTER_CIDR);
+        let pod_range = match options.cluster_cidr {
+            None if sets_network && lacks_pod_range => Some(self.operators.pod_range()?),
+            given => given,
+        };
+        entries.extend(pod_range.map(|range| (config::CLUSTER_CIDR.into(), range.to_string())));
+
+        let is_known = config.is_some() && settings.data_dir.as_deref() == Some(self.data_dir);
+        if self.data_dir != Path::new(k3s::DEFAULT_DATA_DIR) && !is_known {
+            entries.insert(config::DATA_DIR.into(), self.data_dir.display().to_string());
+        }
+        Ok(entries)
     }
-    Ok(settings)
+
+    /// `None` where the default serves.
+    fn family_of_pods(&self) -> Option<AddressFamily> {
+        match self.operators.stack() {
+            Some(Stack::Ipv4ThenIpv6 | Stack::Ipv6ThenIpv4) => Some(AddressFamily::DualStack),
+            Some(Stack::Ipv6) => Some(AddressFamily::Ipv6),
+            None if self.options.address.dual_stack => Some(AddressFamily::DualStack),
+            None | Some(Stack::Ipv4) => None,
+        }
+    }
 }
 
 fn plan_manifest(plan: &mut Plan, host: &Host, data_dir: &Path) -> Result<(), Error> {
@@ -105,37 +226,4 @@ fn plan_manifest(plan: &mut Plan, host: &Host, data_dir: &Path) -> Result<(), Er
         plan.steps.push(Step::CreatePrivateDirectory(server));
     }
     managed::plan_write(plan, host, &k3s::manifest_path(data_dir), MANIFEST)
-}
-
-fn note_overridden_flags(plan: &mut Plan, host: &Host, role: Role) -> Result<(), Error> {
-    let drop_in = if plan.changes(DROP_IN) { Some(role.drop_in().into()) } else { host.read_text(DROP_IN)? };
-    let missing = Settings::read(host, role, &drop_in.unwrap_or_default())?.missing_flags();
-    if !missing.is_empty() {
-        plan.notes.push(format!(
-            "k3s still lacks {}, because its command line or a file of yours overrides {DROP_IN}; add that \
-             there, and restart k3s",
-            missing.join(" ")
-        ));
-    }
-    Ok(())
-}
-
-fn note_restart(plan: &mut Plan, host: &Host, role: Role, data_dir: &Path) {
-    let started = service::started_at(host, role.unit());
-    let stale = if plan.changes(DROP_IN) {
-        started.is_some()
-            || host.has(data_dir.join("server/cred"))
-            || host.has(data_dir.join("agent/containerd"))
-    } else {
-        started.is_some() && started < host.modified(DROP_IN)
-    };
-    if stale {
-        plan.notes
-            .push(format!("k3s needs a restart to read {DROP_IN}: run `systemctl restart {}`", role.unit()));
-        plan.notes.push(
-            "a Node whose providerID starts with k3s:// keeps it; delete that Node just before the restart, \
-             so that it registers again"
-                .into(),
-        );
-    }
 }

@@ -11,11 +11,14 @@ use tempfile::TempDir;
 
 pub const SECRET: &str = "s3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cretS3cr";
 
-pub struct SystemImage(TempDir);
+pub struct SystemImage {
+    root: TempDir,
+    variables: BTreeMap<String, String>,
+}
 
 impl SystemImage {
     pub fn bare() -> Self {
-        Self(TempDir::new().unwrap())
+        Self { root: TempDir::new().unwrap(), variables: BTreeMap::new() }
     }
 
     /// As the .deb or .rpm leaves it, which also spares most tests a copy of the binary.
@@ -30,8 +33,17 @@ impl SystemImage {
         self.write("/usr/lib/systemd/system/hccmd.service", "packaged unit");
     }
 
+    /// Sets a variable for every later command.
+    pub fn export(&mut self, name: &str, value: &str) {
+        self.variables.insert(name.into(), value.into());
+    }
+
+    pub fn remove(&self, path: &str) {
+        fs::remove_file(self.path(path)).unwrap();
+    }
+
     pub fn path(&self, path: &str) -> PathBuf {
-        self.0.path().join(path.trim_start_matches('/'))
+        self.root.path().join(path.trim_start_matches('/'))
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -55,14 +67,14 @@ impl SystemImage {
     /// Every file and link, with what changes when it is written or replaced.
     pub fn files(&self) -> BTreeMap<PathBuf, (u64, i64, i64)> {
         let mut files = BTreeMap::new();
-        let mut directories = vec![self.0.path().to_owned()];
+        let mut directories = vec![self.root.path().to_owned()];
         while let Some(directory) = directories.pop() {
             for entry in fs::read_dir(directory).unwrap().map(Result::unwrap) {
                 let metadata = entry.metadata().unwrap();
                 if metadata.is_dir() {
                     directories.push(entry.path());
                 } else {
-                    let path = Path::new("/").join(entry.path().strip_prefix(&self.0).unwrap());
+                    let path = Path::new("/").join(entry.path().strip_prefix(&self.root).unwrap());
                     files.insert(path, (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()));
                 }
             }
@@ -93,8 +105,8 @@ impl SystemImage {
     pub fn command(&self, verb: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hccmd"));
         // With no programs to find, a stray `systemctl` fails the test and spares the machine.
-        command.env_clear().env("PATH", self.path("/nowhere"));
-        command.args([verb, "k3s", "--root"]).arg(self.0.path()).args(arguments);
+        command.env_clear().env("PATH", self.path("/nowhere")).envs(&self.variables);
+        command.args([verb, "k3s", "--root"]).arg(self.root.path()).args(arguments);
         command
     }
 

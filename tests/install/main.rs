@@ -1,9 +1,12 @@
 //! `hccmd install k3s` and `hccmd uninstall k3s`, on scratch directories. `tests/hosts/run` has systemd's part.
 
-#[path = "hosts/rust/shipped_files.rs"]
+#[path = "../hosts/rust/shipped_files.rs"]
 mod shipped_files;
-#[path = "hosts/rust/system_image.rs"]
+#[path = "../hosts/rust/system_image.rs"]
 mod system_image;
+
+mod addresses;
+mod cloud_server;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
@@ -14,6 +17,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use system_image::{SECRET, SystemImage};
 
+const ADDRESS: &str = "/etc/rancher/k3s/config.yaml.d/91-hccmd-address.yaml";
 const BINARY: &str = "/usr/local/bin/hccmd";
 const CONFIG: &str = "/etc/hccmd/config.toml";
 const DROP_IN: &str = "/etc/rancher/k3s/config.yaml.d/90-hccmd.yaml";
@@ -32,6 +36,11 @@ fn config(image: &SystemImage) -> Value {
 
 fn drop_in(image: &SystemImage) -> Value {
     serde_saphyr::from_str(&image.read(DROP_IN)).unwrap()
+}
+
+#[track_caller]
+fn assert_says(output: &str, wanted: &str) {
+    assert!(output.contains(wanted), "no `{wanted}` in: {output}");
 }
 
 /// In the form of k3s's install script.
@@ -64,7 +73,7 @@ fn a_bare_server_gets_everything_once_and_loses_it_all_to_a_purge() {
         })
     );
     assert_eq!((image.read(TOKEN).trim(), image.mode(TOKEN)), (SECRET, 0o600));
-    assert!(image.read(MANIFEST).ends_with(include_str!("../k3s-manifests/hccmd.yaml")));
+    assert!(image.read(MANIFEST).ends_with(include_str!("../../k3s-manifests/hccmd.yaml")));
     assert_eq!(image.mode("/var/lib/rancher/k3s/server"), 0o700);
     assert!(image.read(UNIT).contains("\nExecStart=/usr/local/bin/hccmd\n"));
     assert_eq!(image.path(LINK).read_link().unwrap(), Path::new(UNIT));
@@ -96,14 +105,18 @@ fn an_upgrade_replaces_our_binary_and_a_package_supersedes_it() {
 }
 
 /// The fixture holds what that release wrote for `--network private --cluster-name production`.
-#[test]
-fn what_release_3c88c7d_installed_is_carried_on_from() {
-    let image = SystemImage::bare();
+fn add_release_3c88c7d(image: &SystemImage) {
     let files: BTreeMap<String, String> =
-        serde_json::from_str(include_str!("hosts/rust/installed-by-3c88c7d.json")).unwrap();
+        serde_json::from_str(include_str!("../hosts/rust/installed-by-3c88c7d.json")).unwrap();
     files.iter().for_each(|(path, text)| image.write(path, text));
     fs::set_permissions(image.path(TOKEN), Permissions::from_mode(0o600)).unwrap();
     image.write(BINARY, "that release");
+}
+
+#[test]
+fn what_release_3c88c7d_installed_is_carried_on_from() {
+    let image = SystemImage::bare();
+    add_release_3c88c7d(&image);
     let before = image.files();
 
     let output = image.expect(0, &mut image.command("install", &[]), "");
@@ -246,7 +259,7 @@ fn a_missing_or_malformed_token_is_explained_and_not_shown() {
 
 #[test]
 fn names_stay_text_whatever_they_look_like() {
-    for name in ["007", "true", "1e3", "a\"b\\c 'd' # e", "x\n[robot]\nenabled = true", "Nürnberg"] {
+    for name in ["007", "true", "1e3", "a\"b\\c 'd' # e", "[robot]", "Nürnberg"] {
         let image = SystemImage::packaged();
         image.install(&["--network", name, "--cluster-name", "2024"]);
         assert_eq!(config(&image)["hetzner"], json!({"network": name}));
@@ -259,11 +272,13 @@ fn names_stay_text_whatever_they_look_like() {
 fn bad_flags_name_their_fix() {
     let image = SystemImage::packaged();
     image.refuse(&["--network", " "], "name or ID");
+    image.refuse(&["--network", "x\n[robot]\nenabled = true"], "name or ID");
+    image.refuse(&["--network", SECRET], "looks like a token");
     image.refuse(&["--cluster-name", "my cluster"], "Hetzner label");
     image.refuse(&["--network", "n", "--cluster-cidr", "10.42.0.0"], "such as 10.42.0.0/16");
     image.refuse(&["--cluster-cidr", "10.42.0.0/16"], "--network");
     image.refuse(&["--data-dir", "/../outside"], "absolute path");
-    image.refuse(&["--agent", "--network", "n"], "cannot be used with");
+    image.refuse(&["--agent", "--cluster-name", "n"], "cannot be used with");
 }
 
 #[test]
@@ -298,6 +313,7 @@ fn the_pod_range_follows_the_precedence_of_k3s() {
     image.write("/etc/rancher/k3s/config.yaml.d/10-net.yml", "cluster-cidr: [10.2.0.0/16]\n");
     image.write("/etc/rancher/k3s/config.yaml.d/20-net.yaml.old", "cluster-cidr: 10.9.0.0/16\n");
     assert_eq!(pod_range(&[]), "10.2.0.0/16");
+    image.write("/etc/rancher/k3s/config.yaml.d/10-net.yml", "cluster-cidr: []\n");
     image.write(K3S_UNIT, &k3s_unit(&["--cluster-init", "--cluster-cidr", "10.3.0.0/16"]));
     assert_eq!(pod_range(&[]), "10.3.0.0/16");
     assert_eq!(pod_range(&["--cluster-cidr", "10.4.0.0/16"]), "10.4.0.0/16");
@@ -324,10 +340,11 @@ fn settings_that_would_override_the_drop_in_are_pointed_out() {
     let image = SystemImage::packaged();
     image.write(K3S_CONFIG, "disable: [traefik]\nkubelet-arg: max-pods=200\n");
     assert!(!image.install(&[]).contains("still lacks"));
-    image.write(K3S_UNIT, &k3s_unit(&["--disable", "traefik"]));
-    assert!(image.install(&[]).contains("still lacks --disable=servicelb,"));
-    image.write(K3S_UNIT, &k3s_unit(&["--disable=traefik,servicelb"]));
-    assert!(!image.install(&[]).contains("still lacks"));
+    image.write(K3S_UNIT, &k3s_unit(&["--disable", "traefik", "--kubelet-arg", "max-pods=200"]));
+    assert!(!image.install(&[]).contains("still lacks"), "a list on the command line adds to the files'");
+    image.write(K3S_UNIT, &k3s_unit(&["--disable-cloud-controller=false"]));
+    assert!(image.install(&[]).contains("still lacks --disable-cloud-controller=true,"));
+    image.write(K3S_UNIT, &k3s_unit(&[]));
     image.write("/etc/rancher/k3s/config.yaml.d/99-late.yaml", "kubelet-arg: [max-pods=200]\n");
     assert!(image.install(&[]).contains("still lacks --kubelet-arg=cloud-provider=external,"));
 }

@@ -1,0 +1,163 @@
+//! The systemd unit that runs k3s. Installers name it freely, so it is known by its command.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::Role;
+use super::variables::{self, Variables};
+use crate::install::Error;
+use crate::install::host::Host;
+
+/// A file in an earlier one hides its namesakes in the later ones.
+const DIRECTORIES: [&str; 5] = [
+    "/etc/systemd/system",
+    "/run/systemd/system",
+    "/usr/local/lib/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
+];
+
+pub struct Unit {
+    pub name: String,
+    pub role: Role,
+    pub arguments: Vec<String>,
+    pub variables: Variables,
+    /// Each environment file, with a variable that it sets after `export`.
+    pub exported: Vec<(PathBuf, String)>,
+}
+
+impl Unit {
+    /// Of several, one that runs beats one that is enabled, and that a leftover. Then `preferred` decides.
+    pub fn find(host: &Host, preferred: Role) -> Result<Option<Self>, Error> {
+        let mut units = Vec::new();
+        for (name, path) in files_by_name(host, DIRECTORIES.map(PathBuf::from), ".service")? {
+            match Self::read(host, &name, &path) {
+                Ok(unit) => units.extend(unit),
+                Err(error) if name.contains("k3s") => return Err(error),
+                // Another program's unit need not be readable.
+                Err(_) => {}
+            }
+        }
+        Ok(units.into_iter().max_by_key(|unit| {
+            let is_running = started_at(host, &unit.name).is_some();
+            let is_enabled = host.has(format!("/etc/systemd/system/multi-user.target.wants/{}", unit.name));
+            (is_running, is_enabled, unit.role == preferred)
+        }))
+    }
+
+    fn read(host: &Host, name: &str, path: &Path) -> Result<Option<Self>, Error> {
+        let is_masked = host.link_target(path).is_some_and(|target| target == Path::new("/dev/null"));
+        if is_masked || name.ends_with("@.service") {
+            return Ok(None);
+        }
+        let mut service = Service::default();
+        let directories = DIRECTORIES.map(|directory| Path::new(directory).join(format!("{name}.d")));
+        let drop_ins = files_by_name(host, directories, ".conf")?;
+        for path in [path.to_owned()].into_iter().chain(drop_ins.into_values()) {
+            service.merge(name, &host.read_typed_text(path)?.unwrap_or_default());
+        }
+        // Spares other programs' environment files from being read.
+        if !name.contains("k3s") && !service.command.contains("k3s") {
+            return Ok(None);
+        }
+
+        let mut exported = Vec::new();
+        for path in &service.environment_files {
+            let file = host.read_typed_text(path)?.unwrap_or_default();
+            let names = variables::merge_file(&mut service.variables, &file);
+            exported.extend(names.into_iter().map(|name| (path.clone(), name)));
+        }
+        let arguments = service.arguments_of_k3s();
+        // A wrapper script hides the command, which leaves the names of k3s's install script.
+        let role = match (role_of(&arguments), name) {
+            (Some(role), _) => role,
+            (None, "k3s.service") => Role::Server,
+            (None, "k3s-agent.service") => Role::Agent,
+            (None, _) => return Ok(None),
+        };
+        Ok(Some(Self { name: name.into(), role, arguments, variables: service.variables, exported }))
+    }
+}
+
+/// When a running unit was started: systemd makes this link at each start, and removes it at the end.
+pub fn started_at(host: &Host, unit: &str) -> Option<SystemTime> {
+    host.modified(format!("/run/systemd/units/invocation:{unit}"))
+}
+
+/// What a unit and its drop-ins say about the process.
+#[derive(Default)]
+pub struct Service {
+    command: String,
+    variables: Variables,
+    environment_files: Vec<PathBuf>,
+}
+
+impl Service {
+    /// An empty value resets a list.
+    pub fn merge(&mut self, unit_name: &str, file: &str) {
+        for line in variables::logical_lines(file) {
+            let Some((key, value)) = line.split_once('=') else { continue };
+            let stem = unit_name.trim_end_matches(".service");
+            let value = value.trim().replace("%n", unit_name).replace("%N", stem).replace("%p", stem);
+            match key.trim() {
+                "ExecStart" => self.command = value,
+                "Environment" if value.is_empty() => self.variables.clear(),
+                "Environment" => {
+                    let assignments = variables::words(&value);
+                    for (name, value) in assignments.iter().filter_map(|word| word.split_once('=')) {
+                        variables::assign(&mut self.variables, name, value);
+                    }
+                }
+                "EnvironmentFile" if value.is_empty() => self.environment_files.clear(),
+                "EnvironmentFile" => self.environment_files.push(value.trim_start_matches('-').into()),
+                _ => {}
+            }
+        }
+    }
+
+    /// Empty if the command does not run k3s, whether directly or through `sh -c` or `env`.
+    pub fn arguments_of_k3s(&self) -> Vec<String> {
+        let mut words = variables::words(&self.command);
+        if let [shell, option, script, ..] = &words[..]
+            && shell.ends_with("sh")
+            && option.starts_with('-')
+            && option.ends_with('c')
+        {
+            words = variables::words(script);
+        }
+        let expanded = words.iter().flat_map(|word| variables::expand(word, &self.variables));
+        let is_k3s = |word: &str| word.rsplit('/').next().is_some_and(|program| program.starts_with("k3s"));
+        expanded.skip_while(|word| !is_k3s(word)).skip(1).collect()
+    }
+}
+
+fn role_of(arguments: &[String]) -> Option<Role> {
+    let mut words = arguments.iter().map(String::as_str);
+    loop {
+        match words.next()? {
+            "server" => return Some(Role::Server),
+            "agent" => return Some(Role::Agent),
+            "-d" | "--data-dir" | "-c" | "--config" => drop(words.next()),
+            flag if flag.starts_with('-') => {}
+            _ => return None,
+        }
+    }
+}
+
+fn files_by_name(
+    host: &Host,
+    directories: impl IntoIterator<Item = PathBuf>,
+    ending: &str,
+) -> Result<BTreeMap<String, PathBuf>, Error> {
+    let mut files = BTreeMap::new();
+    for directory in directories {
+        for path in host.list(&directory)? {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            if name.ends_with(ending) {
+                files.entry(name).or_insert(path);
+            }
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,85 @@
+//! Environment files, and the variables in a command line.
+
+use std::collections::BTreeMap;
+
+use crate::config::text;
+
+/// None is empty: k3s and hccmd both read that as "not set".
+pub type Variables = BTreeMap<String, String>;
+
+pub fn of_process() -> Variables {
+    let mut variables = Variables::new();
+    for (name, value) in std::env::vars_os() {
+        assign(&mut variables, &name.to_string_lossy(), unquoted(&value.to_string_lossy()));
+    }
+    variables
+}
+
+pub fn assign(variables: &mut Variables, name: &str, value: &str) {
+    if value.is_empty() {
+        variables.remove(name);
+    } else {
+        variables.insert(name.into(), value.into());
+    }
+}
+
+/// Returns the names that were written after `export`, which systemd does not understand.
+pub fn merge_file(variables: &mut Variables, file: &str) -> Vec<String> {
+    let mut exported = Vec::new();
+    for line in logical_lines(file) {
+        let Some((left, value)) = line.split_once('=') else { continue };
+        let name = match left.split_whitespace().collect::<Vec<&str>>()[..] {
+            [name] => name,
+            ["export", name] => {
+                exported.push(name.to_owned());
+                name
+            }
+            _ => continue,
+        };
+        assign(variables, name, unquoted(value));
+    }
+    exported
+}
+
+/// The lines of a unit or an environment file, with continued ones joined and comments dropped.
+pub fn logical_lines(file: &str) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut current = String::new();
+    for line in file.lines().map(text::clean).filter(|line| !line.starts_with(['#', ';'])) {
+        match line.strip_suffix('\\') {
+            Some(start) => current += &format!("{start} "),
+            None => lines.push(std::mem::take(&mut current) + line),
+        }
+    }
+    lines.push(current);
+    lines
+}
+
+pub fn words(command: &str) -> Vec<String> {
+    let roughly = || command.split_whitespace().map(|word| word.replace(['\'', '"'], "")).collect();
+    shlex::split(command).unwrap_or_else(roughly)
+}
+
+/// As systemd does it: `$NAME` alone becomes any number of words, and `${NAME}` is replaced in place.
+pub fn expand(word: &str, variables: &Variables) -> Vec<String> {
+    let value = |name: &str| variables.get(name).map_or("", String::as_str);
+    if let Some(name) = word.strip_prefix('$').filter(|name| !name.starts_with('{')) {
+        return words(value(name));
+    }
+    let mut expanded = String::new();
+    let mut rest = word;
+    while let Some((before, reference)) = rest.split_once("${")
+        && let Some((name, after)) = reference.split_once('}')
+    {
+        expanded += before;
+        expanded += value(name);
+        rest = after;
+    }
+    vec![expanded + rest]
+}
+
+fn unquoted(value: &str) -> &str {
+    let value = text::clean(value);
+    let within = |quote: char| value.strip_prefix(quote)?.strip_suffix(quote);
+    within('"').or_else(|| within('\'')).unwrap_or(value)
+}
