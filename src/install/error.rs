@@ -22,6 +22,9 @@ pub enum Error {
     )]
     UnusableK3sConfig,
 
+    #[error("k3s's unit makes it read {0}; leave out --k3s-config, or change the unit first")]
+    OtherK3sConfig(PathBuf),
+
     #[error("{0}")]
     BadSettings(ConfigError),
 

@@ -71,8 +71,7 @@ impl Half {
         for &variable in self.variables {
             // Quotes stay: they may be part of a password.
             let value = std::env::var_os(variable).unwrap_or_default();
-            let value = value.to_string_lossy();
-            let value = text::clean(&value);
+            let value = text::clean(value.to_str().ok_or(Error::MalformedRobotLogin(variable))?);
             if value.is_empty() {
                 continue;
             }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::address::{self, Addressing, Discovery};
+use super::address::{Addressing, Discovery};
 use super::config::{self, CONFIG, Config, Entries};
 use super::controller::{self, Takeover};
 use super::daemon::Daemon;
@@ -94,7 +94,19 @@ pub fn plan_stray_drop_ins(plan: &mut Plan, host: &Host, k3s: &K3s, history: His
         return Ok(());
     }
     managed::plan_removal(plan, host, &directory.join(CONTROLLER_DROP_IN))?;
-    address::plan_removal(plan, host, &directory.join(ADDRESS_DROP_IN), history)
+    let address = directory.join(ADDRESS_DROP_IN);
+    if history == History::NeverRan {
+        return managed::plan_removal(plan, host, &address);
+    }
+    // Whether k3s ever read it cannot be told from here.
+    if host.has(&address) {
+        plan.notes.push(format!(
+            "k3s does not read {}; if this Node has the address in it, move it to {}, and else delete it",
+            address.display(),
+            k3s.drop_in(ADDRESS_DROP_IN).display()
+        ));
+    }
+    Ok(())
 }
 
 fn note_doubts(plan: &mut Plan, k3s: &K3s, operators: &Flags, data_dir: &Path) {

@@ -272,3 +272,17 @@ fn what_would_end_a_dual_stack_k3s_is_pointed_out() {
     server.image.write(K3S_CONFIG, "cluster-cidr: 10.42.0.0/16\n");
     server.image.refuse(&["--dual-stack"], "is not dual-stack");
 }
+
+#[test]
+fn an_etcd_member_gains_a_second_address_only_behind_its_first() {
+    let server = CloudServer::in_networks(&["private"]);
+    server.image.install(&[]);
+    server.image.write(ETCD_LOG, "");
+    server.image.refuse(&["--no-node-ip"], "etcd knows this member");
+    server.image.write(K3S_UNIT, &k3s_unit(&["--cluster-cidr=fd00:42::/56,10.42.0.0/16"]));
+    server.image.refuse(&[], "etcd knows this member");
+
+    server.image.write(K3S_UNIT, &k3s_unit(&["--cluster-cidr=10.42.0.0/16,fd00:42::/56"]));
+    server.image.install(&[]);
+    assert_eq!(server.address(), pair(&format!("10.0.0.2,{}", server.public_ipv6())));
+}

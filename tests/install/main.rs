@@ -7,6 +7,8 @@ mod system_image;
 
 mod addresses;
 mod cloud_server;
+mod k3s_hosts;
+mod variables;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};

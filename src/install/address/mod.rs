@@ -47,7 +47,8 @@ impl Addressing<'_> {
         if wanted == present {
             return Ok(());
         }
-        if self.history == History::EtcdMember {
+        // etcd uses the first address.
+        if self.history == History::EtcdMember && wanted.node_ips.first() != present.node_ips.first() {
             return Err(Error::EtcdMemberAddress(self.k3s.config_file.clone()));
         }
         if wanted.is_empty() {
@@ -91,7 +92,7 @@ impl Addressing<'_> {
         let lacks_ipv6 = stack.is_dual() && present.node_ips.len() == 1;
         if self.history != History::NeverRan {
             // k3s exits for want of the second address, so adding it moves nothing that works.
-            if lacks_ipv6 && self.history == History::Ran {
+            if lacks_ipv6 {
                 return self.paired(present, stack);
             }
             self.explain_staying(present, stack, notes);

@@ -63,10 +63,14 @@ impl K3s {
 
         // Unlike any other, this variable beats its flag.
         let told = variables.get("K3S_CONFIG_FILE").or(command_line.values("config").first());
+        let told = config::parse_absolute_path(told.map_or(DEFAULT_CONFIG, String::as_str));
+        let is_certain = unit.as_ref().is_some_and(|unit| !unit.arguments.is_empty());
         let config_file = match (config_file, told) {
+            (Some(given), Ok(told)) if is_certain && given != told => {
+                return Err(Error::OtherK3sConfig(told));
+            }
             (Some(given), _) => given.into(),
-            (None, Some(text)) => config::parse_absolute_path(text).map_err(|_| Error::UnusableK3sConfig)?,
-            (None, None) => DEFAULT_CONFIG.into(),
+            (None, told) => told.map_err(|_| Error::UnusableK3sConfig)?,
         };
         Ok(Self { unit, config_file, role, command_line, variables })
     }

@@ -117,7 +117,7 @@ impl Service {
     }
 
     /// Empty if the command does not run k3s, whether directly or through `sh -c` or `env`.
-    pub fn arguments_of_k3s(&self) -> Vec<String> {
+    pub fn arguments_of_k3s(&mut self) -> Vec<String> {
         let mut words = variables::words(&self.command);
         if let [shell, option, script, ..] = &words[..]
             && shell.ends_with("sh")
@@ -126,9 +126,20 @@ impl Service {
         {
             words = variables::words(script);
         }
-        let expanded = words.iter().flat_map(|word| variables::expand(word, &self.variables));
-        let is_k3s = |word: &str| word.rsplit('/').next().is_some_and(|program| program.starts_with("k3s"));
-        expanded.skip_while(|word| !is_k3s(word)).skip(1).collect()
+        let words: Vec<String> =
+            words.iter().flat_map(|word| variables::expand(word, &self.variables)).collect();
+
+        let mut rest = &words[..];
+        while let [word, arguments @ ..] = rest {
+            let is_k3s = word.rsplit('/').next().is_some_and(|program| program.starts_with("k3s"));
+            if let Some((name, value)) = word.split_once('=') {
+                variables::assign(&mut self.variables, name, value);
+            } else if is_k3s && role_of(arguments).is_some() {
+                return arguments.to_vec();
+            }
+            rest = arguments;
+        }
+        Vec::new()
     }
 }
 

@@ -21,6 +21,16 @@ hetzner_endpoints() { grep -E '^(HCLOUD|HCLOUD_METADATA|ROBOT)_ENDPOINT=' "$work
 
 hetzner_token() { sed -n 's/^HCLOUD_TOKEN=//p' "$work/hetzner.log"; }
 
+# add_private_interface NAME: the card that the metadata service describes, leading nowhere.
+add_private_interface() {
+  local endpoint mac_address
+  endpoint=$(sed -n 's/^HCLOUD_METADATA_ENDPOINT=//p' "$work/hetzner.log")
+  mac_address=$(curl --fail --silent --show-error "$endpoint/hetzner/v1/metadata/private-networks" | sed -n 's/^ *mac_address: //p')
+  ip link add "$1" address "$mac_address" type veth peer name switch
+  ip link set "$1" up
+  ip link set switch up
+}
+
 # hetzner_routes DESTINATION
 hetzner_routes() {
   curl --fail --silent --show-error --header "Authorization: Bearer $(hetzner_token)" \

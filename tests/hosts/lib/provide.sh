@@ -33,6 +33,14 @@ provide_for() {
       provide_cluster
       provide_debian qemu-aarch64-static:qemu-user-static
       ;;
+    addresses)
+      provide_debian ip:iproute2
+      provide_release
+      ;;
+    cloud-init)
+      provide_debian ip:iproute2 jq:jq shellcheck:shellcheck
+      provide_cloud_init
+      ;;
     reproducible)
       provide_build_tools
       provide_release
@@ -74,6 +82,21 @@ provide_promtool() {
     (cd "$prefix" && apt-get download -qq prometheus 2>/dev/null && dpkg -x prometheus_*.deb .) || die "put promtool on PATH"
   fi
   PATH=$PATH:$prefix/usr/bin
+}
+
+# Unpacked, because Debian's package would run at the next boot of this machine.
+provide_cloud_init() {
+  local prefix=$tools/cloud-init
+  /usr/bin/python3 -c 'import configobj, jinja2, jsonpatch, jsonschema, requests, yaml' 2>/dev/null ||
+    install_debian python3-{configobj,jinja2,jsonpatch,jsonschema,requests,yaml}
+  command -v cloud-init >/dev/null && return
+  if [[ ! -x $prefix/usr/bin/cloud-init ]]; then
+    mkdir -p "$prefix"
+    apt-get update -qq >&2 || true
+    (cd "$prefix" && apt-get download -qq cloud-init 2>/dev/null && dpkg -x cloud-init_*.deb .) || die "put cloud-init on PATH"
+  fi
+  PATH=$PATH:$prefix/usr/bin
+  export PYTHONPATH=$prefix/usr/lib/python3/dist-packages
 }
 
 provide_talosctl() { provide_conda talosctl talosctl=1.12.6; }

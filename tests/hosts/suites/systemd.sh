@@ -6,6 +6,7 @@
 root=$work/host
 server=/var/lib/rancher/k3s/server
 certificate=$server/tls/client-k3s-cloud-controller
+address_drop_in=/etc/rancher/k3s/config.yaml.d/91-hccmd-address.yaml
 deb=hccmd_$(project_version)_$(go_architecture "$(uname -m)").deb
 
 boot() {
@@ -53,6 +54,7 @@ current_certificate_is_used() {
 }
 
 start_hetzner
+add_private_interface enp7s0
 boot
 
 host dpkg --install "/release/$deb" >dpkg.log
@@ -63,6 +65,10 @@ prints '^enabled$' property UnitFileState
 await 10 prints 'waiting.*(kubeconfig|credentials)' property StatusText
 pid=$(property MainPID)
 passed "installed before k3s, the service is active and says: $(property StatusText)"
+
+prints '^node-ip: "10.0.0.11"$' cat "$root$address_drop_in"
+prints '^flannel-iface: "enp7s0"$' cat "$root$address_drop_in"
+passed "k3s is told the address from the metadata service, and the interface that has its MAC address"
 
 host systemd-analyze security --threshold=20 hccmd >security.log
 prints '^CapEff:\s0+$' host cat "/proc/$pid/status"
