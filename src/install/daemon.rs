@@ -1,6 +1,6 @@
 //! The settings that the daemon will run with, and those that the installer's variables ask for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::config::{self, CONFIG, Config, Entries};
 use super::host::Host;
@@ -28,7 +28,7 @@ pub struct Daemon {
     /// Where the installer finds the metadata service. Its own variable counts even if it is not saved.
     pub lookup: Settings,
     origins: loader::Origins,
-    unused: Vec<String>,
+    doubts: Vec<String>,
 }
 
 impl Daemon {
@@ -41,7 +41,9 @@ impl Daemon {
             file = Some(host.locate(CONFIG));
             given.clear();
         }
-        variables::merge_file(&mut given, &host.read_typed_text(ENVIRONMENT)?.unwrap_or_default());
+        let environment = host.read_typed_text(ENVIRONMENT)?.unwrap_or_default();
+        let misread = variables::merge_file(&mut given, &environment);
+        daemon.doubts.extend(misread.iter().map(|line| line.advice(Path::new(ENVIRONMENT))));
         let effective = load(file, settings_among(given))?;
         if daemon.lookup.metadata_endpoint.is_none() {
             daemon.lookup = effective.settings.clone();
@@ -68,16 +70,16 @@ impl Daemon {
             asked.push(Asked { variable, key, value });
         }
 
-        let mut unused = loaded.warnings;
+        let mut doubts = loaded.warnings;
         for name in given.keys() {
             let is_used = asked.iter().any(|asked| asked.variable == *name);
-            let is_explained = unused.iter().any(|warning| warning.starts_with(&format!("{name} ")));
+            let is_explained = doubts.iter().any(|warning| warning.starts_with(&format!("{name} ")));
             if !is_used && !is_explained {
-                unused.push(format!("{name} sets nothing in hccmd, and is not saved"));
+                doubts.push(format!("{name} sets nothing in hccmd, and is not saved"));
             }
         }
         let lookup = loaded.settings.clone();
-        Ok(Self { settings: loaded.settings, asked, lookup, origins: loaded.origins, unused })
+        Ok(Self { settings: loaded.settings, asked, lookup, origins: loaded.origins, doubts })
     }
 
     pub fn is_set(&self, key: &str) -> bool {
@@ -97,7 +99,7 @@ impl Daemon {
         if !saved.is_empty() {
             notes.push(format!("{CONFIG} takes these from the environment: {}", saved.join(", ")));
         }
-        notes.extend_from_slice(&self.unused);
+        notes.extend_from_slice(&self.doubts);
     }
 
     /// An existing configuration is the operator's, so they are told what it lacks.
@@ -111,7 +113,7 @@ impl Daemon {
                 ));
             }
         }
-        notes.extend_from_slice(&self.unused);
+        notes.extend_from_slice(&self.doubts);
     }
 }
 

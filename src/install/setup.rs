@@ -72,6 +72,11 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
     note_doubts(&mut plan, &k3s, &operators, &data_dir);
     if role == Role::Server {
         service::plan_setup(&mut plan, host)?;
+    } else if host.has(TOKEN) {
+        plan.notes.push(format!(
+            "an agent needs no {TOKEN}; `hccmd uninstall k3s --purge --keep-k3s-config` removes it and the \
+             service"
+        ));
     }
     Ok(plan)
 }
@@ -122,12 +127,9 @@ fn note_doubts(plan: &mut Plan, k3s: &K3s, operators: &Flags, data_dir: &Path) {
             config::DATA_DIR
         ));
     }
-    for (file, name) in &unit.exported {
-        if name == "K3S_CONFIG_FILE" || flags::VARIABLES.iter().any(|(variable, _)| variable == name) {
-            plan.notes.push(format!(
-                "systemd skips `export {name}` in {}; remove the word `export`, or k3s will not get {name}",
-                file.display()
-            ));
+    for (file, line) in &unit.misread {
+        if line.name == "K3S_CONFIG_FILE" || flags::VARIABLES.iter().any(|(name, _)| *name == line.name) {
+            plan.notes.push(line.advice(file));
         }
     }
 }

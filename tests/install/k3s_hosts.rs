@@ -57,6 +57,8 @@ fn environment_files_and_overrides_of_the_unit_are_followed() {
         (ENVIRONMENT, "K3S_CONFIG_FILE='/etc/site/k3s.yaml'\n"),
         (ENVIRONMENT, "\u{feff}K3S_CONFIG_FILE = \"/etc/site/k3s.yaml\" \r\n#K3S_CONFIG_FILE=/old\r\n"),
         (ENVIRONMENT, "export K3S_CONFIG_FILE=/etc/site/k3s.yaml"),
+        (ENVIRONMENT, "A=1\rK3S_CONFIG_FILE=/etc/site/k3s.yaml\r"),
+        (ENVIRONMENT, "K3S_CONFIG_FILE='/etc/site/k3s.yaml'  # the site's\n"),
         ("/etc/default/k3s", "K3S_CONFIG_FILE=/etc/site/k3s.yaml\n"),
         (OVERRIDE, "[Service]\nExecStart=\nExecStart=/bin/k3s server -c /etc/site/k3s.yaml\n"),
     ];
@@ -200,4 +202,25 @@ fn a_configuration_that_the_daemon_would_refuse_is_not_restarted_into() {
     let image = SystemImage::packaged();
     image.write(CONFIG, "[load_balancers]\nenabeld = false\n");
     image.refuse(&[], "did you mean load_balancers.enabled?");
+}
+
+#[test]
+fn a_line_that_systemd_would_misread_is_pointed_out() {
+    let image = SystemImage::packaged();
+    image.write(K3S_UNIT, &unit_with_environment(&[]));
+    image.write(ENVIRONMENT, "K3S_DATA_DIR=/srv/k3s # the large disk\n");
+    image.write("/etc/hccmd/environment", "export HTTPS_PROXY=http://localhost\nNOTE='a # b'\n");
+    let output = image.install(&[]);
+    assert_says(&output, &format!("misreads K3S_DATA_DIR in {ENVIRONMENT}; move the comment"));
+    assert_says(&output, "misreads HTTPS_PROXY in /etc/hccmd/environment; remove the word `export`");
+    assert!(!output.contains("NOTE"), "{output}");
+}
+
+#[test]
+fn a_token_that_was_put_on_an_agent_is_pointed_out() {
+    let image = SystemImage::packaged();
+    image.install(&[]);
+    assert_says(&image.install(&["--agent"]), "an agent needs no /etc/hccmd/token");
+    image.uninstall(&["--purge", "--keep-k3s-config"]);
+    assert_eq!(image.install(&["--agent"]), "nothing to change\n");
 }

@@ -41,6 +41,18 @@ impl DropIn {
         self.node_ips.is_empty() && self.flannel_interface.is_none() && self.kubelet_ips.is_empty()
     }
 
+    pub fn as_flags(&self) -> String {
+        let mut flags = Vec::new();
+        if !self.node_ips.is_empty() {
+            flags.push(format!("--node-ip={}", joined(&self.node_ips)));
+        }
+        flags.extend(self.flannel_interface.iter().map(|name| format!("--flannel-iface={name}")));
+        if !self.kubelet_ips.is_empty() {
+            flags.push(format!("--kubelet-arg=node-ip={}", joined(&self.kubelet_ips)));
+        }
+        flags.join(" ")
+    }
+
     pub fn render(&self) -> String {
         // A JSON string is YAML, and stays text whatever it holds.
         let quoted = |text: &str| Value::from(text).to_string();

@@ -1,7 +1,7 @@
 //! Plans k3s's `node-ip` and `flannel-iface`.
 //!
 //! k3s signs the kubelet's certificate only for the addresses that it is told of, so a Node can use its
-//! private one only if k3s knows it. Once k3s has run, only `--node-ip` moves the address.
+//! private one only if k3s knows it. Once k3s has run, the address moves only on request.
 
 mod discovery;
 mod drop_in;
@@ -58,11 +58,8 @@ impl Addressing<'_> {
         if stack.is_dual() && self.role == Role::Server {
             plan.notes.push("the cluster is dual-stack; install its agents with --agent --dual-stack".into());
         }
-        let lines = wanted.render();
-        let settings: Vec<&str> =
-            lines.lines().filter(|line| !line.starts_with('#')).map(str::trim).collect();
-        plan.notes.push(format!("k3s is told {}", settings.join(" ")));
-        managed::plan_write(plan, self.host, &path, &lines)
+        plan.notes.push(format!("k3s is told {}", wanted.as_flags()));
+        managed::plan_write(plan, self.host, &path, &wanted.render())
     }
 
     fn path(&self) -> PathBuf {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Role;
-use super::variables::{self, Variables};
+use super::variables::{self, Misread, Variables};
 use crate::install::Error;
 use crate::install::host::Host;
 
@@ -23,8 +23,8 @@ pub struct Unit {
     pub role: Role,
     pub arguments: Vec<String>,
     pub variables: Variables,
-    /// Each environment file, with a variable that it sets after `export`.
-    pub exported: Vec<(PathBuf, String)>,
+    /// Each with its environment file.
+    pub misread: Vec<(PathBuf, Misread)>,
 }
 
 impl Unit {
@@ -62,11 +62,11 @@ impl Unit {
             return Ok(None);
         }
 
-        let mut exported = Vec::new();
+        let mut misread = Vec::new();
         for path in &service.environment_files {
             let file = host.read_typed_text(path)?.unwrap_or_default();
-            let names = variables::merge_file(&mut service.variables, &file);
-            exported.extend(names.into_iter().map(|name| (path.clone(), name)));
+            let lines = variables::merge_file(&mut service.variables, &file);
+            misread.extend(lines.into_iter().map(|line| (path.clone(), line)));
         }
         let arguments = service.arguments_of_k3s();
         // A wrapper script hides the command, which leaves the names of k3s's install script.
@@ -76,7 +76,7 @@ impl Unit {
             (None, "k3s-agent.service") => Role::Agent,
             (None, _) => return Ok(None),
         };
-        Ok(Some(Self { name: name.into(), role, arguments, variables: service.variables, exported }))
+        Ok(Some(Self { name: name.into(), role, arguments, variables: service.variables, misread }))
     }
 }
 

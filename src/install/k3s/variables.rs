@@ -1,6 +1,7 @@
 //! Environment files, and the variables in a command line.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::config::text;
 
@@ -23,28 +24,50 @@ pub fn assign(variables: &mut Variables, name: &str, value: &str) {
     }
 }
 
-/// Returns the names that were written after `export`, which systemd does not understand.
-pub fn merge_file(variables: &mut Variables, file: &str) -> Vec<String> {
-    let mut exported = Vec::new();
+/// A line that is read here as a shell would, and as its writer meant it, but not by systemd.
+pub struct Misread {
+    pub name: String,
+    remedy: &'static str,
+}
+
+impl Misread {
+    pub fn advice(&self, file: &Path) -> String {
+        format!("systemd misreads {} in {}; {}", self.name, file.display(), self.remedy)
+    }
+}
+
+pub fn merge_file(variables: &mut Variables, file: &str) -> Vec<Misread> {
+    let mut misread = Vec::new();
     for line in logical_lines(file) {
         let Some((left, value)) = line.split_once('=') else { continue };
         let name = match left.split_whitespace().collect::<Vec<&str>>()[..] {
             [name] => name,
             ["export", name] => {
-                exported.push(name.to_owned());
+                misread.push(Misread { name: name.into(), remedy: "remove the word `export`" });
                 name
             }
             _ => continue,
         };
-        assign(variables, name, unquoted(value));
+        let uncommented = before_comment(value);
+        if uncommented.is_some() {
+            misread.push(Misread { name: name.into(), remedy: "move the comment to a line of its own" });
+        }
+        assign(variables, name, unquoted(uncommented.unwrap_or(value)));
     }
-    exported
+    misread
+}
+
+fn before_comment(value: &str) -> Option<&str> {
+    let mut starts = value.match_indices('#').map(|(index, _)| &value[..index]);
+    let is_outside_quotes = |start: &str| shlex::split(start).is_some();
+    starts.find(|start| start.ends_with(char::is_whitespace) && is_outside_quotes(start))
 }
 
 /// The lines of a unit or an environment file, with continued ones joined and comments dropped.
 pub fn logical_lines(file: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let mut current = String::new();
+    let file = file.replace("\r\n", "\n").replace('\r', "\n");
     for line in file.lines().map(text::clean).filter(|line| !line.starts_with(['#', ';'])) {
         match line.strip_suffix('\\') {
             Some(start) => current += &format!("{start} "),
