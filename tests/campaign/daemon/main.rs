@@ -15,7 +15,7 @@ use self::stage::Real;
 
 const QUICK: std::ops::Range<u64> = 0..6;
 /// A history mostly waits, but each one that is running holds an API server in memory.
-const AT_ONCE: usize = 3;
+const AT_ONCE: usize = 4;
 
 #[tokio::main(flavor = "current_thread")]
 async fn run(seed: u64) {

@@ -11,7 +11,7 @@ use campaign::{
     Writes, text,
 };
 use hetzner_simulator::{Api, Behaviour, Effect, EffectsShow, Options, Simulator};
-use rig::{CONTROLLER_USER, Daemon, Proxy, Signal, World, eventually, within};
+use rig::{CONTROLLER_USER, Daemon, KubeWrite, Proxy, Signal, World, eventually, within};
 use serde_json::{Value, json};
 
 use crate::rights::{self, Revoked};
@@ -46,6 +46,8 @@ pub struct Real {
     settings: Vec<(&'static str, String)>,
     has_robot: bool,
     revoked: Option<Revoked>,
+    /// A restore takes Events away, and the next process rightly sends them again.
+    has_lost_events: bool,
     crash_at_write: Option<usize>,
     /// The write to Kubernetes after which the connections break.
     break_at_write: Option<usize>,
@@ -108,6 +110,7 @@ impl Real {
             settings,
             has_robot: history.has(Theme::Robot),
             revoked: None,
+            has_lost_events: false,
             crash_at_write: None,
             break_at_write: None,
             cut_until: None,
@@ -270,6 +273,7 @@ impl Stage for Real {
     async fn restore_etcd(&mut self) {
         self.world.stop_api_server();
         self.world.restore_etcd();
+        self.has_lost_events = true;
         self.world.start_api_server().await;
     }
 
@@ -384,8 +388,9 @@ impl Stage for Real {
             std::mem::replace(&mut self.reported, (hetzner.len(), kubernetes.len()));
         let hetzner = hetzner.into_iter().skip(old_hetzner);
         // A new process offers each standing warning again, and the API server turns it down by its name.
-        let kubernetes =
-            kubernetes.iter().skip(old_kubernetes).filter(|one| one.resource != "events" || one.code != 409);
+        let is_repeat =
+            |one: &KubeWrite| one.resource == "events" && (one.code == 409 || self.has_lost_events);
+        let kubernetes = kubernetes.iter().skip(old_kubernetes).filter(|one| !is_repeat(one));
         let twin_token = Some(self.hetzner().other_project_token());
         let project = |token: Option<String>| if token == twin_token { Project::Twin } else { Project::Ours };
         Writes {
