@@ -1,4 +1,6 @@
-//! etcd goes back to a backup, and resource versions with it.
+//! The datastore goes back to a backup, and resource versions with it.
+
+use rig::Datastore;
 
 use super::{pods::*, until_ready, until_unready};
 use crate::support::*;
@@ -79,16 +81,25 @@ async fn a_restore_is_noticed_although_its_versions_have_overtaken_ours() {
 }
 
 #[tokio::test]
-async fn a_restore_under_a_running_api_server_is_worked_around_and_reported() {
+async fn a_restore_under_a_running_api_server_is_worked_around_and_a_stale_cache_is_reported() {
     let (cluster, daemon) = past_a_backup().await;
     cluster.restore_etcd();
     eventually("etcd is back", async || cluster.kube.status_of("GET", "/api/v1/nodes/n1", None).await == 200)
         .await;
     cluster.join(2).await;
     cluster.initialised("n2").await;
-    until_unready(&daemon, "etcd was restored under a running API server").await;
 
-    cluster.stop_api_server();
-    cluster.start_api_server().await;
+    match cluster.datastore() {
+        Datastore::Etcd => {
+            until_unready(&daemon, "etcd was restored under a running API server").await;
+            cluster.stop_api_server();
+            cluster.start_api_server().await;
+        }
+        // The API server refills its cache by itself, so hccmd must not ask for a restart.
+        Datastore::Kine => {
+            let cached = cluster.kube.get("/api/v1/nodes/n1?resourceVersion=0").await.unwrap();
+            assert_eq!(cached["metadata"]["annotations"]["count"], Value::Null);
+        }
+    }
     until_ready(&daemon).await;
 }

@@ -1,6 +1,7 @@
 //! Runs hccmd against a real etcd and kube-apiserver and a simulated Hetzner, for the end-to-end
 //! tests and the demo. It needs no root, uses only loopback, and leaves no process or scratch file
-//! behind. Start at [`World`].
+//! behind. Start at [`World`]. `RIG_KUBERNETES` chooses another version, and `RIG_DATASTORE=kine`
+//! puts kine wherever etcd is named.
 //!
 //! Helpers panic with a message instead of returning errors.
 
@@ -28,6 +29,6 @@ pub use kube::{CLOUD_TAINT, Event, Kube, NodeSpec, ServiceSpec};
 pub use launch::{Finished, Launch};
 pub use nix::sys::signal::Signal;
 pub use proxy::Proxy;
-pub use tools::Tools;
+pub use tools::{Datastore, Tools};
 pub use wait::{Outcome, eventually, within};
 pub use world::World;

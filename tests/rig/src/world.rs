@@ -15,6 +15,7 @@ use crate::kube::{Kube, or_panic};
 use crate::launch::Launch;
 use crate::proxy::Proxy;
 use crate::sandbox::Sandbox;
+use crate::tools::Datastore;
 use crate::wait::{PATIENCE, within};
 
 const QUIET_PERIOD: Duration = Duration::from_secs(1);
@@ -107,6 +108,10 @@ impl World {
     /// Whoever uses its kubeconfig has hccmd's rights.
     pub async fn api_gateway(&self) -> Gateway {
         or_panic(Gateway::start(self.kube_as(CONTROLLER_USER), self.dir()).await)
+    }
+
+    pub fn datastore(&self) -> Datastore {
+        self.plane.datastore()
     }
 
     pub fn back_up_etcd(&self) {

@@ -1,6 +1,7 @@
-//! A real etcd and kube-apiserver on loopback, with no other part of Kubernetes.
+//! A real etcd, or kine, and kube-apiserver on loopback, with no other part of Kubernetes.
 
 pub(crate) mod audit;
+mod datastore;
 pub(crate) mod pki;
 pub(crate) mod pool;
 mod reset;
@@ -19,7 +20,7 @@ use crate::kube::Kube;
 use crate::port::Port;
 use crate::process::Process;
 use crate::sandbox::Sandbox;
-use crate::tools::Tools;
+use crate::tools::{Datastore, Tools};
 use crate::wait::within;
 use pki::{Authority, Credential, write_private};
 
@@ -79,7 +80,7 @@ impl ControlPlane {
         let etcd_ports = [Port::claim(), Port::claim()];
         Ok(Self {
             api_server: Mutex::new(None),
-            etcd: Mutex::new(spawn_etcd(tools, &sandbox, &etcd_ports)?),
+            etcd: Mutex::new(datastore::spawn(tools, &sandbox, &etcd_ports)?),
             sandbox,
             api_port: Port::claim(),
             etcd_ports,
@@ -97,7 +98,7 @@ impl ControlPlane {
         let api_server = self.spawn_api_server()?;
         let kube = self.client(&self.admin)?;
         let outcome = within(START_LIMIT, async || {
-            for (name, process) in [("etcd", &*self.etcd()), ("kube-apiserver", &api_server)] {
+            for (name, process) in [("the datastore", &*self.etcd()), ("kube-apiserver", &api_server)] {
                 if let Some(status) = process.status() {
                     return Some(Err(anyhow::anyhow!("{name} ended ({status}):\n{}", process.last_words())));
                 }
@@ -124,7 +125,7 @@ impl ControlPlane {
     pub fn back_up_etcd(&self) -> Result<()> {
         let etcd = self.etcd();
         etcd.signal(Signal::SIGSTOP);
-        let copied = self.copy("etcd", "etcd-backup");
+        let copied = self.copy(datastore::DATA, "backup");
         etcd.signal(Signal::SIGCONT);
         copied
     }
@@ -133,9 +134,9 @@ impl ControlPlane {
     pub fn restore_etcd(&self) -> Result<()> {
         let mut etcd = self.etcd();
         etcd.kill();
-        std::fs::remove_dir_all(self.sandbox.dir().join("etcd"))?;
-        self.copy("etcd-backup", "etcd")?;
-        *etcd = spawn_etcd(self.tools, &self.sandbox, &self.etcd_ports)?;
+        std::fs::remove_dir_all(self.sandbox.dir().join(datastore::DATA))?;
+        self.copy("backup", datastore::DATA)?;
+        *etcd = datastore::spawn(self.tools, &self.sandbox, &self.etcd_ports)?;
         Ok(())
     }
 
@@ -147,6 +148,10 @@ impl ControlPlane {
 
     fn etcd(&self) -> MutexGuard<'_, Process> {
         self.etcd.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn datastore(&self) -> Datastore {
+        self.tools.datastore
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -201,21 +206,4 @@ impl ControlPlane {
         ]);
         Process::spawn(&mut command, &self.sandbox.dir().join("kube-apiserver.log"))
     }
-}
-
-fn spawn_etcd(tools: &Tools, sandbox: &Sandbox, ports: &[Port; 2]) -> Result<Process> {
-    let [client, peer] = ports.each_ref().map(|port| format!("http://{}", port.address()));
-    let mut command = sandbox.group().command(&tools.etcd);
-    command.env_clear().current_dir(sandbox.dir());
-    // As variables, which a version that lacks them ignores. etcd 3.4 needs the second on Arm.
-    command.env("ETCD_UNSAFE_NO_FSYNC", "true").env("ETCD_UNSUPPORTED_ARCH", "arm64");
-    command.args([
-        "--data-dir=etcd".into(),
-        format!("--listen-client-urls={client}"),
-        format!("--advertise-client-urls={client}"),
-        format!("--listen-peer-urls={peer}"),
-        format!("--initial-advertise-peer-urls={peer}"),
-        format!("--initial-cluster=default={peer}"),
-    ]);
-    Process::spawn(&mut command, &sandbox.dir().join("etcd.log"))
 }

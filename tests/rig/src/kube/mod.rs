@@ -88,8 +88,13 @@ impl Kube {
     }
 
     pub(crate) async fn try_list(&self, path: &str) -> Result<Vec<Value>> {
-        let items = self.send(Method::GET, path, None).await?.get_mut("items").map(Value::take);
-        serde_json::from_value(items.unwrap_or_default()).with_context(|| format!("{path} is not a list"))
+        let mut list = self.send(Method::GET, path, None).await?;
+        let is_list = list["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        match list.get_mut("items").map(Value::take).unwrap_or_default() {
+            // Kubernetes 1.30 leaves `items` out of the empty lists of some kinds.
+            Value::Null if is_list => Ok(Vec::new()),
+            items => serde_json::from_value(items).with_context(|| format!("{path} is not a list")),
+        }
     }
 
     pub(crate) async fn apply(&self, object: &Value) -> Result<()> {

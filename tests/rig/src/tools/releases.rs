@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use aws_lc_rs::digest;
 use reqwest::{Certificate, Client, Response};
 
-use super::{KUBERNETES_VERSION, Tool, progress};
+use super::{Tool, progress};
 use crate::http;
 use crate::sandbox::Sandbox;
 
@@ -45,7 +45,7 @@ impl Releases {
     }
 
     /// Returns the program, as a file in `staging`.
-    pub async fn download(&self, tool: Tool, staging: &Sandbox) -> Result<PathBuf> {
+    pub async fn download(&self, tool: Tool, kubernetes: &str, staging: &Sandbox) -> Result<PathBuf> {
         let architecture = match self.architecture {
             "x86_64" => "amd64",
             "aarch64" => "arm64",
@@ -55,7 +55,7 @@ impl Releases {
             return self.download_etcd(architecture, staging).await;
         }
         let name = tool.name();
-        let base = format!("{}/v{KUBERNETES_VERSION}/bin/linux/{architecture}", self.kubernetes_url);
+        let base = format!("{}/v{kubernetes}/bin/linux/{architecture}", self.kubernetes_url);
         self.download_verified(&base, name, &format!("{name}.sha256"), staging.dir()).await
     }
 

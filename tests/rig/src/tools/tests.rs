@@ -11,6 +11,7 @@ use futures::{StreamExt, stream};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 
+use super::choice::DEFAULT_KUBERNETES;
 use super::releases::ETCD_VERSION;
 use super::*;
 use crate::http;
@@ -31,7 +32,7 @@ impl Mirror {
         let publish = format!(
             r#"mkdir -p bin v{ETCD_VERSION}
             for arch in amd64 arm64; do
-                dir=v{KUBERNETES_VERSION}/bin/linux/$arch release=etcd-v{ETCD_VERSION}-linux-$arch
+                dir=v{DEFAULT_KUBERNETES}/bin/linux/$arch release=etcd-v{ETCD_VERSION}-linux-$arch
                 mkdir -p $dir $release
                 for name in kube-apiserver kubectl; do
                     printf "$name $arch" >$dir/$name
@@ -59,8 +60,9 @@ impl Mirror {
 
     fn sources(&self, architecture: &'static str) -> Sources {
         Sources {
+            choice: Choice::default(),
             search_path: vec![self.dir.path().join("bin")],
-            cache: self.dir.path().join(architecture),
+            cache_root: self.dir.path().join("cache"),
             releases: Releases {
                 client: http::loopback_client().build().unwrap(),
                 kubernetes_url: self.url.clone(),
@@ -71,7 +73,7 @@ impl Mirror {
     }
 
     fn kubectl(&self) -> PathBuf {
-        self.dir.path().join(format!("v{KUBERNETES_VERSION}/bin/linux/amd64/kubectl"))
+        self.dir.path().join(format!("v{DEFAULT_KUBERNETES}/bin/linux/amd64/kubectl"))
     }
 
     /// Written by a child, as a file that this process had open for writing may not be runnable yet.
@@ -99,7 +101,7 @@ fn contents(tools: &Tools) -> [String; 3] {
 }
 
 fn cached(sources: &Sources) -> Vec<String> {
-    let entries = fs::read_dir(&sources.cache).unwrap();
+    let entries = fs::read_dir(sources.cache()).unwrap();
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.retain(|name| name != ".lock");
     names.sort();
@@ -177,4 +179,49 @@ async fn downloads_stand_in_for_a_failing_micromamba() {
     let mirror = Mirror::start().await;
     mirror.put_on_path("micromamba", "exit 1");
     assert_eq!(contents(&mirror.sources("x86_64").locate().await.unwrap())[0], "etcd amd64");
+}
+
+#[tokio::test]
+async fn a_chosen_version_is_fetched_whatever_is_on_the_path_or_cached() {
+    let mirror = Mirror::start().await;
+    let mut sources = mirror.sources("x86_64");
+    sources.locate().await.unwrap();
+    mirror.put_on_path("kube-apiserver", "");
+    sources.choice = Choice::parse(Some("v1.30.3"), None).unwrap();
+    let error = failure(&sources).await;
+    assert!(error.contains("/v1.30.3/") && error.contains("put it in "), "{error}");
+
+    mirror.put_on_path(
+        "micromamba",
+        r#"while [ "$1" != --prefix ]; do shift; done
+        PATH=/usr/bin:/bin && mkdir -p "$2/bin" && cd "$2/bin" && printf %s "$*" | tee kube-apiserver kubectl"#,
+    );
+    let [_, api_server, _] = contents(&sources.locate().await.unwrap());
+    assert!(api_server.ends_with("kubernetes-server=1.30.3 kubernetes-client=1.30.3"), "{api_server}");
+}
+
+#[tokio::test]
+async fn kine_is_built_once_and_etcd_is_then_not_fetched() {
+    let mirror = Mirror::start().await;
+    let mut sources = mirror.sources("x86_64");
+    sources.choice = Choice::parse(None, Some("kine")).unwrap();
+    assert!(failure(&sources).await.contains("install Go"));
+    mirror.put_on_path("go", "echo no C compiler; exit 1");
+    assert!(failure(&sources).await.contains("no C compiler"));
+
+    mirror.put_on_path("go", r#"printf %s "$*" >"$GOBIN/kine""#);
+    let tools = sources.locate().await.unwrap();
+    assert_eq!(contents(&tools)[0], format!("install github.com/k3s-io/kine@v{}", go::KINE_VERSION));
+    assert_eq!(cached(&sources), ["kube-apiserver", "kubectl"]);
+    mirror.put_on_path("go", "exit 1");
+    assert_eq!(sources.locate().await.unwrap(), tools);
+}
+
+#[test]
+fn a_choice_that_cannot_be_honoured_is_refused() {
+    for version in ["1.30", "latest", "1.30.", "../1.30.3"] {
+        let error = Choice::parse(Some(version), None).unwrap_err().to_string();
+        assert!(error.contains("RIG_KUBERNETES") && error.contains("such as 1.30.3"), "{error}");
+    }
+    assert!(Choice::parse(None, Some("sqlite")).unwrap_err().to_string().contains("etcd or kine"));
 }
