@@ -21,12 +21,18 @@ add_plain_image() {
   }'
 }
 
-# add_extension_image ARCH BINARY WORK
-add_extension_image() {
-  local root=$3/root-$1 source=$repository/talos-extension
-  install -D -m 0755 "$2" "$root/rootfs/usr/local/lib/containers/hccmd/hccmd"
+# stage_extension BINARY ROOT
+stage_extension() {
+  local root=$2 source=$repository/talos-extension
+  install -D -m 0755 "$1" "$root/rootfs/usr/local/lib/containers/hccmd/hccmd"
   install -D -m 0644 -t "$root/rootfs/usr/local/etc/containers" "$source/hccmd.yaml"
   install -m 0644 -t "$root" "$source/manifest.yaml"
+}
+
+# add_extension_image ARCH BINARY WORK
+add_extension_image() {
+  local root=$3/root-$1
+  stage_extension "$2" "$root"
   add_image "$1" "$root" "$3" '{}'
 }
 

@@ -12,7 +12,7 @@ configFiles:
       # network = "kubernetes"
 
       [routes]
-      # Must equal the IPv4 range in cluster.network.podSubnets.
+      # Must equal the IPv4 range in this machine config's podSubnets.
       cluster_cidr = "10.244.0.0/16"
 ---
 cluster:
