@@ -4,7 +4,7 @@
 # Kubernetes 1.34 and 1.35 need these API server flags:
 #   --feature-gates=MutatingAdmissionPolicy=true
 #   --runtime-config=admissionregistration.k8s.io/v1beta1=true
-# From 1.36, change both apiVersions below to admissionregistration.k8s.io/v1 instead.
+# From 1.36, use readiness-gate-policy-v1.yaml, which needs neither.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:

@@ -98,3 +98,14 @@ async fn alerts_and_panels_use_only_metrics_and_labels_that_are_exported() {
         assert!(words(&outside_quotes).iter().all(is_known), "{expression}\n{exported}");
     }
 }
+
+#[test]
+fn the_two_admission_policies_differ_only_in_their_api_version() {
+    let beta = include_str!("../../k3s-manifests/extras/readiness-gate-policy.yaml");
+    let stable = include_str!("../../k3s-manifests/extras/readiness-gate-policy-v1.yaml");
+    let mut expected: Vec<Value> = serde_saphyr::from_multiple(beta).unwrap();
+    for object in &mut expected {
+        object["apiVersion"] = json!("admissionregistration.k8s.io/v1");
+    }
+    assert_eq!(serde_saphyr::from_multiple::<Value>(stable).unwrap(), expected);
+}
