@@ -6,7 +6,7 @@ build_image() {
   local staging layer architecture
   staging=$(mktemp -d)
   install -D "$1" "$staging/root/bin/backend"
-  install -D "$(command -v sleep)" "$staging/root/bin/sleep"
+  install "$(type -P sleep)" "$(type -P echo)" "$staging/root/bin"
   ldd "$staging"/root/bin/* | grep -Eo '/[^ ]+\.so[^ ]*' | sort -u |
     xargs cp --dereference --parents --target-directory "$staging/root"
   tar -C "$staging/root" -cf "$staging/layer.tar" .
