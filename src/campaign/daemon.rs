@@ -156,7 +156,7 @@ impl Daemon {
             Task::Reading(source, began, result) => self.state.take_reading(source, began, result, world.now),
             Task::Job(run) if run.is_over() => {
                 let trouble = self.state.take_report(&run.job, run.report, world.now);
-                self.troubled.extend(trouble.map(|notice| notice.object.uid.0));
+                self.troubled.extend(trouble.into_iter().map(|notice| notice.object.uid.0));
             }
             Task::Job(mut run) => {
                 run.take_step(world, &mut self.ledger);

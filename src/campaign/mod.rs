@@ -47,6 +47,27 @@ fn histories_that_found_faults_pass() {
 }
 
 #[test]
+fn themed_histories_that_found_faults_pass() {
+    for (seed, situation) in [
+        (52, "a cluster of Robot servers deletes its last load balancer"),
+        (58, "a copy stands in a helper's place"),
+        (211, "a Robot server and its Node are replaced under the same name"),
+        (255, "another namespace joins a load balancer that its host is leaving"),
+        (293, "a restart meets a gate that cannot open"),
+        (303, "a restart meets the target of a rebuilt server"),
+        (308, "a move is reverted to a load balancer that cannot serve one port"),
+        (507, "a Service is deleted while it moves"),
+        (791, "a stranger takes the gateway of a Node that has lost its server"),
+        (851, "a restart meets the held target of a Node with k3s's provider ID"),
+        (1082, "the first of two Services that share a load balancer cannot be written"),
+        (1636, "a restart meets policy Cluster and a Node with k3s's provider ID"),
+    ] {
+        let verdict = run(&History::generate(seed), false).0;
+        assert_eq!(verdict.map_err(|violation| violation.to_string()), Ok(()), "seed {seed}: {situation}");
+    }
+}
+
+#[test]
 fn the_planners_survive_every_history() {
     let seeds = campaign::seeds(QUICK);
     let mut failures = BTreeMap::<&str, Vec<u64>>::new();

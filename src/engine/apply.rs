@@ -44,8 +44,8 @@ pub struct Report {
     pub slices: Vec<Update<Slice>>,
     pub pods: Vec<Update<Pod>>,
     pub notices: Vec<Notice>,
-    /// A failure that the object should hear of, if it repeats.
-    pub trouble: Option<Notice>,
+    /// A failure that the objects should hear of, if it repeats.
+    pub trouble: Vec<Notice>,
     pub writes: Vec<(Write, Outcome)>,
     /// Why the job as a whole should wait before it is tried again.
     pub failure: Option<String>,
@@ -87,7 +87,8 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
     }
     let mut run = Run { clients, report: Report::default(), versions: HashMap::new() };
     if job.is_contested {
-        run.report.trouble = job.steps.iter().find_map(|step| job.trouble(step, DOES_NOT_LAST));
+        let mut troubles = job.steps.iter().map(|step| job.trouble(step, DOES_NOT_LAST));
+        run.report.trouble = troubles.find(|notices| !notices.is_empty()).unwrap_or_default();
     }
     for step in &job.steps {
         let (result, change, object) = (run.step(step).await, step.describe(), job.subject.as_str());
@@ -112,7 +113,7 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
         run.report.trouble = match &stop {
             Stop::Failed(cause) => job.trouble(step, cause),
             Stop::Outdated(cause) if job.failures >= CONFLICTS_TOLERATED => job.trouble(step, cause),
-            Stop::Outdated(_) | Stop::Refused(_) => None,
+            Stop::Outdated(_) | Stop::Refused(_) => Vec::new(),
         };
         if job.failures > 0 && job.failures.is_multiple_of(FAILURES_PER_REMINDER) {
             run.report.notices.extend(run.report.trouble.clone());

@@ -241,7 +241,7 @@ impl Engine {
 
     fn take_report(&mut self, job: &Job, mut report: Report) {
         self.announcements.append(&mut report.notices);
-        if let Some(trouble) = self.state.take_report(job, report, Instant::now()) {
+        for trouble in self.state.take_report(job, report, Instant::now()) {
             self.recorder.warn(trouble);
         }
     }

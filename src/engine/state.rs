@@ -152,7 +152,7 @@ impl State {
     }
 
     /// Returns the job's trouble, once it has repeated.
-    pub fn take_report(&mut self, job: &Job, report: Report, now: Instant) -> Option<Notice> {
+    pub fn take_report(&mut self, job: &Job, report: Report, now: Instant) -> Vec<Notice> {
         let snapshot = &mut self.snapshot;
         report.nodes.into_iter().for_each(|update| snapshot.nodes.absorb(update, now));
         report.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
@@ -169,6 +169,6 @@ impl State {
         }
         let failures = self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
         self.outdate_plan(now);
-        report.trouble.filter(|_| failures > 1)
+        if failures > 1 { report.trouble } else { Vec::new() }
     }
 }

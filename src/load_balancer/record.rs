@@ -56,9 +56,12 @@ pub fn next(
         );
     }
     let departed = |uid: &str| Member { ports: BTreeSet::new(), ..earlier(uid).cloned().unwrap_or_default() };
+    let is_left_empty = membership.members.is_empty()
+        && membership.leavers.is_empty()
+        && membership.movers_at(Progress::Lingers).is_empty();
     // The last to move out stays listed, as the reason for what becomes of the load balancer.
     for (mover, progress) in &membership.movers {
-        if *progress == Progress::Lingers || membership.members.is_empty() && membership.leavers.is_empty() {
+        if *progress == Progress::Lingers || is_left_empty {
             members.insert(mover.uid().to_owned(), departed(mover.uid()));
         }
     }

@@ -6,6 +6,7 @@ use super::annotations::{Annotation, Annotations, CertificateType, HCCM_PREFIX, 
 use crate::{
     cluster::{
         ObjectRef,
+        helper::{self, Role},
         ledger::Record,
         service::{Service, ServicePort},
         store::Seen,
@@ -236,10 +237,8 @@ impl<'a> Request<'a> {
 
     /// Every NodePort that leads to its pods, those of its helpers included.
     pub fn node_ports(&self, snapshot: &Snapshot) -> BTreeSet<u16> {
-        let helps = |other: &&Seen<Service>| {
-            other.helping.as_ref().is_some_and(|helping| helping.owner.0 == self.uid())
-        };
-        let services = snapshot.services.iter().filter(helps).chain([self.service]);
+        let helper = |role| helper::find(&snapshot.services, self.reference(), role);
+        let services = Role::BOTH.into_iter().filter_map(helper).chain([self.service]);
         services.flat_map(|service| &service.ports).map(|port| port.node_port).collect()
     }
 

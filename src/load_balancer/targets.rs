@@ -153,14 +153,7 @@ impl<'a> Targets<'a> {
             warn_all(planner, members, UNREACHABLE, format!("Cannot target {}: {cause}", some_of(&names)));
         }
         if excluded.values().sum::<usize>() == fleet.machines.len() {
-            let reasons = join(excluded.iter().map(|(reason, count)| format!("{count} {reason}")));
-            let reasons = if reasons.is_empty() { "the cluster has none".into() } else { reasons };
-            warn_all(
-                planner,
-                members,
-                "UnAvailableLoadBalancer",
-                format!("No Node can be a target: {reasons}"),
-            );
+            warn_all(planner, members, "UnAvailableLoadBalancer", no_targets(&excluded));
         }
         targets
     }
@@ -260,13 +253,16 @@ impl<'a> Targets<'a> {
     }
 
     /// Existing targets keep their way in, and none goes for failing the selector.
-    pub fn hold(&mut self, balancer: &LoadBalancer, fleet: &Fleet<'_>, may_add: bool) {
+    pub fn hold(&mut self, balancer: &LoadBalancer, fleet: &Fleet<'a>, may_add: bool) {
         let everyone = Annotations::default();
         let staying = fleet.machines.iter().filter(|machine| exclusion(machine.node, &everyone).is_none());
-        self.spared.extend(staying.filter_map(|machine| match machine.identity.provider_id()? {
-            ProviderId::Cloud(id) => Some(TargetKey::Server(id)),
-            ProviderId::Robot(_) => None,
-        }));
+        for machine in staying {
+            if let Some(ProviderId::Cloud(id)) = machine.identity.provider_id() {
+                self.spared.insert(TargetKey::Server(id));
+            } else if matches!(machine.identity, Identity::Pending(_)) {
+                self.unidentified.push(machine.node);
+            }
+        }
         self.spares_all_ips = true;
         let is_switch =
             |target: Target| other_way(target).is_some_and(|other| balancer.targets.contains(&other));
@@ -425,6 +421,21 @@ impl<'a> Targets<'a> {
             editor.change(Change::AddTarget(new));
         }
     }
+}
+
+/// `excluded` counts the Nodes by what `exclusion` says of them.
+fn no_targets(excluded: &BTreeMap<String, usize>) -> String {
+    if excluded.is_empty() {
+        return "No Node can be a target: the cluster has none".into();
+    }
+    let reasons = join(excluded.iter().map(|(reason, count)| format!("{count} {reason}")));
+    let mut message = format!("No Node can be a target: {reasons}");
+    if excluded.keys().any(|reason| reason.contains(EXCLUDED_LABEL)) {
+        message.push_str(
+            ". To let control planes be targets, remove that label; on Talos, from the machine configuration",
+        );
+    }
+    message
 }
 
 /// False only if it fails the check of every listener.

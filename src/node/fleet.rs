@@ -18,7 +18,7 @@ use crate::{
         inventory::Presence,
         model::{RobotNumber, RobotServer, Server, ServerId, Target},
     },
-    plan::{Planner, Source},
+    plan::{Planner, Snapshot, Source},
 };
 
 pub const LOOKUP_FAILED: &str = "InstanceLookupFailed";
@@ -66,6 +66,17 @@ impl Machine<'_> {
             Target::Server { id, .. } => self.identity.provider_id() == Some(ProviderId::Cloud(id)),
             Target::Ip(ip) => self.node.has_address(ip),
         }
+    }
+
+    /// Also true while its server is still being looked for, and could be this one.
+    pub fn may_be_behind(&self, target: Target, snapshot: &Snapshot) -> bool {
+        let could_match = match (self.identity, target) {
+            (Identity::Pending(_), Target::Server { id, .. }) => {
+                snapshot.inventory.servers.get(id).is_none_or(|server| super::may_match(server, self.node))
+            }
+            _ => false,
+        };
+        could_match || self.is_behind(target)
     }
 }
 
@@ -269,7 +280,11 @@ fn by_name_and_address<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine
     } else {
         "It is left alone and is no target"
     };
-    let places = if snapshot.has_robot_login { "the Cloud project and Robot" } else { "the Cloud project" };
+    let places = if snapshot.has_robot_login {
+        "the Cloud project and Robot"
+    } else {
+        "the Cloud project, and not Robot, which needs robot.enabled (ROBOT_ENABLED) and a login"
+    };
     let message = format!(
         "{}; searched {places}. {consequence}. Name the server like the Node and report no public address but the \
          server's, or give the kubelet --provider-id; label the Node {FOREIGN_LABEL}=true if it is not at Hetzner",

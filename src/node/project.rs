@@ -264,9 +264,5 @@ pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         token_digest: snapshot.inventory.token_digest.clone(),
         servers: matched.into_iter().take(SAMPLE).collect(),
     };
-    planner.submit(Job::new(
-        "the project".into(),
-        [Claim::LoadBalancerName(String::new())],
-        vec![Step::Record(mark)],
-    ));
+    planner.submit(Job::new("the project".into(), [Claim::Project], vec![Step::Record(mark)]));
 }

@@ -41,7 +41,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
                 message: message.chars().take(MAX_MESSAGE_CHARS).collect(),
             }
         });
-        if wanted != *current {
+        if wanted != *current && !planner.kept_conditions.contains(&object.uid) {
             jobs.push(Job::on(object, vec![Step::Condition(object.clone(), wanted)]));
         }
     }

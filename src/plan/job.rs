@@ -32,6 +32,8 @@ pub enum Claim {
     /// One of a Service's helpers, or its slices.
     Helper(Uid, &'static str),
     NodeDeletion,
+    /// The ledger's note of which project is the cluster's.
+    Project,
 }
 
 /// A fresh read that must agree with the snapshot before something is destroyed.
@@ -181,18 +183,26 @@ impl Job {
         Self { audience: Some(object.clone().into()), ..self }
     }
 
-    /// The warning for one of its steps that does not succeed. `None` for Hetzner's writes, which the
-    /// planners tell of from their history, and for the ledger's.
-    pub fn trouble(&self, step: &Step, cause: &str) -> Option<Notice> {
+    /// The warnings for one of its steps that does not succeed: to the object at fault, and to all
+    /// whose steps wait behind it. None for Hetzner's writes, which the planners tell of from their
+    /// history, and for the ledger's.
+    pub fn trouble(&self, step: &Step, cause: &str) -> Vec<Notice> {
         let reason = match step {
-            Step::Hetzner(_) | Step::Record(_) | Step::Announce(_) => return None,
+            Step::Hetzner(_) | Step::Record(_) | Step::Announce(_) => return Vec::new(),
             Step::Helper(_) | Step::Gate(..) => "ZeroDowntimeUnavailable",
             Step::Verify(Check::PodRangeUnused { .. }) => "FailedToCreateRoute",
             Step::Verify(_) => "SyncLoadBalancerFailed",
             Step::Node(..) | Step::Service(..) | Step::Condition(..) => "KubernetesWriteFailed",
         };
+        let Some(first) = self.audience_of(step) else { return Vec::new() };
         let message = format!("Cannot {}: {cause}", step.purpose());
-        Some(Notice::warning(&self.audience_of(step)?, reason, message))
+        let mut notices = vec![Notice::warning(&first, reason, &message)];
+        for other in self.steps.iter().filter_map(Step::object) {
+            if notices.iter().all(|notice| notice.object != *other) {
+                notices.push(Notice::warning(other, reason, format!("It waits for {first}. {message}")));
+            }
+        }
+        notices
     }
 
     fn audience_of(&self, step: &Step) -> Option<ObjectRef> {

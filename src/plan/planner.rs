@@ -6,11 +6,11 @@ use std::{
 };
 
 use super::{
-    Job, Outcome, Snapshot, Source, Step,
+    Job, Outcome, Snapshot, Source,
     ledger_room::{self, Room},
 };
 use crate::{
-    cluster::{ObjectRef, events::Notice, pod::Selection, service::API_SERVICE},
+    cluster::{ObjectRef, Uid, events::Notice, pod::Selection, service::API_SERVICE},
     hetzner::{Priority, write::Write},
 };
 
@@ -39,6 +39,8 @@ pub struct Planner<'a> {
     pub cluster: String,
     plan: Plan,
     room: Room,
+    /// The objects whose warning condition is not to be rewritten yet.
+    pub kept_conditions: BTreeSet<Uid>,
 }
 
 const DERIVED_NAME_PREFIX: &str = "uid-";
@@ -60,6 +62,7 @@ impl<'a> Planner<'a> {
             cluster,
             plan: Plan::default(),
             room: Room::new(snapshot),
+            kept_conditions: BTreeSet::new(),
         })
     }
 

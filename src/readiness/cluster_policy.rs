@@ -74,7 +74,7 @@ fn is_a_target_leaving(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject
     let is_ours =
         |target: Target| record.origin == Origin::Created || record.targets.contains(&target.into());
     let is_kept = |target: Target| {
-        fleet.machines.iter().any(|one| one.is_behind(target) && !subject.excludes(one.node))
+        fleet.machines.iter().any(|one| one.may_be_behind(target, snapshot) && !subject.excludes(one.node))
     };
     balancer.targets.iter().any(|&target| is_ours(target) && !is_kept(target))
 }

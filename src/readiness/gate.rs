@@ -20,7 +20,7 @@ use crate::{
 const SHORTEST_POLL: Duration = Duration::from_secs(3);
 const LONGEST_POLL: Duration = Duration::from_secs(30);
 /// A gate that is this late is told of on the Service too.
-const LATE: Duration = Duration::from_secs(30);
+pub const LATE: Duration = Duration::from_secs(30);
 
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subjects: &[Subject<'_>]) {
     let snapshot = planner.snapshot;
@@ -148,7 +148,27 @@ fn wait(
     }
     let due = due_at(snapshot, subject, pod)
         .ok_or("waiting for the helper Services; the Service's Events and hccmd's log say why")?;
-    judge_from(planner, fleet, subject, pod, due)
+    let verdict = judge_from(planner, fleet, subject, pod, due);
+    match inherited_cause(subject, pod) {
+        Some(cause)
+            if !is_read_since(snapshot, due)
+                && !snapshot.read_errors.contains_key(&Source::LoadBalancers) =>
+        {
+            Err(cause.into())
+        }
+        _ => verdict,
+    }
+}
+
+/// What an earlier process said that the pod waits for. It stands until we know better.
+fn inherited_cause<'p>(subject: &Subject<'_>, pod: &'p Seen<Pod>) -> Option<&'p str> {
+    let Gate::Shut(stated) = &pod.gate else { return None };
+    let (_, rest) = stated.split_once(&format!("{}: ", subject.service.reference))?;
+    rest.split("; service/").next().filter(|_| pod.changed == pod.first_seen)
+}
+
+fn is_read_since(snapshot: &Snapshot, due: Instant) -> bool {
+    snapshot.read_at.get(&Source::LoadBalancers).is_some_and(|&read| read >= due)
 }
 
 /// Judges by a read begun at `due` or later, and polls for as long as the answer is no.
@@ -160,7 +180,7 @@ fn judge_from(
     due: Instant,
 ) -> Result<(), String> {
     let snapshot = planner.snapshot;
-    let result = if snapshot.read_at.get(&Source::LoadBalancers).is_some_and(|&read| read >= due) {
+    let result = if is_read_since(snapshot, due) {
         judge(fleet, subject, pod)
     } else {
         Err(format!("waiting for the load balancer's health checks of Node {}", pod.node))

@@ -122,9 +122,16 @@ fn service_change(
     }
     if helper.is_none()
         && let Some(namesake) = helper::namesake(&snapshot.services, owner, role)
-        && is_left_over(snapshot, namesake)
     {
-        return Some(HelperChange::DeleteService(namesake.reference.clone()));
+        if is_left_over(snapshot, namesake) {
+            return Some(HelperChange::DeleteService(namesake.reference.clone()));
+        }
+        let message = format!(
+            "Cannot make helper Service {name}: one of that name already exists, and is not this Service's. \
+             Delete or rename it"
+        );
+        planner.warn(owner, UNAVAILABLE, message);
+        return None;
     }
     Some(HelperChange::PutService {
         name,

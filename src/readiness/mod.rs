@@ -67,6 +67,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Reques
         let Some(request) = requests.iter_mut().find(|request| request.service.uid() == subject.uid()) else {
             continue;
         };
+        keep_inherited_warning(planner, subject);
         let mut may_remove_targets = false;
         if let Some(cause) = &snapshot.pod_watch_error {
             request.warn(planner, UNAVAILABLE, cause);
@@ -81,6 +82,17 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Reques
         }
     }
     gate::plan(planner, fleet, &subjects);
+}
+
+/// Faults and late gates are told only after a wait, which a new process sits out again.
+fn keep_inherited_warning(planner: &mut Planner<'_>, subject: &Subject<'_>) {
+    let settings = &planner.snapshot.settings;
+    let longest_wait = settings.detection_time.0 * 2 + settings.report_lag.0 + gate::LATE;
+    let service = subject.service;
+    let is_inherited = service.warning.0.is_some() && service.changed == service.first_seen;
+    if is_inherited && !planner.has_passed(service.first_seen + longest_wait) {
+        planner.kept_conditions.insert(service.uid().clone());
+    }
 }
 
 fn needs_helpers(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {

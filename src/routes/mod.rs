@@ -22,6 +22,7 @@ use crate::{
         write::Write,
     },
     node::{
+        ProviderId,
         fleet::{Fleet, Identity},
         network::ClusterNetwork,
     },
@@ -68,16 +69,7 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
         let state = table.provide(planner, fleet, *route, node);
         routed.extend(state.map(|state| (node.uid(), state)));
         if state != Some(false) {
-            let Route { destination, gateway } = *route;
-            claims.insert(
-                *route,
-                RouteClaim {
-                    destination,
-                    gateway,
-                    node: node.name().into(),
-                    cluster: planner.cluster.clone(),
-                },
-            );
+            claims.insert(*route, claim(planner, fleet, network, *route, node));
         }
     }
     for route in Vec::from_iter(table.unwanted.keys().copied()) {
@@ -94,10 +86,33 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
         }
     }
     let claims: Vec<RouteClaim> = claims.into_values().collect();
-    let record = (claims != recorded).then_some(Step::Record(Mark::Routes(network.id, claims)));
+    // A server that an older release did not note waits for a write that is due anyway.
+    let is_recorded = |(new, old): (&RouteClaim, &RouteClaim)| {
+        new == old || RouteClaim { server: None, ..new.clone() } == *old
+    };
+    let is_current = claims.len() == recorded.len() && claims.iter().zip(recorded).all(is_recorded);
+    let record = (!is_current).then_some(Step::Record(Mark::Routes(network.id, claims)));
     let steps = record.into_iter().chain(table.steps).collect();
     planner.submit(Job::new(format!("network/{}", network.name), [Claim::Network(network.id)], steps));
     routed
+}
+
+fn claim(
+    planner: &Planner<'_>,
+    fleet: &Fleet<'_>,
+    network: &Network,
+    route: Route,
+    node: &Seen<Node>,
+) -> RouteClaim {
+    let has_other_id = node.provider_id.as_deref().is_some_and(|id| ProviderId::parse(id).is_none());
+    let holder = || fleet.servers().find(|server| server.ip_in(network.id) == Some(route.gateway));
+    RouteClaim {
+        destination: route.destination,
+        gateway: route.gateway,
+        node: node.name().into(),
+        cluster: planner.cluster.clone(),
+        server: if has_other_id { holder().map(|server| server.id) } else { None },
+    }
 }
 
 /// Oldest Node first, so that the youngest waits when two clash or the table is full.

@@ -81,7 +81,10 @@ pub fn standing(
         (Some(claim), _) if !is_ours(planner, claim) => Standing::Stays,
         // A match can lapse, as when a list misses the server, while the Node still runs pods.
         (Some(claim), Some(Identity::Unmatched)) if planner.snapshot.nodes.get(&claim.node).is_some() => {
-            by_gateway(planner, network, route)
+            let mut servers = planner.snapshot.inventory.servers.iter();
+            let holder = servers.find(|server| server.ip_in(network.id) == Some(route.gateway));
+            let is_a_strangers = holder.zip(claim.server).is_some_and(|(holder, own)| holder.id != own);
+            if is_a_strangers { Standing::Goes(Vec::new()) } else { by_gateway(planner, network, route) }
         }
         (Some(_), Some(_)) => Standing::Goes(Vec::new()),
         (Some(claim), None) => {
