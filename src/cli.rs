@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::{
     app,
     config::{Config, Sources, flags::Flags, reference},
-    inspect::{self, Survey, doctor::doctor, explain, preview::Preview, status::status, table},
+    inspect::{self, Survey, doctor::doctor, explain, preview::Preview, settings, status::status, table},
     install,
     telemetry::logs,
 };
@@ -49,8 +49,11 @@ enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Show instead what HCCM would strip or delete if it came back
+        #[arg(long)]
+        rollback: bool,
     },
-    /// Check or show the configuration
+    /// Check, show or import the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
     /// Set this host up
@@ -67,6 +70,11 @@ enum ConfigCommand {
     Check,
     /// Show each setting and where it comes from, with secrets hidden
     Show,
+    /// Print the settings of the cluster's HCCM as a configuration file, without its secrets
+    Import {
+        /// NAMESPACE/NAME of its Deployment or DaemonSet, if the cluster has several
+        workload: Option<String>,
+    },
     /// Print a configuration file with every setting commented out
     Example,
     /// Print a JSON schema of the file, for editors
@@ -80,7 +88,9 @@ pub fn command(flags: &[Arg]) -> clap::Command {
         .into_iter()
         .fold(with_flags(Cli::command()), |top, name| top.mut_subcommand(name, with_flags));
     top.mut_subcommand("config", |config| {
-        config.mut_subcommand("check", with_flags).mut_subcommand("show", with_flags)
+        ["check", "show", "import"]
+            .into_iter()
+            .fold(config, |config, name| config.mut_subcommand(name, with_flags))
     })
 }
 
@@ -126,19 +136,26 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
                 if findings.has_fault() { FAILED } else { 0 },
             ));
         }
-        Some(Command::Plan { json }) => {
-            let preview = Preview::of(&block_on(Survey::take(&load(sources)?))?.plan);
+        Some(Command::Plan { json, rollback }) => {
+            let config = load_the_daemons(sources)?;
+            let survey = block_on(Survey::take(&config))?;
+            let provenance = settings::provenance(&config);
+            let preview = if rollback {
+                Preview::of_changes(inspect::rollback::losses(&survey).map_err(failure(FAILED))?, provenance)
+            } else {
+                Preview::of(&survey.plan, provenance)
+            };
             return Ok((
                 if json { as_json(&preview)? } else { preview.as_text() },
                 if preview.changes.is_empty() { 0 } else { HAS_CHANGES },
             ));
         }
         Some(Command::Status) => {
-            let config = load(sources)?;
+            let config = load_the_daemons(sources)?;
             block_on(async { status(&Survey::take(&config).await?).await })?
         }
         Some(Command::Explain { object }) => {
-            let config = load(sources)?;
+            let config = load_the_daemons(sources)?;
             block_on(async { explain::explain(&Survey::take(&config).await?, &object, &config.origins) })?
         }
         Some(Command::Config(ConfigCommand::Check)) => {
@@ -147,6 +164,10 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
         Some(Command::Config(ConfigCommand::Show)) => {
             let config = load(sources)?;
             table::render(["SETTING", "VALUE", "FROM"], config.origins.rows(&config.settings))
+        }
+        Some(Command::Config(ConfigCommand::Import { workload })) => {
+            let own = settings::local_without_token(sources).map_err(failure(BAD_CONFIGURATION))?;
+            block_on(inspect::import::import(&own, workload.as_deref()))?
         }
         Some(Command::Config(ConfigCommand::Example)) => reference::example(),
         Some(Command::Config(ConfigCommand::Schema)) => as_json(&reference::schema())?,
@@ -157,9 +178,22 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
 }
 
 fn load(sources: &Sources) -> Result<Config, Failure> {
-    let config = inspect::load(sources).map_err(failure(BAD_CONFIGURATION))?;
-    config.warnings.iter().for_each(|warning| drop(writeln!(io::stderr(), "hccmd: {warning}")));
+    settings::local(sources).inspect(tell_remarks).map_err(failure(BAD_CONFIGURATION))
+}
+
+fn load_the_daemons(sources: &Sources) -> Result<Config, Failure> {
+    let loaded = block_on(async { Ok::<_, String>(settings::of_the_daemon(sources).await) })?;
+    let config = loaded.inspect(tell_remarks).map_err(failure(BAD_CONFIGURATION))?;
+    tell(&format!("the settings come from {}", settings::provenance(&config)));
     Ok(config)
+}
+
+fn tell_remarks(config: &Config) {
+    config.warnings.iter().chain(&config.notes).for_each(|remark| tell(remark));
+}
+
+fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "hccmd: {line}");
 }
 
 fn as_json(value: &impl Serialize) -> Result<String, Failure> {

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_hccmd_global_optspecs
-    string join \n config= cluster-name= controllers= dry-run= kubeconfig= leader-elect= leader-elect-resource-name= leader-elect-resource-namespace= leader-elect-lease-duration= leader-elect-renew-deadline= leader-elect-retry-period= node-status-update-frequency= node-monitor-period= configure-cloud-routes= cluster-cidr= log-level= log-format= h/help V/version
+    string join \n config= cluster-name= controllers= dry-run= kubeconfig= master= leader-elect= leader-elect-resource-name= leader-elect-resource-namespace= leader-elect-lease-duration= leader-elect-renew-deadline= leader-elect-retry-period= node-status-update-frequency= node-monitor-period= configure-cloud-routes= cluster-cidr= log-level= log-format= h/help V/version
 end
 
 function __fish_hccmd_needs_command
@@ -29,6 +29,7 @@ complete -c hccmd -n "__fish_hccmd_needs_command" -l cluster-name -d 'Marks what
 complete -c hccmd -n "__fish_hccmd_needs_command" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
@@ -49,18 +50,24 @@ complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "doctor" -d 'Check this 
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers and routes'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "explain" -d 'Show why a Node or Service is as it is'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "plan" -d 'Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes'
-complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "config" -d 'Check or show the configuration'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "config" -d 'Check, show or import the configuration'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l token-file -d 'Read the Hetzner Cloud API token from this file, or from standard input if `-` [default: $HCLOUD_TOKEN]' -r -F
-complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l network -d 'Name or ID of the private network that the nodes share; turns routes on' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l network -d 'Name or ID of the private network that the nodes share; on a server, turns routes on' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l cluster-name -d 'Tells this cluster\'s resources from those of other clusters in the Hetzner project' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l cluster-cidr -d 'The IPv4 range of the pods [default: k3s\'s cluster-cidr]' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l node-ip -d 'k3s\'s node-ip; on a dual-stack cluster, two with a comma [default: the address in the private network]' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l flannel-iface -d 'k3s\'s flannel-iface [default: the interface that holds the node-ip]' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l wait -d 'How long to wait for the private network and its interface [default: 60; 0 with --root or --dry-run]' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l data-dir -d 'k3s\'s data directory [default: k3s\'s data-dir]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l k3s-config -d 'k3s\'s configuration file [default: as k3s\'s unit says, or /etc/rancher/k3s/config.yaml]' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l root -d 'Work on the system image under this directory, and start or stop nothing' -r -F
-complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l agent -d 'This host is a k3s agent: only make its kubelet wait for a cloud controller'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l agent -d 'This host is a k3s agent: only set its address, and make its kubelet wait for a cloud controller'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l no-node-ip -d 'Set no address, so that k3s uses the public one'
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l dual-stack -d 'The cluster has IPv4 and IPv6 [default: as k3s\'s cluster-cidr says, which an agent lacks]'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l dry-run -d 'Print the steps and change nothing'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from help" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
@@ -69,6 +76,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and not __fish_se
 complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and not __fish_seen_subcommand_from k3s help" -f -a "k3s" -d 'Undo `install k3s` on this host. Load balancers, routes and Kubernetes objects stay'
 complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and not __fish_seen_subcommand_from k3s help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l data-dir -d 'k3s\'s data directory [default: k3s\'s data-dir]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l k3s-config -d 'k3s\'s configuration file [default: as k3s\'s unit says, or /etc/rancher/k3s/config.yaml]' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l root -d 'Work on the system image under this directory, and start or stop nothing' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l purge -d 'Also delete hccmd\'s configuration and the Hetzner token'
 complete -c hccmd -n "__fish_hccmd_using_subcommand uninstall; and __fish_seen_subcommand_from k3s" -l keep-k3s-config -d 'Leave k3s set up for an external cloud controller, because another one takes over'
@@ -81,6 +89,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cluster-name -d '
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
@@ -100,6 +109,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cluster-name -d '
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
@@ -118,6 +128,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-name -d 
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
@@ -136,6 +147,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-name -d 'Ma
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
@@ -149,13 +161,15 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-cidr -d 'Th
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l json -d 'Print JSON'
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l rollback -d 'Show instead what HCCM would strip or delete if it came back'
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -s h -l help -d 'Print help'
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -s h -l help -d 'Print help'
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "example" -d 'Print a configuration file with every setting commented out'
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "check" -d 'Exit 0 if the configuration is valid, and 2 if not'
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "example" -d 'Print a configuration file with every setting commented out'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "check" -d 'Exit 0 if the configuration is valid, and 2 if not'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "import" -d 'Print the settings of the cluster\'s HCCM as a configuration file, without its secrets'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from example" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from schema" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
@@ -163,6 +177,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
@@ -181,6 +196,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
@@ -194,10 +210,30 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "example" -d 'Print a configuration file with every setting commented out'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "check" -d 'Exit 0 if the configuration is valid, and 2 if not'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "import" -d 'Print the settings of the cluster\'s HCCM as a configuration file, without its secrets'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "install" -d 'Set this host up'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "uninstall" -d 'Undo `install`, leaving everything at Hetzner as it is'
@@ -205,7 +241,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_su
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers and routes'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "explain" -d 'Show why a Node or Service is as it is'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "plan" -d 'Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "config" -d 'Check or show the configuration'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "config" -d 'Check, show or import the configuration'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from install" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from uninstall" -f -a "k3s" -d 'Undo `install k3s` on this host. Load balancers, routes and Kubernetes objects stay'
@@ -213,3 +249,4 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcom
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "check" -d 'Exit 0 if the configuration is valid, and 2 if not'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "import" -d 'Print the settings of the cluster\'s HCCM as a configuration file, without its secrets'

@@ -20,6 +20,7 @@ _hccmd() {
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
 '*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
 '*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
@@ -62,12 +63,18 @@ _arguments "${_arguments_options[@]}" : \
             (k3s)
 _arguments "${_arguments_options[@]}" : \
 '--token-file=[Read the Hetzner Cloud API token from this file, or from standard input if \`-\` \[default\: \$HCLOUD_TOKEN\]]:FILE:_files' \
-'--network=[Name or ID of the private network that the nodes share; turns routes on]:NAME:_default' \
+'--network=[Name or ID of the private network that the nodes share; on a server, turns routes on]:NAME:_default' \
 '--cluster-name=[Tells this cluster'\''s resources from those of other clusters in the Hetzner project]:NAME:_default' \
 '(--agent)--cluster-cidr=[The IPv4 range of the pods \[default\: k3s'\''s cluster-cidr\]]:CIDR:_default' \
+'*--node-ip=[k3s'\''s node-ip; on a dual-stack cluster, two with a comma \[default\: the address in the private network\]]:IP:_default' \
+'--flannel-iface=[k3s'\''s flannel-iface \[default\: the interface that holds the node-ip\]]:NAME:_default' \
+'--wait=[How long to wait for the private network and its interface \[default\: 60; 0 with --root or --dry-run\]]:SECONDS:_default' \
 '--data-dir=[k3s'\''s data directory \[default\: k3s'\''s data-dir\]]:DIR:_files' \
+'--k3s-config=[k3s'\''s configuration file \[default\: as k3s'\''s unit says, or /etc/rancher/k3s/config.yaml\]]:FILE:_files' \
 '--root=[Work on the system image under this directory, and start or stop nothing]:DIR:_files' \
-'(--token-file --network --cluster-name)--agent[This host is a k3s agent\: only make its kubelet wait for a cloud controller]' \
+'(--token-file --cluster-name)--agent[This host is a k3s agent\: only set its address, and make its kubelet wait for a cloud controller]' \
+'(--node-ip)--no-node-ip[Set no address, so that k3s uses the public one]' \
+'--dual-stack[The cluster has IPv4 and IPv6 \[default\: as k3s'\''s cluster-cidr says, which an agent lacks\]]' \
 '--dry-run[Print the steps and change nothing]' \
 '-h[Print help]' \
 '--help[Print help]' \
@@ -118,6 +125,7 @@ _arguments "${_arguments_options[@]}" : \
             (k3s)
 _arguments "${_arguments_options[@]}" : \
 '--data-dir=[k3s'\''s data directory \[default\: k3s'\''s data-dir\]]:DIR:_files' \
+'--k3s-config=[k3s'\''s configuration file \[default\: as k3s'\''s unit says, or /etc/rancher/k3s/config.yaml\]]:FILE:_files' \
 '--root=[Work on the system image under this directory, and start or stop nothing]:DIR:_files' \
 '--purge[Also delete hccmd'\''s configuration and the Hetzner token]' \
 '--keep-k3s-config[Leave k3s set up for an external cloud controller, because another one takes over]' \
@@ -161,6 +169,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
 '*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
 '*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
@@ -185,6 +194,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
 '*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
 '*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
@@ -208,6 +218,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
 '*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
 '*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
@@ -232,6 +243,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
 '*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
 '*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
@@ -245,6 +257,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--json[Print JSON]' \
+'--rollback[Show instead what HCCM would strip or delete if it came back]' \
 '-h[Print help]' \
 '--help[Print help]' \
 && ret=0
@@ -282,6 +295,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
 '*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
 '*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
@@ -305,6 +319,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
 '*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
 '*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
@@ -319,6 +334,31 @@ _arguments "${_arguments_options[@]}" : \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '-h[Print help]' \
 '--help[Print help]' \
+&& ret=0
+;;
+(import)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'-h[Print help]' \
+'--help[Print help]' \
+'::workload -- NAMESPACE/NAME of its Deployment or DaemonSet, if the cluster has several:_default' \
 && ret=0
 ;;
 (help)
@@ -346,6 +386,10 @@ _arguments "${_arguments_options[@]}" : \
 && ret=0
 ;;
 (show)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(import)
 _arguments "${_arguments_options[@]}" : \
 && ret=0
 ;;
@@ -457,6 +501,10 @@ _arguments "${_arguments_options[@]}" : \
 _arguments "${_arguments_options[@]}" : \
 && ret=0
 ;;
+(import)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
         esac
     ;;
 esac
@@ -483,7 +531,7 @@ _hccmd_commands() {
 'status:Show the leader, the request budget, Nodes, load balancers and routes' \
 'explain:Show why a Node or Service is as it is' \
 'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
-'config:Check or show the configuration' \
+'config:Check, show or import the configuration' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd commands' commands "$@"
@@ -495,6 +543,7 @@ _hccmd__subcmd__config_commands() {
 'schema:Print a JSON schema of the file, for editors' \
 'check:Exit 0 if the configuration is valid, and 2 if not' \
 'show:Show each setting and where it comes from, with secrets hidden' \
+'import:Print the settings of the cluster'\''s HCCM as a configuration file, without its secrets' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd config commands' commands "$@"
@@ -516,6 +565,7 @@ _hccmd__subcmd__config__subcmd__help_commands() {
 'schema:Print a JSON schema of the file, for editors' \
 'check:Exit 0 if the configuration is valid, and 2 if not' \
 'show:Show each setting and where it comes from, with secrets hidden' \
+'import:Print the settings of the cluster'\''s HCCM as a configuration file, without its secrets' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd config help commands' commands "$@"
@@ -535,6 +585,11 @@ _hccmd__subcmd__config__subcmd__help__subcmd__help_commands() {
     local commands; commands=()
     _describe -t commands 'hccmd config help help commands' commands "$@"
 }
+(( $+functions[_hccmd__subcmd__config__subcmd__help__subcmd__import_commands] )) ||
+_hccmd__subcmd__config__subcmd__help__subcmd__import_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config help import commands' commands "$@"
+}
 (( $+functions[_hccmd__subcmd__config__subcmd__help__subcmd__schema_commands] )) ||
 _hccmd__subcmd__config__subcmd__help__subcmd__schema_commands() {
     local commands; commands=()
@@ -544,6 +599,11 @@ _hccmd__subcmd__config__subcmd__help__subcmd__schema_commands() {
 _hccmd__subcmd__config__subcmd__help__subcmd__show_commands() {
     local commands; commands=()
     _describe -t commands 'hccmd config help show commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__config__subcmd__import_commands] )) ||
+_hccmd__subcmd__config__subcmd__import_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd config import commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__config__subcmd__schema_commands] )) ||
 _hccmd__subcmd__config__subcmd__schema_commands() {
@@ -574,7 +634,7 @@ _hccmd__subcmd__help_commands() {
 'status:Show the leader, the request budget, Nodes, load balancers and routes' \
 'explain:Show why a Node or Service is as it is' \
 'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
-'config:Check or show the configuration' \
+'config:Check, show or import the configuration' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd help commands' commands "$@"
@@ -586,6 +646,7 @@ _hccmd__subcmd__help__subcmd__config_commands() {
 'schema:Print a JSON schema of the file, for editors' \
 'check:Exit 0 if the configuration is valid, and 2 if not' \
 'show:Show each setting and where it comes from, with secrets hidden' \
+'import:Print the settings of the cluster'\''s HCCM as a configuration file, without its secrets' \
     )
     _describe -t commands 'hccmd help config commands' commands "$@"
 }
@@ -598,6 +659,11 @@ _hccmd__subcmd__help__subcmd__config__subcmd__check_commands() {
 _hccmd__subcmd__help__subcmd__config__subcmd__example_commands() {
     local commands; commands=()
     _describe -t commands 'hccmd help config example commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__config__subcmd__import_commands] )) ||
+_hccmd__subcmd__help__subcmd__config__subcmd__import_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help config import commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__help__subcmd__config__subcmd__schema_commands] )) ||
 _hccmd__subcmd__help__subcmd__config__subcmd__schema_commands() {

@@ -186,7 +186,7 @@ impl Work<'_> {
             let secrets = (token.in_use(), config.robot_login.as_ref().and(login.in_use()));
             let open = async || {
                 let kube = connection.client(Some(self.fence.clone()));
-                let ledger = LedgerStore::open(kube.clone(), &settings.lease_namespace.0).await?;
+                let ledger = LedgerStore::open(kube.clone(), &settings).await?;
                 let cloud = cloud(secrets.0.as_ref().ok_or("there is no token")?)
                     .map_err(|error| error.to_string())?;
                 let robot = secrets.1.as_ref().map(robot).transpose().map_err(|error| error.to_string())?;

@@ -26,6 +26,7 @@ pub async fn supervise(sources: &Sources, mut config: Config) -> io::Result<()> 
     let mut lasting = Lasting::default();
     loop {
         config.warnings.iter().for_each(|warning| warn!("{warning}"));
+        config.notes.iter().for_each(|note| info!("{note}"));
         let mut daemon = Daemon::new(config.clone(), &mut lasting);
         let next = {
             let mut running = pin!(daemon.run());

@@ -12,7 +12,7 @@ const WARNING: &str = "hccmd/Warning";
 pub struct Condition {
     r#type: String,
     status: String,
-    reason: String,
+    pub reason: String,
     pub message: String,
 }
 

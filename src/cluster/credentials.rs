@@ -57,6 +57,14 @@ impl Fingerprint {
 }
 
 pub fn find(settings: &Settings) -> Result<Credentials, String> {
+    let mut found = find_on_host(settings)?;
+    if let Some(server) = &settings.server {
+        found.config.cluster_url = server.0.parse().map_err(|error| format!("kubernetes.server: {error}"))?;
+    }
+    Ok(found)
+}
+
+fn find_on_host(settings: &Settings) -> Result<Credentials, String> {
     if let Some(paths) = &settings.kubeconfig {
         return from_files(&env::split_paths(paths).collect::<Vec<PathBuf>>(), false);
     }

@@ -27,7 +27,10 @@ pub const FOREIGN_LABEL: &str = "hccmd/foreign";
 /// Marks a provider ID that we inferred for a Node which never asked for one.
 pub const INFERRED: &str = "hccmd/inferred-provider-id";
 pub const COPIED_LABELS: &str = "hccmd/copied-labels";
-pub const K3S_ARGUMENTS: &str = "k3s.io/node-args";
+const K3S_ARGUMENTS: &str = "k3s.io/node-args";
+const RKE2_ARGUMENTS: &str = "rke2.io/node-args";
+const ROUTE_MADE: &str = "RouteCreated";
+const ROUTE_MISSING: &str = "NoRouteCreated";
 
 pub const HOSTNAME: &str = "Hostname";
 pub const INTERNAL_IP: &str = "InternalIP";
@@ -40,6 +43,9 @@ pub struct Node {
     pub labels: PackedLabels,
     /// Only those named above.
     pub annotations: Labels,
+    /// The flags of k3s or RKE2, those from its files included.
+    pub k3s_arguments: Option<Box<[String]>>,
+    pub is_rke2: bool,
     pub provider_id: Option<String>,
     pub taints: Vec<Taint>,
     pub pod_cidrs: Vec<IpNet>,
@@ -47,6 +53,8 @@ pub struct Node {
     pub kubelet_port: u16,
     pub ready: bool,
     pub network_unavailable: Option<bool>,
+    /// A network plugin keeps that condition, as Cilium does, and would set it again.
+    pub is_network_plugins: bool,
     pub warning: Noted,
 }
 
@@ -70,6 +78,21 @@ impl Node {
             .filter_map(|ip| ip.trim().parse().ok())
             .filter(|ip: &IpAddr| !ip.is_unspecified())
             .collect()
+    }
+
+    /// Every value that k3s or RKE2 was given for a flag, under any of its names.
+    pub fn k3s_flag(&self, names: &[&str]) -> Vec<&str> {
+        let mut words = self.k3s_arguments.iter().flatten().map(String::as_str);
+        let mut values = Vec::new();
+        while let Some(word) = words.next() {
+            let value = match word.split_once('=') {
+                Some((name, value)) if names.contains(&name) => Some(value),
+                _ if names.contains(&word) => words.next(),
+                _ => None,
+            };
+            values.extend(value.into_iter().flat_map(|list| list.split(',')).map(str::trim));
+        }
+        values
     }
 
     pub fn has_address(&self, ip: IpAddr) -> bool {
@@ -132,21 +155,27 @@ impl Slim for Node {
 
     fn slim(Wire { metadata, spec, status, .. }: NodeWire) -> Option<Self> {
         let condition = |kind: &str| Condition::find(&status.conditions, kind).map(Condition::is_true);
-        let is_read =
-            |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS, K3S_ARGUMENTS].contains(&key);
+        let is_read = |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS].contains(&key);
+        let annotations = metadata.annotations.unwrap_or_default();
+        let k3s_arguments = annotations.get(K3S_ARGUMENTS).or(annotations.get(RKE2_ARGUMENTS));
+        let network_reason =
+            Condition::find(&status.conditions, "NetworkUnavailable").map(|own| own.reason.as_str());
         let stated_port =
             status.daemon_endpoints.kubelet_endpoint.as_ref().and_then(|own| own.port.try_into().ok());
         Some(Self {
             created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
             labels: metadata.labels.unwrap_or_default().into(),
-            annotations: metadata.annotations.into_iter().flatten().filter(|(key, _)| is_read(key)).collect(),
+            k3s_arguments: k3s_arguments.map(|json| serde_json::from_str(json).unwrap_or_default()),
+            is_rke2: annotations.contains_key(RKE2_ARGUMENTS),
+            annotations: annotations.into_iter().filter(|(key, _)| is_read(key)).collect(),
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
             taints: fitted(spec.taints),
             pod_cidrs: spec.pod_cidrs.iter().filter_map(|cidr| cidr.parse().ok()).collect(),
             kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
             network_unavailable: condition("NetworkUnavailable"),
+            is_network_plugins: !matches!(network_reason, None | Some("" | ROUTE_MADE | ROUTE_MISSING)),
             warning: Noted::of(&status.conditions),
             addresses: fitted(status.addresses),
         })
@@ -194,9 +223,9 @@ impl NodeEdit {
 
 pub fn condition_patch(unavailable: bool) -> Json {
     let (reason, message) = if unavailable {
-        ("NoRouteCreated", "The Node's pod range has no route; its Events say why")
+        (ROUTE_MISSING, "The Node's pod range has no route; its Events say why")
     } else {
-        ("RouteCreated", "The Node's pod range has a route")
+        (ROUTE_MADE, "The Node's pod range has a route")
     };
     condition::patch("NetworkUnavailable", unavailable, reason, message)
 }

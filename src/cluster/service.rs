@@ -33,6 +33,8 @@ pub struct Service {
     pub created: Timestamp,
     /// False once it is being deleted or has another type.
     pub wants_load_balancer: bool,
+    /// Whether it names our class, which no other controller serves.
+    pub has_class: bool,
     pub finalizers: Vec<String>,
     /// Only those under HCCM's prefix and ours.
     pub annotations: Labels,
@@ -137,6 +139,7 @@ impl Slim for Service {
         let service = Self {
             created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
             wants_load_balancer: spec.r#type == "LoadBalancer" && metadata.deletion_timestamp.is_none(),
+            has_class: spec.load_balancer_class.as_deref() == Some(CLASS),
             finalizers: metadata.finalizers.unwrap_or_default(),
             annotations: annotations.into_iter().filter(|(key, _)| is_read(key)).collect(),
             ports: spec.ports,

@@ -2,12 +2,19 @@
 
 use std::{fmt, path::PathBuf};
 
-use super::text::hide_tokens;
+use super::{environment::ENVIRONMENT_FILE, text::hide_tokens};
 
 /// Where a value came from. Later variants take precedence.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
-    File { path: PathBuf, line: usize },
+    /// The settings that the cluster's leader published.
+    Leader,
+    File {
+        path: PathBuf,
+        line: usize,
+    },
+    /// A variable in the service's environment file.
+    ServiceVariable(String),
     Variable(String),
     Flag(&'static str),
 }
@@ -21,6 +28,8 @@ impl Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Leader => f.write_str("the cluster's leader"),
+            Self::ServiceVariable(name) => write!(f, "{name} in {ENVIRONMENT_FILE}"),
             Self::File { path, line } => write!(f, "{}:{line}", path.display()),
             Self::Variable(name) => f.write_str(name),
             Self::Flag(name) => write!(f, "--{name}"),

@@ -8,7 +8,9 @@ use std::{
 };
 
 use super::{
+    environment::Variables,
     error::{ConfigError, Origin},
+    export::{self, Exported},
     file,
     flags::Flags,
     secret::{LoginSource, Secret, SecretSource},
@@ -16,7 +18,7 @@ use super::{
     text::{self, nearest, quoted},
 };
 
-const DEFAULT_FILE: &str = "/etc/hccmd/config.toml";
+pub const DEFAULT_FILE: &str = "/etc/hccmd/config.toml";
 const DEFAULT_TOKEN_FILE: &str = "/etc/hccmd/token";
 
 /// HCCM's variables that tune mechanisms which do not exist here.
@@ -26,6 +28,16 @@ pub const IGNORED_VARIABLES: [&str; 3] =
 /// HCCM reads a zero in these as "not set".
 const UNSET_WHEN_ZERO: [&str; 3] =
     ["HCLOUD_LOAD_BALANCERS_HEALTH_CHECK_", "ROBOT_CACHE_TIMEOUT", "ROBOT_RATE_LIMIT_WAIT_TIME"];
+
+/// Another name for `ROBOT_USER`, which Syself's fork of HCCM reads.
+pub const ROBOT_USER_ALIAS: &str = "ROBOT_USER_NAME";
+
+/// What the daemon runs with, and a command beside it would otherwise not know.
+#[derive(Default)]
+pub struct Beneath {
+    pub leader: Exported,
+    pub service_variables: Variables,
+}
 
 /// The inputs that stay the same for the life of the process.
 #[derive(Clone)]
@@ -41,6 +53,8 @@ pub struct Config {
     /// `None` with Robot off, or on without credentials.
     pub robot_login: Option<LoginSource>,
     pub warnings: Vec<String>,
+    /// A line for each flag that has no effect.
+    pub notes: Vec<String>,
     pub origins: Origins,
 }
 
@@ -51,6 +65,28 @@ pub struct Origins(BTreeMap<String, Origin>);
 impl Origins {
     pub fn of(&self, key: &str) -> Option<String> {
         self.0.get(key).map(Origin::to_string)
+    }
+
+    /// Whether a file sets anything that the leader would publish.
+    pub fn has_shared_file_setting(&self) -> bool {
+        let is_in_file = |knob: &Knob| matches!(self.0.get(&knob.key), Some(Origin::File { .. }));
+        knobs().iter().any(|knob| export::is_shared(knob) && is_in_file(knob))
+    }
+
+    /// The layers that set anything, weakest first.
+    pub fn layers(&self) -> Vec<String> {
+        let mut origins: Vec<&Origin> = self.0.values().collect();
+        origins.sort();
+        let layer = |origin: &Origin| match origin {
+            Origin::Leader => origin.to_string(),
+            Origin::File { path, .. } => path.display().to_string(),
+            Origin::ServiceVariable(_) => super::environment::ENVIRONMENT_FILE.into(),
+            Origin::Variable(_) => "variables".into(),
+            Origin::Flag(_) => "flags".into(),
+        };
+        let mut layers: Vec<String> = origins.into_iter().map(layer).collect();
+        layers.dedup();
+        layers
     }
 
     /// Each setting's key, value and source.
@@ -80,14 +116,52 @@ impl Sources {
     }
 
     pub fn load(&self) -> Result<Config, ConfigError> {
+        self.load_over(&Beneath::default())
+    }
+
+    pub fn load_over(&self, beneath: &Beneath) -> Result<Config, ConfigError> {
+        let layers = self.layer(beneath, self.file_lines()?)?;
+        let token = self.token(&layers)?;
+        let robot_login = self.robot_login(&layers)?;
+        let mut warnings = layers.warnings;
+        warnings.extend(misspelt_variables(beneath.service_variables.keys().chain(self.variables.keys())));
+        let Settings { robot_enabled, robot_user, robot_user_file, .. } = &layers.settings;
+        if !robot_enabled && (robot_user.is_some() || robot_user_file.is_some()) {
+            warnings.push("Robot's login has no effect without robot.enabled (ROBOT_ENABLED=true)".into());
+        }
+        Ok(Config {
+            settings: layers.settings,
+            token,
+            robot_login,
+            warnings,
+            notes: self.flags.ignored.iter().map(|flag| format!("--{flag} has no effect in hccmd")).collect(),
+            origins: Origins(layers.origins),
+        })
+    }
+
+    /// For a command that needs no token.
+    pub fn settings_over(&self, beneath: &Beneath) -> Result<Settings, ConfigError> {
+        Ok(self.layer(beneath, self.file_lines()?)?.settings)
+    }
+
+    /// What the variables and flags alone set.
+    pub fn settings_without_file(&self) -> Result<(Settings, Origins), ConfigError> {
+        let layers = self.layer(&Beneath::default(), Vec::new())?;
+        Ok((layers.settings, Origins(layers.origins)))
+    }
+
+    fn layer(&self, beneath: &Beneath, file: Vec<file::Line>) -> Result<Layers, ConfigError> {
         let knobs = knobs();
         let mut layers = Layers::default();
-        for line in self.file_lines()? {
+        layers.set_from_leader(&knobs, &beneath.leader);
+        for line in file {
             layers.set_from_file(&knobs, line);
         }
         for knob in &knobs {
-            if let Some(text) = self.variable(&knob.variable) {
-                layers.set(knob, text, Origin::Variable(knob.variable.clone()));
+            if let Some((name, text)) = variable_of(knob, &self.variables) {
+                layers.set(knob, text, Origin::Variable(name.into()));
+            } else if let Some((name, text)) = variable_of(knob, &beneath.service_variables) {
+                layers.set(knob, text, Origin::ServiceVariable(name.into()));
             }
             if let Some((flag, text)) = knob.flag.and_then(|flag| self.flags.values.get_key_value(flag)) {
                 layers.set(knob, text, Origin::Flag(flag));
@@ -96,17 +170,7 @@ impl Sources {
         if layers.problems.is_empty() {
             layers.check_combinations();
         }
-        if !layers.problems.is_empty() {
-            return Err(ConfigError(layers.problems));
-        }
-        let (token, robot_login) = (self.token(&layers)?, self.robot_login(&layers)?);
-        Ok(Config {
-            settings: layers.settings,
-            token,
-            robot_login,
-            warnings: self.misspelt_variables(&knobs),
-            origins: Origins(layers.origins),
-        })
+        if layers.problems.is_empty() { Ok(layers) } else { Err(ConfigError(layers.problems)) }
     }
 
     fn file_lines(&self) -> Result<Vec<file::Line>, String> {
@@ -120,28 +184,8 @@ impl Sources {
         }
     }
 
-    fn variable(&self, name: &str) -> Option<&str> {
-        let text = text::clean(self.variables.get(name)?);
-        let is_zero = text.trim_end_matches(['s', 'm', 'h']) == "0";
-        let unset =
-            text.is_empty() || is_zero && UNSET_WHEN_ZERO.iter().any(|prefix| name.starts_with(prefix));
-        (!unset).then_some(text)
-    }
-
-    fn misspelt_variables(&self, knobs: &[Knob]) -> Vec<String> {
-        let known = || knobs.iter().map(|knob| knob.variable.as_str()).chain(IGNORED_VARIABLES);
-        let ours = ["HCCMD_", "HCLOUD_INSTANCES_", "HCLOUD_LOAD_BALANCER", "HCLOUD_NETWORK", "ROBOT_"];
-        self.variables
-            .keys()
-            .filter(|name| ours.iter().any(|prefix| name.starts_with(prefix)) && known().all(|k| k != *name))
-            .filter_map(|name| {
-                Some(format!("{name} is not a setting; did you mean {}?", nearest(name, known())?))
-            })
-            .collect()
-    }
-
     fn credential(&self, name: &str) -> Option<SecretSource> {
-        let path = Path::new(self.variable("CREDENTIALS_DIRECTORY")?).join(name);
+        let path = Path::new(variable(&self.variables, "CREDENTIALS_DIRECTORY")?).join(name);
         path.exists().then_some(SecretSource::File(path))
     }
 
@@ -187,11 +231,39 @@ impl Sources {
     }
 }
 
+fn variable<'a>(variables: &'a Variables, name: &str) -> Option<&'a str> {
+    let text = text::clean(variables.get(name)?);
+    let is_zero = text.trim_end_matches(['s', 'm', 'h']) == "0";
+    let unset = text.is_empty() || is_zero && UNSET_WHEN_ZERO.iter().any(|prefix| name.starts_with(prefix));
+    (!unset).then_some(text)
+}
+
+/// The name under which a setting is among the variables, and its value.
+fn variable_of<'a>(knob: &'a Knob, variables: &'a Variables) -> Option<(&'a str, &'a str)> {
+    let alias = (knob.key == "robot.user").then_some(ROBOT_USER_ALIAS);
+    let mut names = [knob.variable.as_str()].into_iter().chain(alias);
+    names.find_map(|name| Some((name, variable(variables, name)?)))
+}
+
+fn misspelt_variables<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let knobs = knobs();
+    let known =
+        || knobs.iter().map(|knob| knob.variable.as_str()).chain(IGNORED_VARIABLES).chain([ROBOT_USER_ALIAS]);
+    let ours = ["HCCMD_", "HCLOUD_INSTANCES_", "HCLOUD_LOAD_BALANCER", "HCLOUD_NETWORK", "ROBOT_"];
+    names
+        .filter(|name| ours.iter().any(|prefix| name.starts_with(prefix)) && known().all(|k| k != *name))
+        .filter_map(|name| {
+            Some(format!("{name} is not a setting; did you mean {}?", nearest(name, known())?))
+        })
+        .collect()
+}
+
 #[derive(Default)]
 struct Layers {
     settings: Settings,
     origins: BTreeMap<String, Origin>,
     problems: Vec<String>,
+    warnings: Vec<String>,
 }
 
 impl Layers {
@@ -204,8 +276,24 @@ impl Layers {
         self.origins.insert(knob.key.clone(), origin);
     }
 
+    /// A leader of another release may have settings that this one lacks, which is no reason to stop.
+    fn set_from_leader(&mut self, knobs: &[Knob], published: &Exported) {
+        for (key, text) in published {
+            let knob = knobs.iter().find(|knob| knob.key == *key && export::is_shared(knob));
+            if knob.is_some_and(|knob| (knob.set)(&mut self.settings, text).is_ok()) {
+                self.origins.insert(key.clone(), Origin::Leader);
+            } else {
+                self.warnings.push(format!(
+                    "the leader's setting {} is left out; use the leader's release",
+                    quoted(key)
+                ));
+            }
+        }
+    }
+
     fn set_from_file(&mut self, knobs: &[Knob], file::Line { key, text, origin }: file::Line) {
-        let problem = match (knobs.iter().find(|knob| knob.key == key), text, self.origins.get(&key)) {
+        let earlier = self.origins.get(&key).filter(|origin| **origin != Origin::Leader);
+        let problem = match (knobs.iter().find(|knob| knob.key == key), text, earlier) {
             (Some(_), _, Some(earlier)) => format!("{key} is already set at {earlier}; keep one of the two"),
             (Some(knob), Some(text), None) => return self.set(knob, &text, origin),
             (Some(knob), None, None) => format!("{key} takes {}", knob.kind),

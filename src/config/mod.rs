@@ -1,6 +1,8 @@
 //! Settings: one table, read from flags, variables and a TOML file.
 
+pub mod environment;
 mod error;
+pub mod export;
 mod file;
 pub mod flags;
 mod load;
@@ -12,5 +14,5 @@ pub mod text;
 pub mod value;
 
 pub use error::ConfigError;
-pub use load::{Config, Origins, Sources};
-pub use settings::{AddressFamily, LogFormat, LogLevel, Settings};
+pub use load::{Beneath, Config, DEFAULT_FILE, IGNORED_VARIABLES, Origins, ROBOT_USER_ALIAS, Sources};
+pub use settings::{AddressFamily, Knob, LogFormat, LogLevel, Settings, knobs};

@@ -6,7 +6,7 @@ use serde_json::{Map, Value as Json, json};
 
 use super::{
     flags::IGNORED,
-    load::IGNORED_VARIABLES,
+    load::{IGNORED_VARIABLES, ROBOT_USER_ALIAS},
     settings::{Knob, Settings, knobs},
     text::join,
 };
@@ -28,7 +28,10 @@ pub fn settings() -> String {
     }
     let flags = join(IGNORED.iter().map(|(flag, _)| code(format!("--{flag}"))));
     let variables = join(IGNORED_VARIABLES.map(code));
-    page + &format!("\nAccepted for HCCM's sake, with no effect: {variables}, {flags}.\n")
+    page + &format!(
+        "\n`{ROBOT_USER_ALIAS}` stands for `ROBOT_USER`, and `--logging-format` for `--log-format`.\n\n\
+         Accepted for HCCM's sake, with no effect: {variables}. So are these flags, each with a line that says so: {flags}.\n"
+    )
 }
 
 pub fn annotations() -> String {

@@ -118,6 +118,8 @@ table! {
     /// The kubeconfig. Without it: k3s's or RKE2's cloud controller identity, Talos's token flow, or
     /// the pod's ServiceAccount.
     kubeconfig: Option<PathBuf> = None, key("kubernetes.kubeconfig").variable("KUBECONFIG").flag("kubeconfig");
+    /// The API server's URL, in place of the one in the credentials.
+    server: Option<Endpoint> = None, key("kubernetes.server").flag("master");
     /// k3s's or RKE2's data directory, if it is not the default.
     data_dir: Option<PathBuf> = None, key("kubernetes.data_dir");
     /// Where Talos keeps the control plane's secrets.

@@ -1,12 +1,15 @@
-//! The commands that look and change nothing: `plan`, `status`, `explain` and `doctor`.
+//! The commands that look and change nothing: `plan`, `status`, `explain`, `doctor` and `config import`.
 //!
 //! Each reads what the daemon would read and runs the daemon's own planner, so none can disagree with it.
 
 pub mod doctor;
 pub mod explain;
+pub mod import;
 pub mod preview;
+pub mod rollback;
+pub mod settings;
 pub mod status;
 mod survey;
 pub mod table;
 
-pub use survey::{Survey, load};
+pub use survey::Survey;

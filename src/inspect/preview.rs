@@ -9,13 +9,15 @@ use crate::plan::Plan;
 pub struct Preview {
     pub changes: Vec<Change>,
     warnings: Vec<Warning>,
+    /// Where the settings came from.
+    settings: String,
 }
 
 #[derive(Serialize)]
 pub struct Change {
-    object: String,
-    system: &'static str,
-    change: String,
+    pub object: String,
+    pub system: &'static str,
+    pub change: String,
 }
 
 #[derive(Serialize)]
@@ -26,7 +28,11 @@ struct Warning {
 }
 
 impl Preview {
-    pub fn of(plan: &Plan) -> Self {
+    pub fn of_changes(changes: Vec<Change>, settings: String) -> Self {
+        Self { changes, warnings: Vec::new(), settings }
+    }
+
+    pub fn of(plan: &Plan, settings: String) -> Self {
         let changes = plan.jobs.iter().flat_map(|job| {
             job.steps.iter().filter_map(|step| {
                 Some(Change { object: job.subject.clone(), system: step.system(), change: step.describe()? })
@@ -37,7 +43,7 @@ impl Preview {
             reason: notice.reason,
             message: notice.message.clone(),
         });
-        Self { changes: changes.collect(), warnings: warnings.collect() }
+        Self { changes: changes.collect(), warnings: warnings.collect(), settings }
     }
 
     pub fn as_text(&self) -> String {

@@ -1,16 +1,16 @@
 //! One read-only look at the cluster and its Hetzner project.
 
-use std::{path::Path, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use kube::{Api, Client};
 
 use crate::{
     cluster::{
-        ObjectRef, connection::Connection, credentials, election::lease::Lease, events::Notice, explain,
+        ObjectRef, connection::Connection, election::lease::Lease, events::Notice, explain,
         ledger::LedgerStore,
     },
-    config::{Config, ConfigError, Settings, Sources},
+    config::{Config, Settings},
     engine::{Clients, Engine},
     fence::Fence,
     hetzner::{
@@ -36,17 +36,6 @@ pub struct View<'a> {
     pub requests: Vec<Request<'a>>,
 }
 
-/// The configuration, with kubectl's default kubeconfig where the host has no credentials of its own.
-/// The daemon never falls back to it: it is usually an admin's.
-pub fn load(sources: &Sources) -> Result<Config, ConfigError> {
-    let mut config = sources.load()?;
-    if config.settings.kubeconfig.is_none() && credentials::find(&config.settings).is_err() {
-        let default = sources.variables.get("HOME").map(|home| Path::new(home).join(".kube/config"));
-        config.settings.kubeconfig = default.filter(|path| path.exists());
-    }
-    Ok(config)
-}
-
 pub async fn connect(settings: &Settings) -> Result<Connection, String> {
     let connection = Connection::default();
     connection.refresh(settings).await.map_err(|cause| format!("no Kubernetes credentials: {cause}"))?;
@@ -69,7 +58,7 @@ impl Survey {
     pub async fn take(config: &Config) -> Result<Self, String> {
         let (settings, closed) = (Arc::new(config.settings.clone()), Fence::default());
         let kube = connect(&settings).await?.client(Some(closed.clone()));
-        let ledger = LedgerStore::open(kube.clone(), &settings.lease_namespace.0).await;
+        let ledger = LedgerStore::open(kube.clone(), &settings).await;
         let robot = config.robot_login.as_ref().map(|source| {
             Robot::new(&settings, source.read()?, RobotLimits::default()).map_err(|error| error.to_string())
         });

@@ -92,10 +92,11 @@ fn update(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>, r
     if initialised {
         steps.push(Step::Announce(Notice::normal(&node.reference, "Synced", "The Node is initialised")));
     }
-    if let Some(unavailable) =
-        routed.map(|routed| !routed).filter(|&state| node.network_unavailable != Some(state))
+    if let Some(routed) = routed
+        && !node.is_network_plugins
+        && node.network_unavailable != Some(!routed)
     {
-        steps.push(Step::node(node, NodeChange::NetworkUnavailable(unavailable)));
+        steps.push(Step::node(node, NodeChange::NetworkUnavailable(!routed)));
     }
     if !steps.is_empty() {
         planner.submit(Job::on(&node.reference, steps));

@@ -3,6 +3,7 @@
 //! Clocks of other hosts are never trusted: a Lease runs from when we saw it change.
 
 pub mod lease;
+pub mod published;
 
 use std::{pin::pin, time::Duration};
 
@@ -31,6 +32,8 @@ pub struct Elector {
     api: Api<Lease>,
     name: String,
     identity: String,
+    /// The annotation that tells the commands our settings.
+    published: String,
     lease_seconds: i32,
     renew_deadline: Duration,
     retry_period: Duration,
@@ -61,6 +64,7 @@ impl Elector {
             api: Api::namespaced(client, &settings.lease_namespace.0),
             name: settings.lease_name.0.clone(),
             identity,
+            published: published::encode(settings),
             // Rounded up, so that others never think the Lease shorter than we do.
             lease_seconds: settings.lease_duration.0.as_secs_f64().ceil() as i32,
             renew_deadline: settings.renew_deadline.0,
@@ -196,7 +200,8 @@ impl Elector {
     }
 
     /// The metadata keeps its `resourceVersion`, so the write fails if anyone wrote in between.
-    fn claimed(&self, Lease { metadata, spec: old }: Lease) -> Lease {
+    fn claimed(&self, Lease { mut metadata, spec: old }: Lease) -> Lease {
+        metadata.annotations.get_or_insert_default().insert(published::KEY.into(), self.published.clone());
         let now = Some(format!("{:.6}", Timestamp::now()));
         let is_renewal = old.holder_identity == self.identity;
         let spec = LeaseSpec {

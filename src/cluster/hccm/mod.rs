@@ -12,6 +12,7 @@ use kube::{Api, Client, api::ListParams, runtime::watcher::Config};
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
+pub use self::suspect::acts_here;
 use self::{suspect::Suspect, vigil::Vigil, vitals::Vitals};
 use super::{
     explain, status_code,

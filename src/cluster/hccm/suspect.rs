@@ -78,8 +78,7 @@ impl Slim for Suspect {
         let namespace = metadata.namespace.unwrap_or_default();
         // Our image in HCCM's chart bears HCCM's labels.
         let is_hccm = spec.containers.iter().all(|container| !container.image.contains("hccmd"));
-        // A hosted control plane has a namespace of its own.
-        let is_local = namespace == HOME || spec.has_local_credentials();
+        let is_local = spec.is_local(&namespace);
         (is_hccm && is_local && status.phase == "Running").then(|| Self {
             key: format!("{namespace}/{}", metadata.name.unwrap_or_default()),
             node: spec.node_name,
@@ -88,7 +87,17 @@ impl Slim for Suspect {
     }
 }
 
+/// Whether a pod of this spec would act on the cluster that it runs in.
+pub fn acts_here(namespace: &str, spec: &serde_json::Value) -> bool {
+    Spec::deserialize(spec).is_ok_and(|spec| spec.is_local(namespace))
+}
+
 impl Spec {
+    /// A hosted control plane has a namespace of its own.
+    fn is_local(&self, namespace: &str) -> bool {
+        namespace == HOME || self.has_local_credentials()
+    }
+
     fn has_local_credentials(&self) -> bool {
         // A sidecar's credentials say nothing, but a mirror may have renamed the image.
         let is_named = |container: &Container| container.image.contains(NAME);

@@ -79,6 +79,9 @@ pub struct RouteClaim {
     pub gateway: Ipv4Addr,
     pub node: String,
     pub cluster: String,
+    /// The gateway's server, where the Node's provider ID does not name it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<ServerId>,
 }
 
 impl RouteClaim {

@@ -19,7 +19,8 @@ use tracing::warn;
 use super::{Ledger, Mark, NAME, mend};
 use crate::{
     Labels, Shared,
-    cluster::{explain, status_code, watch::RETRY},
+    cluster::{election::published, explain, status_code, watch::RETRY},
+    config::Settings,
 };
 
 /// How often the leader looks whether the Lease is still as it left it.
@@ -36,6 +37,8 @@ pub struct LedgerStore {
     waiting: Shared<Vec<(Mark, Verdict)>>,
     parsed: Shared<Arc<Ledger>>,
     news: Notify,
+    /// Our settings, where there is no election to publish them.
+    published: Option<String>,
 }
 
 #[derive(Default)]
@@ -56,14 +59,15 @@ fn version(lease: &Json) -> Option<u128> {
 }
 
 impl LedgerStore {
-    pub async fn open(client: Client, namespace: &str) -> Result<Self, String> {
+    pub async fn open(client: Client, settings: &Settings) -> Result<Self, String> {
         let store = Self {
             client,
-            leases: Request::new(Lease::url_path(&(), Some(namespace))),
+            leases: Request::new(Lease::url_path(&(), Some(&settings.lease_namespace.0))),
             stored: Mutex::default(),
             waiting: Shared::default(),
             parsed: Shared::default(),
             news: Notify::new(),
+            published: (!settings.leader_elect).then(|| published::encode(settings)),
         };
         let lease = store.fetch().await.map_err(|error| explain(&error))?;
         store.take_in(&mut *store.stored.lock().await, lease)?;
@@ -93,8 +97,17 @@ impl LedgerStore {
                     Ok(()) => warn!("the ledger was deleted, damaged or set back; its entries are put back"),
                     Err(cause) => warn!("cannot put back the ledger's lost entries: {cause}"),
                 }
+            } else if self.has_outdated_settings(&stored) {
+                // A failure is tried again at the next look.
+                let _ = self.store(&mut stored, &[]).await;
             }
         }
+    }
+
+    /// Settings that are absent wait for a write that is due anyway, so that an upgrade makes none.
+    fn has_outdated_settings(&self, stored: &Stored) -> bool {
+        let both = stored.entries.get(published::KEY).zip(self.published.as_ref());
+        both.is_some_and(|(found, own)| found != own)
     }
 
     /// Marks that arrive during a write share the next one.
@@ -119,6 +132,10 @@ impl LedgerStore {
     async fn store(&self, stored: &mut Stored, marks: &[&Mark]) -> Result<(), String> {
         let mut entries = stored.entries.clone();
         marks.iter().for_each(|mark| mark.apply(&mut entries));
+        match &self.published {
+            Some(settings) => entries.insert(published::KEY.into(), settings.clone()),
+            None => entries.remove(published::KEY),
+        };
         let cause = match self.put(&stored.lease, &entries).await {
             Ok(lease) => {
                 *self.parsed.lock() = Arc::new(Ledger::parse(&entries)?);

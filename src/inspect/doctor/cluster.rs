@@ -10,11 +10,11 @@ use super::{Findings, Level};
 use crate::{
     cluster::{
         hccm::{Lookout, Sight},
-        node::{K3S_ARGUMENTS, Node},
+        node::Node,
         store::Seen,
         watch::Wire,
     },
-    config::text::join,
+    config::{Settings, text::join},
     inspect::{
         Survey,
         survey::{View, lease_holder},
@@ -23,11 +23,13 @@ use crate::{
     plan::Step,
 };
 
-const K3S_FIX: &str = "Run `hccmd install k3s` on every server and restart k3s. With --disable on its command line, add `--disable servicelb`";
+const K3S_FIX: &str = "Run `hccmd install k3s` on every server, and restart k3s on one after the other";
+const SERVICELB_LABEL: &str = "svccontroller.k3s.cattle.io/svcname";
 /// Warnings that leave the object working.
-const HARMLESS: [&str; 14] = [
+const HARMLESS: [&str; 15] = [
     "CertificatePending",
     "IgnoredExternalIPv6",
+    "InternalIPWithheld",
     "LoadBalancerMoving",
     "LoadBalancerTypeDeprecated",
     "LocationNotChanged",
@@ -42,7 +44,7 @@ const HARMLESS: [&str; 14] = [
     "UnsupportedProtocolConfigured",
 ];
 
-pub async fn rivals(found: &mut Findings, client: &Client) {
+pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) {
     match Lookout::new(client.clone()).look().await {
         Ok(Sight::Running(pod)) => found.fault(
             "hccm",
@@ -53,10 +55,21 @@ pub async fn rivals(found: &mut Findings, client: &Client) {
         Ok(Sight::Blind) => found.skip("hccm", "Pods may not be listed"),
         Err(cause) => found.skip("hccm", cause),
     }
-    let proxies = ListParams::default().labels("svccontroller.k3s.cattle.io/svcname").limit(1);
+    // servicelb runs inside k3s's own cloud controller, and may stay where we serve no Service.
+    if !settings.serves_load_balancers() {
+        return;
+    }
+    let proxies = ListParams::default().labels(SERVICELB_LABEL).limit(1);
     let pods = Api::<Wire<Pod, IgnoredAny, IgnoredAny>>::all(client.clone());
     if pods.list(&proxies).await.is_ok_and(|pods| !pods.items.is_empty()) {
-        found.fault("k3s", "k3s's servicelb is running, and overwrites Services' addresses", K3S_FIX);
+        let fix = format!(
+            "{K3S_FIX}. Then remove what it leaves: `kubectl -n kube-system delete daemonset -l {SERVICELB_LABEL}`"
+        );
+        found.fault(
+            "k3s",
+            "k3s's servicelb is running: it holds host ports, and overwrites Services' addresses",
+            &fix,
+        );
     }
     // hccmd's own identity may not read this Lease; the Nodes' arguments cover that case.
     if let Ok(Some(holder)) =
@@ -67,16 +80,20 @@ pub async fn rivals(found: &mut Findings, client: &Client) {
 }
 
 pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
-    let arguments = |node: &Node| node.annotations.get(K3S_ARGUMENTS).cloned().unwrap_or_default();
+    let arguments = |node: &Node| node.k3s_arguments.as_deref().unwrap_or_default().join(" ");
     let names = |test: &dyn Fn(&Seen<Node>) -> bool| {
         join(survey.snapshot.nodes.iter().filter(|node| test(node)).map(Seen::name).take(10))
     };
+    // With our load balancers off, servicelb is what carries the cluster's ingress.
+    let needs_servicelb = !survey.snapshot.settings.serves_load_balancers();
     let has_own_controller = |arguments: String| {
-        arguments.starts_with("[\"server\"")
-            && !(arguments.contains("disable-cloud-controller") && arguments.contains("servicelb"))
+        let is_servicelb_fine = needs_servicelb || arguments.contains("servicelb");
+        arguments.starts_with("server")
+            && !(arguments.contains("disable-cloud-controller") && is_servicelb_fine)
     };
     let servers = names(&|node| {
         has_own_controller(arguments(node))
+            && !node.is_rke2
             && node.labels.contains_key("node-role.kubernetes.io/control-plane")
     });
     if !servers.is_empty() {

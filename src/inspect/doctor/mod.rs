@@ -3,12 +3,13 @@
 mod access;
 mod cloud;
 mod cluster;
+mod families;
 
 use std::io::{self, IsTerminal};
 
 use serde::Serialize;
 
-use super::{Survey, survey::connect};
+use super::{Survey, settings, survey::connect};
 use crate::config::Sources;
 
 /// The JSON form is a public interface.
@@ -93,7 +94,7 @@ impl Findings {
 /// Later checks need what earlier ones prove, so a fault there ends the run.
 pub async fn doctor(sources: &Sources) -> Findings {
     let mut found = Findings::default();
-    let config = match super::load(sources) {
+    let config = match settings::of_the_daemon(sources).await {
         Ok(config) => config,
         Err(problems) => {
             problems
@@ -108,6 +109,12 @@ pub async fn doctor(sources: &Sources) -> Findings {
         .iter()
         .for_each(|warning| found.warn("config", warning, "Correct or remove the variable"));
     found.pass("config", "The configuration is valid");
+    let provenance = [format!("They come from {}", settings::provenance(&config))];
+    found.pass(
+        "settings",
+        provenance.iter().chain(&config.notes).cloned().collect::<Vec<String>>().join("; "),
+    );
+    families::configured(&mut found, &config.settings);
 
     access::certificate(&mut found, &config.settings);
     let reached = async {
@@ -128,7 +135,7 @@ pub async fn doctor(sources: &Sources) -> Findings {
     };
     found.pass("kubernetes", "The API server accepts the credentials");
     access::rbac(&mut found, &client, &config.settings).await;
-    cluster::rivals(&mut found, &client).await;
+    cluster::rivals(&mut found, &client, &config.settings).await;
 
     let surveyed = Survey::take(&config).await;
     let viewed = surveyed.as_ref().map_err(Clone::clone).and_then(|survey| Ok((survey, survey.view()?)));
@@ -136,6 +143,7 @@ pub async fn doctor(sources: &Sources) -> Findings {
         Ok((survey, view)) => {
             cloud::project(&mut found, survey, &view);
             cluster::objects(&mut found, survey, &view).await;
+            families::of_nodes(&mut found, survey);
             cloud::resources(&mut found, survey, &view).await;
         }
         Err(cause) => found.fault("project", cause, "Use a read-and-write token of the project that holds the Nodes' servers, on a host that reaches Hetzner"),

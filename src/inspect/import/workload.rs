@@ -1,0 +1,94 @@
+//! Finds HCCM's Deployment or DaemonSet.
+
+use k8s_openapi::api::core::v1::{Container, Volume};
+use kube::{Client, core::Request};
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use crate::{
+    cluster::{hccm::acts_here, status_code},
+    config::text::{join, quoted},
+};
+
+/// Hetzner's own, and Syself's fork.
+const NAMES: [&str; 3] =
+    ["hcloud-cloud-controller-manager", "hetzner-cloud-controller-manager", "ccm-hetzner"];
+
+pub struct Workload {
+    pub kind: &'static str,
+    pub namespace: String,
+    pub name: String,
+    pub container: Container,
+    pub volumes: Vec<Volume>,
+    acts_here: bool,
+}
+
+impl Workload {
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+
+    fn of(kind: &'static str, object: &Json, asked: Option<&str>) -> Option<Self> {
+        let namespace = object["metadata"]["namespace"].as_str()?;
+        let name = object["metadata"]["name"].as_str()?;
+        let template = &object["spec"]["template"];
+        let mut containers = Vec::<Container>::deserialize(&template["spec"]["containers"]).ok()?;
+        let names_hccm = |text: &str| NAMES.iter().any(|known| text.contains(known));
+        let own = containers
+            .iter()
+            .position(|one| names_hccm(&one.name) || one.image.as_deref().is_some_and(names_hccm));
+        // A mirror may have renamed the image.
+        let is_wanted = match asked {
+            Some(asked) => asked == format!("{namespace}/{name}") || asked == name,
+            None => {
+                own.is_some() || names_hccm(name) || names_hccm(&template["metadata"]["labels"].to_string())
+            }
+        };
+        if !is_wanted || containers.is_empty() {
+            return None;
+        }
+        Some(Self {
+            kind,
+            namespace: namespace.into(),
+            name: name.into(),
+            container: containers.swap_remove(own.unwrap_or(0)),
+            volumes: Vec::deserialize(&template["spec"]["volumes"]).unwrap_or_default(),
+            acts_here: acts_here(namespace, &template["spec"]),
+        })
+    }
+}
+
+pub async fn find(client: &Client, asked: Option<&str>) -> Result<Workload, String> {
+    let mut found = Vec::new();
+    for (kind, plural) in [("Deployment", "deployments"), ("DaemonSet", "daemonsets")] {
+        let listed =
+            list(client, plural).await.map_err(|error| super::refusal(&format!("list {kind}s"), &error))?;
+        found.extend(
+            listed["items"].as_array().into_iter().flatten().filter_map(|one| Workload::of(kind, one, asked)),
+        );
+    }
+    let all = join(found.iter().map(Workload::key));
+    found.retain(|workload| workload.acts_here || asked.is_some());
+    match (found.pop(), asked) {
+        (Some(only), _) if found.is_empty() => Ok(only),
+        (None, Some(asked)) => Err(format!("there is no Deployment or DaemonSet {}", quoted(asked))),
+        (None, None) if all.is_empty() => Err(
+            "no Deployment or DaemonSet runs HCCM. If it has another name, run `hccmd config import NAMESPACE/NAME`".into(),
+        ),
+        _ => Err(format!("it is not clear which HCCM is this cluster's: {all}. Run `hccmd config import NAMESPACE/NAME`")),
+    }
+}
+
+/// In every namespace if that is allowed, and else in HCCM's usual one.
+async fn list(client: &Client, plural: &str) -> kube::Result<Json> {
+    let get = async |path: String| {
+        let request = Request::new(path).list(&Default::default()).map_err(kube::Error::BuildRequest)?;
+        client.request(request).await
+    };
+    match get(format!("/apis/apps/v1/{plural}")).await {
+        Err(error) if status_code(&error) == Some(403) => {
+            get(format!("/apis/apps/v1/namespaces/kube-system/{plural}")).await
+        }
+        listed => listed,
+    }
+}
