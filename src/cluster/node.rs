@@ -148,6 +148,13 @@ pub struct Status {
     daemon_endpoints: core::NodeDaemonEndpoints,
     addresses: Vec<NodeAddress>,
     conditions: Vec<Condition>,
+    node_info: NodeInfo,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct NodeInfo {
+    kubelet_version: String,
 }
 
 impl Slim for Node {
@@ -157,7 +164,13 @@ impl Slim for Node {
         let condition = |kind: &str| Condition::find(&status.conditions, kind).map(Condition::is_true);
         let is_read = |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS].contains(&key);
         let annotations = metadata.annotations.unwrap_or_default();
-        let k3s_arguments = annotations.get(K3S_ARGUMENTS).or(annotations.get(RKE2_ARGUMENTS));
+        let version = &status.node_info.kubelet_version;
+        let is_rke2 = annotations.contains_key(RKE2_ARGUMENTS) || version.contains("+rke2");
+        // k3s annotates a Node only after the kubelet has registered it. Until then, the version tells.
+        let k3s_arguments = match annotations.get(K3S_ARGUMENTS).or(annotations.get(RKE2_ARGUMENTS)) {
+            Some(json) => Some(serde_json::from_str(json).unwrap_or_default()),
+            None => (is_rke2 || version.contains("+k3s")).then(Box::default),
+        };
         let network_reason =
             Condition::find(&status.conditions, "NetworkUnavailable").map(|own| own.reason.as_str());
         let stated_port =
@@ -166,8 +179,8 @@ impl Slim for Node {
             created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
             labels: metadata.labels.unwrap_or_default().into(),
-            k3s_arguments: k3s_arguments.map(|json| serde_json::from_str(json).unwrap_or_default()),
-            is_rke2: annotations.contains_key(RKE2_ARGUMENTS),
+            k3s_arguments,
+            is_rke2,
             annotations: annotations.into_iter().filter(|(key, _)| is_read(key)).collect(),
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
             taints: fitted(spec.taints),

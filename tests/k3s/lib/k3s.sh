@@ -115,6 +115,8 @@ annotate_node() {
   patch=$(jq -n --arg args "$node_args" '{metadata: {annotations: {"k3s.io/node-args": $args}}}')
   read -r < <(as_kubelet "nodes?watch=1&timeoutSeconds=120&fieldSelector=metadata.name=$name" --no-buffer) ||
     die "the kubelet did not register: $(tail -n 5 "$work/logs/$name-kubelet.log")"
+  # As on a busy host. Without the pause, the annotation nearly always beats hccmd's lookup of the server.
+  sleep 2
   as_kubelet "nodes/$name" --request PATCH --header 'Content-Type: application/merge-patch+json' \
     --data "$patch" --show-error --output /dev/null
 }
