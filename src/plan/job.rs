@@ -122,6 +122,14 @@ impl Step {
         }
     }
 
+    /// Its description, and the text of a warning too.
+    fn content(&self) -> Option<String> {
+        match self {
+            Self::Condition(_, warning) => Some(format!("{warning:?}")),
+            _ => self.describe(),
+        }
+    }
+
     /// `None` unless it writes to a Node, Service, slice or pod.
     pub fn imprint(&self) -> Option<Imprint> {
         let place = match self {
@@ -132,9 +140,8 @@ impl Step {
             Self::Hetzner(_) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => return None,
         };
         let content = match self {
-            Self::Condition(_, warning) => format!("{warning:?}"),
             Self::Helper(change) => change.content(),
-            _ => self.describe()?,
+            _ => self.content()?,
         };
         Some(Imprint { place: crate::stable_hash(&[&place]), content: crate::stable_hash(&[&content]) })
     }
@@ -256,7 +263,7 @@ impl Job {
 
     /// Equal for jobs that would make the same changes.
     pub fn signature(&self) -> u64 {
-        let changes: Vec<String> = self.steps.iter().filter_map(Step::describe).collect();
+        let changes: Vec<String> = self.steps.iter().filter_map(Step::content).collect();
         let claims = format!("{:?}", self.claims);
         crate::stable_hash(&changes.iter().chain([&claims]).map(String::as_str).collect::<Vec<&str>>())
     }

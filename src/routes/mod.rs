@@ -22,7 +22,6 @@ use crate::{
         write::Write,
     },
     node::{
-        ProviderId,
         fleet::{Fleet, Identity},
         network::ClusterNetwork,
     },
@@ -68,7 +67,7 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
     for (route, node) in &wanted {
         let state = table.provide(planner, fleet, *route, node);
         routed.extend(state.map(|state| (node.uid(), state)));
-        if state != Some(false) {
+        if table.staying.contains(route) {
             claims.insert(*route, claim(planner, fleet, network, *route, node));
         }
     }
@@ -104,14 +103,13 @@ fn claim(
     route: Route,
     node: &Seen<Node>,
 ) -> RouteClaim {
-    let has_other_id = node.provider_id.as_deref().is_some_and(|id| ProviderId::parse(id).is_none());
-    let holder = || fleet.servers().find(|server| server.ip_in(network.id) == Some(route.gateway));
+    let holder = fleet.servers().find(|server| server.ip_in(network.id) == Some(route.gateway));
     RouteClaim {
         destination: route.destination,
         gateway: route.gateway,
         node: node.name().into(),
         cluster: planner.cluster.clone(),
-        server: if has_other_id { holder().map(|server| server.id) } else { None },
+        server: holder.map(|server| server.id),
     }
 }
 

@@ -74,13 +74,16 @@ pub fn standing(
     route: Route,
 ) -> Standing {
     let has_range = |machine: &&Machine<'_>| pod_range(machine.node) == Some(route.destination);
-    let holder = fleet.machines.iter().find(has_range).map(|machine| machine.identity);
+    let machine = fleet.machines.iter().find(has_range);
+    let holder = machine.map(|machine| machine.identity);
     let claim = claims.iter().find(|claim| claim.route() == route);
     match (claim, holder) {
         (_, Some(Identity::Pending(_))) => Standing::Unclear,
         (Some(claim), _) if !is_ours(planner, claim) => Standing::Stays,
         // A match can lapse, as when a list misses the server, while the Node still runs pods.
-        (Some(claim), Some(Identity::Unmatched)) if planner.snapshot.nodes.get(&claim.node).is_some() => {
+        (Some(claim), Some(Identity::Unmatched))
+            if machine.is_some_and(|one| one.node.name() == claim.node) =>
+        {
             let mut servers = planner.snapshot.inventory.servers.iter();
             let holder = servers.find(|server| server.ip_in(network.id) == Some(route.gateway));
             let is_a_strangers = holder.zip(claim.server).is_some_and(|(holder, own)| holder.id != own);

@@ -79,7 +79,7 @@ pub struct RouteClaim {
     pub gateway: Ipv4Addr,
     pub node: String,
     pub cluster: String,
-    /// The gateway's server, where the Node's provider ID does not name it.
+    /// The server that held the gateway. An older release did not note it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server: Option<ServerId>,
 }

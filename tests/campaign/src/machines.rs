@@ -123,6 +123,7 @@ async fn join(stage: &mut impl Stage, model: &mut Model, slot: usize, joining: J
         in_pool: false,
         is_excluded: false,
         may_be_deleted: false,
+        uid: None,
     };
     stage.create(Kind::Node, registration(&node_name(slot), &node)).await;
     machine.node = Some(node);

@@ -42,6 +42,8 @@ pub struct Model {
     pub limits_deletions: bool,
     /// `None` where the limit is out of reach, or its count was lost.
     pub deletions_left: Option<usize>,
+    /// The UIDs of the Nodes that the limit has counted. A restore can bring one back.
+    pub counted_deletions: BTreeSet<String>,
     pub has_pods: bool,
     pub pods_started: usize,
     pub strangers: Strangers,
@@ -90,6 +92,8 @@ pub struct Node {
     pub is_excluded: bool,
     /// It has been without a server and not Ready at the same time.
     pub may_be_deleted: bool,
+    /// `None` until it has been seen.
+    pub uid: Option<String>,
 }
 
 #[derive(Clone, Default)]
@@ -242,6 +246,7 @@ impl Model {
             limits_deletions: history.has(Theme::DeletionLimit),
             unclaimed_targets: BTreeSet::new(),
             deletions_left: history.has(Theme::DeletionLimit).then_some(MAX_DELETIONS),
+            counted_deletions: BTreeSet::new(),
             has_pods: history.has(Theme::ZeroDowntime),
             pods_started: 0,
             strangers: Strangers::default(),

@@ -133,6 +133,7 @@ async fn toggle_outsider(stage: &mut impl Stage, strangers: &mut Strangers, our_
         in_pool: false,
         is_excluded: false,
         may_be_deleted: false,
+        uid: None,
     };
     stage.create(Kind::Node, registration(&name, &node)).await;
     strangers.outsiders.insert(name);

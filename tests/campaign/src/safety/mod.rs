@@ -54,11 +54,14 @@ fn nodes_keep_their_servers(model: &mut Model, view: &View) -> Result<(), Violat
         let Some(node) = &mut machine.node else { continue };
         let Some(object) = view.node(&name) else {
             ensure!(node.may_be_deleted, "live Node deleted", "{name}");
-            ensure!(model.deletions_left != Some(0), "too many Nodes deleted", "{name}");
-            model.deletions_left = model.deletions_left.map(|left| left - 1);
+            if node.uid.take().is_none_or(|uid| model.counted_deletions.insert(uid)) {
+                ensure!(model.deletions_left != Some(0), "too many Nodes deleted", "{name}");
+                model.deletions_left = model.deletions_left.map(|left| left - 1);
+            }
             machine.node = None;
             continue;
         };
+        node.uid = object["metadata"]["uid"].as_str().map(str::to_owned);
         node.stated = stated_server(object);
         let is_its_own = node.stated.is_none_or(|id| node.asks() && namesakes.contains(&id));
         ensure!(is_its_own, "Node given the wrong server", "{name} has {:?}", node.stated);
