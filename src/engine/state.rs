@@ -165,7 +165,7 @@ impl State {
                     _ => None,
                 }));
             }
-            snapshot.writes.record(write, outcome, now);
+            snapshot.note_write(write, outcome, now);
         }
         let failures = self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
         self.outdate_plan(now);

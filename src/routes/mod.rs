@@ -78,9 +78,9 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
     // A claim is made before its route and dropped after it, so a crash leaks nothing.
     for claim in recorded {
         let route = claim.route();
-        if network.routes.contains(&route)
-            && !(ownership::is_ours(planner, claim) && claims.contains_key(&route))
-        {
+        let may_exist =
+            network.routes.contains(&route) || planner.snapshot.overdue_routes.contains(&(network.id, route));
+        if may_exist && !(ownership::is_ours(planner, claim) && claims.contains_key(&route)) {
             claims.insert(route, claim.clone());
         }
     }

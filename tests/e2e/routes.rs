@@ -73,6 +73,23 @@ async fn only_our_routes_and_dead_ones_in_the_range_are_removed() {
 }
 
 #[tokio::test]
+async fn a_route_that_appears_after_its_node_has_gone_is_removed() {
+    let (cluster, _) = Cluster::with_nodes::<1>().await;
+    let daemon = cluster.routed().hurried().env("HCCMD_HETZNER_ACTION_TIMEOUT", "1").spawn();
+    cluster.until_routes(&[N1]).await;
+    cluster.hetzner.inject(Fault::on("POST", "*/add_route", Effect::ActionNeverEnds));
+    cluster.join(2).await;
+    daemon.logged("action is still running").await;
+
+    // The server lives on, so only the ledger can tell that this route was ours.
+    cluster.kube.delete_node("n2").await;
+    cluster.reread("/networks").await;
+    cluster.hetzner.clear_faults();
+    daemon.logged("delete route 10.244.2.0/24").await;
+    cluster.until_routes(&[N1]).await;
+}
+
+#[tokio::test]
 async fn a_clash_is_reported_and_not_fought_over() {
     let (cluster, _) = Cluster::with_nodes::<2>().await;
     cluster.server("vpn", "10.0.0.99");

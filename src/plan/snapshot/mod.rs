@@ -12,7 +12,7 @@ use std::{
 use jiff::Timestamp;
 
 use self::clock::Clock;
-use super::Backoff;
+use super::{Backoff, Outcome};
 use crate::{
     cluster::{
         ObjectRef, Uid,
@@ -25,8 +25,9 @@ use crate::{
     },
     config::Settings,
     hetzner::{
+        Error,
         inventory::Inventory,
-        model::{CertificateId, LoadBalancer, LoadBalancerId, RobotNumber, ServerId},
+        model::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId, RobotNumber, Route, ServerId},
         write::Write,
     },
     readiness,
@@ -121,6 +122,8 @@ pub struct Snapshot {
     /// Why the latest read of a source failed.
     pub read_errors: BTreeMap<Source, String>,
     pub writes: Backoff<Write>,
+    /// Routes whose action outlasted our wait, and which may yet appear.
+    pub overdue_routes: BTreeSet<(NetworkId, Route)>,
     /// When each Service's managed certificate was last ordered or retried.
     pub issuance_attempts: BTreeMap<Uid, Instant>,
     /// Each load balancer as it was when it last needed no change, unless we have changed it since.
@@ -148,9 +151,24 @@ impl Snapshot {
             read_at: BTreeMap::new(),
             read_errors: BTreeMap::new(),
             writes: Backoff::default(),
+            overdue_routes: BTreeSet::new(),
             issuance_attempts: BTreeMap::new(),
             at_rest: BTreeMap::new(),
         }
+    }
+
+    pub fn note_write(&mut self, write: Write, outcome: Outcome, now: Instant) {
+        match write {
+            // A network runs one action at a time, so the earlier ones have ended.
+            Write::AddRoute(network, _) | Write::DeleteRoute(network, _) if outcome == Outcome::Done => {
+                self.overdue_routes.retain(|&(other, _)| other != network);
+            }
+            Write::AddRoute(network, route) if outcome == Outcome::from(&Error::ActionOverdue) => {
+                self.overdue_routes.insert((network, route));
+            }
+            _ => {}
+        }
+        self.writes.record(write, outcome, now);
     }
 
     /// Brings what depends on time up to date. Call it before each plan.
