@@ -61,6 +61,8 @@ fn themed_histories_that_found_faults_pass() {
         (851, "a restart meets the held target of a Node with k3s's provider ID"),
         (1082, "the first of two Services that share a load balancer cannot be written"),
         (1636, "a restart meets policy Cluster and a Node with k3s's provider ID"),
+        (1938, "a route whose action was overdue appears, and is then removed by hand"),
+        (3199, "a route whose action was overdue is removed before it is seen"),
         (5191, "a Node without a server gets the range of one that was replaced"),
         (6676, "a warning that has changed many times comes to an end"),
         (7029, "a restore brings back a Node that was deleted at the limit"),

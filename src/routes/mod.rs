@@ -78,9 +78,13 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
     // A claim is made before its route and dropped after it, so a crash leaks nothing.
     for claim in recorded {
         let route = claim.route();
-        let may_exist =
-            network.routes.contains(&route) || planner.snapshot.overdue_routes.contains(&(network.id, route));
-        if may_exist && !(ownership::is_ours(planner, claim) && claims.contains_key(&route)) {
+        let is_kept = if network.routes.contains(&route) {
+            !(ownership::is_ours(planner, claim) && claims.contains_key(&route))
+        } else {
+            // An action that we gave up on, or an earlier process did, may yet add it.
+            !planner.snapshot.idle_networks.contains(&network.id) && !claims.contains_key(&route)
+        };
+        if is_kept {
             claims.insert(route, claim.clone());
         }
     }

@@ -25,9 +25,8 @@ use crate::{
     },
     config::Settings,
     hetzner::{
-        Error,
         inventory::Inventory,
-        model::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId, RobotNumber, Route, ServerId},
+        model::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId, RobotNumber, ServerId},
         write::Write,
     },
     readiness,
@@ -122,8 +121,8 @@ pub struct Snapshot {
     /// Why the latest read of a source failed.
     pub read_errors: BTreeMap<Source, String>,
     pub writes: Backoff<Write>,
-    /// Routes whose action outlasted our wait, and which may yet appear.
-    pub overdue_routes: BTreeSet<(NetworkId, Route)>,
+    /// Where our latest write has succeeded. A network runs one action at a time, so no route is on its way.
+    pub idle_networks: BTreeSet<NetworkId>,
     /// When each Service's managed certificate was last ordered or retried.
     pub issuance_attempts: BTreeMap<Uid, Instant>,
     /// Each load balancer as it was when it last needed no change, unless we have changed it since.
@@ -151,22 +150,19 @@ impl Snapshot {
             read_at: BTreeMap::new(),
             read_errors: BTreeMap::new(),
             writes: Backoff::default(),
-            overdue_routes: BTreeSet::new(),
+            idle_networks: BTreeSet::new(),
             issuance_attempts: BTreeMap::new(),
             at_rest: BTreeMap::new(),
         }
     }
 
     pub fn note_write(&mut self, write: Write, outcome: Outcome, now: Instant) {
-        match write {
-            // A network runs one action at a time, so the earlier ones have ended.
-            Write::AddRoute(network, _) | Write::DeleteRoute(network, _) if outcome == Outcome::Done => {
-                self.overdue_routes.retain(|&(other, _)| other != network);
+        if let Write::AddRoute(network, _) | Write::DeleteRoute(network, _) = write {
+            match outcome {
+                Outcome::Done => drop(self.idle_networks.insert(network)),
+                Outcome::Failed(_) => drop(self.idle_networks.remove(&network)),
+                Outcome::Refused { .. } => {}
             }
-            Write::AddRoute(network, route) if outcome == Outcome::from(&Error::ActionOverdue) => {
-                self.overdue_routes.insert((network, route));
-            }
-            _ => {}
         }
         self.writes.record(write, outcome, now);
     }
