@@ -1,5 +1,7 @@
 //! Routes and the `NetworkUnavailable` condition.
 
+use hetzner_simulator::EffectsShow;
+
 use crate::support::*;
 
 const N1: (&str, &str) = ("10.244.1.0/24", "10.0.0.11");
@@ -77,6 +79,7 @@ async fn a_route_that_appears_after_its_node_has_gone_is_removed() {
     let (cluster, _) = Cluster::with_nodes::<1>().await;
     let daemon = cluster.routed().hurried().env("HCCMD_HETZNER_ACTION_TIMEOUT", "1").spawn();
     cluster.until_routes(&[N1]).await;
+    cluster.hetzner.configure(|options| options.behaviour.effects_show = EffectsShow::AtFinish);
     cluster.hetzner.inject(Fault::on("POST", "*/add_route", Effect::ActionNeverEnds));
     cluster.join(2).await;
     daemon.logged("action is still running").await;
