@@ -16,6 +16,8 @@ use super::{ObjectRef, explain, status_code};
 const MAX_MESSAGE_CHARS: usize = 1000;
 const QUEUE: usize = 8192;
 const SENT_AT_ONCE: usize = 4;
+/// With a pause that grows by a second, these outlast a restart of the API server: two minutes.
+const ATTEMPTS: u64 = 15;
 /// A warning lapses while its step is retried. It is news again only after this long.
 const MEMORY: Duration = Duration::from_secs(600);
 
@@ -100,18 +102,56 @@ async fn send(client: Client, notice: Notice, suffix: u64) {
         "firstTimestamp": now, "lastTimestamp": now, "count": 1,
     });
     let collection = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/events"));
-    for attempt in 1..=3 {
+    for attempt in 1..=ATTEMPTS {
         let Ok(request) =
             collection.create(&kube::api::PostParams::default(), event.to_string().into_bytes())
         else {
             return;
         };
         match client.request_text(request).await {
-            Err(error) if status_code(&error).is_none_or(|code| code == 429 || code >= 500) => {
+            Err(error) if may_pass(status_code(&error), attempt) => {
                 sleep(Duration::from_secs(attempt)).await;
             }
             Err(error) => return debug!("an Event was not stored: {}", explain(&error)),
             Ok(_) => return,
         }
+    }
+}
+
+fn may_pass(status: Option<u16>, attempt: u64) -> bool {
+    match status {
+        None | Some(429 | 500..) => true,
+        // An API server that comes back refuses everyone until it has read the RBAC.
+        Some(401 | 403) => attempt > 1,
+        Some(_) => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    };
+
+    use super::*;
+    use crate::cluster::Uid;
+
+    async fn requests_spent(statuses: &'static [u16]) -> usize {
+        let spent = Arc::new(AtomicUsize::new(0));
+        let counter = spent.clone();
+        let server = tower::service_fn(move |_| {
+            let status = statuses[counter.fetch_add(1, Ordering::Relaxed)];
+            async move { http::Response::builder().status(status).body(kube::client::Body::empty()) }
+        });
+        let node = ObjectRef { namespace: None, name: "n1".into(), uid: Uid("1".into()) };
+        send(Client::new(server, "default"), Notice::warning(&node, "Reason", "message"), 0).await;
+        spent.load(Ordering::Relaxed)
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn an_event_outlasts_a_restart_of_the_api_server_but_not_a_refusal() {
+        assert_eq!(requests_spent(&[503, 503, 403, 201]).await, 4);
+        assert_eq!(requests_spent(&[403]).await, 1);
     }
 }
