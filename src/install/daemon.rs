@@ -6,9 +6,8 @@ use super::config::{self, CONFIG, Config, Entries};
 use super::host::Host;
 use super::k3s::variables::{self, Variables};
 use super::{Error, robot};
-use crate::config::{self as loader, Settings, Sources, flags::Flags};
+use crate::config::{self as loader, Settings, Sources, environment::ENVIRONMENT_FILE, flags::Flags};
 
-const ENVIRONMENT: &str = "/etc/hccmd/environment";
 const PREFIXES: [&str; 3] = ["HCCMD_", "HCLOUD_", "ROBOT_"];
 const TOKEN_VARIABLES: [&str; 2] = ["HCLOUD_TOKEN", "HCLOUD_TOKEN_FILE"];
 /// An agent runs no daemon, and only looks for its address.
@@ -41,9 +40,9 @@ impl Daemon {
             file = Some(host.locate(CONFIG));
             given.clear();
         }
-        let environment = host.read_typed_text(ENVIRONMENT)?.unwrap_or_default();
+        let environment = host.read_typed_text(ENVIRONMENT_FILE)?.unwrap_or_default();
         let misread = variables::merge_file(&mut given, &environment);
-        daemon.doubts.extend(misread.iter().map(|line| line.advice(Path::new(ENVIRONMENT))));
+        daemon.doubts.extend(misread.iter().map(|line| line.advice(Path::new(ENVIRONMENT_FILE))));
         let effective = load(file, settings_among(given))?;
         if daemon.lookup.metadata_endpoint.is_none() {
             daemon.lookup = effective.settings.clone();

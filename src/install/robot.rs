@@ -7,8 +7,8 @@ use super::config::{CONFIG, Config, Entries};
 use super::host::Host;
 use super::plan::{Plan, Step};
 use crate::config::secret::{Secret, SecretSource};
-use crate::config::text;
 use crate::config::value::Value;
+use crate::config::{ROBOT_USER_ALIAS, text};
 
 pub const USER_FILE: &str = "/etc/hccmd/robot-user";
 pub const PASSWORD_FILE: &str = "/etc/hccmd/robot-password";
@@ -22,7 +22,7 @@ struct Half {
 
 const LOGIN: [Half; 2] = [
     Half {
-        variables: &["ROBOT_USER", "ROBOT_USER_NAME", "ROBOT_USER_FILE"],
+        variables: &["ROBOT_USER", ROBOT_USER_ALIAS, "ROBOT_USER_FILE"],
         key: "robot.user",
         path: USER_FILE,
     },

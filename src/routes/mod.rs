@@ -18,7 +18,7 @@ use crate::{
     },
     config::text::join,
     hetzner::{
-        model::{Network, Route},
+        model::{Network, Route, ServerId},
         write::Write,
     },
     node::{
@@ -64,11 +64,11 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
     table.sort_existing(planner, fleet, &wanted);
 
     let mut claims = BTreeMap::new();
-    for (route, node) in &wanted {
+    for (route, node, server) in &wanted {
         let state = table.provide(planner, fleet, *route, node);
         routed.extend(state.map(|state| (node.uid(), state)));
         if table.staying.contains(route) {
-            claims.insert(*route, claim(planner, fleet, network, *route, node));
+            claims.insert(*route, claim(planner, *route, node, *server));
         }
     }
     for route in Vec::from_iter(table.unwanted.keys().copied()) {
@@ -100,20 +100,13 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
     routed
 }
 
-fn claim(
-    planner: &Planner<'_>,
-    fleet: &Fleet<'_>,
-    network: &Network,
-    route: Route,
-    node: &Seen<Node>,
-) -> RouteClaim {
-    let holder = fleet.servers().find(|server| server.ip_in(network.id) == Some(route.gateway));
+fn claim(planner: &Planner<'_>, route: Route, node: &Seen<Node>, server: ServerId) -> RouteClaim {
     RouteClaim {
         destination: route.destination,
         gateway: route.gateway,
         node: node.name().into(),
         cluster: planner.cluster.clone(),
-        server: holder.map(|server| server.id),
+        server: Some(server),
     }
 }
 
@@ -123,7 +116,7 @@ fn wanted<'a>(
     fleet: &Fleet<'a>,
     network: &Network,
     routed: &mut Routed<'a>,
-) -> Vec<(Route, &'a Seen<Node>)> {
+) -> Vec<(Route, &'a Seen<Node>, ServerId)> {
     let settings = &planner.snapshot.settings;
     let mut wanted = Vec::new();
     for machine in &fleet.machines {
@@ -140,14 +133,14 @@ fn wanted<'a>(
             planner.warn(&node.reference, "ClusterCIDRMisconfigured", message);
         }
         if let Some(gateway) = server.ip_in(network.id) {
-            wanted.push((Route { destination, gateway }, node));
+            wanted.push((Route { destination, gateway }, node, server.id));
         } else if planner.poll(Source::Servers, node.first_seen, settings.refresh_period.0) {
             let message = format!("Server {} is not in network {:?}. Attach it", server.name, network.name);
             planner.warn(&node.reference, FAILED, message);
             routed.insert(node.uid(), false);
         }
     }
-    wanted.sort_by_key(|(_, node)| node.created);
+    wanted.sort_by_key(|(_, node, _)| node.created);
     wanted
 }
 
@@ -166,9 +159,9 @@ impl Table<'_> {
         &mut self,
         planner: &mut Planner<'_>,
         fleet: &Fleet<'_>,
-        wanted: &[(Route, &Seen<Node>)],
+        wanted: &[(Route, &Seen<Node>, ServerId)],
     ) {
-        let wanted: BTreeSet<Route> = wanted.iter().map(|(route, _)| *route).collect();
+        let wanted: BTreeSet<Route> = wanted.iter().map(|(route, ..)| *route).collect();
         for &route in &self.network.routes {
             match if wanted.contains(&route) {
                 Standing::Stays

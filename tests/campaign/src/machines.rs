@@ -108,8 +108,6 @@ async fn join(stage: &mut impl Stage, model: &mut Model, slot: usize, joining: J
     let is_on_vswitch = machine.is_robot && flavour != Flavour::Foreign;
     let reports_public_ip = machine.is_robot && flavour == Flavour::K3s;
     let node = Node {
-        flavour,
-        range,
         own_ip: match flavour {
             _ if is_on_vswitch => private_ip,
             Flavour::Vpn | Flavour::Foreign => Some(format!("100.64.0.{slot}")),
@@ -118,12 +116,7 @@ async fn join(stage: &mut impl Stage, model: &mut Model, slot: usize, joining: J
         },
         own_public_ip: if reports_public_ip { server.and_then(|own| own.public_ip.clone()) } else { None },
         first_namesake: machine.servers_had.len() - usize::from(server.is_some()),
-        stated: None,
-        is_ready: true,
-        in_pool: false,
-        is_excluded: false,
-        may_be_deleted: false,
-        uid: None,
+        ..Node::new(flavour, range)
     };
     stage.create(Kind::Node, registration(&node_name(slot), &node)).await;
     machine.node = Some(node);

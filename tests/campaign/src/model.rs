@@ -96,6 +96,25 @@ pub struct Node {
     pub uid: Option<String>,
 }
 
+impl Node {
+    /// As it registers, with no address of its own.
+    pub fn new(flavour: Flavour, range: usize) -> Self {
+        Self {
+            flavour,
+            range,
+            own_ip: None,
+            own_public_ip: None,
+            first_namesake: 0,
+            stated: None,
+            is_ready: true,
+            in_pool: false,
+            is_excluded: false,
+            may_be_deleted: false,
+            uid: None,
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Service {
     pub uid: String,

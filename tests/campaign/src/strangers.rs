@@ -123,17 +123,9 @@ async fn toggle_outsider(stage: &mut impl Stage, strangers: &mut Strangers, our_
         strangers.add_once(hetzner, outsider.server_name, network, outsider.private_ip);
     }
     let node = Node {
-        flavour: outsider.flavour,
-        range: FIRST_OUTSIDER_RANGE + number,
         own_ip: Some(outsider.private_ip.into()),
         own_public_ip: outsider.public_ip.map(Into::into),
-        first_namesake: 0,
-        stated: None,
-        is_ready: true,
-        in_pool: false,
-        is_excluded: false,
-        may_be_deleted: false,
-        uid: None,
+        ..Node::new(outsider.flavour, FIRST_OUTSIDER_RANGE + number)
     };
     stage.create(Kind::Node, registration(&name, &node)).await;
     strangers.outsiders.insert(name);
