@@ -31,6 +31,12 @@ pub fn read(world: &mut World, source: &Source) -> Result<Reading, Error> {
         Source::LoadBalancer(id) => {
             then(cloud.find(id)?, move |to, found| to.inventory.load_balancers.learn(id, found))
         }
+        Source::LoadBalancerActions(id) if cloud.locked.contains(&format!("/load_balancers/{id}")) => {
+            then((), |_, ()| {})
+        }
+        Source::LoadBalancerActions(id) => {
+            then(cloud.find(id)?, move |to, found| to.inventory.learn_idle(id, found))
+        }
         Source::LoadBalancerTypes => {
             then(cloud.list()?, |to, all| to.inventory.load_balancer_types.replace(all))
         }

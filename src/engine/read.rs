@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Clients;
 use crate::{
     cluster::{endpoints, explain},
-    hetzner::{Error, Robot, metadata},
+    hetzner::{Error, Robot, metadata, model::LoadBalancer},
     plan::{Snapshot, Source},
 };
 
@@ -72,6 +72,10 @@ async fn read_hetzner(clients: &Clients, source: &Source) -> Result<Reading, Err
         }
         Source::LoadBalancer(id) => {
             then(cloud.find(id).await?, move |to, found| to.inventory.load_balancers.learn(id, found))
+        }
+        Source::LoadBalancerActions(id) if cloud.is_busy::<LoadBalancer>(id).await? => then((), |_, ()| {}),
+        Source::LoadBalancerActions(id) => {
+            then(cloud.find(id).await?, move |to, found| to.inventory.learn_idle(id, found))
         }
         Source::LoadBalancerTypes => {
             then(cloud.list().await?, |to, all| to.inventory.load_balancer_types.replace(all))

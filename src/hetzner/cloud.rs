@@ -99,6 +99,18 @@ impl Cloud {
         item.map(Some).ok_or_else(|| reply.unreadable(&format!("{} {id} has an unknown form", T::KEY)))
     }
 
+    /// Whether an action runs on the item.
+    pub async fn is_busy<T: Item>(&self, id: T::Id) -> Result<bool, Error> {
+        #[derive(Deserialize)]
+        struct Running {
+            actions: Vec<Action>,
+        }
+        match self.get(&format!("/{}s/{id}/actions?status=running", T::KEY)).await {
+            Err(error) if error.proves_absence() => Ok(false),
+            reply => Ok(!reply?.decode::<Running>()?.actions.is_empty()),
+        }
+    }
+
     /// Makes one change and waits for its action.
     pub async fn write(&self, write: &Write) -> Result<(), Error> {
         #[derive(Deserialize)]

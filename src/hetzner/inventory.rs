@@ -8,7 +8,10 @@ use std::{
 use super::{
     cloud::PAGE_SIZE,
     metadata::Host,
-    model::{Certificate, Item, LoadBalancer, LoadBalancerType, Network, RobotNumber, RobotServer, Server},
+    model::{
+        Certificate, Item, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, RobotNumber, RobotServer,
+        Server,
+    },
 };
 
 #[derive(Clone, Default)]
@@ -16,6 +19,8 @@ pub struct Inventory {
     pub servers: Listing<Server>,
     pub networks: Listing<Network>,
     pub load_balancers: Listing<LoadBalancer>,
+    /// Those that were read after no action ran on them any more.
+    pub idle_load_balancers: BTreeSet<LoadBalancerId>,
     pub load_balancer_types: Listing<LoadBalancerType>,
     pub certificates: Listing<Certificate>,
     pub robot_servers: Listing<RobotServer>,
@@ -23,6 +28,14 @@ pub struct Inventory {
     pub host: Host,
     /// Stands for the token that all this was read with.
     pub token_digest: Option<String>,
+}
+
+impl Inventory {
+    /// Takes in a load balancer that was read after its last action had ended.
+    pub fn learn_idle(&mut self, id: LoadBalancerId, found: Option<LoadBalancer>) {
+        self.load_balancers.learn(id, found);
+        self.idle_load_balancers.insert(id);
+    }
 }
 
 /// What is known of one item. Only a read of that item can make it `Gone`.

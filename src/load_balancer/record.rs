@@ -3,7 +3,10 @@
 //! It claims what is wanted, and what was ours for as long as it exists. Written before each change,
 //! it therefore covers everything of ours at whatever point we crash.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use super::{
     binding::Group,
@@ -15,9 +18,14 @@ use super::{
 };
 use crate::{
     cluster::ledger::{Member, Origin, Record, TargetKey},
-    hetzner::model::Target,
-    plan::Planner,
+    hetzner::{
+        model::Target,
+        write::{Change, Write},
+    },
+    plan::{Outcome, Planner, Source},
 };
+
+const ACTIONS_PERIOD: Duration = Duration::from_secs(60);
 
 pub fn next(
     planner: &Planner<'_>,
@@ -84,6 +92,51 @@ pub fn next(
         targets: if membership.origin == Origin::Created { BTreeSet::new() } else { targets },
         kept_for: kept_for(group, membership),
     }
+}
+
+/// Keeps the claims on listeners and targets that an action may yet add: one that outlasted our wait, or an
+/// earlier process's. Returns whether there are any.
+pub fn keep_outstanding(planner: &mut Planner<'_>, group: &Group<'_>, next: &mut Record) -> bool {
+    let snapshot = planner.snapshot;
+    let balancer = group.balancer;
+    let Some(earlier) = group.record else { return false };
+    let has_just_made = |change: Change| {
+        let last = snapshot.writes.last(&Write::ChangeLoadBalancer(balancer.id, change));
+        last.is_some_and(|history| history.outcome == Outcome::Done)
+    };
+
+    let mut ports = Vec::new();
+    for (uid, member) in &earlier.members {
+        for &port in &member.ports {
+            let is_claimed = next.members.values().any(|member| member.ports.contains(&port));
+            let is_seen =
+                balancer.listeners.contains_key(&port) || has_just_made(Change::RemoveListener(port));
+            if !is_claimed && !is_seen {
+                ports.push((uid, member, port));
+            }
+        }
+    }
+    let is_seen = |key: TargetKey| {
+        key.ways()
+            .any(|target| balancer.targets.contains(&target) || has_just_made(Change::RemoveTarget(target)))
+    };
+    let targets = earlier.targets.difference(&next.targets).copied();
+    let targets: Vec<TargetKey> = targets.filter(|&key| !is_seen(key)).collect();
+    if ports.is_empty() && targets.is_empty() {
+        return false;
+    }
+
+    let period = ACTIONS_PERIOD.min(snapshot.settings.drift_period.0);
+    planner.keep_fresh(Source::LoadBalancerActions(balancer.id), period);
+    if snapshot.inventory.idle_load_balancers.contains(&balancer.id) {
+        return false;
+    }
+    for (uid, member, port) in ports {
+        let departed = Member { ports: BTreeSet::new(), ..member.clone() };
+        next.members.entry(uid.clone()).or_insert(departed).ports.insert(port);
+    }
+    next.targets.extend(targets);
+    true
 }
 
 /// The Service, as `namespace/name`, for whose sake the load balancer must outlive its members.

@@ -52,10 +52,13 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
     } else if !lingering.is_empty() {
         claimed.extend(serving.movers(&mut editor, &lingering));
     }
-    let record = record::next(editor.planner, &group, &membership, &ports, claimed);
+    let mut record = record::next(editor.planner, &group, &membership, &ports, claimed);
     let is_unused = membership.members.is_empty() && lingering.is_empty();
     let may_delete = record.origin == Origin::Created && record.kept_for.is_none() && !balancer.protected;
     let is_deleted = is_unused && !users.is_empty() && may_delete;
+    // Where all is ours and stays so, whatever appears late is removed without a claim.
+    let needs_claims = record.origin != Origin::Created || is_unused && !is_deleted;
+    let awaits_action = needs_claims && record::keep_outstanding(editor.planner, &group, &mut record);
     if is_unused && !is_deleted {
         give_up(&mut editor, &record, &ports, &is_ours);
     }
@@ -71,7 +74,8 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
 
     let is_settled = writes.is_empty() && !is_deleted;
     let is_given_up = is_unused && is_settled && !was_hindered;
-    let is_over = is_given_up && membership.leavers.is_empty() && kept::is_noted(planner, balancer);
+    let is_over =
+        is_given_up && !awaits_action && membership.leavers.is_empty() && kept::is_noted(planner, balancer);
     let record = if is_over { None } else { Some(record) };
     // The ledger must hold a leaver's wish to retain before the leaver is gone.
     let is_recorded = record.as_ref() == group.record;

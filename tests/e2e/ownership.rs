@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use hetzner_simulator::EffectsShow;
+
 use crate::support::*;
 
 /// As Terraform makes one for the API server, with a target of its own and one by selector.
@@ -43,6 +45,36 @@ async fn an_adopted_load_balancer_gets_our_listeners_and_keeps_everything_else()
     let _daemon = cluster.routed().spawn();
     cluster.remove_service("web").await;
     assert_eq!(cluster.hetzner.load_balancers(), [before]);
+}
+
+#[tokio::test]
+async fn what_appears_on_an_adopted_load_balancer_after_its_service_has_gone_is_removed() {
+    for action in ["*/add_service", "*/add_target"] {
+        let (cluster, [n1, _]) = Cluster::with_nodes().await;
+        let before = terraformed(&cluster, n1);
+        cluster.hetzner.configure(|options| {
+            options.behaviour.effects_show = EffectsShow::AtFinish;
+            options.behaviour.stuck_action_holds_lock = false;
+        });
+        cluster.hetzner.inject(Fault::on("POST", action, Effect::ActionNeverEnds).times(1));
+        let daemon = cluster.hccmd().hurried().env("HCCMD_HETZNER_ACTION_TIMEOUT", "1").spawn();
+        cluster.hetzner.inject(Fault::on("POST", action, Effect::Error(423, "locked")));
+        cluster.kube.add_service(edge("web").port(80)).await;
+        daemon.logged("action is still running").await;
+
+        cluster.remove_service("web").await;
+        cluster.reread("/load_balancers").await;
+        drop(daemon);
+        let daemon = cluster.hccmd().hurried().arg("--leader-elect=false").spawn();
+        cluster.reread("/load_balancers").await;
+        cluster.reread("/load_balancers").await;
+        cluster.hetzner.clear_faults();
+        daemon.logged(": remove ").await;
+        eventually("it is as its owner made it", async || {
+            cluster.hetzner.load_balancers() == [before.clone()]
+        })
+        .await;
+    }
 }
 
 #[tokio::test]

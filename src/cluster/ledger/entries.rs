@@ -64,6 +64,17 @@ pub enum TargetKey {
     Ip(IpAddr),
 }
 
+impl TargetKey {
+    /// Every target that has this key.
+    pub fn ways(self) -> impl Iterator<Item = Target> {
+        let ways = match self {
+            Self::Server(id) => [false, true].map(|private| Target::Server { id, private }).to_vec(),
+            Self::Ip(ip) => vec![Target::Ip(ip)],
+        };
+        ways.into_iter()
+    }
+}
+
 impl From<Target> for TargetKey {
     fn from(target: Target) -> Self {
         match target {

@@ -40,6 +40,8 @@ pub enum Source {
     Networks,
     LoadBalancers,
     LoadBalancer(LoadBalancerId),
+    /// Whether an action runs on it, and then the load balancer itself.
+    LoadBalancerActions(LoadBalancerId),
     LoadBalancerTypes,
     Certificates,
     Certificate(CertificateId),
@@ -68,6 +70,7 @@ impl Source {
             self,
             Self::Server(_)
                 | Self::LoadBalancer(_)
+                | Self::LoadBalancerActions(_)
                 | Self::Certificate(_)
                 | Self::RobotServer(_)
                 | Self::RobotPower(_)
@@ -84,6 +87,7 @@ impl fmt::Display for Source {
             Self::Networks => f.write_str("the networks"),
             Self::LoadBalancers => f.write_str("the load balancers"),
             Self::LoadBalancer(id) => write!(f, "load balancer {id}"),
+            Self::LoadBalancerActions(id) => write!(f, "the actions of load balancer {id}"),
             Self::LoadBalancerTypes => f.write_str("the load balancer types"),
             Self::Certificates => f.write_str("the certificates"),
             Self::Certificate(id) => write!(f, "certificate {id}"),
@@ -164,6 +168,10 @@ impl Snapshot {
                 Outcome::Refused { .. } => {}
             }
         }
+        if let Write::ChangeLoadBalancer(id, _) = write {
+            self.inventory.idle_load_balancers.remove(&id);
+            self.read_at.remove(&Source::LoadBalancerActions(id));
+        }
         self.writes.record(write, outcome, now);
     }
 
@@ -222,6 +230,7 @@ impl Snapshot {
         self.read_errors.retain(|source, _| !source.is_single() || is_wanted(source));
         self.endpoints.retain(|service, _| is_wanted(&Source::Endpoints(service.clone())));
         self.inventory.robot_off.retain(|&number, _| is_wanted(&Source::RobotPower(number)));
+        self.inventory.idle_load_balancers.retain(|&id| is_wanted(&Source::LoadBalancerActions(id)));
         self.issuance_attempts.retain(|_, at| self.now < *at + Duration::from_secs(3600));
     }
 
