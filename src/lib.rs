@@ -1,26 +1,17 @@
 //! A Kubernetes cloud controller manager for Hetzner. This library is internal to the `hccmd` binary.
 
-// libFuzzer brings its own `main`.
-#![cfg_attr(all(test, feature = "libfuzzer"), no_main)]
-
 mod app;
-#[cfg(test)]
-mod campaign;
 pub mod cli;
-mod cluster;
+pub mod cluster;
 pub mod config;
-mod engine;
+pub mod engine;
 mod fence;
-#[cfg(test)]
-mod fixtures;
-#[cfg(test)]
-mod fuzz;
-mod hetzner;
-mod inspect;
-mod install;
-mod load_balancer;
-mod node;
-mod plan;
+pub mod hetzner;
+pub mod inspect;
+pub mod install;
+pub mod load_balancer;
+pub mod node;
+pub mod plan;
 mod readiness;
 mod routes;
 mod runtime;
@@ -29,7 +20,7 @@ mod telemetry;
 
 use shared::Shared;
 
-type Labels = std::collections::BTreeMap<String, String>;
+pub type Labels = std::collections::BTreeMap<String, String>;
 
 const USER_AGENT: &str = concat!("hccmd/", env!("CARGO_PKG_VERSION"));
 

@@ -42,7 +42,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::fixtures::seeded(512))]
+        #![proptest_config(fixtures::seeded(512))]
 
         #[test]
         fn answers_as_the_map_does(map in collection::btree_map("[aé]{0,3}", "[aé]{0,2}", 0..9), key in "[aé]{0,3}") {

@@ -139,7 +139,6 @@ impl<T: Slim> Store<T> {
     }
 
     /// As `take`, for objects that were decoded whole.
-    #[cfg(test)]
     pub fn observe(&mut self, event: Event<T::Wire>, now: Instant, matters: impl Fn(&T) -> bool) -> bool {
         self.take(super::watch::map_event(event, Decoded::whole), now, matters)
     }

@@ -63,7 +63,7 @@ pub fn tidy_no_proxy(list: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::labels;
+    use fixtures::labels;
 
     #[test]
     fn an_environment_file_is_read_as_systemd_reads_it() {

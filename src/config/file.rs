@@ -74,7 +74,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::fixtures::seeded(2048))]
+        #![proptest_config(fixtures::seeded(2048))]
 
         #[test]
         fn no_damage_around_a_secret_puts_it_in_the_error(before in "[a-c.=\"'\\[\\]{},é\\\\ \r\n#]{0,12}", after in "[a-c.=\"'\\[\\]{},é\\\\ \r\n#]{0,12}") {

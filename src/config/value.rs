@@ -303,7 +303,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::fixtures::seeded(4096))]
+        #![proptest_config(fixtures::seeded(4096))]
 
         #[test]
         fn a_duration_is_refused_or_in_range(text in "[-+]?([0-9.]{0,12}(h|m|s|ms|ns|µs|é|e)?){0,4}") {

@@ -15,5 +15,4 @@ pub use budget::{Budget, Priority};
 pub use cloud::Cloud;
 pub use error::Error;
 pub use robot::{Robot, RobotLimits};
-#[cfg(test)]
 pub use {cloud::decode_page, http::Reply};

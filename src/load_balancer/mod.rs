@@ -24,8 +24,6 @@ mod settings;
 mod sizing;
 mod status;
 pub mod targets;
-#[cfg(test)]
-mod tests;
 mod update;
 
 use std::time::Duration;

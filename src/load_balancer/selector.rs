@@ -162,7 +162,7 @@ mod tests {
     use proptest::{collection, prelude::*};
 
     use super::*;
-    use crate::fixtures::{labels, seeded};
+    use fixtures::{labels, seeded};
 
     #[test]
     fn follows_kubernetes_grammar() {

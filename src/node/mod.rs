@@ -9,8 +9,6 @@ mod matching;
 pub mod network;
 pub mod project;
 mod provider_id;
-#[cfg(test)]
-mod tests;
 
 use self::fleet::{Fleet, Identity, Machine};
 pub use self::{matching::may_match, provider_id::ProviderId};

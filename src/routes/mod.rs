@@ -1,8 +1,6 @@
 //! A route for each Node's pod range.
 
 mod ownership;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -199,7 +199,7 @@ pub fn mend(known: &Labels, found: &Labels, was_lost: bool) -> Labels {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::labels;
+    use fixtures::labels;
 
     #[test]
     fn format_1_is_read_whole_and_written_back_unchanged() {

@@ -1,0 +1,6 @@
+//! The planners as pure functions: stored plans, and seeded properties.
+
+mod load_balancers;
+mod nodes;
+mod routes;
+mod stored;
