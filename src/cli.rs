@@ -12,7 +12,9 @@ use serde::Serialize;
 use crate::{
     app,
     config::{Config, Sources, flags::Flags, reference},
-    inspect::{self, Survey, doctor::doctor, explain, preview::Preview, settings, status::status, table},
+    inspect::{
+        self, Survey, doctor::doctor, explain, preview::Preview, settings, status::status, table,
+    },
     install,
     telemetry::logs,
 };
@@ -86,11 +88,15 @@ pub fn command(flags: &[Arg]) -> clap::Command {
     let with_flags = |command: clap::Command| command.args(flags);
     let top = ["doctor", "status", "explain", "plan"]
         .into_iter()
-        .fold(with_flags(Cli::command()), |top, name| top.mut_subcommand(name, with_flags));
+        .fold(with_flags(Cli::command()), |top, name| {
+            top.mut_subcommand(name, with_flags)
+        });
     top.mut_subcommand("config", |config| {
         ["check", "show", "import"]
             .into_iter()
-            .fold(config, |config, name| config.mut_subcommand(name, with_flags))
+            .fold(config, |config, name| {
+                config.mut_subcommand(name, with_flags)
+            })
     })
 }
 
@@ -108,11 +114,15 @@ pub fn main() -> ExitCode {
         outer.subcommand().map(|(_, inner)| inner)
     });
     let mut flags = Flags::default();
-    levels.filter(|level| level.try_contains_id("config").is_ok()).for_each(|level| flags.add(level));
+    levels
+        .filter(|level| level.try_contains_id("config").is_ok())
+        .for_each(|level| flags.add(level));
 
     // A closed pipe, as after `| head`, does not change the answer.
     ExitCode::from(match run(cli.command, &Sources::of_process(flags)) {
-        Ok((output, code)) => io::stdout().write_all(output.as_bytes()).map_or(code, |()| code),
+        Ok((output, code)) => io::stdout()
+            .write_all(output.as_bytes())
+            .map_or(code, |()| code),
         Err((message, code)) => writeln!(io::stderr(), "hccmd: {message}").map_or(code, |()| code),
     })
 }
@@ -120,19 +130,29 @@ pub fn main() -> ExitCode {
 /// Returns what to print, and the exit code.
 fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Failure> {
     let installed = |result: Result<(), install::Error>| {
-        result.map(|()| String::new()).map_err(|error| (error.to_string(), error.exit_code()))
+        result
+            .map(|()| String::new())
+            .map_err(|error| (error.to_string(), error.exit_code()))
     };
     let output = match command {
         None => {
             let config = sources.load().map_err(failure(BAD_CONFIGURATION))?;
             let _flushed_on_drop = logs::start(&config.settings)
                 .map_err(|error| (format!("cannot start logging: {error}"), FAILED))?;
-            block_on(async { app::supervise(sources, config).await.map(|()| String::new()) })?
+            block_on(async {
+                app::supervise(sources, config)
+                    .await
+                    .map(|()| String::new())
+            })?
         }
         Some(Command::Doctor { json }) => {
             let findings = block_on(async { Ok::<_, String>(doctor(sources).await) })?;
             return Ok((
-                if json { as_json(&findings)? } else { findings.as_text() },
+                if json {
+                    as_json(&findings)?
+                } else {
+                    findings.as_text()
+                },
                 if findings.has_fault() { FAILED } else { 0 },
             ));
         }
@@ -141,13 +161,24 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
             let survey = block_on(Survey::take(&config))?;
             let provenance = settings::provenance(&config);
             let preview = if rollback {
-                Preview::of_changes(inspect::rollback::losses(&survey).map_err(failure(FAILED))?, provenance)
+                Preview::of_changes(
+                    inspect::rollback::losses(&survey).map_err(failure(FAILED))?,
+                    provenance,
+                )
             } else {
                 Preview::of(&survey.plan, provenance)
             };
             return Ok((
-                if json { as_json(&preview)? } else { preview.as_text() },
-                if preview.changes.is_empty() { 0 } else { HAS_CHANGES },
+                if json {
+                    as_json(&preview)?
+                } else {
+                    preview.as_text()
+                },
+                if preview.changes.is_empty() {
+                    0
+                } else {
+                    HAS_CHANGES
+                },
             ));
         }
         Some(Command::Status) => {
@@ -156,14 +187,19 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
         }
         Some(Command::Explain { object }) => {
             let config = load_the_daemons(sources)?;
-            block_on(async { explain::explain(&Survey::take(&config).await?, &object, &config.origins) })?
+            block_on(async {
+                explain::explain(&Survey::take(&config).await?, &object, &config.origins)
+            })?
         }
         Some(Command::Config(ConfigCommand::Check)) => {
             load(sources).map(|_| "The configuration is valid.\n".into())?
         }
         Some(Command::Config(ConfigCommand::Show)) => {
             let config = load(sources)?;
-            table::render(["SETTING", "VALUE", "FROM"], config.origins.rows(&config.settings))
+            table::render(
+                ["SETTING", "VALUE", "FROM"],
+                config.origins.rows(&config.settings),
+            )
         }
         Some(Command::Config(ConfigCommand::Import { workload })) => {
             let own = settings::local_without_token(sources).map_err(failure(BAD_CONFIGURATION))?;
@@ -178,18 +214,29 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Fail
 }
 
 fn load(sources: &Sources) -> Result<Config, Failure> {
-    settings::local(sources).inspect(tell_remarks).map_err(failure(BAD_CONFIGURATION))
+    settings::local(sources)
+        .inspect(tell_remarks)
+        .map_err(failure(BAD_CONFIGURATION))
 }
 
 fn load_the_daemons(sources: &Sources) -> Result<Config, Failure> {
     let loaded = block_on(async { Ok::<_, String>(settings::of_the_daemon(sources).await) })?;
-    let config = loaded.inspect(tell_remarks).map_err(failure(BAD_CONFIGURATION))?;
-    tell(&format!("the settings come from {}", settings::provenance(&config)));
+    let config = loaded
+        .inspect(tell_remarks)
+        .map_err(failure(BAD_CONFIGURATION))?;
+    tell(&format!(
+        "the settings come from {}",
+        settings::provenance(&config)
+    ));
     Ok(config)
 }
 
 fn tell_remarks(config: &Config) {
-    config.warnings.iter().chain(&config.notes).for_each(|remark| tell(remark));
+    config
+        .warnings
+        .iter()
+        .chain(&config.notes)
+        .for_each(|remark| tell(remark));
 }
 
 fn tell(line: &str) {

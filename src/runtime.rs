@@ -18,7 +18,10 @@ pub fn build() -> io::Result<Runtime> {
     let pace = Shared::<Pace>::default();
     // Tokio calls this only when no task can run, so the sleep holds up none.
     let rest = move || thread::sleep(pace.lock().rest(Instant::now()));
-    Builder::new_current_thread().enable_all().on_thread_park(rest).build()
+    Builder::new_current_thread()
+        .enable_all()
+        .on_thread_park(rest)
+        .build()
 }
 
 /// Lets replies gather during a flood. Waking for each one, with caches that the API server has

@@ -64,18 +64,29 @@ impl<'a> Daemon<'a> {
     pub fn new(config: Config, lasting: &'a mut Lasting) -> Self {
         let (settings, fence) = (&config.settings, Fence::default());
         let elect = || {
-            Elector::new(lasting.connection.client(None), settings, election::new_identity(), fence.clone())
+            Elector::new(
+                lasting.connection.client(None),
+                settings,
+                election::new_identity(),
+                fence.clone(),
+            )
         };
         Self {
             elector: (settings.leader_elect && !settings.dry_run).then(elect),
-            work: Work { config, lasting, fence },
+            work: Work {
+                config,
+                lasting,
+                fence,
+            },
         }
     }
 
     /// Never returns.
     pub async fn run(&mut self) {
-        let (settings, connection) =
-            (self.work.config.settings.clone(), self.work.lasting.connection.clone());
+        let (settings, connection) = (
+            self.work.config.settings.clone(),
+            self.work.lasting.connection.clone(),
+        );
         let metrics = async {
             if settings.metrics_enabled {
                 server::serve(settings.metrics_address).await;
@@ -128,7 +139,9 @@ impl<'a> Daemon<'a> {
             };
             let work = async {
                 match guard {
-                    Some((lookout, absence)) => lookout.while_absent(absence, self.work.run_forever()).await,
+                    Some((lookout, absence)) => {
+                        lookout.while_absent(absence, self.work.run_forever()).await
+                    }
                     None => self.work.run_forever().await,
                 }
             };
@@ -152,7 +165,10 @@ impl Work<'_> {
             let token = self.config.token.read_token();
             HEALTH.set_wait(
                 Dependency::Token,
-                token.as_ref().err().map(|cause| format!("waiting for a Hetzner token: {cause}")),
+                token
+                    .as_ref()
+                    .err()
+                    .map(|cause| format!("waiting for a Hetzner token: {cause}")),
             );
             match token {
                 Ok(token) => self.lasting.token.start_with(token),
@@ -163,9 +179,17 @@ impl Work<'_> {
 
     /// A new secret starts a new engine: it may be for another project, and the two must never mix.
     async fn run_forever(&mut self) {
-        let Lasting { connection, budget, robot_limits, token, login } = &*self.lasting;
+        let Lasting {
+            connection,
+            budget,
+            robot_limits,
+            token,
+            login,
+        } = &*self.lasting;
         let (config, settings) = (&self.config, Arc::new(self.config.settings.clone()));
-        let cloud = |token: &Secret| Cloud::new(&settings, token.clone(), budget.clone(), self.fence.clone());
+        let cloud = |token: &Secret| {
+            Cloud::new(&settings, token.clone(), budget.clone(), self.fence.clone())
+        };
         let robot = |login: &Login| Robot::new(&settings, login.clone(), robot_limits.clone());
         let read_token = || config.token.read_token().ok();
         let read_login = || config.robot_login.as_ref()?.read().ok();
@@ -183,21 +207,38 @@ impl Work<'_> {
         loop {
             // Another account's login proves no server gone, so it needs no trial.
             login.pass_trial();
-            let secrets = (token.in_use(), config.robot_login.as_ref().and(login.in_use()));
+            let secrets = (
+                token.in_use(),
+                config.robot_login.as_ref().and(login.in_use()),
+            );
             let open = async || {
                 let kube = connection.client(Some(self.fence.clone()));
                 let ledger = LedgerStore::open(kube.clone(), &settings).await?;
                 let cloud = cloud(secrets.0.as_ref().ok_or("there is no token")?)
                     .map_err(|error| error.to_string())?;
-                let robot = secrets.1.as_ref().map(robot).transpose().map_err(|error| error.to_string())?;
-                Ok::<Clients, String>(Clients { settings: settings.clone(), kube, ledger, cloud, robot })
+                let robot = secrets
+                    .1
+                    .as_ref()
+                    .map(robot)
+                    .transpose()
+                    .map_err(|error| error.to_string())?;
+                Ok::<Clients, String>(Clients {
+                    settings: settings.clone(),
+                    kube,
+                    ledger,
+                    cloud,
+                    robot,
+                })
             };
             let run = async {
                 loop {
                     let clients = open().await;
                     HEALTH.set_wait(
                         Dependency::Ledger,
-                        clients.as_ref().err().map(|cause| format!("waiting for the ledger: {cause}")),
+                        clients
+                            .as_ref()
+                            .err()
+                            .map(|cause| format!("waiting for the ledger: {cause}")),
                     );
                     match clients {
                         Ok(clients) => return run_engine(clients.into(), token).await,

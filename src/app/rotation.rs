@@ -28,13 +28,21 @@ struct State<T> {
 
 impl<T> Default for State<T> {
     fn default() -> Self {
-        Self { in_use: None, previous: None, refused: None, second_chance_at: None }
+        Self {
+            in_use: None,
+            previous: None,
+            refused: None,
+            second_chance_at: None,
+        }
     }
 }
 
 impl<T: Clone + PartialEq> Rotating<T> {
     pub fn new(what: &'static str) -> Self {
-        Self { what, state: Shared::default() }
+        Self {
+            what,
+            state: Shared::default(),
+        }
     }
 
     pub fn in_use(&self) -> Option<T> {
@@ -69,9 +77,18 @@ impl<T: Clone + PartialEq> Rotating<T> {
 
     fn is_news(&self, value: &T) -> bool {
         let state = self.state.lock();
-        let is_stuck = || HEALTH.waits().iter().any(|wait| matches!(wait, ("hetzner" | "project", true)));
-        let has_second_chance = state.second_chance_at.is_some_and(|at| at <= Instant::now()) && is_stuck();
-        state.in_use.as_ref() != Some(value) && (state.refused.as_ref() != Some(value) || has_second_chance)
+        let is_stuck = || {
+            HEALTH
+                .waits()
+                .iter()
+                .any(|wait| matches!(wait, ("hetzner" | "project", true)))
+        };
+        let has_second_chance = state
+            .second_chance_at
+            .is_some_and(|at| at <= Instant::now())
+            && is_stuck();
+        state.in_use.as_ref() != Some(value)
+            && (state.refused.as_ref() != Some(value) || has_second_chance)
     }
 
     /// Tries a value that is new. Returns whether it is now in use, or how long to wait before asking again.
@@ -84,7 +101,11 @@ impl<T: Clone + PartialEq> Rotating<T> {
             return Ok(false);
         }
         // The first value has nothing to displace, so its first use is its check.
-        let verdict = if self.in_use().is_some() { check(&value).await } else { Ok(()) };
+        let verdict = if self.in_use().is_some() {
+            check(&value).await
+        } else {
+            Ok(())
+        };
         let mut state = self.state.lock();
         match verdict {
             Ok(()) => {
@@ -93,7 +114,10 @@ impl<T: Clone + PartialEq> Rotating<T> {
                 Ok(true)
             }
             Err(Error::BadToken | Error::BadLogin) => {
-                warn!("Hetzner refuses the new {}; keeping the one in use", self.what);
+                warn!(
+                    "Hetzner refuses the new {}; keeping the one in use",
+                    self.what
+                );
                 state.refused = Some(value);
                 state.second_chance_at = None;
                 Ok(false)
@@ -104,12 +128,18 @@ impl<T: Clone + PartialEq> Rotating<T> {
     }
 
     /// Returns once another value is in use.
-    pub async fn replaced(&self, read: impl Fn() -> Option<T>, check: impl AsyncFn(&T) -> Result<(), Error>) {
+    pub async fn replaced(
+        &self,
+        read: impl Fn() -> Option<T>,
+        check: impl AsyncFn(&T) -> Result<(), Error>,
+    ) {
         loop {
             // Two equal reads in a row rule out a file that is still being written.
             let first = read();
             sleep(FILE_POLL).await;
-            let Some(value) = read().filter(|second| first.as_ref() == Some(second)) else { continue };
+            let Some(value) = read().filter(|second| first.as_ref() == Some(second)) else {
+                continue;
+            };
             match self.offer(value, &check).await {
                 Ok(true) => return,
                 Ok(false) => {}

@@ -16,7 +16,10 @@ use crate::{
 };
 
 pub async fn supervise(sources: &Sources, mut config: Config) -> io::Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     let mut hang_up = signal(SignalKind::hangup())?;
     info!(version = env!("CARGO_PKG_VERSION"), "starting");
     // Ready means running. Waiting for k3s here could hold up the very units that it needs.
@@ -25,7 +28,10 @@ pub async fn supervise(sources: &Sources, mut config: Config) -> io::Result<()> 
 
     let mut lasting = Lasting::default();
     loop {
-        config.warnings.iter().for_each(|warning| warn!("{warning}"));
+        config
+            .warnings
+            .iter()
+            .for_each(|warning| warn!("{warning}"));
         config.notes.iter().for_each(|note| info!("{note}"));
         let mut daemon = Daemon::new(config.clone(), &mut lasting);
         let next = {
@@ -56,10 +62,16 @@ fn reload(sources: &Sources, current: &Config) -> Option<Config> {
     if let Ok(now) = NotifyState::monotonic_usec_now() {
         notify(&[NotifyState::Reloading, now]);
     }
-    let loaded =
-        sources.load().inspect_err(|problems| error!("keeping the configuration in force: {problems}")).ok();
-    let changed =
-        loaded.inspect(|loaded| info!(changed = !loaded.acts_like(current), "reloaded the configuration"));
+    let loaded = sources
+        .load()
+        .inspect_err(|problems| error!("keeping the configuration in force: {problems}"))
+        .ok();
+    let changed = loaded.inspect(|loaded| {
+        info!(
+            changed = !loaded.acts_like(current),
+            "reloaded the configuration"
+        )
+    });
     notify(&[NotifyState::Ready]);
     changed.filter(|loaded| !loaded.acts_like(current))
 }

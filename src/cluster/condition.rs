@@ -58,10 +58,10 @@ pub struct Noted(pub Option<Warning>);
 
 impl Noted {
     pub fn of(all: &[Condition]) -> Self {
-        Self(
-            Condition::find(all, WARNING)
-                .map(|found| Warning { reason: found.reason.clone(), message: found.message.clone() }),
-        )
+        Self(Condition::find(all, WARNING).map(|found| Warning {
+            reason: found.reason.clone(),
+            message: found.message.clone(),
+        }))
     }
 }
 

@@ -47,10 +47,17 @@ impl Connection {
                     return Err(BoxError::from("this copy may no longer write"));
                 }
                 let mut current = connection.current.subscribe();
-                let client = current.borrow_and_update().clone().ok_or("no credentials yet")?;
-                let is_watch = request.uri().query().is_some_and(|query| query.contains("watch=true"));
-                let response =
-                    timeout(REQUEST_TIMEOUT, client.send(request)).await.map_err(|_| "timed out")??;
+                let client = current
+                    .borrow_and_update()
+                    .clone()
+                    .ok_or("no credentials yet")?;
+                let is_watch = request
+                    .uri()
+                    .query()
+                    .is_some_and(|query| query.contains("watch=true"));
+                let response = timeout(REQUEST_TIMEOUT, client.send(request))
+                    .await
+                    .map_err(|_| "timed out")??;
                 if response.status() == StatusCode::UNAUTHORIZED
                     && let Some(renew_at) = &mut connection.state.lock().renew_at
                 {
@@ -62,7 +69,10 @@ impl Connection {
                         pending::<()>().await;
                     }
                 };
-                Ok(response.map(|body| StreamBody::new(BodyStream::new(body).take_until(outdated))))
+                Ok(
+                    response
+                        .map(|body| StreamBody::new(BodyStream::new(body).take_until(outdated))),
+                )
             }
         };
         Client::new(tower::service_fn(send), "default")
@@ -79,8 +89,9 @@ impl Connection {
         loop {
             let problem = self.refresh(settings).await.err();
             if self.current.borrow().is_none() || problem.is_none() {
-                let wait =
-                    problem.as_ref().map(|cause| format!("waiting for Kubernetes credentials: {cause}"));
+                let wait = problem
+                    .as_ref()
+                    .map(|cause| format!("waiting for Kubernetes credentials: {cause}"));
                 HEALTH.set_wait(Dependency::Credentials, wait);
             } else if let Some(cause) = problem.as_ref().filter(|_| problem != reported) {
                 warn!("keeping the Kubernetes credentials in use: {cause}");
@@ -95,7 +106,10 @@ impl Connection {
         let (changed, due) = {
             let state = self.state.lock();
             (
-                !state.fingerprint.as_ref().is_some_and(credentials::Fingerprint::is_current),
+                !state
+                    .fingerprint
+                    .as_ref()
+                    .is_some_and(credentials::Fingerprint::is_current),
                 state.renew_at.is_some_and(|at| at <= Instant::now()),
             )
         };
@@ -107,20 +121,27 @@ impl Connection {
         let checked = async {
             let client = found.client().await?;
             if replaces_another {
-                let refused = |error| format!("{} does not work: {}", found.source, explain(&error));
+                let refused =
+                    |error| format!("{} does not work: {}", found.source, explain(&error));
                 client.list_core_api_versions().await.map_err(refused)?;
             }
             Ok::<Client, String>(client)
         };
-        let client =
-            timeout(REQUEST_TIMEOUT, checked).await.map_err(|_| "the API server does not answer")??;
+        let client = timeout(REQUEST_TIMEOUT, checked)
+            .await
+            .map_err(|_| "the API server does not answer")??;
         if changed {
             info!("using the Kubernetes credentials of {}", found.source);
         } else {
             debug!("renewed the ServiceAccount's token");
         }
-        let renew_at = found.exchanged.then(|| Instant::now() + credentials::TOKEN_LIFE / 2);
-        *self.state.lock() = State { fingerprint: Some(found.fingerprint), renew_at };
+        let renew_at = found
+            .exchanged
+            .then(|| Instant::now() + credentials::TOKEN_LIFE / 2);
+        *self.state.lock() = State {
+            fingerprint: Some(found.fingerprint),
+            renew_at,
+        };
         self.current.send_replace(Some(client));
         Ok(())
     }

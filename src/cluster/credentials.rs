@@ -59,7 +59,10 @@ impl Fingerprint {
 pub fn find(settings: &Settings) -> Result<Credentials, String> {
     let mut found = find_on_host(settings)?;
     if let Some(server) = &settings.server {
-        found.config.cluster_url = server.0.parse().map_err(|error| format!("kubernetes.server: {error}"))?;
+        found.config.cluster_url = server
+            .0
+            .parse()
+            .map_err(|error| format!("kubernetes.server: {error}"))?;
     }
     Ok(found)
 }
@@ -69,10 +72,19 @@ fn find_on_host(settings: &Settings) -> Result<Credentials, String> {
         return from_files(&env::split_paths(paths).collect::<Vec<PathBuf>>(), false);
     }
     // Never the admin's kubeconfig, which lies beside it.
-    let data_dirs =
-        settings.data_dir.clone().map_or_else(|| DATA_DIRS.map(PathBuf::from).to_vec(), |dir| vec![dir]);
-    let own = data_dirs.iter().map(|dir| (dir.join("server/cred/cloud-controller.kubeconfig"), false));
-    let talos = (settings.talos_secrets_dir.join("kube-controller-manager/kubeconfig"), true);
+    let data_dirs = settings
+        .data_dir
+        .clone()
+        .map_or_else(|| DATA_DIRS.map(PathBuf::from).to_vec(), |dir| vec![dir]);
+    let own = data_dirs
+        .iter()
+        .map(|dir| (dir.join("server/cred/cloud-controller.kubeconfig"), false));
+    let talos = (
+        settings
+            .talos_secrets_dir
+            .join("kube-controller-manager/kubeconfig"),
+        true,
+    );
     let places: Vec<(PathBuf, bool)> = own.chain([talos]).collect();
     if let Some((path, exchanged)) = places.iter().find(|(path, _)| path.exists()) {
         return from_files(std::slice::from_ref(path), *exchanged);
@@ -99,20 +111,37 @@ fn from_files(paths: &[PathBuf], exchanged: bool) -> Result<Credentials, String>
     let mut fingerprint = Fingerprint::default();
     paths.iter().for_each(|path| fingerprint.add(path));
     let mut merged = Kubeconfig::default();
-    for path in paths.iter().filter(|path| paths.len() == 1 || path.exists()) {
+    for path in paths
+        .iter()
+        .filter(|path| paths.len() == 1 || path.exists())
+    {
         text::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        merged = Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(damaged)?;
+        merged = Kubeconfig::read_from(path)
+            .and_then(|next| merged.merge(next))
+            .map_err(damaged)?;
     }
-    let users = merged.auth_infos.iter().filter_map(|user| user.auth_info.as_ref());
-    let authorities =
-        merged.clusters.iter().filter_map(|named| named.cluster.as_ref()?.certificate_authority.as_ref());
-    for path in
-        users.flat_map(|user| [&user.client_certificate, &user.client_key]).flatten().chain(authorities)
+    let users = merged
+        .auth_infos
+        .iter()
+        .filter_map(|user| user.auth_info.as_ref());
+    let authorities = merged
+        .clusters
+        .iter()
+        .filter_map(|named| named.cluster.as_ref()?.certificate_authority.as_ref());
+    for path in users
+        .flat_map(|user| [&user.client_certificate, &user.client_key])
+        .flatten()
+        .chain(authorities)
     {
         fingerprint.add(Path::new(path));
     }
     let config = Config::try_from(merged).map_err(damaged)?;
-    Ok(Credentials { config, exchanged, source, fingerprint })
+    Ok(Credentials {
+        config,
+        exchanged,
+        source,
+        fingerprint,
+    })
 }
 
 impl Credentials {
@@ -123,8 +152,11 @@ impl Credentials {
             Some(encoded) => BASE64_STANDARD.decode(encoded.trim()).ok()?,
             None => fs::read(user.client_certificate.as_ref()?).ok()?,
         };
-        let leaf = x509_cert::Certificate::from_der(&CertificateDer::from_pem_slice(&pem).ok()?).ok()?;
-        Timestamp::UNIX_EPOCH.checked_add(leaf.tbs_certificate.validity.not_after.to_unix_duration()).ok()
+        let leaf =
+            x509_cert::Certificate::from_der(&CertificateDer::from_pem_slice(&pem).ok()?).ok()?;
+        Timestamp::UNIX_EPOCH
+            .checked_add(leaf.tbs_certificate.validity.not_after.to_unix_duration())
+            .ok()
     }
 
     pub async fn client(&self) -> Result<Client, String> {
@@ -133,19 +165,30 @@ impl Credentials {
             return Ok(direct);
         }
         let expiration_seconds = TOKEN_LIFE.as_secs().try_into().ok();
-        let spec = TokenRequestSpec { expiration_seconds, ..TokenRequestSpec::default() };
-        let request = TokenRequest { spec, ..TokenRequest::default() };
+        let spec = TokenRequestSpec {
+            expiration_seconds,
+            ..TokenRequestSpec::default()
+        };
+        let request = TokenRequest {
+            spec,
+            ..TokenRequest::default()
+        };
         let granted = Api::<ServiceAccount>::namespaced(direct, "kube-system")
             .create_token_request(SERVICE_ACCOUNT, &PostParams::default(), &request)
             .await
             .map_err(|error| {
-                format!("no token for ServiceAccount kube-system/{SERVICE_ACCOUNT}: {}", explain(&error))
+                format!(
+                    "no token for ServiceAccount kube-system/{SERVICE_ACCOUNT}: {}",
+                    explain(&error)
+                )
             })?;
         let token: Option<String> = granted.status.and_then(|status| status.token.into());
         // With the client certificate still set, its identity would win over the token's.
         let mut config = self.config.clone();
-        config.auth_info =
-            AuthInfo { token: Some(token.ok_or("the token is empty")?.into()), ..AuthInfo::default() };
+        config.auth_info = AuthInfo {
+            token: Some(token.ok_or("the token is empty")?.into()),
+            ..AuthInfo::default()
+        };
         self.build(config)
     }
 
@@ -153,12 +196,23 @@ impl Credentials {
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
         config.read_timeout = Some(Duration::from_secs(u64::from(WATCH_SECONDS) + 15));
-        config.headers.push((http::header::USER_AGENT, http::HeaderValue::from_static(crate::USER_AGENT)));
-        let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+        config.headers.push((
+            http::header::USER_AGENT,
+            http::HeaderValue::from_static(crate::USER_AGENT),
+        ));
+        let host = config
+            .cluster_url
+            .host()
+            .unwrap_or_default()
+            .trim_matches(['[', ']']);
         if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()) {
             config.proxy_url = None;
         }
-        Client::try_from(config)
-            .map_err(|_| format!("the certificate or key of {} is missing or damaged", self.source))
+        Client::try_from(config).map_err(|_| {
+            format!(
+                "the certificate or key of {} is missing or damaged",
+                self.source
+            )
+        })
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::{api::discovery::v1::EndpointSlice, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::{
+    api::discovery::v1::EndpointSlice, apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
 use kube::{Api, Client, api::ListParams};
 use serde::Deserialize;
 
@@ -26,8 +28,14 @@ super::watch::resource!(Slice, EndpointSlice);
 pub async fn node_names(client: Client, service: &ObjectRef) -> kube::Result<BTreeSet<String>> {
     let api = Api::<Slice>::namespaced(client, service.namespace.as_deref().unwrap_or_default());
     let slices = api
-        .list(&ListParams::default().labels(&format!("kubernetes.io/service-name={}", service.name)))
+        .list(
+            &ListParams::default().labels(&format!("kubernetes.io/service-name={}", service.name)),
+        )
         .await?;
-    let endpoints = slices.into_iter().flat_map(|slice| slice.endpoints.unwrap_or_default());
-    Ok(endpoints.filter_map(|endpoint| endpoint.node_name).collect())
+    let endpoints = slices
+        .into_iter()
+        .flat_map(|slice| slice.endpoints.unwrap_or_default());
+    Ok(endpoints
+        .filter_map(|endpoint| endpoint.node_name)
+        .collect())
 }

@@ -31,11 +31,19 @@ pub struct Notice {
 
 impl Notice {
     pub fn normal(object: &ObjectRef, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { object: object.clone(), is_warning: false, reason, message: message.into() }
+        Self {
+            object: object.clone(),
+            is_warning: false,
+            reason,
+            message: message.into(),
+        }
     }
 
     pub fn warning(object: &ObjectRef, reason: &'static str, message: impl Into<String>) -> Self {
-        Self { is_warning: true, ..Self::normal(object, reason, message) }
+        Self {
+            is_warning: true,
+            ..Self::normal(object, reason, message)
+        }
     }
 }
 
@@ -52,8 +60,16 @@ impl Recorder {
     pub fn new(client: Client, dry_run: bool) -> (Self, impl Future<Output = ()> + Send) {
         let (queue, mut queued) = mpsc::channel(QUEUE);
         let sending = futures::stream::poll_fn(move |context| queued.poll_recv(context))
-            .for_each_concurrent(SENT_AT_ONCE, move |(notice, suffix)| send(client.clone(), notice, suffix));
-        (Self { queue: (!dry_run).then_some(queue), told: HashMap::new() }, sending)
+            .for_each_concurrent(SENT_AT_ONCE, move |(notice, suffix)| {
+                send(client.clone(), notice, suffix)
+            });
+        (
+            Self {
+                queue: (!dry_run).then_some(queue),
+                told: HashMap::new(),
+            },
+            sending,
+        )
     }
 
     /// Tells of something that happened.
@@ -64,13 +80,18 @@ impl Recorder {
     /// Tells of the warnings that stand now and are new. Each has a name made from its content, so
     /// the API server refuses the repeat that a restart would send.
     pub fn set_warnings(&mut self, standing: &[Notice], now: Instant) {
-        self.told.retain(|_, lapsed| now < *lapsed.get_or_insert(now) + MEMORY);
-        standing.iter().cloned().for_each(|notice| self.warn(notice));
+        self.told
+            .retain(|_, lapsed| now < *lapsed.get_or_insert(now) + MEMORY);
+        standing
+            .iter()
+            .cloned()
+            .for_each(|notice| self.warn(notice));
     }
 
     pub fn warn(&mut self, notice: Notice) {
         if self.told.insert(notice.clone(), None).is_none() {
-            let suffix = crate::stable_hash(&[&notice.object.uid.0, notice.reason, &notice.message]);
+            let suffix =
+                crate::stable_hash(&[&notice.object.uid.0, notice.reason, &notice.message]);
             self.enqueue(notice, suffix);
         }
     }
@@ -79,14 +100,23 @@ impl Recorder {
         if notice.is_warning {
             warn!(object = %notice.object, reason = notice.reason, "{}: {}", notice.object, notice.message);
         }
-        if self.queue.as_ref().is_some_and(|queue| queue.try_send((notice, suffix)).is_err()) {
+        if self
+            .queue
+            .as_ref()
+            .is_some_and(|queue| queue.try_send((notice, suffix)).is_err())
+        {
             debug!("the Event queue is full");
         }
     }
 }
 
 async fn send(client: Client, notice: Notice, suffix: u64) {
-    let Notice { object, is_warning, reason, message } = notice;
+    let Notice {
+        object,
+        is_warning,
+        reason,
+        message,
+    } = notice;
     let namespace = object.namespace.as_deref().unwrap_or("default");
     let prefix: String = object.name.chars().take(200).collect();
     let now = super::condition::timestamp();
@@ -103,9 +133,10 @@ async fn send(client: Client, notice: Notice, suffix: u64) {
     });
     let collection = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/events"));
     for attempt in 1..=ATTEMPTS {
-        let Ok(request) =
-            collection.create(&kube::api::PostParams::default(), event.to_string().into_bytes())
-        else {
+        let Ok(request) = collection.create(
+            &kube::api::PostParams::default(),
+            event.to_string().into_bytes(),
+        ) else {
             return;
         };
         match client.request_text(request).await {
@@ -142,10 +173,23 @@ mod tests {
         let counter = spent.clone();
         let server = tower::service_fn(move |_| {
             let status = statuses[counter.fetch_add(1, Ordering::Relaxed)];
-            async move { http::Response::builder().status(status).body(kube::client::Body::empty()) }
+            async move {
+                http::Response::builder()
+                    .status(status)
+                    .body(kube::client::Body::empty())
+            }
         });
-        let node = ObjectRef { namespace: None, name: "n1".into(), uid: Uid("1".into()) };
-        send(Client::new(server, "default"), Notice::warning(&node, "Reason", "message"), 0).await;
+        let node = ObjectRef {
+            namespace: None,
+            name: "n1".into(),
+            uid: Uid("1".into()),
+        };
+        send(
+            Client::new(server, "default"),
+            Notice::warning(&node, "Reason", "message"),
+            0,
+        )
+        .await;
         spent.load(Ordering::Relaxed)
     }
 

@@ -2,7 +2,9 @@
 
 use std::{collections::BTreeMap, fmt, net::Ipv4Addr};
 
-use k8s_openapi::{api::discovery::v1::EndpointSlice, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::{
+    api::discovery::v1::EndpointSlice, apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
@@ -47,10 +49,15 @@ pub struct Helping {
 
 impl Helping {
     pub fn of(labels: &Labels) -> Option<Self> {
-        let role = Role::BOTH
-            .into_iter()
-            .find(|role| labels.get(ROLE_LABEL).is_some_and(|word| word == role.word()))?;
-        Some(Self { owner: Uid(labels.get(OWNER_LABEL)?.clone()), role })
+        let role = Role::BOTH.into_iter().find(|role| {
+            labels
+                .get(ROLE_LABEL)
+                .is_some_and(|word| word == role.word())
+        })?;
+        Some(Self {
+            owner: Uid(labels.get(OWNER_LABEL)?.clone()),
+            role,
+        })
     }
 
     /// Whether a Service's name and owner reference agree with these labels.
@@ -74,7 +81,11 @@ pub fn helper_name(owner: &str, role: Role) -> String {
     let name = format!("{owner}-hccmd-{}", role.word());
     match owner.get(..40) {
         Some(start) if name.len() > 63 => {
-            format!("{start}{:08x}-hccmd-{}", crate::stable_hash(&[owner]) >> 32, role.word())
+            format!(
+                "{start}{:08x}-hccmd-{}",
+                crate::stable_hash(&[owner]) >> 32,
+                role.word()
+            )
         }
         _ => name,
     }
@@ -86,23 +97,39 @@ pub fn namesake<'a>(
     owner: &ObjectRef,
     role: Role,
 ) -> Option<&'a Seen<Service>> {
-    services.get(&format!("{}/{}", owner.namespace.as_ref()?, helper_name(&owner.name, role)))
+    services.get(&format!(
+        "{}/{}",
+        owner.namespace.as_ref()?,
+        helper_name(&owner.name, role)
+    ))
 }
 
 /// Labels are copied with their object, so the namespace and the name must be right too.
-pub fn find<'a>(services: &'a Store<Service>, owner: &ObjectRef, role: Role) -> Option<&'a Seen<Service>> {
-    let helping = Some(Helping { owner: owner.uid.clone(), role });
+pub fn find<'a>(
+    services: &'a Store<Service>,
+    owner: &ObjectRef,
+    role: Role,
+) -> Option<&'a Seen<Service>> {
+    let helping = Some(Helping {
+        owner: owner.uid.clone(),
+        role,
+    });
     namesake(services, owner, role).filter(|service| service.labelled_as == helping)
 }
 
 /// Named after its ports, so that no endpoint moves between slices and is in neither for a moment.
 pub fn slice_name(helper: &str, ports: &BTreeMap<u16, u16>, number: usize) -> String {
     let pairs = join(ports.iter().map(|(own, port)| format!("{own}:{port}")));
-    format!("{helper}-{:08x}-{number}", crate::stable_hash(&[&pairs]) >> 32)
+    format!(
+        "{helper}-{:08x}-{number}",
+        crate::stable_hash(&[&pairs]) >> 32
+    )
 }
 
 pub fn is_slice_name(helper: &str, name: &str) -> bool {
-    let suffix = name.strip_prefix(helper).and_then(|rest| rest.strip_prefix('-')?.split_once('-'));
+    let suffix = name
+        .strip_prefix(helper)
+        .and_then(|rest| rest.strip_prefix('-')?.split_once('-'));
     suffix.is_some_and(|(hash, number)| {
         hash.len() == 8 && u32::from_str_radix(hash, 16).is_ok() && number.parse::<usize>().is_ok()
     })
@@ -166,13 +193,20 @@ impl Slim for Slice {
     type Wire = SliceWire;
 
     fn slim(wire: SliceWire) -> Option<Self> {
-        let is_tcp = |port: &WirePort| port.protocol.as_ref().is_none_or(|protocol| protocol == "TCP");
-        let port = |port: WirePort| Some((port.name.strip_prefix("port-")?.parse().ok()?, port.port));
+        let is_tcp = |port: &WirePort| {
+            port.protocol
+                .as_ref()
+                .is_none_or(|protocol| protocol == "TCP")
+        };
+        let port =
+            |port: WirePort| Some((port.name.strip_prefix("port-")?.parse().ok()?, port.port));
         let endpoint = |wire: WireEndpoint| {
             Some(Endpoint {
                 ip: wire.addresses.first()?.parse().ok()?,
                 node: wire.node_name,
-                pod: wire.target_ref.and_then(|pod| Some((pod.name?, Uid(pod.uid?)))),
+                pod: wire
+                    .target_ref
+                    .and_then(|pod| Some((pod.name?, Uid(pod.uid?)))),
                 terminating: wire.conditions.ready == Some(false),
             })
         };
@@ -182,8 +216,19 @@ impl Slim for Slice {
             helping: Helping::of(labels)?,
             is_owned: owning_services(&wire.metadata).any(|owner| owner.name == service),
             service,
-            ports: wire.ports.into_iter().flatten().filter(is_tcp).filter_map(port).collect(),
-            endpoints: wire.endpoints.into_iter().flatten().filter_map(endpoint).collect(),
+            ports: wire
+                .ports
+                .into_iter()
+                .flatten()
+                .filter(is_tcp)
+                .filter_map(port)
+                .collect(),
+            endpoints: wire
+                .endpoints
+                .into_iter()
+                .flatten()
+                .filter_map(endpoint)
+                .collect(),
         })
     }
 }
@@ -201,7 +246,11 @@ pub enum Policy {
 
 impl Policy {
     pub fn of(service: &Service) -> Self {
-        if service.local_traffic { Self::Local } else { Self::Cluster }
+        if service.local_traffic {
+            Self::Local
+        } else {
+            Self::Cluster
+        }
     }
 }
 
@@ -235,10 +284,20 @@ impl HelperChange {
     /// The object that it writes, as `namespace/name`.
     pub fn key(&self) -> String {
         match self {
-            Self::PutService { name, owner: neighbour, .. }
-            | Self::PutSlice { name, helper: neighbour, .. } => {
-                ObjectRef { name: name.clone(), ..neighbour.clone() }.key()
+            Self::PutService {
+                name,
+                owner: neighbour,
+                ..
             }
+            | Self::PutSlice {
+                name,
+                helper: neighbour,
+                ..
+            } => ObjectRef {
+                name: name.clone(),
+                ..neighbour.clone()
+            }
+            .key(),
             Self::DeleteService(object) | Self::DeleteSlice(object) => object.key(),
         }
     }
@@ -281,7 +340,11 @@ pub fn slice_json(name: &str, slice: &Slice, helper: &ObjectRef) -> Json {
     let ports: Vec<WirePort> = slice
         .ports
         .iter()
-        .map(|(&own, &port)| WirePort { name: port_name(own), port, protocol: None })
+        .map(|(&own, &port)| WirePort {
+            name: port_name(own),
+            port,
+            protocol: None,
+        })
         .collect();
     json!({
         "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "metadata": metadata, "addressType": "IPv4",
@@ -302,8 +365,20 @@ impl fmt::Display for HelperChange {
             }
             Self::PutSlice { slice, .. } => {
                 let words = |one: &Endpoint| {
-                    let pod = one.pod.as_ref().map(|(name, _)| format!("{name} on ")).unwrap_or_default();
-                    format!("{pod}{}{}", one.node, if one.terminating { " (terminating)" } else { "" })
+                    let pod = one
+                        .pod
+                        .as_ref()
+                        .map(|(name, _)| format!("{name} on "))
+                        .unwrap_or_default();
+                    format!(
+                        "{pod}{}{}",
+                        one.node,
+                        if one.terminating {
+                            " (terminating)"
+                        } else {
+                            ""
+                        }
+                    )
                 };
                 write!(
                     f,

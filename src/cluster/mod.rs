@@ -33,14 +33,19 @@ pub struct ObjectRef {
 
 impl ObjectRef {
     pub fn kind(&self) -> &'static str {
-        if self.namespace.is_some() { "Service" } else { "Node" }
+        if self.namespace.is_some() {
+            "Service"
+        } else {
+            "Node"
+        }
     }
 
     /// `name`, or `namespace/name`.
     pub fn key(&self) -> String {
-        self.namespace
-            .as_ref()
-            .map_or_else(|| self.name.clone(), |namespace| format!("{namespace}/{}", self.name))
+        self.namespace.as_ref().map_or_else(
+            || self.name.clone(),
+            |namespace| format!("{namespace}/{}", self.name),
+        )
     }
 }
 
@@ -77,12 +82,16 @@ pub fn explain(error: &kube::Error) -> String {
 
 /// Quotas, admission rules and terminating namespaces answer 403 too. Only the words tell them from RBAC.
 fn fix_for_refusal(message: &str) -> Option<&'static str> {
-    let cause = message.split_once("forbidden: ").map_or("", |(_, cause)| cause);
+    let cause = message
+        .split_once("forbidden: ")
+        .map_or("", |(_, cause)| cause);
     if cause.starts_with("User ") && cause.contains(" cannot ") {
         Some("apply hccmd's RBAC manifest")
     } else if cause.starts_with("exceeded quota") {
         Some("raise that ResourceQuota")
-    } else if cause.starts_with("ValidatingAdmissionPolicy") || message.starts_with("admission webhook") {
+    } else if cause.starts_with("ValidatingAdmissionPolicy")
+        || message.starts_with("admission webhook")
+    {
         Some("exempt hccmd from that admission rule")
     } else {
         None
@@ -91,9 +100,14 @@ fn fix_for_refusal(message: &str) -> Option<&'static str> {
 
 #[test]
 fn only_the_authorisers_refusal_is_blamed_on_rbac() {
-    let blames_rbac = |message: &str| fix_for_refusal(message).is_some_and(|fix| fix.contains("RBAC"));
-    assert!(blames_rbac(r#"services is forbidden: User "hccmd" cannot create resource "services""#));
-    assert!(blames_rbac(r#"forbidden: User "hccmd" cannot get path "/version""#));
+    let blames_rbac =
+        |message: &str| fix_for_refusal(message).is_some_and(|fix| fix.contains("RBAC"));
+    assert!(blames_rbac(
+        r#"services is forbidden: User "hccmd" cannot create resource "services""#
+    ));
+    assert!(blames_rbac(
+        r#"forbidden: User "hccmd" cannot get path "/version""#
+    ));
     for other in [
         r#"services "a" is forbidden: exceeded quota: ports, requested: services.nodeports=1"#,
         r#"services "a" is forbidden: unable to create new content in namespace b because it is being terminated"#,

@@ -68,7 +68,9 @@ impl Node {
     }
 
     pub fn is_foreign(&self) -> bool {
-        self.labels.get(FOREIGN_LABEL).is_some_and(|value| bool::read(value) == Some(true))
+        self.labels
+            .get(FOREIGN_LABEL)
+            .is_some_and(|value| bool::read(value) == Some(true))
     }
 
     /// The kubelet's `--node-ip`.
@@ -90,13 +92,20 @@ impl Node {
                 _ if names.contains(&word) => words.next(),
                 _ => None,
             };
-            values.extend(value.into_iter().flat_map(|list| list.split(',')).map(str::trim));
+            values.extend(
+                value
+                    .into_iter()
+                    .flat_map(|list| list.split(','))
+                    .map(str::trim),
+            );
         }
         values
     }
 
     pub fn has_address(&self, ip: IpAddr) -> bool {
-        self.addresses.iter().any(|entry| entry.address.parse() == Ok(ip))
+        self.addresses
+            .iter()
+            .any(|entry| entry.address.parse() == Ok(ip))
     }
 
     pub fn ips_of_type<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = IpAddr> + 'a {
@@ -133,7 +142,11 @@ pub struct Taint {
 
 impl Taint {
     pub fn no_schedule(key: &str) -> Self {
-        Self { key: key.into(), effect: "NoSchedule".into(), ..Self::default() }
+        Self {
+            key: key.into(),
+            effect: "NoSchedule".into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -160,35 +173,63 @@ struct NodeInfo {
 impl Slim for Node {
     type Wire = NodeWire;
 
-    fn slim(Wire { metadata, spec, status, .. }: NodeWire) -> Option<Self> {
-        let condition = |kind: &str| Condition::find(&status.conditions, kind).map(Condition::is_true);
-        let is_read = |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS].contains(&key);
+    fn slim(
+        Wire {
+            metadata,
+            spec,
+            status,
+            ..
+        }: NodeWire,
+    ) -> Option<Self> {
+        let condition =
+            |kind: &str| Condition::find(&status.conditions, kind).map(Condition::is_true);
+        let is_read =
+            |key: &str| [PROVIDED_IP, EXTERNAL_IPV6, INFERRED, COPIED_LABELS].contains(&key);
         let annotations = metadata.annotations.unwrap_or_default();
         let version = &status.node_info.kubelet_version;
         let is_rke2 = annotations.contains_key(RKE2_ARGUMENTS) || version.contains("+rke2");
         // k3s annotates a Node only after the kubelet has registered it. Until then, the version tells.
-        let k3s_arguments = match annotations.get(K3S_ARGUMENTS).or(annotations.get(RKE2_ARGUMENTS)) {
+        let k3s_arguments = match annotations
+            .get(K3S_ARGUMENTS)
+            .or(annotations.get(RKE2_ARGUMENTS))
+        {
             Some(json) => Some(serde_json::from_str(json).unwrap_or_default()),
             None => (is_rke2 || version.contains("+k3s")).then(Box::default),
         };
-        let network_reason =
-            Condition::find(&status.conditions, "NetworkUnavailable").map(|own| own.reason.as_str());
-        let stated_port =
-            status.daemon_endpoints.kubelet_endpoint.as_ref().and_then(|own| own.port.try_into().ok());
+        let network_reason = Condition::find(&status.conditions, "NetworkUnavailable")
+            .map(|own| own.reason.as_str());
+        let stated_port = status
+            .daemon_endpoints
+            .kubelet_endpoint
+            .as_ref()
+            .and_then(|own| own.port.try_into().ok());
         Some(Self {
-            created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
+            created: metadata
+                .creation_timestamp
+                .map(|time| time.0)
+                .unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
             labels: metadata.labels.unwrap_or_default().into(),
             k3s_arguments,
             is_rke2,
-            annotations: annotations.into_iter().filter(|(key, _)| is_read(key)).collect(),
+            annotations: annotations
+                .into_iter()
+                .filter(|(key, _)| is_read(key))
+                .collect(),
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
             taints: fitted(spec.taints),
-            pod_cidrs: spec.pod_cidrs.iter().filter_map(|cidr| cidr.parse().ok()).collect(),
+            pod_cidrs: spec
+                .pod_cidrs
+                .iter()
+                .filter_map(|cidr| cidr.parse().ok())
+                .collect(),
             kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
             network_unavailable: condition("NetworkUnavailable"),
-            is_network_plugins: !matches!(network_reason, None | Some("" | ROUTE_MADE | ROUTE_MISSING)),
+            is_network_plugins: !matches!(
+                network_reason,
+                None | Some("" | ROUTE_MADE | ROUTE_MISSING)
+            ),
             warning: Noted::of(&status.conditions),
             addresses: fitted(status.addresses),
         })
@@ -236,7 +277,10 @@ impl NodeEdit {
 
 pub fn condition_patch(unavailable: bool) -> Json {
     let (reason, message) = if unavailable {
-        (ROUTE_MISSING, "The Node's pod range has no route; its Events say why")
+        (
+            ROUTE_MISSING,
+            "The Node's pod range has no route; its Events say why",
+        )
     } else {
         (ROUTE_MADE, "The Node's pod range has a route")
     };
@@ -250,23 +294,40 @@ impl fmt::Display for NodeChange {
                 write!(
                     f,
                     "set addresses {}",
-                    join(all.iter().map(|one| format!("{} {}", one.type_, one.address)))
+                    join(
+                        all.iter()
+                            .map(|one| format!("{} {}", one.type_, one.address))
+                    )
                 )
             }
-            Self::NetworkUnavailable(unavailable) => write!(f, "set NetworkUnavailable to {unavailable}"),
+            Self::NetworkUnavailable(unavailable) => {
+                write!(f, "set NetworkUnavailable to {unavailable}")
+            }
             Self::Delete => f.write_str("delete the Node"),
             Self::Edit(edit) => {
                 let entry = |key: &str, value: &Option<String>| {
-                    value.as_ref().map_or_else(|| format!("{key}-"), |value| format!("{key}={value}"))
+                    value
+                        .as_ref()
+                        .map_or_else(|| format!("{key}-"), |value| format!("{key}={value}"))
                 };
                 let labels = edit.labels.iter().map(|(key, value)| entry(key, value));
-                let annotations = edit.annotations.iter().map(|(key, value)| entry(key, value));
-                let provider_id = edit.provider_id.iter().map(|id| format!("provider ID {id}"));
+                let annotations = edit
+                    .annotations
+                    .iter()
+                    .map(|(key, value)| entry(key, value));
+                let provider_id = edit
+                    .provider_id
+                    .iter()
+                    .map(|id| format!("provider ID {id}"));
                 let taints = edit
                     .taints
                     .iter()
                     .map(|all| format!("taints [{}]", join(all.iter().map(|one| &one.key))));
-                write!(f, "set {}", join(provider_id.chain(taints).chain(labels).chain(annotations)))
+                write!(
+                    f,
+                    "set {}",
+                    join(provider_id.chain(taints).chain(labels).chain(annotations))
+                )
             }
         }
     }

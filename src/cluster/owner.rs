@@ -18,9 +18,16 @@ pub fn metadata_with_owners<'de, D: Deserializer<'de>>(json: D) -> Result<Object
         rest: ObjectMeta,
     }
     let owned = Owned::deserialize(json)?;
-    Ok(ObjectMeta { owner_references: owned.owner_references, ..owned.rest })
+    Ok(ObjectMeta {
+        owner_references: owned.owner_references,
+        ..owned.rest
+    })
 }
 
 pub fn owning_services(metadata: &ObjectMeta) -> impl Iterator<Item = &OwnerReference> {
-    metadata.owner_references.iter().flatten().filter(|owner| owner.kind == "Service")
+    metadata
+        .owner_references
+        .iter()
+        .flatten()
+        .filter(|owner| owner.kind == "Service")
 }

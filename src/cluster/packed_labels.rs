@@ -11,8 +11,10 @@ pub struct PackedLabels {
 
 impl PackedLabels {
     pub fn get(&self, key: &str) -> Option<&str> {
-        let index =
-            self.bounds.binary_search_by_key(&key, |&[start, split, _]| &self.text[start..split]).ok()?;
+        let index = self
+            .bounds
+            .binary_search_by_key(&key, |&[start, split, _]| &self.text[start..split])
+            .ok()?;
         let [_, split, end] = self.bounds[index];
         Some(&self.text[split..end])
     }
@@ -24,14 +26,22 @@ impl PackedLabels {
 
 impl From<Labels> for PackedLabels {
     fn from(labels: Labels) -> Self {
-        let mut text = String::with_capacity(labels.iter().map(|(key, value)| key.len() + value.len()).sum());
+        let mut text = String::with_capacity(
+            labels
+                .iter()
+                .map(|(key, value)| key.len() + value.len())
+                .sum(),
+        );
         let pack = |(key, value): (String, String)| {
             let start = text.len();
             text.extend([key.as_str(), &value]);
             [start, start + key.len(), text.len()]
         };
         let bounds = labels.into_iter().map(pack).collect();
-        Self { text: text.into(), bounds }
+        Self {
+            text: text.into(),
+            bounds,
+        }
     }
 }
 

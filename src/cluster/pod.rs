@@ -27,7 +27,10 @@ pub struct Selection {
 impl Selection {
     pub fn contains(&self, pod: &Pod) -> bool {
         pod.namespace == self.namespace
-            && self.labels.iter().all(|(key, value)| pod.labels.get(key) == Some(value))
+            && self
+                .labels
+                .iter()
+                .all(|(key, value)| pod.labels.get(key) == Some(value))
     }
 }
 
@@ -71,7 +74,10 @@ impl Pod {
     pub fn is_selected_by(&self, service: &Seen<Service>) -> bool {
         service.reference.namespace.as_ref() == Some(&self.namespace)
             && !service.selector.is_empty()
-            && service.selector.iter().all(|(key, value)| self.labels.get(key) == Some(value))
+            && service
+                .selector
+                .iter()
+                .all(|(key, value)| self.labels.get(key) == Some(value))
     }
 
     pub fn port(&self, target: &IntOrString) -> Option<u16> {
@@ -88,13 +94,20 @@ impl Pod {
 
     /// How long it goes on serving these ports after its deletion.
     pub fn lingers(&self, ports: &[u16]) -> Duration {
-        let serves =
-            |container: &&Container| container.ports.iter().any(|port| ports.contains(&port.container_port));
+        let serves = |container: &&Container| {
+            container
+                .ports
+                .iter()
+                .any(|port| ports.contains(&port.container_port))
+        };
         let sleeps = |all: &mut dyn Iterator<Item = &Container>| {
-            all.map(|container| container.pre_stop_sleep).collect::<Vec<Duration>>()
+            all.map(|container| container.pre_stop_sleep)
+                .collect::<Vec<Duration>>()
         };
         // Ports need not be declared. Then the container that sleeps is taken to be the server.
-        let declared = sleeps(&mut self.containers.iter().filter(serves)).into_iter().min();
+        let declared = sleeps(&mut self.containers.iter().filter(serves))
+            .into_iter()
+            .min();
         declared
             .or_else(|| sleeps(&mut self.containers.iter()).into_iter().max())
             .unwrap_or_default()
@@ -104,8 +117,17 @@ impl Pod {
 
 /// `None` opens the gate.
 pub fn gate_patch(waits_for: Option<&str>) -> Json {
-    let reason = if waits_for.is_some() { "WaitingForLoadBalancer" } else { "LoadBalancerReady" };
-    condition::patch(GATE, waits_for.is_none(), reason, waits_for.unwrap_or_default())
+    let reason = if waits_for.is_some() {
+        "WaitingForLoadBalancer"
+    } else {
+        "LoadBalancerReady"
+    };
+    condition::patch(
+        GATE,
+        waits_for.is_none(),
+        reason,
+        waits_for.unwrap_or_default(),
+    )
 }
 
 pub type PodWire = Wire<core::Pod, Spec, Status>;
@@ -149,9 +171,17 @@ impl Hook {
             .split(|c: char| c.is_whitespace() || ";&|'\"".contains(c))
             .filter(|word| !word.is_empty())
             .collect();
-        let sleeps = words.windows(2).filter(|pair| pair[0].rsplit('/').next() == Some("sleep"));
-        let in_command = sleeps.filter_map(|pair| pair[1].trim_end_matches('s').parse::<u32>().ok()).max();
-        let seconds = self.sleep.as_ref().and_then(|action| action.seconds.try_into().ok()).or(in_command);
+        let sleeps = words
+            .windows(2)
+            .filter(|pair| pair[0].rsplit('/').next() == Some("sleep"));
+        let in_command = sleeps
+            .filter_map(|pair| pair[1].trim_end_matches('s').parse::<u32>().ok())
+            .max();
+        let seconds = self
+            .sleep
+            .as_ref()
+            .and_then(|action| action.seconds.try_into().ok())
+            .or(in_command);
         Duration::from_secs(seconds.unwrap_or(0).into())
     }
 }
@@ -168,19 +198,32 @@ pub struct Status {
 impl Slim for Pod {
     type Wire = PodWire;
 
-    fn slim(Wire { metadata, spec, status, .. }: PodWire) -> Option<Self> {
+    fn slim(
+        Wire {
+            metadata,
+            spec,
+            status,
+            ..
+        }: PodWire,
+    ) -> Option<Self> {
         if matches!(status.phase.as_str(), "Succeeded" | "Failed") {
             return None;
         }
         let condition = |kind: &str| Condition::find(&status.conditions, kind);
         let is_true = |kind: &str| condition(kind).is_some_and(Condition::is_true);
-        let gates = || spec.readiness_gates.iter().map(|gate| gate.condition_type.as_str());
+        let gates = || {
+            spec.readiness_gates
+                .iter()
+                .map(|gate| gate.condition_type.as_str())
+        };
         let gate = match gates().any(|gate| gate == GATE) {
             false => Gate::Absent,
             true if is_true(GATE) => Gate::Open,
-            true => {
-                Gate::Shut(condition(GATE).map(|condition| condition.message.clone()).unwrap_or_default())
-            }
+            true => Gate::Shut(
+                condition(GATE)
+                    .map(|condition| condition.message.clone())
+                    .unwrap_or_default(),
+            ),
         };
         let grace = metadata
             .deletion_grace_period_seconds
@@ -194,16 +237,27 @@ impl Slim for Pod {
         Some(Self {
             namespace: metadata.namespace.unwrap_or_default(),
             labels: metadata.labels.unwrap_or_default(),
-            ipv4: status.pod_ips.iter().find_map(|address| address.ip.parse().ok()),
-            is_serving: is_true("ContainersReady") && gates().filter(|gate| *gate != GATE).all(is_true),
+            ipv4: status
+                .pod_ips
+                .iter()
+                .find_map(|address| address.ip.parse().ok()),
+            is_serving: is_true("ContainersReady")
+                && gates().filter(|gate| *gate != GATE).all(is_true),
             gate,
             // The deletion timestamp is the end of the grace period.
-            terminating_since: metadata
-                .deletion_timestamp
-                .map(|end| end.0.checked_sub(SignedDuration::from_secs(grace)).unwrap_or(end.0)),
+            terminating_since: metadata.deletion_timestamp.map(|end| {
+                end.0
+                    .checked_sub(SignedDuration::from_secs(grace))
+                    .unwrap_or(end.0)
+            }),
             grace: Duration::from_secs(grace.unsigned_abs()),
             node: spec.node_name,
-            containers: spec.containers.into_iter().chain(spec.init_containers).map(container).collect(),
+            containers: spec
+                .containers
+                .into_iter()
+                .chain(spec.init_containers)
+                .map(container)
+                .collect(),
         })
     }
 }

@@ -75,11 +75,15 @@ pub struct Ingress {
 
 impl Service {
     pub fn has_finalizer(&self) -> bool {
-        self.finalizers.iter().any(|finalizer| finalizer == FINALIZER)
+        self.finalizers
+            .iter()
+            .any(|finalizer| finalizer == FINALIZER)
     }
 
     pub fn published(&self, ip: IpAddr) -> Option<&Ingress> {
-        self.ingress.iter().find(|entry| entry.ip.as_ref().is_some_and(|text| text.parse() == Ok(ip)))
+        self.ingress
+            .iter()
+            .find(|entry| entry.ip.as_ref().is_some_and(|text| text.parse() == Ok(ip)))
     }
 }
 
@@ -123,39 +127,60 @@ struct LoadBalancerStatus {
 impl Slim for Service {
     type Wire = ServiceWire;
 
-    fn slim(ServiceWire { metadata, spec, status }: ServiceWire) -> Option<Self> {
+    fn slim(
+        ServiceWire {
+            metadata,
+            spec,
+            status,
+        }: ServiceWire,
+    ) -> Option<Self> {
         let labelled_as = metadata.labels.as_ref().and_then(Helping::of);
         let has_helpers_shape = spec.r#type == "NodePort" && spec.selector.is_empty();
-        let helping = labelled_as.clone().filter(|claim| has_helpers_shape && claim.is_borne_out(&metadata));
+        let helping = labelled_as
+            .clone()
+            .filter(|claim| has_helpers_shape && claim.is_borne_out(&metadata));
         let annotations = metadata.annotations.unwrap_or_default();
         let mut ranges = spec.load_balancer_source_ranges;
         if ranges.is_empty() {
             ranges.extend(
-                annotations.get(SOURCE_RANGES).into_iter().flat_map(|text| text.split(',')).map(Into::into),
+                annotations
+                    .get(SOURCE_RANGES)
+                    .into_iter()
+                    .flat_map(|text| text.split(','))
+                    .map(Into::into),
             );
         }
         ranges.retain(|range| !range.trim().is_empty());
         let is_read = |key: &str| key.starts_with(HCCM_PREFIX) || key.starts_with(OWN_PREFIX);
         let service = Self {
-            created: metadata.creation_timestamp.map(|time| time.0).unwrap_or_default(),
-            wants_load_balancer: spec.r#type == "LoadBalancer" && metadata.deletion_timestamp.is_none(),
+            created: metadata
+                .creation_timestamp
+                .map(|time| time.0)
+                .unwrap_or_default(),
+            wants_load_balancer: spec.r#type == "LoadBalancer"
+                && metadata.deletion_timestamp.is_none(),
             has_class: spec.load_balancer_class.as_deref() == Some(CLASS),
             finalizers: metadata.finalizers.unwrap_or_default(),
-            annotations: annotations.into_iter().filter(|(key, _)| is_read(key)).collect(),
+            annotations: annotations
+                .into_iter()
+                .filter(|(key, _)| is_read(key))
+                .collect(),
             ports: spec.ports,
             labelled_as,
             helping,
             publishes_unready: spec.publish_not_ready_addresses,
             selector: spec.selector,
-            restricts_sources: !ranges.is_empty() && ranges.iter().all(|range| range.trim() != "0.0.0.0/0"),
+            restricts_sources: !ranges.is_empty()
+                && ranges.iter().all(|range| range.trim() != "0.0.0.0/0"),
             local_traffic: spec.external_traffic_policy == "Local",
             ingress: status.load_balancer.ingress,
             warning: Noted::of(&status.conditions),
         };
         let is_ours = spec.load_balancer_class.is_none_or(|class| class == CLASS);
-        let is_api =
-            metadata.namespace.as_deref().zip(metadata.name.as_deref()) == API_SERVICE.split_once('/');
-        let is_open = service.wants_load_balancer || service.has_finalizer() || service.warning.0.is_some();
+        let is_api = metadata.namespace.as_deref().zip(metadata.name.as_deref())
+            == API_SERVICE.split_once('/');
+        let is_open =
+            service.wants_load_balancer || service.has_finalizer() || service.warning.0.is_some();
         (is_api || service.labelled_as.is_some() || is_ours && is_open).then_some(service)
     }
 }
@@ -171,12 +196,24 @@ pub enum ServiceChange {
 
 impl ServiceChange {
     pub fn claim(service: &Service) -> Self {
-        Self::Claim(service.finalizers.iter().cloned().chain([FINALIZER.to_owned()]).collect())
+        Self::Claim(
+            service
+                .finalizers
+                .iter()
+                .cloned()
+                .chain([FINALIZER.to_owned()])
+                .collect(),
+        )
     }
 
     pub fn release(service: &Service) -> Self {
         Self::Release(
-            service.finalizers.iter().filter(|finalizer| *finalizer != FINALIZER).cloned().collect(),
+            service
+                .finalizers
+                .iter()
+                .filter(|finalizer| *finalizer != FINALIZER)
+                .cloned()
+                .collect(),
         )
     }
 
@@ -200,7 +237,11 @@ impl fmt::Display for ServiceChange {
             Self::Publish(ingress) => {
                 let words = |entry: &Ingress| {
                     let mode = entry.ip_mode.as_ref().map(|mode| format!(" ({mode})"));
-                    [&entry.ip, &entry.hostname, &mode].into_iter().flatten().cloned().collect::<String>()
+                    [&entry.ip, &entry.hostname, &mode]
+                        .into_iter()
+                        .flatten()
+                        .cloned()
+                        .collect::<String>()
                 };
                 write!(f, "publish {}", join(ingress.iter().map(words)))
             }

@@ -94,11 +94,21 @@ impl<T: Slim> Update<T> {
     }
 
     pub fn created(wire: T::Wire) -> Self {
-        Self { is_new: true, ..Self::of(wire) }
+        Self {
+            is_new: true,
+            ..Self::of(wire)
+        }
     }
 
     pub fn deleted(reference: ObjectRef, version: String) -> Self {
-        Self { reference, version, object: None, flaw: None, is_new: false, arrival: Arrival::next() }
+        Self {
+            reference,
+            version,
+            object: None,
+            flaw: None,
+            is_new: false,
+            arrival: Arrival::next(),
+        }
     }
 
     pub fn version(&self) -> &str {
@@ -118,7 +128,12 @@ pub struct Store<T> {
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self { objects: BTreeMap::new(), relisted: Vec::new(), list_began: Arrival::default(), synced: false }
+        Self {
+            objects: BTreeMap::new(),
+            relisted: Vec::new(),
+            list_began: Arrival::default(),
+            synced: false,
+        }
     }
 }
 
@@ -139,7 +154,12 @@ impl<T: Slim> Store<T> {
     }
 
     /// As `take`, for objects that were decoded whole.
-    pub fn observe(&mut self, event: Event<T::Wire>, now: Instant, matters: impl Fn(&T) -> bool) -> bool {
+    pub fn observe(
+        &mut self,
+        event: Event<T::Wire>,
+        now: Instant,
+        matters: impl Fn(&T) -> bool,
+    ) -> bool {
         self.take(super::watch::map_event(event, Decoded::whole), now, matters)
     }
 
@@ -152,20 +172,27 @@ impl<T: Slim> Store<T> {
     ) -> bool {
         let filtered = |Decoded { object, flaw }| {
             let update = Update::of(object);
-            Update { object: update.object.filter(&matters), flaw, ..update }
+            Update {
+                object: update.object.filter(&matters),
+                flaw,
+                ..update
+            }
         };
         match event {
             Event::Apply(decoded) => return self.put(filtered(decoded), now),
             Event::Delete(decoded) => {
-                return self.objects.remove(&Update::<T>::of(decoded.object).reference.key()).is_some();
+                return self
+                    .objects
+                    .remove(&Update::<T>::of(decoded.object).reference.key())
+                    .is_some();
             }
             Event::Init => {
                 self.relisted.clear();
                 self.list_began = Arrival::next();
             }
-            Event::InitApply(decoded) => {
-                self.relisted.extend(Some(filtered(decoded)).filter(|new| new.object.is_some()))
-            }
+            Event::InitApply(decoded) => self
+                .relisted
+                .extend(Some(filtered(decoded)).filter(|new| new.object.is_some())),
             Event::InitDone => {
                 let mut old = std::mem::take(&mut self.objects);
                 for update in std::mem::take(&mut self.relisted) {
@@ -196,12 +223,29 @@ impl<T: Slim> Store<T> {
         }
     }
 
-    fn put(&mut self, Update { reference, version, object, flaw, .. }: Update<T>, now: Instant) -> bool {
+    fn put(
+        &mut self,
+        Update {
+            reference,
+            version,
+            object,
+            flaw,
+            ..
+        }: Update<T>,
+        now: Instant,
+    ) -> bool {
         let key = reference.key();
-        let known = self.objects.get_mut(&key).filter(|seen| seen.reference == reference);
+        let known = self
+            .objects
+            .get_mut(&key)
+            .filter(|seen| seen.reference == reference);
         let number = |version: &str| version.parse::<u128>().ok();
         match (known, object) {
-            (Some(seen), _) if number(&version).is_some_and(|new| Some(new) < number(&seen.version)) => false,
+            (Some(seen), _)
+                if number(&version).is_some_and(|new| Some(new) < number(&seen.version)) =>
+            {
+                false
+            }
             (Some(seen), Some(object)) => {
                 seen.version = version;
                 let changed = seen.object != object || seen.flaw != flaw;
@@ -215,7 +259,15 @@ impl<T: Slim> Store<T> {
             (None, Some(object)) => {
                 self.objects.insert(
                     key,
-                    Seen { reference, version, first_seen: now, changed: now, flaw, object }.into(),
+                    Seen {
+                        reference,
+                        version,
+                        first_seen: now,
+                        changed: now,
+                        flaw,
+                        object,
+                    }
+                    .into(),
                 );
                 true
             }
@@ -233,7 +285,8 @@ mod tests {
 
     fn node(version: &str, provider_id: &str) -> NodeWire {
         let metadata = json!({"name": "n1", "uid": "u1", "resourceVersion": version});
-        serde_json::from_value(json!({"metadata": metadata, "spec": {"providerID": provider_id}})).unwrap()
+        serde_json::from_value(json!({"metadata": metadata, "spec": {"providerID": provider_id}}))
+            .unwrap()
     }
 
     #[test]
@@ -242,7 +295,11 @@ mod tests {
         let mut store = Store::<Node>::default();
         store.observe(Event::Apply(node("900", "old")), now, |_| true);
         let reply = Update::of(node("901", "lost"));
-        for event in [Event::Init, Event::InitApply(node("10", "restored")), Event::InitDone] {
+        for event in [
+            Event::Init,
+            Event::InitApply(node("10", "restored")),
+            Event::InitDone,
+        ] {
             store.observe(event, now, |_| true);
         }
         store.absorb(reply, now);

@@ -50,14 +50,27 @@ fn read_value(text: &str) -> (String, &str) {
             }
         }
     }
-    (if is_bare { value.trim_end().into() } else { value }, characters.as_str())
+    (
+        if is_bare {
+            value.trim_end().into()
+        } else {
+            value
+        },
+        characters.as_str(),
+    )
 }
 
 /// The same list with single commas alone, which is all that the Kubernetes client takes.
 pub fn tidy_no_proxy(list: &str) -> String {
-    let entries = list.split(|c: char| c == ',' || c.is_whitespace()).filter(|entry| !entry.is_empty());
+    let entries = list
+        .split(|c: char| c == ',' || c.is_whitespace())
+        .filter(|entry| !entry.is_empty());
     let entries: Vec<&str> = entries.collect();
-    if entries.contains(&"*") { "*".into() } else { entries.join(",") }
+    if entries.contains(&"*") {
+        "*".into()
+    } else {
+        entries.join(",")
+    }
 }
 
 #[cfg(test)]
@@ -68,8 +81,13 @@ mod tests {
     #[test]
     fn an_environment_file_is_read_as_systemd_reads_it() {
         let file = "# A=1\r\n; B=2\nstray\n C = plain # text \nD=\"two\nlines \\\" \\n\"\nE='$x\\' \"y\"\nF=a\\\nb'c'\nG=";
-        let expected =
-            [("C", "plain # text"), ("D", "two\nlines \" \\n"), ("E", "$x\\y"), ("F", "ab'c'"), ("G", "")];
+        let expected = [
+            ("C", "plain # text"),
+            ("D", "two\nlines \" \\n"),
+            ("E", "$x\\y"),
+            ("F", "ab'c'"),
+            ("G", ""),
+        ];
         assert_eq!(parse(file), labels(expected));
     }
 }

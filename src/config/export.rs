@@ -13,8 +13,19 @@ pub type Exported = BTreeMap<String, String>;
 /// Whether a setting shapes plans, and so is the same for everyone who looks at the cluster. An endpoint is
 /// not: whoever can write to the cluster must not decide where a token is sent.
 pub(super) fn is_shared(knob: &Knob) -> bool {
-    const SECTIONS: [&str; 5] = ["nodes.", "routes.", "load_balancers.", "zero_downtime.", "robot."];
-    const OTHERS: [&str; 4] = ["cluster_name", "controllers", "hetzner.network", "leader_election.enabled"];
+    const SECTIONS: [&str; 5] = [
+        "nodes.",
+        "routes.",
+        "load_balancers.",
+        "zero_downtime.",
+        "robot.",
+    ];
+    const OTHERS: [&str; 4] = [
+        "cluster_name",
+        "controllers",
+        "hetzner.network",
+        "leader_election.enabled",
+    ];
     let key = knob.key.as_str();
     let is_local = knob.secret || key.ends_with("_file") || key.ends_with("endpoint");
     !is_local && (OTHERS.contains(&key) || SECTIONS.iter().any(|section| key.starts_with(section)))
@@ -36,12 +47,15 @@ pub fn shared(settings: &Settings) -> Exported {
 pub fn as_toml(settings: &Exported) -> String {
     let mut file = toml::Table::new();
     for (key, text) in settings {
-        let value = text.parse().map_or_else(|_| toml::Value::String(text.clone()), toml::Value::Boolean);
+        let value = text
+            .parse()
+            .map_or_else(|_| toml::Value::String(text.clone()), toml::Value::Boolean);
         let Some((section, name)) = key.split_once('.') else {
             file.insert(key.clone(), value);
             continue;
         };
-        if let toml::Value::Table(table) = file.entry(section).or_insert(toml::Table::new().into()) {
+        if let toml::Value::Table(table) = file.entry(section).or_insert(toml::Table::new().into())
+        {
             table.insert(name.into(), value);
         }
     }

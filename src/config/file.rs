@@ -16,7 +16,11 @@ pub struct Line {
 pub fn parse(path: &Path, source: &str) -> Result<Vec<Line>, String> {
     let origin = |offset: usize| Origin::File {
         path: path.to_owned(),
-        line: 1 + source.bytes().take(offset).filter(|&byte| byte == b'\n').count(),
+        line: 1 + source
+            .bytes()
+            .take(offset)
+            .filter(|&byte| byte == b'\n')
+            .count(),
     };
     // The error's own Display quotes the source line, which may hold a secret.
     let table = DeTable::parse(source).map_err(|error| {
@@ -41,13 +45,25 @@ pub fn parse(path: &Path, source: &str) -> Result<Vec<Line>, String> {
 /// Each line number costs a scan of the file, and there are far fewer settings than this.
 const MAX_KEYS: usize = 500;
 
-fn flatten(prefix: &str, table: &DeTable<'_>, origin: &dyn Fn(usize) -> Origin, lines: &mut Vec<Line>) {
+fn flatten(
+    prefix: &str,
+    table: &DeTable<'_>,
+    origin: &dyn Fn(usize) -> Origin,
+    lines: &mut Vec<Line>,
+) {
     for (name, value) in table {
-        let key = format!("{prefix}{}", text::clean(name.get_ref()).to_lowercase().replace('-', "_"));
+        let key = format!(
+            "{prefix}{}",
+            text::clean(name.get_ref()).to_lowercase().replace('-', "_")
+        );
         match value.get_ref() {
             _ if lines.len() > MAX_KEYS => return,
             DeValue::Table(inner) => flatten(&format!("{key}."), inner, origin, lines),
-            other => lines.push(Line { key, text: as_text(other), origin: origin(name.span().start) }),
+            other => lines.push(Line {
+                key,
+                text: as_text(other),
+                origin: origin(name.span().start),
+            }),
         }
     }
 }
@@ -55,14 +71,16 @@ fn flatten(prefix: &str, table: &DeTable<'_>, origin: &dyn Fn(usize) -> Origin, 
 fn as_text(value: &DeValue<'_>) -> Option<String> {
     match value {
         DeValue::String(text) => Some(text.to_string()),
-        DeValue::Integer(number) => {
-            i64::from_str_radix(number.as_str(), number.radix()).ok().map(|n| n.to_string())
-        }
+        DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
+            .ok()
+            .map(|n| n.to_string()),
         DeValue::Float(number) => Some(number.as_str().to_owned()),
         DeValue::Boolean(flag) => Some(flag.to_string()),
-        DeValue::Array(items) => {
-            items.iter().map(|item| as_text(item.get_ref())).collect::<Option<Vec<String>>>().map(text::join)
-        }
+        DeValue::Array(items) => items
+            .iter()
+            .map(|item| as_text(item.get_ref()))
+            .collect::<Option<Vec<String>>>()
+            .map(text::join),
         DeValue::Datetime(_) | DeValue::Table(_) => None,
     }
 }

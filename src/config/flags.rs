@@ -96,20 +96,36 @@ impl Flags {
             .value_parser(clap::value_parser!(PathBuf))
             .help("The configuration file [default: /etc/hccmd/config.toml]");
         let settings = knobs().into_iter().filter_map(|knob| {
-            let flag = go_style(knob.flag?, knob.kind != bool::kind()).help(knob.help.trim_end_matches('.'));
-            Some(if knob.flag == Some(LOG_FORMAT) { flag.alias("logging-format") } else { flag })
+            let flag = go_style(knob.flag?, knob.kind != bool::kind())
+                .help(knob.help.trim_end_matches('.'));
+            Some(if knob.flag == Some(LOG_FORMAT) {
+                flag.alias("logging-format")
+            } else {
+                flag
+            })
         });
         let ignored = IGNORED.iter().map(|&(name, needs_value)| {
-            go_style(name, needs_value).short((name == "v").then_some('v')).hide(true)
+            go_style(name, needs_value)
+                .short((name == "v").then_some('v'))
+                .hide(true)
         });
-        [config].into_iter().chain(settings).chain(ignored).collect()
+        [config]
+            .into_iter()
+            .chain(settings)
+            .chain(ignored)
+            .collect()
     }
 
     /// Adds the flags given before or after a subcommand.
     pub fn add(&mut self, matches: &ArgMatches) {
-        self.config = matches.get_one::<PathBuf>("config").cloned().or(self.config.take());
+        self.config = matches
+            .get_one::<PathBuf>("config")
+            .cloned()
+            .or(self.config.take());
         for name in knobs().iter().filter_map(|knob| knob.flag) {
-            let Some(text) = matches.get_many::<String>(name).and_then(Iterator::last) else { continue };
+            let Some(text) = matches.get_many::<String>(name).and_then(Iterator::last) else {
+                continue;
+            };
             match name {
                 // In HCCM this flag can turn routes off, but not on against the variable.
                 "configure-cloud-routes" if bool::read(text) == Some(true) => None,
@@ -117,12 +133,19 @@ impl Flags {
                 _ => self.values.insert(name, text.clone()),
             };
         }
-        self.ignored.extend(IGNORED.iter().map(|(name, _)| *name).filter(|name| matches.contains_id(name)));
+        self.ignored.extend(
+            IGNORED
+                .iter()
+                .map(|(name, _)| *name)
+                .filter(|name| matches.contains_id(name)),
+        );
     }
 
     /// Reads another process's command line. Also returns the flags that are not known.
     pub fn of_words(words: &[String]) -> (Self, Vec<String>) {
-        let command = clap::Command::new("hccmd").no_binary_name(true).args(Self::arguments());
+        let command = clap::Command::new("hccmd")
+            .no_binary_name(true)
+            .args(Self::arguments());
         let parse = |words: &[String]| command.clone().try_get_matches_from(words).ok();
         let mut flags = Self::default();
         let mut unknown = Vec::new();
@@ -132,7 +155,9 @@ impl Flags {
             let parsed = (1..=2).find_map(|length| Some((length, parse(rest.get(..length)?)?)));
             match &parsed {
                 Some((_, matches)) => flags.add(matches),
-                None if word.starts_with("--") => unknown.extend(word.split('=').next().map(str::to_owned)),
+                None if word.starts_with("--") => {
+                    unknown.extend(word.split('=').next().map(str::to_owned))
+                }
                 None => {}
             }
             rest = &rest[parsed.map_or(1, |(length, _)| length)..];
@@ -144,10 +169,17 @@ impl Flags {
 /// As in Go, a flag may repeat or have `_` for `-`, and a switch takes its value only after `=`.
 fn go_style(name: &'static str, needs_value: bool) -> Arg {
     let with_underscores = name.contains('-').then(|| name.replace('-', "_"));
-    let flag = Arg::new(name).long(name).aliases(with_underscores).action(ArgAction::Append);
+    let flag = Arg::new(name)
+        .long(name)
+        .aliases(with_underscores)
+        .action(ArgAction::Append);
     if needs_value {
-        flag.value_name("VALUE").allow_hyphen_values(name == "controllers")
+        flag.value_name("VALUE")
+            .allow_hyphen_values(name == "controllers")
     } else {
-        flag.value_name("BOOL").num_args(0..=1).require_equals(true).default_missing_value("true")
+        flag.value_name("BOOL")
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("true")
     }
 }

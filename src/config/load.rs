@@ -22,12 +22,18 @@ pub const DEFAULT_FILE: &str = "/etc/hccmd/config.toml";
 const DEFAULT_TOKEN_FILE: &str = "/etc/hccmd/token";
 
 /// HCCM's variables that tune mechanisms which do not exist here.
-pub const IGNORED_VARIABLES: [&str; 3] =
-    ["HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK", "HCLOUD_SERVER_CACHE_MAX_AGE", "HCLOUD_SERVER_CACHE_MODE"];
+pub const IGNORED_VARIABLES: [&str; 3] = [
+    "HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK",
+    "HCLOUD_SERVER_CACHE_MAX_AGE",
+    "HCLOUD_SERVER_CACHE_MODE",
+];
 
 /// HCCM reads a zero in these as "not set".
-const UNSET_WHEN_ZERO: [&str; 3] =
-    ["HCLOUD_LOAD_BALANCERS_HEALTH_CHECK_", "ROBOT_CACHE_TIMEOUT", "ROBOT_RATE_LIMIT_WAIT_TIME"];
+const UNSET_WHEN_ZERO: [&str; 3] = [
+    "HCLOUD_LOAD_BALANCERS_HEALTH_CHECK_",
+    "ROBOT_CACHE_TIMEOUT",
+    "ROBOT_RATE_LIMIT_WAIT_TIME",
+];
 
 /// Another name for `ROBOT_USER`, which Syself's fork of HCCM reads.
 pub const ROBOT_USER_ALIAS: &str = "ROBOT_USER_NAME";
@@ -70,7 +76,9 @@ impl Origins {
     /// Whether a file sets anything that the leader would publish.
     pub fn has_shared_file_setting(&self) -> bool {
         let is_in_file = |knob: &Knob| matches!(self.0.get(&knob.key), Some(Origin::File { .. }));
-        knobs().iter().any(|knob| export::is_shared(knob) && is_in_file(knob))
+        knobs()
+            .iter()
+            .any(|knob| export::is_shared(knob) && is_in_file(knob))
     }
 
     /// The layers that set anything, weakest first.
@@ -111,7 +119,9 @@ impl Sources {
         let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
         Self {
             flags,
-            variables: std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).collect(),
+            variables: std::env::vars_os()
+                .map(|(name, value)| (lossy(name), lossy(value)))
+                .collect(),
         }
     }
 
@@ -124,17 +134,34 @@ impl Sources {
         let token = self.token(&layers)?;
         let robot_login = self.robot_login(&layers)?;
         let mut warnings = layers.warnings;
-        warnings.extend(misspelt_variables(beneath.service_variables.keys().chain(self.variables.keys())));
-        let Settings { robot_enabled, robot_user, robot_user_file, .. } = &layers.settings;
+        warnings.extend(misspelt_variables(
+            beneath
+                .service_variables
+                .keys()
+                .chain(self.variables.keys()),
+        ));
+        let Settings {
+            robot_enabled,
+            robot_user,
+            robot_user_file,
+            ..
+        } = &layers.settings;
         if !robot_enabled && (robot_user.is_some() || robot_user_file.is_some()) {
-            warnings.push("Robot's login has no effect without robot.enabled (ROBOT_ENABLED=true)".into());
+            warnings.push(
+                "Robot's login has no effect without robot.enabled (ROBOT_ENABLED=true)".into(),
+            );
         }
         Ok(Config {
             settings: layers.settings,
             token,
             robot_login,
             warnings,
-            notes: self.flags.ignored.iter().map(|flag| format!("--{flag} has no effect in hccmd")).collect(),
+            notes: self
+                .flags
+                .ignored
+                .iter()
+                .map(|flag| format!("--{flag} has no effect in hccmd"))
+                .collect(),
             origins: Origins(layers.origins),
         })
     }
@@ -163,24 +190,40 @@ impl Sources {
             } else if let Some((name, text)) = variable_of(knob, &beneath.service_variables) {
                 layers.set(knob, text, Origin::ServiceVariable(name.into()));
             }
-            if let Some((flag, text)) = knob.flag.and_then(|flag| self.flags.values.get_key_value(flag)) {
+            if let Some((flag, text)) = knob
+                .flag
+                .and_then(|flag| self.flags.values.get_key_value(flag))
+            {
                 layers.set(knob, text, Origin::Flag(flag));
             }
         }
         if layers.problems.is_empty() {
             layers.check_combinations();
         }
-        if layers.problems.is_empty() { Ok(layers) } else { Err(ConfigError(layers.problems)) }
+        if layers.problems.is_empty() {
+            Ok(layers)
+        } else {
+            Err(ConfigError(layers.problems))
+        }
     }
 
     fn file_lines(&self) -> Result<Vec<file::Line>, String> {
-        let path = self.flags.config.as_deref().unwrap_or(Path::new(DEFAULT_FILE));
+        let path = self
+            .flags
+            .config
+            .as_deref()
+            .unwrap_or(Path::new(DEFAULT_FILE));
         match text::read(path) {
             Ok(source) => file::parse(path, &source),
-            Err(error) if error.kind() == io::ErrorKind::NotFound && self.flags.config.is_none() => {
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound && self.flags.config.is_none() =>
+            {
                 Ok(Vec::new())
             }
-            Err(error) => Err(format!("cannot read the configuration file {}: {error}", path.display())),
+            Err(error) => Err(format!(
+                "cannot read the configuration file {}: {error}",
+                path.display()
+            )),
         }
     }
 
@@ -211,22 +254,35 @@ impl Sources {
         if !settings.robot_enabled {
             return Ok(None);
         }
-        let user = layers.secret("robot.user", &settings.robot_user, &settings.robot_user_file);
-        let password =
-            layers.secret("robot.password", &settings.robot_password, &settings.robot_password_file);
+        let user = layers.secret(
+            "robot.user",
+            &settings.robot_user,
+            &settings.robot_user_file,
+        );
+        let password = layers.secret(
+            "robot.password",
+            &settings.robot_password,
+            &settings.robot_password_file,
+        );
         match (
-            user.map(|given| given.1).or_else(|| self.credential("robot-user")),
-            password.map(|given| given.1).or_else(|| self.credential("robot-password")),
+            user.map(|given| given.1)
+                .or_else(|| self.credential("robot-user")),
+            password
+                .map(|given| given.1)
+                .or_else(|| self.credential("robot-password")),
         ) {
             (Some(user), Some(password)) => {
                 let source = LoginSource { user, password };
-                source.read().map_err(|cause| format!("Robot's login: {cause}"))?;
+                source
+                    .read()
+                    .map_err(|cause| format!("Robot's login: {cause}"))?;
                 Ok(Some(source))
             }
             (None, None) => Ok(None),
-            _ => {
-                Err("Robot needs both a user and a password (ROBOT_USER, ROBOT_PASSWORD), or neither".into())
-            }
+            _ => Err(
+                "Robot needs both a user and a password (ROBOT_USER, ROBOT_PASSWORD), or neither"
+                    .into(),
+            ),
         }
     }
 }
@@ -234,7 +290,11 @@ impl Sources {
 fn variable<'a>(variables: &'a Variables, name: &str) -> Option<&'a str> {
     let text = text::clean(variables.get(name)?);
     let is_zero = text.trim_end_matches(['s', 'm', 'h']) == "0";
-    let unset = text.is_empty() || is_zero && UNSET_WHEN_ZERO.iter().any(|prefix| name.starts_with(prefix));
+    let unset = text.is_empty()
+        || is_zero
+            && UNSET_WHEN_ZERO
+                .iter()
+                .any(|prefix| name.starts_with(prefix));
     (!unset).then_some(text)
 }
 
@@ -247,13 +307,29 @@ fn variable_of<'a>(knob: &'a Knob, variables: &'a Variables) -> Option<(&'a str,
 
 fn misspelt_variables<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
     let knobs = knobs();
-    let known =
-        || knobs.iter().map(|knob| knob.variable.as_str()).chain(IGNORED_VARIABLES).chain([ROBOT_USER_ALIAS]);
-    let ours = ["HCCMD_", "HCLOUD_INSTANCES_", "HCLOUD_LOAD_BALANCER", "HCLOUD_NETWORK", "ROBOT_"];
+    let known = || {
+        knobs
+            .iter()
+            .map(|knob| knob.variable.as_str())
+            .chain(IGNORED_VARIABLES)
+            .chain([ROBOT_USER_ALIAS])
+    };
+    let ours = [
+        "HCCMD_",
+        "HCLOUD_INSTANCES_",
+        "HCLOUD_LOAD_BALANCER",
+        "HCLOUD_NETWORK",
+        "ROBOT_",
+    ];
     names
-        .filter(|name| ours.iter().any(|prefix| name.starts_with(prefix)) && known().all(|k| k != *name))
+        .filter(|name| {
+            ours.iter().any(|prefix| name.starts_with(prefix)) && known().all(|k| k != *name)
+        })
         .filter_map(|name| {
-            Some(format!("{name} is not a setting; did you mean {}?", nearest(name, known())?))
+            Some(format!(
+                "{name} is not a setting; did you mean {}?",
+                nearest(name, known())?
+            ))
         })
         .collect()
 }
@@ -270,8 +346,15 @@ impl Layers {
     fn set(&mut self, knob: &Knob, text: &str, origin: Origin) {
         if let Err(expected) = (knob.set)(&mut self.settings, text) {
             // A URL can carry a password.
-            let value = if knob.secret || text.contains('@') { "the value".into() } else { quoted(text) };
-            self.problems.push(format!("{origin}: {value} is not valid for {}: {expected}", knob.key));
+            let value = if knob.secret || text.contains('@') {
+                "the value".into()
+            } else {
+                quoted(text)
+            };
+            self.problems.push(format!(
+                "{origin}: {value} is not valid for {}: {expected}",
+                knob.key
+            ));
         }
         self.origins.insert(knob.key.clone(), origin);
     }
@@ -279,7 +362,9 @@ impl Layers {
     /// A leader of another release may have settings that this one lacks, which is no reason to stop.
     fn set_from_leader(&mut self, knobs: &[Knob], published: &Exported) {
         for (key, text) in published {
-            let knob = knobs.iter().find(|knob| knob.key == *key && export::is_shared(knob));
+            let knob = knobs
+                .iter()
+                .find(|knob| knob.key == *key && export::is_shared(knob));
             if knob.is_some_and(|knob| (knob.set)(&mut self.settings, text).is_ok()) {
                 self.origins.insert(key.clone(), Origin::Leader);
             } else {
@@ -292,23 +377,39 @@ impl Layers {
     }
 
     fn set_from_file(&mut self, knobs: &[Knob], file::Line { key, text, origin }: file::Line) {
-        let earlier = self.origins.get(&key).filter(|origin| **origin != Origin::Leader);
+        let earlier = self
+            .origins
+            .get(&key)
+            .filter(|origin| **origin != Origin::Leader);
         let problem = match (knobs.iter().find(|knob| knob.key == key), text, earlier) {
-            (Some(_), _, Some(earlier)) => format!("{key} is already set at {earlier}; keep one of the two"),
+            (Some(_), _, Some(earlier)) => {
+                format!("{key} is already set at {earlier}; keep one of the two")
+            }
             (Some(knob), Some(text), None) => return self.set(knob, &text, origin),
             (Some(knob), None, None) => format!("{key} takes {}", knob.kind),
             (None, ..) => {
-                let as_variable = knobs.iter().find(|knob| key.ends_with(&knob.variable.to_lowercase()));
+                let as_variable = knobs
+                    .iter()
+                    .find(|knob| key.ends_with(&knob.variable.to_lowercase()));
                 let keys = knobs.iter().map(|knob| &knob.key);
-                let best = as_variable.map(|knob| &knob.key).or_else(|| nearest(&key, keys));
-                format!("unknown key {}; did you mean {}?", quoted(&key), best.map_or("", String::as_str))
+                let best = as_variable
+                    .map(|knob| &knob.key)
+                    .or_else(|| nearest(&key, keys));
+                format!(
+                    "unknown key {}; did you mean {}?",
+                    quoted(&key),
+                    best.map_or("", String::as_str)
+                )
             }
         };
         self.problems.push(format!("{origin}: {problem}"));
     }
 
     fn outranks(&self, key: &str, other: &str) -> bool {
-        self.origins.get(key).zip(self.origins.get(other)).is_some_and(|(a, b)| a.outranks(b))
+        self.origins
+            .get(key)
+            .zip(self.origins.get(other))
+            .is_some_and(|(a, b)| a.outranks(b))
     }
 
     /// The plain form wins, unless the file form comes from a stronger layer.
@@ -323,7 +424,10 @@ impl Layers {
             (Some(secret), _) if !self.outranks(&file_key, key) => {
                 Some((self.origins.get(key)?, SecretSource::Given(secret.clone())))
             }
-            (_, path) => Some((self.origins.get(&file_key)?, SecretSource::File(path.clone()?))),
+            (_, path) => Some((
+                self.origins.get(&file_key)?,
+                SecretSource::File(path.clone()?),
+            )),
         }
     }
 
@@ -338,13 +442,29 @@ impl Layers {
                 self.refuse(ZONE, &format!("set either {LOCATION} or {ZONE}, not both"));
             }
         }
-        let Settings { lease_duration, renew_deadline, retry_period, .. } = self.settings;
-        let ordered = [Duration::from_millis(99), retry_period.0, renew_deadline.0, lease_duration.0];
+        let Settings {
+            lease_duration,
+            renew_deadline,
+            retry_period,
+            ..
+        } = self.settings;
+        let ordered = [
+            Duration::from_millis(99),
+            retry_period.0,
+            renew_deadline.0,
+            lease_duration.0,
+        ];
         if !ordered.is_sorted_by(|a, b| a < b) {
-            let rule = "leader_election needs 100ms <= retry_period < renew_deadline < lease_duration";
+            let rule =
+                "leader_election needs 100ms <= retry_period < renew_deadline < lease_duration";
             self.refuse("leader_election.", rule);
         }
-        if self.settings.network.as_ref().is_some_and(|name| text::hide_tokens(&name.0) != name.0) {
+        if self
+            .settings
+            .network
+            .as_ref()
+            .is_some_and(|name| text::hide_tokens(&name.0) != name.0)
+        {
             self.refuse(
                 "hetzner.network",
                 "hetzner.network looks like a token; give the network's name or ID",
@@ -353,8 +473,12 @@ impl Layers {
     }
 
     fn refuse(&mut self, key_prefix: &str, rule: &str) {
-        let origins =
-            self.origins.iter().filter(|(key, _)| key.starts_with(key_prefix)).map(|(_, origin)| origin);
-        self.problems.push(format!("{}: {rule}", text::join(origins)));
+        let origins = self
+            .origins
+            .iter()
+            .filter(|(key, _)| key.starts_with(key_prefix))
+            .map(|(_, origin)| origin);
+        self.problems
+            .push(format!("{}: {rule}", text::join(origins)));
     }
 }

@@ -14,5 +14,7 @@ pub mod text;
 pub mod value;
 
 pub use error::ConfigError;
-pub use load::{Beneath, Config, DEFAULT_FILE, IGNORED_VARIABLES, Origins, ROBOT_USER_ALIAS, Sources};
+pub use load::{
+    Beneath, Config, DEFAULT_FILE, IGNORED_VARIABLES, Origins, ROBOT_USER_ALIAS, Sources,
+};
 pub use settings::{AddressFamily, Knob, LogFormat, LogLevel, Settings, knobs};

@@ -13,17 +13,29 @@ use super::{
 use crate::load_balancer::annotations::{Annotations, Scope};
 
 fn code(text: impl AsRef<str>) -> String {
-    if text.as_ref().is_empty() { String::new() } else { format!("`{}`", text.as_ref()) }
+    if text.as_ref().is_empty() {
+        String::new()
+    } else {
+        format!("`{}`", text.as_ref())
+    }
 }
 
 pub fn settings() -> String {
     let defaults = Settings::default();
-    let mut page =
-        String::from("| Key | Variable, flag | Value | Default | Meaning |\n|---|---|---|---|---|\n");
+    let mut page = String::from(
+        "| Key | Variable, flag | Value | Default | Meaning |\n|---|---|---|---|---|\n",
+    );
     for (_, knob) in sections().into_values().flatten() {
-        let names = [code(&knob.variable)].into_iter().chain(knob.flag.map(|flag| code(format!("--{flag}"))));
-        let cells =
-            [code(&knob.key), join(names), knob.kind.clone(), code((knob.show)(&defaults)), knob.help.into()];
+        let names = [code(&knob.variable)]
+            .into_iter()
+            .chain(knob.flag.map(|flag| code(format!("--{flag}"))));
+        let cells = [
+            code(&knob.key),
+            join(names),
+            knob.kind.clone(),
+            code((knob.show)(&defaults)),
+            knob.help.into(),
+        ];
         page += &format!("| {} |\n", cells.join(" | "));
     }
     let flags = join(IGNORED.iter().map(|(flag, _)| code(format!("--{flag}"))));
@@ -41,11 +53,20 @@ pub fn annotations() -> String {
         (Scope::Service, "The Service"),
         (Scope::Port, "Listeners and health checks"),
     ] {
-        page +=
-            &format!("### {title}\n\n| Annotation | Value | Default from | Meaning |\n|---|---|---|---|\n");
-        for entry in Annotations::TABLE.iter().filter(|entry| entry.about.scope == scope) {
+        page += &format!(
+            "### {title}\n\n| Annotation | Value | Default from | Meaning |\n|---|---|---|---|\n"
+        );
+        for entry in Annotations::TABLE
+            .iter()
+            .filter(|entry| entry.about.scope == scope)
+        {
             let setting = code(entry.about.setting_key().unwrap_or_default());
-            let cells = [code(entry.about.name), (entry.kind)(), setting, entry.help.trim().into()];
+            let cells = [
+                code(entry.about.name),
+                (entry.kind)(),
+                setting,
+                entry.help.trim().into(),
+            ];
             page += &format!("| {} |\n", cells.join(" | "));
         }
         page.push('\n');
@@ -58,7 +79,10 @@ fn sections() -> BTreeMap<String, Vec<(String, Knob)>> {
     let mut sections = BTreeMap::<String, Vec<(String, Knob)>>::new();
     for knob in knobs() {
         let (section, name) = knob.key.split_once('.').unwrap_or(("", &knob.key));
-        sections.entry(section.into()).or_default().push((name.into(), knob));
+        sections
+            .entry(section.into())
+            .or_default()
+            .push((name.into(), knob));
     }
     sections
 }
@@ -90,7 +114,9 @@ pub fn example() -> String {
             }
             file += &format!(
                 "{line}\n#{name} ={}\n",
-                default_of(&knob).map(|value| format!(" {value}")).unwrap_or_default()
+                default_of(&knob)
+                    .map(|value| format!(" {value}"))
+                    .unwrap_or_default()
             );
         }
     }
@@ -108,11 +134,15 @@ pub fn schema() -> Json {
                 kind if kind.starts_with("one of ") => {
                     json!({"enum": kind["one of ".len()..].split(", ").collect::<Vec<&str>>()})
                 }
-                kind if kind.starts_with("a comma-separated list") => json!({"type": ["array", "string"]}),
+                kind if kind.starts_with("a comma-separated list") => {
+                    json!({"type": ["array", "string"]})
+                }
                 _ => json!({"type": ["string", "integer"]}),
             };
             property["description"] = json!(format!("{} Value: {}.", knob.help, knob.kind));
-            default_of(&knob).into_iter().for_each(|value| property["default"] = value);
+            default_of(&knob)
+                .into_iter()
+                .for_each(|value| property["default"] = value);
             (name, property)
         });
         if section.is_empty() {
@@ -122,7 +152,9 @@ pub fn schema() -> Json {
         }
     }
     let mut schema = table(top);
-    (schema["$schema"], schema["title"]) =
-        (json!("http://json-schema.org/draft-07/schema#"), json!("hccmd's config.toml"));
+    (schema["$schema"], schema["title"]) = (
+        json!("http://json-schema.org/draft-07/schema#"),
+        json!("hccmd's config.toml"),
+    );
     schema
 }

@@ -51,9 +51,8 @@ impl SecretSource {
         let content = text::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
         match text::clean(&content) {
             "" => Err(format!("{name} is empty")),
-            line => {
-                Secret::read(line).ok_or_else(|| format!("{name} must hold the secret alone, on one line"))
-            }
+            line => Secret::read(line)
+                .ok_or_else(|| format!("{name} must hold the secret alone, on one line")),
         }
     }
 
@@ -83,6 +82,9 @@ pub struct LoginSource {
 
 impl LoginSource {
     pub fn read(&self) -> Result<Login, String> {
-        Ok(Login { user: self.user.read()?, password: self.password.read()? })
+        Ok(Login {
+            user: self.user.read()?,
+            password: self.password.read()?,
+        })
     }
 }

@@ -10,7 +10,9 @@ use ipnet::IpNet;
 use super::{
     secret::Secret,
     table::table,
-    value::{DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, Value, checked, choice},
+    value::{
+        DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, Value, checked, choice,
+    },
 };
 use crate::load_balancer::annotations::Annotations;
 
@@ -23,18 +25,32 @@ pub struct Setting {
 }
 
 const fn key(key: &'static str) -> Setting {
-    Setting { key, variable: None, flag: None, secret: false }
+    Setting {
+        key,
+        variable: None,
+        flag: None,
+        secret: false,
+    }
 }
 
 impl Setting {
     const fn variable(self, name: &'static str) -> Self {
-        Self { variable: Some(name), ..self }
+        Self {
+            variable: Some(name),
+            ..self
+        }
     }
     const fn flag(self, name: &'static str) -> Self {
-        Self { flag: Some(name), ..self }
+        Self {
+            flag: Some(name),
+            ..self
+        }
     }
     const fn secret(self) -> Self {
-        Self { secret: true, ..self }
+        Self {
+            secret: true,
+            ..self
+        }
     }
 }
 
@@ -242,7 +258,10 @@ impl Settings {
     fn runs(&self, names: [&str; 2]) -> bool {
         let switches = || self.controllers.iter().map(Value::show);
         let explicit = switches().find(|switch| names.contains(&switch.trim_start_matches('-')));
-        explicit.map_or_else(|| switches().any(|switch| switch == "*"), |switch| !switch.starts_with('-'))
+        explicit.map_or_else(
+            || switches().any(|switch| switch == "*"),
+            |switch| !switch.starts_with('-'),
+        )
     }
 }
 
@@ -262,7 +281,10 @@ type Setter = dyn Fn(&mut Settings, &str) -> Result<(), String>;
 
 pub fn knobs() -> Vec<Knob> {
     let variable = |hccm: Option<&str>, key: &str| {
-        hccm.map_or_else(|| format!("HCCMD_{}", key.replace('.', "_").to_uppercase()), str::to_owned)
+        hccm.map_or_else(
+            || format!("HCCMD_{}", key.replace('.', "_").to_uppercase()),
+            str::to_owned,
+        )
     };
     let own = Settings::TABLE.iter().map(|entry| Knob {
         key: entry.about.key.into(),

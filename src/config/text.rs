@@ -11,12 +11,23 @@ const TOKEN_LIKE_RUN: usize = 40;
 /// Reads UTF-8, or UTF-16 with a byte order mark, as Windows tools write it.
 pub fn read(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    File::open(path)?
+        .take(MAX_FILE_BYTES + 1)
+        .read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_FILE_BYTES {
         return Err(io::Error::other("it is larger than the limit of 1 MiB"));
     }
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<u16>>()).ok()
+        String::from_utf16(
+            &rest
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(unit)
+                .collect::<Vec<u16>>(),
+        )
+        .ok()
     };
     let text = match bytes.as_slice() {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -58,13 +69,22 @@ pub fn nearest<T: AsRef<str>>(typed: &str, candidates: impl IntoIterator<Item = 
     let likeness = |candidate: &T| {
         let candidate = candidate.as_ref().to_lowercase();
         // A last part that is nearly right counts extra, so that a key in the wrong section is found.
-        let last = strsim::normalized_damerau_levenshtein(&last_part(&typed), &last_part(&candidate));
+        let last =
+            strsim::normalized_damerau_levenshtein(&last_part(&typed), &last_part(&candidate));
         strsim::normalized_damerau_levenshtein(&typed, &candidate)
             + if last >= 0.7 { 3.0 * last } else { 0.0 }
     };
-    candidates.into_iter().map(|c| (likeness(&c), c)).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, c)| c)
+    candidates
+        .into_iter()
+        .map(|c| (likeness(&c), c))
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, c)| c)
 }
 
 pub fn join<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<String>>().join(", ")
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<String>>()
+        .join(", ")
 }

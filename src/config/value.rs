@@ -39,7 +39,11 @@ impl<T: Value> Value for Option<T> {
         self.as_ref().map(T::show).unwrap_or_default()
     }
     fn parse(text: &str) -> Result<Self, String> {
-        if text.is_empty() && T::MAY_BE_EMPTY { Ok(None) } else { T::parse(text).map(Some) }
+        if text.is_empty() && T::MAY_BE_EMPTY {
+            Ok(None)
+        } else {
+            T::parse(text).map(Some)
+        }
     }
 }
 
@@ -50,7 +54,11 @@ impl<T: Value> Value for Vec<T> {
         format!("a comma-separated list, each item {}", T::kind())
     }
     fn read(text: &str) -> Option<Self> {
-        text.split([',', '\n']).map(text::clean).filter(|item| !item.is_empty()).map(T::read).collect()
+        text.split([',', '\n'])
+            .map(text::clean)
+            .filter(|item| !item.is_empty())
+            .map(T::read)
+            .collect()
     }
     fn show(&self) -> String {
         text::join(self.iter().map(T::show))
@@ -158,7 +166,9 @@ pub fn is_label_value(text: &str) -> bool {
 
 pub fn is_dns_name(text: &str) -> bool {
     let is_part = |part: &str| !part.is_empty() && is_label_value(part) && !part.contains('_');
-    text.len() <= 253 && text.split('.').all(is_part) && !text.contains(|c: char| c.is_ascii_uppercase())
+    text.len() <= 253
+        && text.split('.').all(is_part)
+        && !text.contains(|c: char| c.is_ascii_uppercase())
 }
 
 checked!(pub struct LabelValue, "up to 63 letters, digits and inner `-`, `_` or `.`", |text| {
@@ -195,7 +205,10 @@ impl<const MIN: u32, const MAX: u32> Value for Number<MIN, MAX> {
         format!("a whole number from {MIN} to {MAX}")
     }
     fn read(text: &str) -> Option<Self> {
-        text.parse().ok().filter(|number| (MIN..=MAX).contains(number)).map(Self)
+        text.parse()
+            .ok()
+            .filter(|number| (MIN..=MAX).contains(number))
+            .map(Self)
     }
     fn show(&self) -> String {
         self.0.to_string()
@@ -234,7 +247,8 @@ impl<const MIN: u32, const MAX: u32> Value for Span<MIN, MAX> {
         };
         let parsed: kube::core::Duration = text.parse().ok()?;
         // Finer than this, it would not read back as it is shown.
-        let duration = Duration::from_millis((Duration::from(parsed).as_secs_f64() * 1000.0).round() as u64);
+        let duration =
+            Duration::from_millis((Duration::from(parsed).as_secs_f64() * 1000.0).round() as u64);
         let fits = (u64::from(MIN)..=u64::from(MAX)).contains(&duration.as_secs());
         (fits && !parsed.is_negative()).then_some(Self(duration))
     }
@@ -283,23 +297,49 @@ mod tests {
 
     #[test]
     fn durations_read_as_people_write_them() {
-        for text in ["90", "90s", "90 s", "1m30s", "1M30S", "1.5m", "90.0", "+90", "90.000000001"] {
+        for text in [
+            "90",
+            "90s",
+            "90 s",
+            "1m30s",
+            "1M30S",
+            "1.5m",
+            "90.0",
+            "+90",
+            "90.000000001",
+        ] {
             assert_eq!(Interval::read(text), Some(Interval::of(90)), "{text}");
         }
-        for text in ["", "2", "121", "-90s", "s", "1m30", "soon", "99999999999999999999999h", "1e99"] {
+        for text in [
+            "",
+            "2",
+            "121",
+            "-90s",
+            "s",
+            "1m30",
+            "soon",
+            "99999999999999999999999h",
+            "1e99",
+        ] {
             assert_eq!(Interval::read(text), None, "{text}");
         }
     }
 
     #[test]
     fn lists_ignore_spaces_and_empty_items() {
-        assert_eq!(Vec::<String>::read(" a, b,\n,"), Some(vec!["a".to_owned(), "b".to_owned()]));
+        assert_eq!(
+            Vec::<String>::read(" a, b,\n,"),
+            Some(vec!["a".to_owned(), "b".to_owned()])
+        );
     }
 
     #[test]
     fn an_endpoint_holds_no_password() {
         assert_eq!(Endpoint::read("https://user:secret@example.com"), None);
-        assert_eq!(Endpoint::read("http://[::1]:80/v1/"), Some(Endpoint("http://[::1]/v1".into())));
+        assert_eq!(
+            Endpoint::read("http://[::1]:80/v1/"),
+            Some(Endpoint("http://[::1]/v1".into()))
+        );
     }
 
     proptest! {

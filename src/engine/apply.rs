@@ -63,9 +63,9 @@ impl From<kube::Error> for Stop {
     fn from(error: kube::Error) -> Self {
         let cause = explain(&error);
         match &error {
-            kube::Error::Api(status) if status.reason == "AlreadyExists" => {
-                Self::Outdated(format!("{cause}, and is not hccmd's own. Delete or rename it"))
-            }
+            kube::Error::Api(status) if status.reason == "AlreadyExists" => Self::Outdated(
+                format!("{cause}, and is not hccmd's own. Delete or rename it"),
+            ),
             _ if matches!(status_code(&error), Some(404 | 409)) => Self::Outdated(cause),
             _ => Self::Failed(cause),
         }
@@ -85,13 +85,23 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
         Some(Source::Networks) => drop(METRICS.route_syncs.inc()),
         _ => {}
     }
-    let mut run = Run { clients, report: Report::default(), versions: HashMap::new() };
+    let mut run = Run {
+        clients,
+        report: Report::default(),
+        versions: HashMap::new(),
+    };
     if job.is_contested {
-        let mut troubles = job.steps.iter().map(|step| job.trouble(step, DOES_NOT_LAST));
-        run.report.trouble = troubles.find(|notices| !notices.is_empty()).unwrap_or_default();
+        let mut troubles = job
+            .steps
+            .iter()
+            .map(|step| job.trouble(step, DOES_NOT_LAST));
+        run.report.trouble = troubles
+            .find(|notices| !notices.is_empty())
+            .unwrap_or_default();
     }
     for step in &job.steps {
-        let (result, change, object) = (run.step(step).await, step.describe(), job.subject.as_str());
+        let (result, change, object) =
+            (run.step(step).await, step.describe(), job.subject.as_str());
         if change.is_some() {
             let verdict = if result.is_ok() { "ok" } else { "error" };
             METRICS
@@ -105,14 +115,19 @@ pub async fn apply(clients: &Clients, job: &Job) -> Report {
         };
         let change = step.purpose();
         match &stop {
-            Stop::Outdated(cause) => debug!(object, "{object}: planning again before we {change}: {cause}"),
+            Stop::Outdated(cause) => debug!(
+                object,
+                "{object}: planning again before we {change}: {cause}"
+            ),
             Stop::Failed(cause) | Stop::Refused(cause) => {
                 warn!(object, "{object}: could not {change}: {cause}")
             }
         }
         run.report.trouble = match &stop {
             Stop::Failed(cause) => job.trouble(step, cause),
-            Stop::Outdated(cause) if job.failures >= CONFLICTS_TOLERATED => job.trouble(step, cause),
+            Stop::Outdated(cause) if job.failures >= CONFLICTS_TOLERATED => {
+                job.trouble(step, cause)
+            }
             Stop::Outdated(_) | Stop::Refused(_) => Vec::new(),
         };
         if job.failures > 0 && job.failures.is_multiple_of(FAILURES_PER_REMINDER) {
@@ -131,7 +146,9 @@ impl Run<'_> {
         match step {
             Step::Hetzner(write) => {
                 let result = self.clients.cloud.write(write).await;
-                let outcome = result.as_ref().map_or_else(Outcome::from, |()| Outcome::Done);
+                let outcome = result
+                    .as_ref()
+                    .map_or_else(Outcome::from, |()| Outcome::Done);
                 self.report.writes.push((write.clone(), outcome.clone()));
                 result.map_err(|error| match outcome {
                     Outcome::Done => Stop::Outdated(error.to_string()),
@@ -147,19 +164,24 @@ impl Run<'_> {
                         .patch_status(&service.name, &PatchParams::default(), &patch)
                         .await?,
                 );
-                self.versions.insert(service.uid.clone(), update.version().into());
+                self.versions
+                    .insert(service.uid.clone(), update.version().into());
                 self.report.services.push(update);
             }
-            Step::Helper(change) => helpers::change(&self.clients.kube, change, &mut self.report).await?,
+            Step::Helper(change) => {
+                helpers::change(&self.clients.kube, change, &mut self.report).await?
+            }
             Step::Gate(pod, waits_for) => {
                 let api = Api::<PodWire>::namespaced(
                     self.clients.kube.clone(),
                     pod.namespace.as_deref().unwrap_or_default(),
                 );
-                let patch = Patch::Strategic(self.pinned(gate_patch(waits_for.as_deref()), pod, None));
-                self.report
-                    .pods
-                    .push(Update::of(api.patch_status(&pod.name, &PatchParams::default(), &patch).await?));
+                let patch =
+                    Patch::Strategic(self.pinned(gate_patch(waits_for.as_deref()), pod, None));
+                self.report.pods.push(Update::of(
+                    api.patch_status(&pod.name, &PatchParams::default(), &patch)
+                        .await?,
+                ));
             }
             Step::Condition(object, warning) => {
                 let (params, patch) = (
@@ -168,15 +190,24 @@ impl Run<'_> {
                 );
                 if object.namespace.is_some() {
                     self.report.services.push(Update::of(
-                        self.services(object).patch_status(&object.name, &params, &patch).await?,
+                        self.services(object)
+                            .patch_status(&object.name, &params, &patch)
+                            .await?,
                     ));
                 } else {
-                    self.report
-                        .nodes
-                        .push(Update::of(self.nodes().patch_status(&object.name, &params, &patch).await?));
+                    self.report.nodes.push(Update::of(
+                        self.nodes()
+                            .patch_status(&object.name, &params, &patch)
+                            .await?,
+                    ));
                 }
             }
-            Step::Record(mark) => self.clients.ledger.write(mark).await.map_err(Stop::Failed)?,
+            Step::Record(mark) => self
+                .clients
+                .ledger
+                .write(mark)
+                .await
+                .map_err(Stop::Failed)?,
             Step::Verify(check) => self.verify(check).await?,
             Step::Announce(notice) => self.report.notices.push(notice.clone()),
         }
@@ -194,17 +225,27 @@ impl Run<'_> {
         let pinned = |patch: Json| Patch::Merge(self.pinned(patch, node, Some(version)));
         let changed = match change {
             NodeChange::Addresses(addresses) => {
-                api.patch_status(&node.name, &params, &pinned(json!({"status": {"addresses": addresses}})))
-                    .await?
+                api.patch_status(
+                    &node.name,
+                    &params,
+                    &pinned(json!({"status": {"addresses": addresses}})),
+                )
+                .await?
             }
             NodeChange::NetworkUnavailable(unavailable) => {
                 let patch = self.pinned(condition_patch(*unavailable), node, None);
-                api.patch_status(&node.name, &params, &Patch::Strategic(patch)).await?
+                api.patch_status(&node.name, &params, &Patch::Strategic(patch))
+                    .await?
             }
             NodeChange::Edit(edit) => {
-                let changed = api.patch(&node.name, &params, &pinned(edit.merge_patch())).await?;
-                if let Some(created) =
-                    changed.metadata.creation_timestamp.as_ref().filter(|_| edit.initialises)
+                let changed = api
+                    .patch(&node.name, &params, &pinned(edit.merge_patch()))
+                    .await?;
+                if let Some(created) = changed
+                    .metadata
+                    .creation_timestamp
+                    .as_ref()
+                    .filter(|_| edit.initialises)
                 {
                     METRICS
                         .taint_removal_delay
@@ -214,15 +255,21 @@ impl Run<'_> {
             }
             NodeChange::Delete => {
                 // The version too: a Node that has turned Ready since the plan must stay.
-                let pins =
-                    Preconditions { uid: Some(node.uid.0.clone()), resource_version: Some(version.into()) };
-                api.delete(&node.name, &DeleteParams::default().preconditions(pins)).await?;
-                self.report.nodes.push(Update::deleted(node.clone(), version.into()));
+                let pins = Preconditions {
+                    uid: Some(node.uid.0.clone()),
+                    resource_version: Some(version.into()),
+                };
+                api.delete(&node.name, &DeleteParams::default().preconditions(pins))
+                    .await?;
+                self.report
+                    .nodes
+                    .push(Update::deleted(node.clone(), version.into()));
                 return Ok(());
             }
         };
         let update = Update::of(changed);
-        self.versions.insert(node.uid.clone(), update.version().into());
+        self.versions
+            .insert(node.uid.clone(), update.version().into());
         self.report.nodes.push(update);
         Ok(())
     }
@@ -231,8 +278,11 @@ impl Run<'_> {
     fn pinned(&self, mut patch: Json, object: &ObjectRef, version: Option<&str>) -> Json {
         patch["metadata"]["uid"] = json!(object.uid.0);
         if let Some(planned) = version {
-            patch["metadata"]["resourceVersion"] =
-                json!(self.versions.get(&object.uid).map_or(planned, String::as_str));
+            patch["metadata"]["resourceVersion"] = json!(
+                self.versions
+                    .get(&object.uid)
+                    .map_or(planned, String::as_str)
+            );
         }
         patch
     }
@@ -253,7 +303,8 @@ impl Run<'_> {
             }
             Check::ServiceLeft(service) => {
                 // A list, because HCCM's RBAC allows no get.
-                let by_name = ListParams::default().fields(&format!("metadata.name={}", service.name));
+                let by_name =
+                    ListParams::default().fields(&format!("metadata.name={}", service.name));
                 let same = self
                     .services(service)
                     .list(&by_name)
@@ -261,16 +312,25 @@ impl Run<'_> {
                     .into_iter()
                     .filter(|found| found.metadata.uid.as_ref() == Some(&service.uid.0));
                 (
-                    !same.filter_map(Service::slim).any(|found| found.wants_load_balancer),
+                    !same
+                        .filter_map(Service::slim)
+                        .any(|found| found.wants_load_balancer),
                     "the Service is back",
                 )
             }
             Check::PodRangeUnused { node, range } => {
                 let found = self.nodes().get_opt(node).await?.and_then(Node::slim);
-                (!found.is_some_and(|found| found.pod_cidrs.contains(&IpNet::V4(*range))), "the Node is back")
+                (
+                    !found.is_some_and(|found| found.pod_cidrs.contains(&IpNet::V4(*range))),
+                    "the Node is back",
+                )
             }
         };
-        if holds { Ok(()) } else { Err(Stop::Outdated(otherwise.into())) }
+        if holds {
+            Ok(())
+        } else {
+            Err(Stop::Outdated(otherwise.into()))
+        }
     }
 
     fn nodes(&self) -> Api<NodeWire> {
@@ -278,6 +338,9 @@ impl Run<'_> {
     }
 
     fn services(&self, service: &ObjectRef) -> Api<ServiceWire> {
-        Api::namespaced(self.clients.kube.clone(), service.namespace.as_deref().unwrap_or_default())
+        Api::namespaced(
+            self.clients.kube.clone(),
+            service.namespace.as_deref().unwrap_or_default(),
+        )
     }
 }

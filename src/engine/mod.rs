@@ -78,7 +78,10 @@ impl Engine {
         background.spawn(sending);
         background.spawn(async move { poller.cloud.poll_actions().await });
         Self {
-            state: State::new(Snapshot::new(clients.settings.clone(), clients.robot.is_some())),
+            state: State::new(Snapshot::new(
+                clients.settings.clone(),
+                clients.robot.is_some(),
+            )),
             recorder,
             announcements: Vec::new(),
             watches: Watches::new(kube.clone()),
@@ -119,13 +122,24 @@ impl Engine {
         loop {
             self.turn().await;
             let State { snapshot, plan, .. } = &self.state;
-            let failed = snapshot.read_errors.keys().find(|source| !matches!(source, Source::Endpoints(_)));
-            if let Some(error) = self.watches.error.take().or_else(|| snapshot.read_failure(failed?)) {
+            let failed = snapshot
+                .read_errors
+                .keys()
+                .find(|source| !matches!(source, Source::Endpoints(_)));
+            if let Some(error) = self
+                .watches
+                .error
+                .take()
+                .or_else(|| snapshot.read_failure(failed?))
+            {
                 return Err(error);
             }
             let is_idle = self.state.is_plan_current()
                 && self.tasks.is_empty()
-                && plan.reads.keys().all(|(source, _)| snapshot.was_tried(source));
+                && plan
+                    .reads
+                    .keys()
+                    .all(|(source, _)| snapshot.was_tried(source));
             if is_idle && self.watches.have_answered(snapshot) {
                 return Ok((self.state.snapshot, self.state.plan));
             }
@@ -134,8 +148,10 @@ impl Engine {
 
     async fn turn(&mut self) {
         let next_read = self.start_reads();
-        let wake_at =
-            next_read.into_iter().chain(self.state.replan_at()).fold(Instant::now() + TICK, Instant::min);
+        let wake_at = next_read
+            .into_iter()
+            .chain(self.state.replan_at())
+            .fold(Instant::now() + TICK, Instant::min);
         tokio::select! {
             Some(input) = self.watches.next() => {
                 if self.watches.observe(input, &mut self.state.snapshot) {
@@ -151,7 +167,11 @@ impl Engine {
             () = self.clients.ledger.changed() => self.state.outdate_plan(Instant::now()),
             () = sleep_until(wake_at.into()) => {}
         }
-        if self.state.replan_at().is_some_and(|due| due <= Instant::now()) {
+        if self
+            .state
+            .replan_at()
+            .is_some_and(|due| due <= Instant::now())
+        {
             self.replan();
         }
         self.start_jobs();
@@ -165,8 +185,14 @@ impl Engine {
 
     fn replan(&mut self) {
         let now = Instant::now();
-        self.state.replan(now, Timestamp::now(), self.clients.ledger.current());
-        let State { snapshot, plan, jobs, .. } = &self.state;
+        self.state
+            .replan(now, Timestamp::now(), self.clients.ledger.current());
+        let State {
+            snapshot,
+            plan,
+            jobs,
+            ..
+        } = &self.state;
         if self.is_on_trial && plan.halted.is_some() {
             return;
         }
@@ -175,22 +201,43 @@ impl Engine {
         self.recorder.set_warnings(&plan.warnings, now);
         METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason));
         METRICS.plans.inc();
-        METRICS.watched_pods.set(snapshot.pods.iter().count().try_into().unwrap_or(i64::MAX));
-        HEALTH.set_wait(Dependency::Project, plan.halted.as_ref().map(|reason| format!("halted: {reason}")));
-        let ledger_wait =
-            plan.ledger_trouble.as_ref().map(|cause| format!("waiting for the ledger: {cause}"));
+        METRICS
+            .watched_pods
+            .set(snapshot.pods.iter().count().try_into().unwrap_or(i64::MAX));
+        HEALTH.set_wait(
+            Dependency::Project,
+            plan.halted
+                .as_ref()
+                .map(|reason| format!("halted: {reason}")),
+        );
+        let ledger_wait = plan
+            .ledger_trouble
+            .as_ref()
+            .map(|cause| format!("waiting for the ledger: {cause}"));
         HEALTH.set_wait(Dependency::Ledger, ledger_wait);
         if !plan.jobs.is_empty() {
             self.diverged_at.get_or_insert(now);
         } else if let Some(since) = self.diverged_at.take_if(|_| jobs.is_idle()) {
-            METRICS.converge_duration.observe((now - since).as_secs_f64());
+            METRICS
+                .converge_duration
+                .observe((now - since).as_secs_f64());
         }
 
         if let Some(logged) = &mut self.dry_run {
-            for job in plan.jobs.iter().filter(|job| !logged.contains(&job.signature())) {
-                job.steps.iter().filter_map(Step::describe).for_each(|change| {
-                    info!(object = job.subject, "{}: dry run: would {change}", job.subject)
-                });
+            for job in plan
+                .jobs
+                .iter()
+                .filter(|job| !logged.contains(&job.signature()))
+            {
+                job.steps
+                    .iter()
+                    .filter_map(Step::describe)
+                    .for_each(|change| {
+                        info!(
+                            object = job.subject,
+                            "{}: dry run: would {change}", job.subject
+                        )
+                    });
             }
             *logged = plan.jobs.iter().map(Job::signature).collect();
         } else {
@@ -201,8 +248,11 @@ impl Engine {
 
     /// Returns when the next read is due.
     fn start_reads(&mut self) -> Option<Instant> {
-        let routine_delay =
-            self.clients.cloud.budget.time_until_above(self.clients.settings.budget_reserve.0);
+        let routine_delay = self
+            .clients
+            .cloud
+            .budget
+            .time_until_above(self.clients.settings.budget_reserve.0);
         let (due, next) = self.state.take_due_reads(routine_delay, Instant::now());
         for source in due {
             let clients = self.clients.clone();
@@ -224,15 +274,26 @@ impl Engine {
         }
     }
 
-    fn take_reading(&mut self, source: Source, began: Instant, result: Result<Reading, read::Failure>) {
+    fn take_reading(
+        &mut self,
+        source: Source,
+        began: Instant,
+        result: Result<Reading, read::Failure>,
+    ) {
         if let Err(failure) = &result
             && !source.is_cloud()
             && !self.state.snapshot.read_errors.contains_key(&source)
         {
             warn!("cannot read {source}: {}", failure.cause);
         }
-        self.state.take_reading(source, began, result, Instant::now());
-        let failure = self.state.snapshot.read_errors.iter().find(|(source, _)| source.is_cloud());
+        self.state
+            .take_reading(source, began, result, Instant::now());
+        let failure = self
+            .state
+            .snapshot
+            .read_errors
+            .iter()
+            .find(|(source, _)| source.is_cloud());
         HEALTH.set_wait(
             Dependency::Hetzner,
             failure.map(|(_, cause)| format!("waiting for Hetzner's API: {cause}")),

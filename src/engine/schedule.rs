@@ -55,15 +55,21 @@ impl Repeats {
 
     /// When the job may run, if one of its writes does not last.
     fn retry_at(&self, job: &Job) -> Option<Instant> {
-        let repeated =
-            job.imprints().into_iter().filter(|one| self.contents.get(&one.place) == Some(&one.content));
+        let repeated = job
+            .imprints()
+            .into_iter()
+            .filter(|one| self.contents.get(&one.place) == Some(&one.content));
         let streaks = repeated.filter_map(|imprint| self.streaks.last(&imprint.place));
-        streaks.filter(|streak| streak.does_not_last()).map(|streak| streak.retry_at()).max()
+        streaks
+            .filter(|streak| streak.does_not_last())
+            .map(|streak| streak.retry_at())
+            .max()
     }
 
     fn forget_old(&mut self, now: Instant) {
         self.streaks.forget_old(now);
-        self.contents.retain(|place, _| self.streaks.last(place).is_some());
+        self.contents
+            .retain(|place, _| self.streaks.last(place).is_some());
     }
 }
 
@@ -95,7 +101,9 @@ impl Jobs {
     }
 
     pub fn clear_queue(&mut self) {
-        self.lanes.iter_mut().for_each(|lane| lane.queue = VecDeque::new());
+        self.lanes
+            .iter_mut()
+            .for_each(|lane| lane.queue = VecDeque::new());
     }
 
     /// Returns when a job that is backing off may run. A job whose claim is held is dropped: it was
@@ -108,14 +116,32 @@ impl Jobs {
         self.clear_queue();
         let (mut claimed, mut retry_at) = (HashSet::new(), None);
         for mut job in jobs {
-            if job.claims.iter().any(|claim| self.holds(claim) || claimed.contains(claim)) {
+            if job
+                .claims
+                .iter()
+                .any(|claim| self.holds(claim) || claimed.contains(claim))
+            {
                 continue;
             }
-            let last = if self.history.is_empty() { None } else { self.history.last(&job.signature()) };
-            let contested_until = if has_contests { self.repeats.retry_at(&job) } else { None };
+            let last = if self.history.is_empty() {
+                None
+            } else {
+                self.history.last(&job.signature())
+            };
+            let contested_until = if has_contests {
+                self.repeats.retry_at(&job)
+            } else {
+                None
+            };
             job.is_contested = contested_until.is_some();
-            job.failures = last.filter(|last| last.outcome != Outcome::Done).map_or(0, |last| last.count);
-            match last.map(|last| last.retry_at()).max(contested_until).filter(|&at| now < at) {
+            job.failures = last
+                .filter(|last| last.outcome != Outcome::Done)
+                .map_or(0, |last| last.count);
+            match last
+                .map(|last| last.retry_at())
+                .max(contested_until)
+                .filter(|&at| now < at)
+            {
                 Some(at) => retry_at = Some(at.min(retry_at.unwrap_or(at))),
                 None => {
                     claimed.extend(job.claims.iter().cloned());
@@ -127,11 +153,19 @@ impl Jobs {
     }
 
     pub fn start_next(&mut self) -> Option<Job> {
-        let mut open = self.lanes.iter_mut().zip([MAX_KUBERNETES_JOBS, MAX_HETZNER_JOBS]);
-        let (lane, _) = open.find(|(lane, limit)| lane.running < *limit && !lane.queue.is_empty())?;
+        let mut open = self
+            .lanes
+            .iter_mut()
+            .zip([MAX_KUBERNETES_JOBS, MAX_HETZNER_JOBS]);
+        let (lane, _) =
+            open.find(|(lane, limit)| lane.running < *limit && !lane.queue.is_empty())?;
         let job = lane.queue.pop_front()?;
         lane.running += 1;
-        self.holds.extend(job.claims.iter().map(|claim| (claim.clone(), Hold::Running)));
+        self.holds.extend(
+            job.claims
+                .iter()
+                .map(|claim| (claim.clone(), Hold::Running)),
+        );
         Some(job)
     }
 
@@ -140,7 +174,9 @@ impl Jobs {
         self.lanes[lane_of(job)].running -= 1;
         for claim in &job.claims {
             match job.outdates() {
-                Some(source) => self.holds.insert(claim.clone(), Hold::Settling(source, now)),
+                Some(source) => self
+                    .holds
+                    .insert(claim.clone(), Hold::Settling(source, now)),
                 None => self.holds.remove(claim),
             };
         }
@@ -189,11 +225,25 @@ impl Reads {
     ) -> (Vec<Source>, Option<Instant>) {
         let planned = plan.reads.iter().map(|((source, priority), &at)| {
             let is_deferred = *priority == Priority::Routine && source.is_cloud();
-            (source.clone(), if is_deferred { at.max(now + routine_delay) } else { at })
+            (
+                source.clone(),
+                if is_deferred {
+                    at.max(now + routine_delay)
+                } else {
+                    at
+                },
+            )
         });
         let (mut due, mut next) = (Vec::new(), None);
-        for (source, at) in awaited.into_iter().map(|source| (source, now)).chain(planned) {
-            let at = self.failing.get(&source).map_or(at, |&(_, retry_at)| at.max(retry_at));
+        for (source, at) in awaited
+            .into_iter()
+            .map(|source| (source, now))
+            .chain(planned)
+        {
+            let at = self
+                .failing
+                .get(&source)
+                .map_or(at, |&(_, retry_at)| at.max(retry_at));
             if self.running.contains(&source) {
                 continue;
             } else if now < at {
@@ -209,10 +259,15 @@ impl Reads {
     pub fn finish(&mut self, source: &Source, failure: Option<&Failure>, now: Instant) {
         self.running.remove(source);
         let earlier = self.failing.remove(source).map_or(0, |(count, _)| count);
-        self.failing.retain(|_, (_, retry_at)| now < *retry_at + Duration::from_secs(3600));
+        self.failing
+            .retain(|_, (_, retry_at)| now < *retry_at + Duration::from_secs(3600));
         if let Some(failure) = failure {
-            let pause = failure.first_pause.saturating_mul(1 << earlier.min(16)).min(failure.longest_pause);
-            self.failing.insert(source.clone(), (earlier + 1, now + pause));
+            let pause = failure
+                .first_pause
+                .saturating_mul(1 << earlier.min(16))
+                .min(failure.longest_pause);
+            self.failing
+                .insert(source.clone(), (earlier + 1, now + pause));
         }
     }
 }

@@ -45,7 +45,15 @@ pub struct State {
 impl State {
     pub fn new(snapshot: Snapshot) -> Self {
         let (plan, jobs, reads, outdated_at, planning) = Default::default();
-        Self { rested_at: snapshot.now, snapshot, plan, jobs, reads, outdated_at, planning }
+        Self {
+            rested_at: snapshot.now,
+            snapshot,
+            plan,
+            jobs,
+            reads,
+            outdated_at,
+            planning,
+        }
     }
 
     pub fn outdate_plan(&mut self, now: Instant) {
@@ -62,7 +70,9 @@ impl State {
         } else {
             self.rested_at.checked_sub(CREDIT).unwrap_or(self.rested_at)
         };
-        let for_news = self.outdated_at.map(|since| (since + SHORTEST_GAP).max(rested_at));
+        let for_news = self
+            .outdated_at
+            .map(|since| (since + SHORTEST_GAP).max(rested_at));
         for_news.into_iter().chain(self.plan.revisit_at).min()
     }
 
@@ -78,7 +88,8 @@ impl State {
             return;
         }
 
-        let is_wanted: BTreeSet<&Source> = self.plan.reads.keys().map(|(source, _)| source).collect();
+        let is_wanted: BTreeSet<&Source> =
+            self.plan.reads.keys().map(|(source, _)| source).collect();
         snapshot.forget_single_reads(|source| is_wanted.contains(source));
         let planned: HashSet<&Claim> = self
             .plan
@@ -96,20 +107,29 @@ impl State {
 
     /// What is missing from our copy of an object would be undone by a change planned from it.
     fn withhold_jobs_on_flawed_objects(&mut self) {
-        let Snapshot { nodes, services, .. } = &self.snapshot;
+        let Snapshot {
+            nodes, services, ..
+        } = &self.snapshot;
         let nodes = nodes.iter().map(|node| (&node.reference, &node.flaw));
-        let services = services.iter().map(|service| (&service.reference, &service.flaw));
+        let services = services
+            .iter()
+            .map(|service| (&service.reference, &service.flaw));
         for (object, flaw) in nodes.chain(services) {
             let Some(flaw) = flaw else { continue };
             let claim = Claim::Object(object.uid.clone());
             self.plan.jobs.retain(|job| !job.claims.contains(&claim));
-            let message = format!("It is left as it is, because {flaw}. Correct or remove that field");
-            self.plan.warnings.push(Notice::warning(object, "UnreadableObject", message));
+            let message =
+                format!("It is left as it is, because {flaw}. Correct or remove that field");
+            self.plan
+                .warnings
+                .push(Notice::warning(object, "UnreadableObject", message));
         }
     }
 
     pub fn queue_jobs(&mut self) {
-        let retry_at = self.jobs.replace_queue(std::mem::take(&mut self.plan.jobs), self.snapshot.now);
+        let retry_at = self
+            .jobs
+            .replace_queue(std::mem::take(&mut self.plan.jobs), self.snapshot.now);
         self.plan.revisit_at = self.plan.revisit_at.into_iter().chain(retry_at).min();
     }
 
@@ -128,7 +148,8 @@ impl State {
         if !self.is_plan_current() {
             return (Vec::new(), None);
         }
-        self.reads.take_due(&self.plan, self.jobs.awaited_sources(), routine_delay, now)
+        self.reads
+            .take_due(&self.plan, self.jobs.awaited_sources(), routine_delay, now)
     }
 
     pub fn take_reading(
@@ -154,21 +175,46 @@ impl State {
     /// Returns the job's trouble, once it has repeated.
     pub fn take_report(&mut self, job: &Job, report: Report, now: Instant) -> Vec<Notice> {
         let snapshot = &mut self.snapshot;
-        report.nodes.into_iter().for_each(|update| snapshot.nodes.absorb(update, now));
-        report.services.into_iter().for_each(|update| snapshot.services.absorb(update, now));
-        report.slices.into_iter().for_each(|update| snapshot.slices.absorb(update, now));
-        report.pods.into_iter().for_each(|update| snapshot.pods.absorb(update, now));
+        report
+            .nodes
+            .into_iter()
+            .for_each(|update| snapshot.nodes.absorb(update, now));
+        report
+            .services
+            .into_iter()
+            .for_each(|update| snapshot.services.absorb(update, now));
+        report
+            .slices
+            .into_iter()
+            .for_each(|update| snapshot.slices.absorb(update, now));
+        report
+            .pods
+            .into_iter()
+            .for_each(|update| snapshot.pods.absorb(update, now));
         for (write, outcome) in report.writes {
-            if matches!(write, Write::CreateCertificate { .. } | Write::RetryCertificate(_)) {
-                snapshot.issuance_attempts.extend(job.claims.iter().filter_map(|claim| match claim {
-                    Claim::CertificateOrder(service) => Some((service.clone(), now)),
-                    _ => None,
-                }));
+            if matches!(
+                write,
+                Write::CreateCertificate { .. } | Write::RetryCertificate(_)
+            ) {
+                snapshot
+                    .issuance_attempts
+                    .extend(job.claims.iter().filter_map(|claim| match claim {
+                        Claim::CertificateOrder(service) => Some((service.clone(), now)),
+                        _ => None,
+                    }));
             }
             snapshot.note_write(write, outcome, now);
         }
-        let failures = self.jobs.finish(job, report.failure.map_or(Outcome::Done, Outcome::Failed), now);
+        let failures = self.jobs.finish(
+            job,
+            report.failure.map_or(Outcome::Done, Outcome::Failed),
+            now,
+        );
         self.outdate_plan(now);
-        if failures > 1 { report.trouble } else { Vec::new() }
+        if failures > 1 {
+            report.trouble
+        } else {
+            Vec::new()
+        }
     }
 }

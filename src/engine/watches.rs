@@ -72,7 +72,8 @@ pub struct Watches {
 impl Watches {
     pub fn new(client: Client) -> Self {
         let nodes = follow(Api::all(client.clone()), Config::default(), RETRY).map(Input::Node);
-        let services = follow(Api::all(client.clone()), Config::default(), RETRY).map(Input::Service);
+        let services =
+            follow(Api::all(client.clone()), Config::default(), RETRY).map(Input::Service);
         Self {
             client,
             core: futures::stream::select(nodes, services).boxed(),
@@ -87,11 +88,21 @@ impl Watches {
     /// The API server cannot select pods by readiness gate, so all pass by and only those that matter
     /// are kept. A new selection takes a new list.
     pub fn follow_pods(&mut self, scope: Option<&BTreeSet<Selection>>) {
-        let Some(scope) = scope.filter(|&scope| self.scope.as_ref() != Some(scope)) else { return };
-        let retry = if scope.is_empty() { IDLE_RETRY } else { RETRY * 4 };
+        let Some(scope) = scope.filter(|&scope| self.scope.as_ref() != Some(scope)) else {
+            return;
+        };
+        let retry = if scope.is_empty() {
+            IDLE_RETRY
+        } else {
+            RETRY * 4
+        };
         let pods = follow(Api::all(self.client.clone()), Config::default(), retry).map(Input::Pod);
-        let slices = follow(Api::all(self.client.clone()), Config::default().labels(SLICE_SELECTOR), retry)
-            .map(Input::Slice);
+        let slices = follow(
+            Api::all(self.client.clone()),
+            Config::default().labels(SLICE_SELECTOR),
+            retry,
+        )
+        .map(Input::Slice);
         self.pods = futures::stream::select(pods, slices).boxed();
         self.scope = Some(scope.clone());
         self.pods_are_listed = false;
@@ -116,15 +127,21 @@ impl Watches {
     pub fn observe(&mut self, input: Input, snapshot: &mut Snapshot) -> bool {
         let now = Instant::now();
         match input {
-            Input::Node(signal) => self.take(Kind::Nodes, signal, snapshot, |_, snapshot, event| {
-                snapshot.nodes.take(event, now, |_| true)
-            }),
-            Input::Service(signal) => self.take(Kind::Services, signal, snapshot, |_, snapshot, event| {
-                snapshot.services.take(event, now, |_| true)
-            }),
-            Input::Slice(signal) => self.take(Kind::Slices, signal, snapshot, |_, snapshot, event| {
-                snapshot.slices.take(event, now, |_| true)
-            }),
+            Input::Node(signal) => {
+                self.take(Kind::Nodes, signal, snapshot, |_, snapshot, event| {
+                    snapshot.nodes.take(event, now, |_| true)
+                })
+            }
+            Input::Service(signal) => {
+                self.take(Kind::Services, signal, snapshot, |_, snapshot, event| {
+                    snapshot.services.take(event, now, |_| true)
+                })
+            }
+            Input::Slice(signal) => {
+                self.take(Kind::Slices, signal, snapshot, |_, snapshot, event| {
+                    snapshot.slices.take(event, now, |_| true)
+                })
+            }
             Input::Pod(signal) => self.take(Kind::Pods, signal, snapshot, Self::store_pod),
         }
     }
@@ -146,7 +163,9 @@ impl Watches {
             }
             Signal::Link(link) => {
                 self.report(kind, &link);
-                let Link::Blind(cause) = link else { return false };
+                let Link::Blind(cause) = link else {
+                    return false;
+                };
                 let is_news = self.blind.insert(kind, cause.clone()) != Some(cause);
                 self.publish_blindness(snapshot);
                 is_news
@@ -164,8 +183,9 @@ impl Watches {
             snapshot.pod_scope = scope().cloned().collect();
             self.pods_are_listed = true;
         }
-        let matters =
-            |pod: &Pod| matches!(pod.gate, Gate::Shut(_)) || scope().any(|selection| selection.contains(pod));
+        let matters = |pod: &Pod| {
+            matches!(pod.gate, Gate::Shut(_)) || scope().any(|selection| selection.contains(pod))
+        };
         snapshot.pods.take(event, Instant::now(), matters)
     }
 
@@ -176,12 +196,18 @@ impl Watches {
         let core = self.blind.iter().find(|(kind, _)| kind.is_core());
         self.error = core.map(|(kind, cause)| format!("waiting to list {}: {cause}", kind.name()));
         let other = self.blind.iter().find(|(kind, _)| !kind.is_core());
-        snapshot.pod_watch_error = other.map(|(kind, cause)| format!("Cannot list {}: {cause}", kind.name()));
+        snapshot.pod_watch_error =
+            other.map(|(kind, cause)| format!("Cannot list {}: {cause}", kind.name()));
     }
 
     fn report(&self, kind: Kind, link: &Link) {
-        let is_needed = kind.is_core() || self.scope.as_ref().is_some_and(|scope| !scope.is_empty());
-        let wait = if is_needed { link.wait_for(kind.name()) } else { None };
+        let is_needed =
+            kind.is_core() || self.scope.as_ref().is_some_and(|scope| !scope.is_empty());
+        let wait = if is_needed {
+            link.wait_for(kind.name())
+        } else {
+            None
+        };
         HEALTH.set_wait(Dependency::Watch(kind.name()), wait);
     }
 }

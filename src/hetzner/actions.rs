@@ -53,9 +53,19 @@ impl Actions {
             return outcome;
         }
         let (done, outcome) = oneshot::channel();
-        self.waiters.lock().insert(id, Waiter { since: Instant::now(), done });
+        self.waiters.lock().insert(
+            id,
+            Waiter {
+                since: Instant::now(),
+                done,
+            },
+        );
         self.arrival.notify_one();
-        timeout(limit, outcome).await.ok().and_then(Result::ok).unwrap_or(Err(Error::ActionOverdue))
+        timeout(limit, outcome)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or(Err(Error::ActionOverdue))
     }
 
     pub async fn poll_forever(&self, cloud: &Cloud) {
@@ -90,11 +100,18 @@ impl Actions {
         struct Page {
             actions: Vec<Action>,
         }
-        let ids: Vec<String> = self.waiters.lock().keys().map(|id| format!("id={id}")).collect();
+        let ids: Vec<String> = self
+            .waiters
+            .lock()
+            .keys()
+            .map(|id| format!("id={id}"))
+            .collect();
         for chunk in ids.chunks(IDS_PER_REQUEST) {
             // A failed poll says nothing about the actions; their deadlines still hold.
             let reply = cloud.get(&format!("/actions?{}", chunk.join("&"))).await;
-            let Ok(page) = reply.and_then(|reply| reply.decode::<Page>()) else { return };
+            let Ok(page) = reply.and_then(|reply| reply.decode::<Page>()) else {
+                return;
+            };
             for action in page.actions {
                 let id = action.id;
                 if let Some(outcome) = action.outcome()

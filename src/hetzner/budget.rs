@@ -29,7 +29,12 @@ struct Bucket {
 
 impl Default for Bucket {
     fn default() -> Self {
-        Self { limit: HOUR, remaining: HOUR, at: Instant::now(), in_flight: 0 }
+        Self {
+            limit: HOUR,
+            remaining: HOUR,
+            at: Instant::now(),
+            in_flight: 0,
+        }
     }
 }
 

@@ -44,11 +44,24 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn new(settings: &Settings, token: Secret, budget: Budget, fence: Fence) -> Result<Self, Error> {
+    pub fn new(
+        settings: &Settings,
+        token: Secret,
+        budget: Budget,
+        fence: Fence,
+    ) -> Result<Self, Error> {
         let base_url = settings.endpoint.0.clone();
         let http = http::client(&base_url, settings.request_timeout.0, |builder| builder)?;
         let action_timeout = settings.action_timeout.0;
-        Ok(Self { http, base_url, token, action_timeout, actions: Actions::default(), fence, budget })
+        Ok(Self {
+            http,
+            base_url,
+            token,
+            action_timeout,
+            actions: Actions::default(),
+            fence,
+            budget,
+        })
     }
 
     /// Must run for as long as `write` is used.
@@ -60,7 +73,11 @@ impl Cloud {
     pub fn token_digest(&self) -> String {
         let salted = format!("hccmd token digest {}", self.token.expose());
         let hash = digest(&SHA256, salted.as_bytes());
-        hash.as_ref().iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+        hash.as_ref()
+            .iter()
+            .take(8)
+            .map(|byte| format!("{byte:02x}"))
+            .collect()
     }
 
     pub async fn check_token(&self) -> Result<(), Error> {
@@ -71,8 +88,9 @@ impl Cloud {
     pub async fn list<T: Item>(&self) -> Result<Vec<T>, Error> {
         let (mut items, mut ahead) = self.page::<T>(1).await?;
         while let Some(numbers) = ahead.take() {
-            let mut pages =
-                futures::stream::iter(numbers).map(|number| self.page::<T>(number)).buffered(PAGES_AT_ONCE);
+            let mut pages = futures::stream::iter(numbers)
+                .map(|number| self.page::<T>(number))
+                .buffered(PAGES_AT_ONCE);
             while let Some((more, further)) = pages.try_next().await? {
                 items.extend(more);
                 ahead = further;
@@ -83,8 +101,17 @@ impl Cloud {
 
     async fn page<T: Item>(&self, number: u64) -> Result<Page<T>, Error> {
         // Oldest first, so that new items shift nothing. The list of types takes no sort order.
-        let order = if T::KEY == "load_balancer_type" { "" } else { "&sort=id:asc" };
-        let reply = self.get(&format!("/{}s?page={number}&per_page={PAGE_SIZE}{order}", T::KEY)).await?;
+        let order = if T::KEY == "load_balancer_type" {
+            ""
+        } else {
+            "&sort=id:asc"
+        };
+        let reply = self
+            .get(&format!(
+                "/{}s?page={number}&per_page={PAGE_SIZE}{order}",
+                T::KEY
+            ))
+            .await?;
         decode_page(&reply, number)
     }
 
@@ -95,8 +122,13 @@ impl Cloud {
             reply => reply?,
         };
         let fields: BTreeMap<&str, &RawValue> = reply.decode()?;
-        let item = fields.get(T::KEY).copied().and_then(decode_item::<T>).filter(|item| item.id() == id);
-        item.map(Some).ok_or_else(|| reply.unreadable(&format!("{} {id} has an unknown form", T::KEY)))
+        let item = fields
+            .get(T::KEY)
+            .copied()
+            .and_then(decode_item::<T>)
+            .filter(|item| item.id() == id);
+        item.map(Some)
+            .ok_or_else(|| reply.unreadable(&format!("{} {id} has an unknown form", T::KEY)))
     }
 
     /// Whether an action runs on the item.
@@ -105,7 +137,10 @@ impl Cloud {
         struct Running {
             actions: Vec<Action>,
         }
-        match self.get(&format!("/{}s/{id}/actions?status=running", T::KEY)).await {
+        match self
+            .get(&format!("/{}s/{id}/actions?status=running", T::KEY))
+            .await
+        {
             Err(error) if error.proves_absence() => Ok(false),
             reply => Ok(!reply?.decode::<Running>()?.actions.is_empty()),
         }
@@ -152,15 +187,28 @@ impl Cloud {
         }
         let (started, _in_flight) = (Instant::now(), METRICS.request_in_flight());
         let reply = http::send(request).await?;
-        let header = |name: &str| reply.headers.get(name).and_then(|value| value.to_str().ok());
+        let header = |name: &str| {
+            reply
+                .headers
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+        };
         let number = |name: &str| header(name).and_then(|text| text.trim().parse::<u32>().ok());
-        let remaining = if reply.status == 429 { Some(0) } else { number("ratelimit-remaining") };
+        let remaining = if reply.status == 429 {
+            Some(0)
+        } else {
+            number("ratelimit-remaining")
+        };
         ticket.settle(number("ratelimit-limit"), remaining);
         METRICS.count_request(&method, path, reply.status, started.elapsed());
         debug!(%method, path, status = reply.status, correlation_id = header("x-correlation-id"), "Hetzner request");
-        reply
-            .checked()
-            .map_err(|error| if error.code() == Some("unauthorized") { Error::BadToken } else { error })
+        reply.checked().map_err(|error| {
+            if error.code() == Some("unauthorized") {
+                Error::BadToken
+            } else {
+                error
+            }
+        })
     }
 }
 
@@ -173,18 +221,25 @@ pub fn decode_page<T: Item>(reply: &Reply, number: u64) -> Result<Page<T>, Error
         .ok_or_else(|| reply.unreadable("the list is missing"))?
         .into_iter()
         .filter_map(decode_item::<T>);
-    let meta =
-        fields.get("meta").and_then(|json| serde_json::Value::deserialize(*json).ok()).unwrap_or_default();
+    let meta = fields
+        .get("meta")
+        .and_then(|json| serde_json::Value::deserialize(*json).ok())
+        .unwrap_or_default();
     let [next, last] = ["next_page", "last_page"].map(|key| meta["pagination"][key].as_u64());
     match next.map(|next| next..=last.unwrap_or(next).max(next)) {
-        Some(ahead) if *ahead.end() > MAX_PAGES => Err(reply.unreadable("the list has over 1,000 pages")),
-        Some(ahead) if *ahead.start() <= number => Err(reply.unreadable("its pages go in a circle")),
+        Some(ahead) if *ahead.end() > MAX_PAGES => {
+            Err(reply.unreadable("the list has over 1,000 pages"))
+        }
+        Some(ahead) if *ahead.start() <= number => {
+            Err(reply.unreadable("its pages go in a circle"))
+        }
         ahead => Ok((items.collect(), ahead)),
     }
 }
 
 /// One odd item must not hide its neighbours.
 fn decode_item<T: Item>(json: &RawValue) -> Option<T> {
-    let decoded = T::deserialize(json).inspect_err(|error| debug!(%error, "cannot decode a {}", T::KEY));
+    let decoded =
+        T::deserialize(json).inspect_err(|error| debug!(%error, "cannot decode a {}", T::KEY));
     decoded.ok().or_else(|| T::stand_in(json.get()))
 }

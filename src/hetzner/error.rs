@@ -29,8 +29,14 @@ pub enum Error {
 }
 
 /// Codes that say "not now" rather than "not this".
-const PASSING: [&str; 6] =
-    ["conflict", "locked", "maintenance", "rate_limit_exceeded", "robot_unavailable", "service_error"];
+const PASSING: [&str; 6] = [
+    "conflict",
+    "locked",
+    "maintenance",
+    "rate_limit_exceeded",
+    "robot_unavailable",
+    "service_error",
+];
 
 impl Error {
     pub fn code(&self) -> Option<&str> {
@@ -58,15 +64,20 @@ impl Error {
     /// Whether the request's content was at fault, so that a simpler one may pass.
     pub fn blames_content(&self) -> bool {
         match self {
-            Self::Api { status, .. } => self.is_refusal() && matches!(status, 400 | 404 | 412 | 422),
+            Self::Api { status, .. } => {
+                self.is_refusal() && matches!(status, 400 | 404 | 412 | 422)
+            }
             other => matches!(other, Self::ActionFailed(_)),
         }
     }
 
     /// The state we planned from was out of date, and a new read settles it.
     pub fn means_stale(&self) -> bool {
-        let stale =
-            ["load_balancer_already_attached", "load_balancer_target_not_found", "target_already_defined"];
+        let stale = [
+            "load_balancer_already_attached",
+            "load_balancer_target_not_found",
+            "target_already_defined",
+        ];
         self.code().is_some_and(|code| stale.contains(&code))
     }
 }

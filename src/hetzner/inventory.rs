@@ -9,8 +9,8 @@ use super::{
     cloud::PAGE_SIZE,
     metadata::Host,
     model::{
-        Certificate, Item, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, RobotNumber, RobotServer,
-        Server,
+        Certificate, Item, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, RobotNumber,
+        RobotServer, Server,
     },
 };
 
@@ -54,7 +54,11 @@ pub struct Listing<T: Item> {
 
 impl<T: Item> Default for Listing<T> {
     fn default() -> Self {
-        Self { items: BTreeMap::new(), gone: BTreeSet::new(), missed: BTreeMap::new() }
+        Self {
+            items: BTreeMap::new(),
+            gone: BTreeSet::new(),
+            missed: BTreeMap::new(),
+        }
     }
 }
 
@@ -91,8 +95,12 @@ impl<T: Item> Listing<T> {
 
     pub fn replace(&mut self, items: Vec<T>) {
         let earlier = std::mem::take(&mut self.items).into_iter();
-        self.missed.extend(earlier.filter(|(_, item)| item.is_worth_a_second_look()));
-        self.items = items.into_iter().map(|item| (item.id(), Arc::new(item))).collect();
+        self.missed
+            .extend(earlier.filter(|(_, item)| item.is_worth_a_second_look()));
+        self.items = items
+            .into_iter()
+            .map(|item| (item.id(), Arc::new(item)))
+            .collect();
         self.missed.retain(|id, _| !self.items.contains_key(id));
         while self.missed.len() > MAX_MISSED {
             self.missed.pop_first();

@@ -35,14 +35,17 @@ pub struct Host {
 }
 
 pub async fn read(settings: &Settings) -> Host {
-    let Some(base_url) = endpoint(settings, vendor) else { return Host::default() };
+    let Some(base_url) = endpoint(settings, vendor) else {
+        return Host::default();
+    };
     let text = async |key: &str| {
-        let request =
-            http::client(base_url, TIMEOUT, ClientBuilder::no_proxy)?.get(format!("{base_url}{PATH}/{key}"));
+        let request = http::client(base_url, TIMEOUT, ClientBuilder::no_proxy)?
+            .get(format!("{base_url}{PATH}/{key}"));
         Ok(String::from_utf8_lossy(&http::send(request).await?.checked()?.body).into_owned())
     };
     let or_empty = |text: Result<String, Error>| {
-        text.inspect_err(|error| debug!(%error, "no metadata")).unwrap_or_default()
+        text.inspect_err(|error| debug!(%error, "no metadata"))
+            .unwrap_or_default()
     };
     let (zone, networks, name, id) = tokio::join!(
         text("availability-zone"),
@@ -74,11 +77,17 @@ pub fn parse(zone: &str, networks: &str) -> Host {
     struct Interface {
         network_id: NetworkId,
     }
-    let location = zone.trim().split_once('-').and_then(|(location, _)| Keyword::read(location));
+    let location = zone
+        .trim()
+        .split_once('-')
+        .and_then(|(location, _)| Keyword::read(location));
     let interfaces: Vec<Interface> = serde_saphyr::from_str(networks).unwrap_or_default();
     Host {
         location: location.map(|name| name.0).filter(|name| !name.is_empty()),
-        networks: interfaces.into_iter().map(|interface| interface.network_id).collect(),
+        networks: interfaces
+            .into_iter()
+            .map(|interface| interface.network_id)
+            .collect(),
         ..Host::default()
     }
 }
@@ -100,26 +109,43 @@ pub struct Attachment {
 
 /// `None` on another vendor's machine. Unlike `read`, it tells a failure from a server with no network.
 pub async fn read_wiring(settings: &Settings) -> Result<Option<Wiring>, Error> {
-    let Some(base_url) = endpoint(settings, vendor) else { return Ok(None) };
+    let Some(base_url) = endpoint(settings, vendor) else {
+        return Ok(None);
+    };
     let client = http::client(base_url, TIMEOUT, ClientBuilder::no_proxy)?;
-    let get = async |key: &str| http::send(client.get(format!("{base_url}{PATH}/{key}"))).await?.checked();
+    let get = async |key: &str| {
+        http::send(client.get(format!("{base_url}{PATH}/{key}")))
+            .await?
+            .checked()
+    };
 
     let networks = get("private-networks").await?;
     let attachments: Option<Vec<Attachment>> = serde_saphyr::from_slice(&networks.body)
         .map_err(|_| networks.unreadable("it is not a list of networks"))?;
     // Only a dual-stack cluster needs this, and reports its absence.
-    let public_ipv6 = get("network-config").await.ok().and_then(|reply| public_ipv6(&reply.body));
-    Ok(Some(Wiring { attachments: attachments.unwrap_or_default(), public_ipv6 }))
+    let public_ipv6 = get("network-config")
+        .await
+        .ok()
+        .and_then(|reply| public_ipv6(&reply.body));
+    Ok(Some(Wiring {
+        attachments: attachments.unwrap_or_default(),
+        public_ipv6,
+    }))
 }
 
 fn public_ipv6(network_config: &[u8]) -> Option<Ipv6Addr> {
     let document: serde_json::Value = serde_saphyr::from_slice(network_config).ok()?;
     let interfaces = document["config"].as_array()?;
-    let mut subnets = interfaces.iter().filter_map(|interface| interface["subnets"].as_array()).flatten();
-    subnets.find_map(|subnet| match subnet["address"].as_str()?.parse::<IpNet>().ok()?.addr() {
-        IpAddr::V6(ip) => Some(ip),
-        IpAddr::V4(_) => None,
-    })
+    let mut subnets = interfaces
+        .iter()
+        .filter_map(|interface| interface["subnets"].as_array())
+        .flatten();
+    subnets.find_map(
+        |subnet| match subnet["address"].as_str()?.parse::<IpNet>().ok()?.addr() {
+            IpAddr::V6(ip) => Some(ip),
+            IpAddr::V4(_) => None,
+        },
+    )
 }
 
 #[cfg(test)]
@@ -129,16 +155,26 @@ mod tests {
     #[test]
     fn the_default_address_is_only_for_hetzners_machines() {
         let settings = Settings::default();
-        assert_eq!(endpoint(&settings, || "Hetzner\n".into()), Some(DEFAULT_ENDPOINT));
+        assert_eq!(
+            endpoint(&settings, || "Hetzner\n".into()),
+            Some(DEFAULT_ENDPOINT)
+        );
         assert_eq!(endpoint(&settings, || "QEMU\n".into()), None);
     }
 
     #[test]
     fn reads_location_and_networks_and_shrugs_at_anything_else() {
-        let host = parse("hel1-dc2\n", "- ip: 10.0.0.2\n  network_id: 7\n  alias_ips: []\n");
+        let host = parse(
+            "hel1-dc2\n",
+            "- ip: 10.0.0.2\n  network_id: 7\n  alias_ips: []\n",
+        );
         assert_eq!(
             host,
-            Host { location: Some("hel1".into()), networks: vec![NetworkId(7)], ..Host::default() }
+            Host {
+                location: Some("hel1".into()),
+                networks: vec![NetworkId(7)],
+                ..Host::default()
+            }
         );
         assert_eq!(parse("<html lang=en-US>", "<html>"), Host::default());
     }

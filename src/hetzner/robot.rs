@@ -56,7 +56,10 @@ impl Limits {
         let now = Instant::now();
         let sent = self.sent.entry(call).or_default();
         sent.retain(|&at| now < at + HOUR);
-        let quota = sent.front().filter(|_| sent.len() >= call.allowance()).map(|&oldest| oldest + HOUR);
+        let quota = sent
+            .front()
+            .filter(|_| sent.len() >= call.allowance())
+            .map(|&oldest| oldest + HOUR);
         match quota.max(self.paused_until).filter(|&until| now < until) {
             Some(until) => Err(Error::RobotQuota(until - now)),
             None => {
@@ -79,13 +82,27 @@ impl Robot {
     pub fn new(settings: &Settings, login: Login, limits: RobotLimits) -> Result<Self, Error> {
         let base_url = settings.robot_endpoint.0.clone();
         let http = http::client(&base_url, settings.request_timeout.0, |builder| builder)?;
-        Ok(Self { http, base_url, login, quota_pause: settings.robot_rate_limit_wait.0, limits })
+        Ok(Self {
+            http,
+            base_url,
+            login,
+            quota_pause: settings.robot_rate_limit_wait.0,
+            limits,
+        })
     }
 
     /// Tries a new login, unless one more failure could block the host.
     pub async fn check_login(&self) -> Result<(), Error> {
-        let second_last_failure =
-            self.limits.0.lock().await.refused.iter().rev().nth(1).map(|refused| refused.1);
+        let second_last_failure = self
+            .limits
+            .0
+            .lock()
+            .await
+            .refused
+            .iter()
+            .rev()
+            .nth(1)
+            .map(|refused| refused.1);
         match second_last_failure.and_then(|at| LOGIN_WINDOW.checked_sub(at.elapsed())) {
             Some(wait) => Err(Error::RobotQuota(wait)),
             None => self.servers().await.map(drop),
@@ -94,14 +111,22 @@ impl Robot {
 
     pub async fn servers(&self) -> Result<Vec<RobotServer>, Error> {
         // An account without servers answers 404.
-        let Some(reply) = self.get(Call::List, "/server").await? else { return Ok(Vec::new()) };
+        let Some(reply) = self.get(Call::List, "/server").await? else {
+            return Ok(Vec::new());
+        };
         let items: Vec<&RawValue> = reply.decode()?;
-        Ok(items.into_iter().filter_map(|json| RobotServer::deserialize(json).ok()).collect())
+        Ok(items
+            .into_iter()
+            .filter_map(|json| RobotServer::deserialize(json).ok())
+            .collect())
     }
 
     /// `None` is proof that the account has no such server.
     pub async fn server(&self, number: RobotNumber) -> Result<Option<RobotServer>, Error> {
-        self.get(Call::Server, &format!("/server/{number}")).await?.map(|reply| reply.decode()).transpose()
+        self.get(Call::Server, &format!("/server/{number}"))
+            .await?
+            .map(|reply| reply.decode())
+            .transpose()
     }
 
     pub async fn is_off(&self, number: RobotNumber) -> Result<bool, Error> {

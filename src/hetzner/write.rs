@@ -23,8 +23,16 @@ pub enum Write {
     DeleteLoadBalancer(LoadBalancerId),
     AddRoute(NetworkId, Route),
     DeleteRoute(NetworkId, Route),
-    CreateCertificate { name: String, domains: Vec<String>, labels: Labels },
-    DescribeCertificate { id: CertificateId, name: String, labels: Labels },
+    CreateCertificate {
+        name: String,
+        domains: Vec<String>,
+        labels: Labels,
+    },
+    DescribeCertificate {
+        id: CertificateId,
+        name: String,
+        labels: Labels,
+    },
     RetryCertificate(CertificateId),
     DeleteCertificate(CertificateId),
 }
@@ -50,11 +58,18 @@ pub enum Placement {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
-    Describe { name: String, labels: Labels },
+    Describe {
+        name: String,
+        labels: Labels,
+    },
     Type(String),
     Algorithm(String),
     ReverseDns(IpAddr, String),
-    Attach { network: NetworkId, ip: Option<Ipv4Addr>, subnet: Option<Ipv4Net> },
+    Attach {
+        network: NetworkId,
+        ip: Option<Ipv4Addr>,
+        subnet: Option<Ipv4Net>,
+    },
     Detach(NetworkId),
     PublicInterface(bool),
     AddListener(Box<Listener>),
@@ -68,30 +83,45 @@ impl Write {
     pub fn request(&self) -> (Method, String, Option<Json>) {
         let route = |network: &NetworkId, action: &str, route: &Route| {
             let body = api::Route::new(route.destination.to_string(), route.gateway.to_string());
-            (Method::POST, format!("/networks/{network}/actions/{action}"), Some(json!(body)))
+            (
+                Method::POST,
+                format!("/networks/{network}/actions/{action}"),
+                Some(json!(body)),
+            )
         };
         match self {
-            Self::CreateLoadBalancer(new) => (Method::POST, "/load_balancers".into(), Some(new.body())),
+            Self::CreateLoadBalancer(new) => {
+                (Method::POST, "/load_balancers".into(), Some(new.body()))
+            }
             Self::ChangeLoadBalancer(id, change) => match change.action() {
                 (None, body) => (Method::PUT, format!("/load_balancers/{id}"), Some(body)),
-                (Some(action), body) => {
-                    (Method::POST, format!("/load_balancers/{id}/actions/{action}"), Some(body))
-                }
+                (Some(action), body) => (
+                    Method::POST,
+                    format!("/load_balancers/{id}/actions/{action}"),
+                    Some(body),
+                ),
             },
             Self::DeleteLoadBalancer(id) => (Method::DELETE, format!("/load_balancers/{id}"), None),
             Self::AddRoute(network, added) => route(network, "add_route", added),
             Self::DeleteRoute(network, deleted) => route(network, "delete_route", deleted),
-            Self::CreateCertificate { name, domains, labels } => {
-                let body =
-                    json!({"type": "managed", "name": name, "domain_names": domains, "labels": labels});
+            Self::CreateCertificate {
+                name,
+                domains,
+                labels,
+            } => {
+                let body = json!({"type": "managed", "name": name, "domain_names": domains, "labels": labels});
                 (Method::POST, "/certificates".into(), Some(body))
             }
-            Self::DescribeCertificate { id, name, labels } => {
-                (Method::PUT, format!("/certificates/{id}"), Some(json!({"name": name, "labels": labels})))
-            }
-            Self::RetryCertificate(id) => {
-                (Method::POST, format!("/certificates/{id}/actions/retry"), Some(json!({})))
-            }
+            Self::DescribeCertificate { id, name, labels } => (
+                Method::PUT,
+                format!("/certificates/{id}"),
+                Some(json!({"name": name, "labels": labels})),
+            ),
+            Self::RetryCertificate(id) => (
+                Method::POST,
+                format!("/certificates/{id}/actions/retry"),
+                Some(json!({})),
+            ),
             Self::DeleteCertificate(id) => (Method::DELETE, format!("/certificates/{id}"), None),
         }
     }
@@ -100,13 +130,17 @@ impl Write {
     pub(super) fn is_urgent(&self) -> bool {
         matches!(
             self,
-            Self::AddRoute(..) | Self::ChangeLoadBalancer(_, Change::AddTarget(_) | Change::RemoveTarget(_))
+            Self::AddRoute(..)
+                | Self::ChangeLoadBalancer(_, Change::AddTarget(_) | Change::RemoveTarget(_))
         )
     }
 
     /// Issuing takes minutes, and the certificate's own status tells how it went.
     pub(super) fn is_awaited(&self) -> bool {
-        !matches!(self, Self::CreateCertificate { .. } | Self::RetryCertificate(_))
+        !matches!(
+            self,
+            Self::CreateCertificate { .. } | Self::RetryCertificate(_)
+        )
     }
 }
 
@@ -153,33 +187,52 @@ impl Change {
     /// The action's name, or none for a PUT, and the body.
     fn action(&self) -> (Option<&'static str>, Json) {
         let (action, body) = match self {
-            Self::Describe { name, labels } => return (None, json!({"name": name, "labels": labels})),
-            Self::Type(name) => {
-                ("change_type", json!(api::ChangeTypeOfLoadBalancerRequest::new(name.clone())))
+            Self::Describe { name, labels } => {
+                return (None, json!({"name": name, "labels": labels}));
             }
+            Self::Type(name) => (
+                "change_type",
+                json!(api::ChangeTypeOfLoadBalancerRequest::new(name.clone())),
+            ),
             Self::Algorithm(name) => ("change_algorithm", json!({"type": name})),
             Self::ReverseDns(ip, name) => ("change_dns_ptr", json!({"ip": ip, "dns_ptr": name})),
-            Self::Attach { network, ip, subnet } => {
-                let (ip, ip_range) = (ip.map(|ip| ip.to_string()), subnet.map(|subnet| subnet.to_string()));
+            Self::Attach {
+                network,
+                ip,
+                subnet,
+            } => {
+                let (ip, ip_range) = (
+                    ip.map(|ip| ip.to_string()),
+                    subnet.map(|subnet| subnet.to_string()),
+                );
                 (
                     "attach_to_network",
-                    json!(api::AttachLoadBalancerToNetworkRequest { network: network.0, ip, ip_range }),
+                    json!(api::AttachLoadBalancerToNetworkRequest {
+                        network: network.0,
+                        ip,
+                        ip_range
+                    }),
                 )
             }
-            Self::Detach(network) => {
-                ("detach_from_network", json!(api::DetachLoadBalancerFromNetworkRequest::new(network.0)))
-            }
+            Self::Detach(network) => (
+                "detach_from_network",
+                json!(api::DetachLoadBalancerFromNetworkRequest::new(network.0)),
+            ),
             Self::PublicInterface(true) => ("enable_public_interface", json!({})),
             Self::PublicInterface(false) => ("disable_public_interface", json!({})),
             Self::AddListener(listener) => ("add_service", json!(listener)),
             Self::UpdateListener(listener) => ("update_service", json!(listener)),
-            Self::RemoveListener(port) => {
-                ("delete_service", json!(api::DeleteServiceRequest::new((*port).into())))
-            }
+            Self::RemoveListener(port) => (
+                "delete_service",
+                json!(api::DeleteServiceRequest::new((*port).into())),
+            ),
             Self::AddTarget(target) => ("add_target", json!(added_target(target))),
             Self::RemoveTarget(target) => (
                 "remove_target",
-                json!(api::LoadBalancerAddTarget { use_private_ip: None, ..added_target(target) }),
+                json!(api::LoadBalancerAddTarget {
+                    use_private_ip: None,
+                    ..added_target(target)
+                }),
             ),
         };
         (Some(action), body)
@@ -201,7 +254,9 @@ impl fmt::Display for Write {
                 )
             }
             Self::ChangeLoadBalancer(_, change) => change.fmt(f),
-            Self::DeleteLoadBalancer(id) => write!(f, "delete load balancer {id} and its addresses"),
+            Self::DeleteLoadBalancer(id) => {
+                write!(f, "delete load balancer {id} and its addresses")
+            }
             Self::AddRoute(_, route) => write!(f, "add route {route}"),
             Self::DeleteRoute(_, route) => write!(f, "delete route {route}"),
             Self::CreateCertificate { name, domains, .. } => {
@@ -217,7 +272,10 @@ impl fmt::Display for Write {
 }
 
 fn described(name: &str, labels: &Labels) -> String {
-    format!("{name:?} with labels [{}]", join(labels.iter().map(|(key, value)| format!("{key}={value}"))))
+    format!(
+        "{name:?} with labels [{}]",
+        join(labels.iter().map(|(key, value)| format!("{key}={value}")))
+    )
 }
 
 impl fmt::Display for Change {
@@ -227,11 +285,19 @@ impl fmt::Display for Change {
             Self::Type(name) => write!(f, "change type to {name}"),
             Self::Algorithm(name) => write!(f, "change algorithm to {name}"),
             Self::ReverseDns(ip, name) => write!(f, "point reverse DNS of {ip} at {name}"),
-            Self::Attach { network, ip: Some(ip), .. } => write!(f, "attach to network {network} as {ip}"),
+            Self::Attach {
+                network,
+                ip: Some(ip),
+                ..
+            } => write!(f, "attach to network {network} as {ip}"),
             Self::Attach { network, .. } => write!(f, "attach to network {network}"),
             Self::Detach(network) => write!(f, "detach from network {network}"),
             Self::PublicInterface(on) => {
-                write!(f, "turn the public interface {}", if *on { "on" } else { "off" })
+                write!(
+                    f,
+                    "turn the public interface {}",
+                    if *on { "on" } else { "off" }
+                )
             }
             Self::AddListener(listener) => write!(f, "add listener {listener}"),
             Self::UpdateListener(listener) => write!(f, "update listener {listener}"),
@@ -245,15 +311,35 @@ impl fmt::Display for Change {
 impl fmt::Display for Listener {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let check = &self.health_check;
-        write!(f, "{} to port {} ({}", self.listen_port, self.destination_port, self.protocol.show())?;
-        if let Some(http) = self.http.as_ref().filter(|_| self.protocol == Protocol::Https) {
+        write!(
+            f,
+            "{} to port {} ({}",
+            self.listen_port,
+            self.destination_port,
+            self.protocol.show()
+        )?;
+        if let Some(http) = self
+            .http
+            .as_ref()
+            .filter(|_| self.protocol == Protocol::Https)
+        {
             write!(f, ", certificates [{}]", join(&http.certificates))?;
         }
-        for (_, word) in
-            [(self.proxyprotocol, "PROXY"), (self.redirects(), "redirect")].iter().filter(|flag| flag.0)
+        for (_, word) in [
+            (self.proxyprotocol, "PROXY"),
+            (self.redirects(), "redirect"),
+        ]
+        .iter()
+        .filter(|flag| flag.0)
         {
             write!(f, ", {word}")?;
         }
-        write!(f, ", {} check of {} every {}s)", check.protocol.show(), check.port, check.interval)
+        write!(
+            f,
+            ", {} check of {} every {}s)",
+            check.protocol.show(),
+            check.port,
+            check.interval
+        )
     }
 }

@@ -36,7 +36,13 @@ impl FromStr for Subject {
 
     /// Takes the spellings that kubectl does.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.trim().to_lowercase().split('/').collect::<Vec<&str>>().as_slice() {
+        match text
+            .trim()
+            .to_lowercase()
+            .split('/')
+            .collect::<Vec<&str>>()
+            .as_slice()
+        {
             ["node" | "nodes" | "no", name] => Ok(Self::Node((*name).into())),
             ["service" | "services" | "svc", namespace, name] => {
                 Ok(Self::Service(format!("{namespace}/{name}")))
@@ -49,17 +55,39 @@ impl FromStr for Subject {
 
 pub fn explain(survey: &Survey, subject: &Subject, origins: &Origins) -> Result<String, String> {
     let view = survey.view()?;
-    let hint = |best: Option<String>| best.map(|name| format!("; did you mean {name}?")).unwrap_or_default();
+    let hint = |best: Option<String>| {
+        best.map(|name| format!("; did you mean {name}?"))
+            .unwrap_or_default()
+    };
     let (object, sections) = match subject {
         Subject::Node(name) => {
-            let names = view.fleet.machines.iter().map(|machine| machine.node.name().to_owned());
-            let machine = view.fleet.machines.iter().find(|machine| machine.node.name() == name);
-            let machine = machine
-                .ok_or_else(|| format!("there is no Node {}{}", quoted(name), hint(nearest(name, names))))?;
-            (&machine.node.reference, node(survey, &view, machine, origins))
+            let names = view
+                .fleet
+                .machines
+                .iter()
+                .map(|machine| machine.node.name().to_owned());
+            let machine = view
+                .fleet
+                .machines
+                .iter()
+                .find(|machine| machine.node.name() == name);
+            let machine = machine.ok_or_else(|| {
+                format!(
+                    "there is no Node {}{}",
+                    quoted(name),
+                    hint(nearest(name, names))
+                )
+            })?;
+            (
+                &machine.node.reference,
+                node(survey, &view, machine, origins),
+            )
         }
         Subject::Service(key) => {
-            let keys = view.requests.iter().map(|request| request.reference().key());
+            let keys = view
+                .requests
+                .iter()
+                .map(|request| request.reference().key());
             let missing = || {
                 format!(
                     "there is no Service {} of type LoadBalancer and of our class{}",
@@ -67,12 +95,22 @@ pub fn explain(survey: &Survey, subject: &Subject, origins: &Origins) -> Result<
                     hint(nearest(key, keys))
                 )
             };
-            let request =
-                view.requests.iter().find(|request| request.reference().key() == *key).ok_or_else(missing)?;
-            (request.reference(), service(survey, &view, request, origins))
+            let request = view
+                .requests
+                .iter()
+                .find(|request| request.reference().key() == *key)
+                .ok_or_else(missing)?;
+            (
+                request.reference(),
+                service(survey, &view, request, origins),
+            )
         }
     };
-    Ok(format!("{object}\n{}\n{}", sections.join("\n"), outlook(survey, object)))
+    Ok(format!(
+        "{object}\n{}\n{}",
+        sections.join("\n"),
+        outlook(survey, object)
+    ))
 }
 
 fn outlook(survey: &Survey, object: &ObjectRef) -> String {
@@ -82,14 +120,20 @@ fn outlook(survey: &Survey, object: &ObjectRef) -> String {
         .jobs
         .iter()
         .filter(|job| job.claims.contains(&claim) || job.subject == object.to_string());
-    let changes =
-        jobs.flat_map(|job| &job.steps).filter_map(Step::describe).map(|change| format!("Due: {change}\n"));
+    let changes = jobs
+        .flat_map(|job| &job.steps)
+        .filter_map(Step::describe)
+        .map(|change| format!("Due: {change}\n"));
     let lines: String = survey
         .warnings(object)
         .map(|notice| format!("{}: {}\n", notice.reason, notice.message))
         .chain(changes)
         .collect();
-    if lines.is_empty() { "Nothing is due or being waited for.\n".into() } else { lines }
+    if lines.is_empty() {
+        "Nothing is due or being waited for.\n".into()
+    } else {
+        lines
+    }
 }
 
 fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origins) -> Vec<String> {
@@ -100,7 +144,12 @@ fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origi
         (_, false, Some(_)) => ", by provider ID",
         (_, false, None) => ", by name or address",
     };
-    let routes = survey.snapshot.inventory.networks.iter().flat_map(|network| &network.routes);
+    let routes = survey
+        .snapshot
+        .inventory
+        .networks
+        .iter()
+        .flat_map(|network| &network.routes);
     let route = match pod_range(node) {
         _ if !settings.keeps_routes() => "routes are off".into(),
         None => "the Node has no IPv4 pod range".into(),
@@ -109,26 +158,42 @@ fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origi
             .find(|route| route.destination == range)
             .map_or_else(|| format!("none for {range}"), ToString::to_string),
     };
-    let addresses = join(node.addresses.iter().map(|one| format!("{} {}", one.type_, one.address)));
+    let addresses = join(
+        node.addresses
+            .iter()
+            .map(|one| format!("{} {}", one.type_, one.address)),
+    );
     let facts = format!(
         "Server     {}{matched}\nAddresses  {addresses}\nRoute      {route}\n",
         server_of(machine.identity)
     );
     let applies = |row: &[String; 3]| {
-        ["nodes.", "routes.", "hetzner.network"].iter().any(|prefix| row[0].starts_with(prefix))
+        ["nodes.", "routes.", "hetzner.network"]
+            .iter()
+            .any(|prefix| row[0].starts_with(prefix))
     };
-    let services = view
-        .requests
-        .iter()
-        .map(|request| [request.reference().key(), targeting(survey, view, request, machine)]);
+    let services = view.requests.iter().map(|request| {
+        [
+            request.reference().key(),
+            targeting(survey, view, request, machine),
+        ]
+    });
     vec![
         facts,
-        render(["SETTING", "VALUE", "FROM"], origins.rows(settings).filter(applies)),
+        render(
+            ["SETTING", "VALUE", "FROM"],
+            origins.rows(settings).filter(applies),
+        ),
         render(["SERVICE", "TARGET"], services),
     ]
 }
 
-fn service(survey: &Survey, view: &View<'_>, request: &Request<'_>, origins: &Origins) -> Vec<String> {
+fn service(
+    survey: &Survey,
+    view: &View<'_>,
+    request: &Request<'_>,
+    origins: &Origins,
+) -> Vec<String> {
     let snapshot = &survey.snapshot;
     let facts = request.balancer(snapshot).map_or_else(
         || "Load balancer  none\n".into(),
@@ -164,27 +229,47 @@ fn service(survey: &Survey, view: &View<'_>, request: &Request<'_>, origins: &Or
             .map(|(port, own)| (port, (row.show)(&own.annotations)))
             .filter(|(_, own)| *own != (row.show)(&request.annotations));
         rows.extend((!source.is_empty()).then(|| [name.into(), value, source]));
-        rows.extend(own.map(|(port, value)| [format!("{name} on port {port}"), value, "annotation".into()]));
+        rows.extend(
+            own.map(|(port, value)| [format!("{name} on port {port}"), value, "annotation".into()]),
+        );
     }
-    let nodes = view
-        .fleet
-        .machines
-        .iter()
-        .map(|machine| [machine.node.name().into(), targeting(survey, view, request, machine)]);
-    vec![facts, render(["SETTING", "VALUE", "FROM"], rows), render(["NODE", "TARGET"], nodes)]
+    let nodes = view.fleet.machines.iter().map(|machine| {
+        [
+            machine.node.name().into(),
+            targeting(survey, view, request, machine),
+        ]
+    });
+    vec![
+        facts,
+        render(["SETTING", "VALUE", "FROM"], rows),
+        render(["NODE", "TARGET"], nodes),
+    ]
 }
 
-fn targeting(survey: &Survey, view: &View<'_>, request: &Request<'_>, machine: &Machine<'_>) -> String {
+fn targeting(
+    survey: &Survey,
+    view: &View<'_>,
+    request: &Request<'_>,
+    machine: &Machine<'_>,
+) -> String {
     let balancer = request.balancer(&survey.snapshot);
     if let Some((target, states)) = balancer.and_then(|balancer| target_of(balancer, machine)) {
         return format!(
             "yes, as {target}: {}",
-            join(states.iter().filter(|state| request.ports.contains_key(&state.listen_port)))
+            join(
+                states
+                    .iter()
+                    .filter(|state| request.ports.contains_key(&state.listen_port))
+            )
         );
     }
-    let filter = &request.decider(&survey.snapshot, &view.requests, "node-selector").annotations;
+    let filter = &request
+        .decider(&survey.snapshot, &view.requests, "node-selector")
+        .annotations;
     let reason = exclusion(machine.node, filter).unwrap_or_else(|| match machine.identity {
-        Identity::Cloud(_) | Identity::Robot(..) if balancer.is_none() => "there is no load balancer".into(),
+        Identity::Cloud(_) | Identity::Robot(..) if balancer.is_none() => {
+            "there is no load balancer".into()
+        }
         Identity::Cloud(_) | Identity::Robot(..) => {
             "eligible, but not added; the Service's warnings or due changes say why".into()
         }

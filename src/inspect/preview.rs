@@ -29,13 +29,21 @@ struct Warning {
 
 impl Preview {
     pub fn of_changes(changes: Vec<Change>, settings: String) -> Self {
-        Self { changes, warnings: Vec::new(), settings }
+        Self {
+            changes,
+            warnings: Vec::new(),
+            settings,
+        }
     }
 
     pub fn of(plan: &Plan, settings: String) -> Self {
         let changes = plan.jobs.iter().flat_map(|job| {
             job.steps.iter().filter_map(|step| {
-                Some(Change { object: job.subject.clone(), system: step.system(), change: step.describe()? })
+                Some(Change {
+                    object: job.subject.clone(),
+                    system: step.system(),
+                    change: step.describe()?,
+                })
             })
         });
         let warnings = plan.warnings.iter().map(|notice| Warning {
@@ -43,7 +51,11 @@ impl Preview {
             reason: notice.reason,
             message: notice.message.clone(),
         });
-        Self { changes: changes.collect(), warnings: warnings.collect(), settings }
+        Self {
+            changes: changes.collect(),
+            warnings: warnings.collect(),
+            settings,
+        }
     }
 
     pub fn as_text(&self) -> String {
@@ -55,8 +67,10 @@ impl Preview {
             };
             (&one.object, format!("{sign} {}", one.change))
         });
-        let warnings =
-            self.warnings.iter().map(|one| (&one.object, format!("! {}: {}", one.reason, one.message)));
+        let warnings = self
+            .warnings
+            .iter()
+            .map(|one| (&one.object, format!("! {}: {}", one.reason, one.message)));
         let mut lines: Vec<(&String, String)> = changes.chain(warnings).collect();
         lines.sort_by_key(|(object, _)| *object);
 

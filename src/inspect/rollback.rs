@@ -29,12 +29,22 @@ struct Losses<'a> {
 pub fn losses(survey: &Survey) -> Result<Vec<Change>, String> {
     let view = survey.view()?;
     let settings = &survey.snapshot.settings;
-    let mut losses = Losses { snapshot: &survey.snapshot, view: &view, changes: Vec::new() };
+    let mut losses = Losses {
+        snapshot: &survey.snapshot,
+        view: &view,
+        changes: Vec::new(),
+    };
     if settings.robot_enabled && settings.keeps_routes() {
-        losses.in_kubernetes("HCCM", "refuse to start, because it cannot have both Robot and routes");
+        losses.in_kubernetes(
+            "HCCM",
+            "refuse to start, because it cannot have both Robot and routes",
+        );
     }
     if settings.monitors_nodes() {
-        view.fleet.machines.iter().for_each(|machine| losses.of_node(machine));
+        view.fleet
+            .machines
+            .iter()
+            .for_each(|machine| losses.of_node(machine));
     }
     if settings.keeps_routes() {
         losses.of_routes();
@@ -50,11 +60,19 @@ pub fn losses(survey: &Survey) -> Result<Vec<Change>, String> {
 
 impl<'a> Losses<'a> {
     fn at_hetzner(&mut self, object: impl ToString, change: impl Into<String>) {
-        self.changes.push(Change { object: object.to_string(), system: "hetzner", change: change.into() });
+        self.changes.push(Change {
+            object: object.to_string(),
+            system: "hetzner",
+            change: change.into(),
+        });
     }
 
     fn in_kubernetes(&mut self, object: impl ToString, change: impl Into<String>) {
-        self.changes.push(Change { object: object.to_string(), system: "kubernetes", change: change.into() });
+        self.changes.push(Change {
+            object: object.to_string(),
+            system: "kubernetes",
+            change: change.into(),
+        });
     }
 
     fn of_node(&mut self, machine: &Machine<'_>) {
@@ -72,7 +90,11 @@ impl<'a> Losses<'a> {
             Some(None) => true,
         };
         if !is_found {
-            let when = if node.ready { "as soon as it is not Ready" } else { "at once" };
+            let when = if node.ready {
+                "as soon as it is not Ready"
+            } else {
+                "at once"
+            };
             self.in_kubernetes(
                 &node.reference,
                 format!("delete the Node {when}, because it finds no server for it"),
@@ -81,11 +103,16 @@ impl<'a> Losses<'a> {
     }
 
     fn of_routes(&mut self) {
-        let ClusterNetwork::Named(network) = self.view.fleet.network else { return };
+        let ClusterNetwork::Named(network) = self.view.fleet.network else {
+            return;
+        };
         let snapshot = self.snapshot;
         let is_inside = |route: &Route| {
             let ends = [route.destination.network(), route.destination.broadcast()];
-            let contains = |range: &IpNet| ends.iter().any(|&end| range.contains(&std::net::IpAddr::V4(end)));
+            let contains = |range: &IpNet| {
+                ends.iter()
+                    .any(|&end| range.contains(&std::net::IpAddr::V4(end)))
+            };
             snapshot.settings.cluster_cidr.iter().any(contains)
         };
         // It goes from the gateway to its server, and from the server's name to a Node.
@@ -98,8 +125,15 @@ impl<'a> Losses<'a> {
             let node = server.and_then(|server| snapshot.nodes.get(&server.name));
             node.is_some_and(|node| pod_range(node) == Some(route.destination))
         };
-        for route in network.routes.iter().filter(|route| is_inside(route) && !is_a_nodes(route)) {
-            self.at_hetzner(format!("network/{}", network.name), format!("delete route {route}"));
+        for route in network
+            .routes
+            .iter()
+            .filter(|route| is_inside(route) && !is_a_nodes(route))
+        {
+            self.at_hetzner(
+                format!("network/{}", network.name),
+                format!("delete route {route}"),
+            );
         }
     }
 
@@ -117,12 +151,19 @@ impl<'a> Losses<'a> {
                 "remove zero-downtime mode: the listeners leave the helpers, and readiness gates never open",
             );
         }
-        for key in request.service.annotations.keys().filter(|key| key.starts_with("hccmd/port.")) {
+        for key in request
+            .service
+            .annotations
+            .keys()
+            .filter(|key| key.starts_with("hccmd/port."))
+        {
             self.at_hetzner(service, format!("remove what {key} sets"));
         }
         let current = request.balancer(self.snapshot);
         let found = self.found_by_hccm(request);
-        if let Some(current) = current.filter(|current| found.is_none_or(|found| found.id != current.id)) {
+        if let Some(current) =
+            current.filter(|current| found.is_none_or(|found| found.id != current.id))
+        {
             let change = format!(
                 "remove its addresses: it does not find {:?} by label or name, and takes another",
                 current.name
@@ -137,10 +178,19 @@ impl<'a> Losses<'a> {
     }
 
     fn found_by_hccm(&self, request: &Request<'_>) -> Option<&'a LoadBalancer> {
-        let all = || self.snapshot.inventory.load_balancers.iter().map(AsRef::as_ref);
-        let name = request.asked_name().map_or_else(|| request.default_name(), str::to_owned);
-        let labelled =
-            all().find(|one: &&LoadBalancer| labels::has(&one.labels, labels::SERVICE_UID, request.uid()));
+        let all = || {
+            self.snapshot
+                .inventory
+                .load_balancers
+                .iter()
+                .map(AsRef::as_ref)
+        };
+        let name = request
+            .asked_name()
+            .map_or_else(|| request.default_name(), str::to_owned);
+        let labelled = all().find(|one: &&LoadBalancer| {
+            labels::has(&one.labels, labels::SERVICE_UID, request.uid())
+        });
         labelled.or_else(|| all().find(|one| one.name == name))
     }
 
@@ -149,7 +199,10 @@ impl<'a> Losses<'a> {
         for (port, listener) in &balancer.listeners {
             let name = &balancer.name;
             if !request.ports.contains_key(port) {
-                self.at_hetzner(request.reference(), format!("remove listener {port} of {name:?}"));
+                self.at_hetzner(
+                    request.reference(),
+                    format!("remove listener {port} of {name:?}"),
+                );
             } else if !node_ports.contains(&listener.destination_port) {
                 self.at_hetzner(
                     request.reference(),
@@ -164,7 +217,12 @@ impl<'a> Losses<'a> {
     fn of_targets(&mut self, request: &Request<'_>, balancer: &LoadBalancer) {
         let wants_private = request.annotations.use_private_ip == Some(true);
         for &target in &balancer.targets {
-            let machine = self.view.fleet.machines.iter().find(|machine| machine.is_behind(target));
+            let machine = self
+                .view
+                .fleet
+                .machines
+                .iter()
+                .find(|machine| machine.is_behind(target));
             let node = machine
                 .map(|machine| machine.node)
                 .filter(|node| exclusion(node, &request.annotations).is_none());
@@ -178,12 +236,17 @@ impl<'a> Losses<'a> {
                     "is not reached as use-private-ip says"
                 }
                 (Target::Ip(_), None) => "its Node's provider ID does not name",
-                (Target::Ip(_), _) if !self.snapshot.settings.robot_enabled => "needs ROBOT_ENABLED",
+                (Target::Ip(_), _) if !self.snapshot.settings.robot_enabled => {
+                    "needs ROBOT_ENABLED"
+                }
                 _ => continue,
             };
             self.at_hetzner(
                 request.reference(),
-                format!("remove target {target} of {:?}, which {reason}", balancer.name),
+                format!(
+                    "remove target {target} of {:?}, which {reason}",
+                    balancer.name
+                ),
             );
         }
     }
@@ -194,10 +257,15 @@ impl<'a> Losses<'a> {
             ClusterNetwork::Named(network) => Some(network.id),
             _ => None,
         };
-        if let Some(network) = balancer.network().filter(|&network| Some(network) != named_network) {
+        if let Some(network) = balancer
+            .network()
+            .filter(|&network| Some(network) != named_network)
+        {
             self.at_hetzner(
                 request.reference(),
-                format!("remove {name:?} from network {network}, which HCLOUD_NETWORK does not name"),
+                format!(
+                    "remove {name:?} from network {network}, which HCLOUD_NETWORK does not name"
+                ),
             );
         }
         let record = self.snapshot.ledger.load_balancers.get(&balancer.id);

@@ -11,30 +11,51 @@ use crate::{
 
 pub async fn status(survey: &Survey) -> Result<String, String> {
     let view = survey.view()?;
-    let leader = survey.leader().await?.unwrap_or_else(|| "none holds the Lease".into());
+    let leader = survey
+        .leader()
+        .await?
+        .unwrap_or_else(|| "none holds the Lease".into());
     let (remaining, limit) = survey.clients.cloud.budget.level();
     let head = format!(
         "Cluster  {}\nLeader   {leader}\nBudget   {remaining} of {limit} requests left\n",
         view.cluster
     );
-    Ok([Some(head), Some(nodes(survey, &view)), Some(load_balancers(survey, &view)), routes(survey, &view)]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<String>>()
-        .join("\n"))
+    Ok([
+        Some(head),
+        Some(nodes(survey, &view)),
+        Some(load_balancers(survey, &view)),
+        routes(survey, &view),
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<String>>()
+    .join("\n"))
 }
 
 fn reasons(survey: &Survey, object: &ObjectRef) -> String {
-    join(survey.warnings(object).map(|notice| notice.reason).collect::<std::collections::BTreeSet<&str>>())
+    join(
+        survey
+            .warnings(object)
+            .map(|notice| notice.reason)
+            .collect::<std::collections::BTreeSet<&str>>(),
+    )
 }
 
 pub fn server_of(identity: Identity<'_>) -> String {
     match identity {
         Identity::Cloud(server) => {
-            format!("{} ({}{})", server.name, server.id, if server.off { ", off" } else { "" })
+            format!(
+                "{} ({}{})",
+                server.name,
+                server.id,
+                if server.off { ", off" } else { "" }
+            )
         }
         Identity::Robot(number, server) => {
-            format!("{} (Robot {number})", server.map_or("unread", |server| &server.name))
+            format!(
+                "{} (Robot {number})",
+                server.map_or("unread", |server| &server.name)
+            )
         }
         Identity::Gone(id) => format!("gone ({id})"),
         Identity::Foreign => "not at Hetzner".into(),
@@ -77,11 +98,17 @@ fn load_balancers(survey: &Survey, view: &View<'_>) -> String {
                     .filter(|state: &&Health| state.listen_port == port && state.passes())
                     .count()
             };
-            let own = request.ports.keys().filter(|port| balancer.listeners.contains_key(port));
+            let own = request
+                .ports
+                .keys()
+                .filter(|port| balancer.listeners.contains_key(port));
             join(own.map(|&port| format!("{port}: {}/{}", healthy(port), balancer.health.len())))
         };
-        let published =
-            request.service.ingress.iter().filter_map(|entry| entry.ip.as_ref().or(entry.hostname.as_ref()));
+        let published = request
+            .service
+            .ingress
+            .iter()
+            .filter_map(|entry| entry.ip.as_ref().or(entry.hostname.as_ref()));
         let name = balancer.map(|balancer| format!("{} ({})", balancer.name, balancer.kind.name));
         [
             request.reference().key(),
@@ -91,22 +118,45 @@ fn load_balancers(survey: &Survey, view: &View<'_>) -> String {
             reasons(survey, request.reference()),
         ]
     });
-    render(["SERVICE", "LOAD BALANCER", "ADDRESSES", "HEALTHY TARGETS", "WARNINGS"], rows)
+    render(
+        [
+            "SERVICE",
+            "LOAD BALANCER",
+            "ADDRESSES",
+            "HEALTHY TARGETS",
+            "WARNINGS",
+        ],
+        rows,
+    )
 }
 
 fn routes(survey: &Survey, view: &View<'_>) -> Option<String> {
-    let ClusterNetwork::Named(network) = view.fleet.network else { return None };
+    let ClusterNetwork::Named(network) = view.fleet.network else {
+        return None;
+    };
     let claims = survey.snapshot.ledger.routes.get(&network.id);
     let rows = network.routes.iter().map(|route| {
-        let node =
-            view.fleet.machines.iter().find(|machine| pod_range(machine.node) == Some(route.destination));
-        let claim = claims.into_iter().flatten().find(|claim| claim.route() == *route);
-        let owner = claim
-            .map_or("", |claim| if claim.cluster == view.cluster { "this cluster" } else { &claim.cluster });
+        let node = view
+            .fleet
+            .machines
+            .iter()
+            .find(|machine| pod_range(machine.node) == Some(route.destination));
+        let claim = claims
+            .into_iter()
+            .flatten()
+            .find(|claim| claim.route() == *route);
+        let owner = claim.map_or("", |claim| {
+            if claim.cluster == view.cluster {
+                "this cluster"
+            } else {
+                &claim.cluster
+            }
+        });
         [
             route.destination.to_string(),
             route.gateway.to_string(),
-            node.map(|machine| machine.node.name().into()).unwrap_or_default(),
+            node.map(|machine| machine.node.name().into())
+                .unwrap_or_default(),
             owner.into(),
         ]
     });

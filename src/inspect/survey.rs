@@ -38,19 +38,33 @@ pub struct View<'a> {
 
 pub async fn connect(settings: &Settings) -> Result<Connection, String> {
     let connection = Connection::default();
-    connection.refresh(settings).await.map_err(|cause| format!("no Kubernetes credentials: {cause}"))?;
+    connection
+        .refresh(settings)
+        .await
+        .map_err(|cause| format!("no Kubernetes credentials: {cause}"))?;
     Ok(connection)
 }
 
 /// Who holds a Lease, if it has not run out by this machine's clock.
-pub async fn lease_holder(client: Client, namespace: &str, name: &str) -> Result<Option<String>, String> {
-    let lease =
-        Api::<Lease>::namespaced(client, namespace).get_opt(name).await.map_err(|error| explain(&error))?;
-    let Some(Lease { spec, .. }) = lease else { return Ok(None) };
-    let renewed = spec.renew_time.and_then(|time| time.parse::<Timestamp>().ok());
+pub async fn lease_holder(
+    client: Client,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<String>, String> {
+    let lease = Api::<Lease>::namespaced(client, namespace)
+        .get_opt(name)
+        .await
+        .map_err(|error| explain(&error))?;
+    let Some(Lease { spec, .. }) = lease else {
+        return Ok(None);
+    };
+    let renewed = spec
+        .renew_time
+        .and_then(|time| time.parse::<Timestamp>().ok());
     // A minute's allowance for clocks that differ.
     let life = i64::from(spec.lease_duration_seconds) + 60;
-    let is_current = renewed.is_some_and(|time| Timestamp::now().duration_since(time).as_secs() < life);
+    let is_current =
+        renewed.is_some_and(|time| Timestamp::now().duration_since(time).as_secs() < life);
     Ok((is_current && !spec.holder_identity.is_empty()).then_some(spec.holder_identity))
 }
 
@@ -60,24 +74,37 @@ impl Survey {
         let kube = connect(&settings).await?.client(Some(closed.clone()));
         let ledger = LedgerStore::open(kube.clone(), &settings).await;
         let robot = config.robot_login.as_ref().map(|source| {
-            Robot::new(&settings, source.read()?, RobotLimits::default()).map_err(|error| error.to_string())
+            Robot::new(&settings, source.read()?, RobotLimits::default())
+                .map_err(|error| error.to_string())
         });
         let clients = Arc::new(Clients {
             ledger: ledger.map_err(|cause| format!("cannot read from Kubernetes: {cause}"))?,
-            cloud: Cloud::new(&settings, config.token.read_token()?, Budget::default(), closed)
-                .map_err(|error| error.to_string())?,
+            cloud: Cloud::new(
+                &settings,
+                config.token.read_token()?,
+                Budget::default(),
+                closed,
+            )
+            .map_err(|error| error.to_string())?,
             robot: robot.transpose()?,
             settings,
             kube,
         });
         let (snapshot, plan) = Engine::new(clients.clone(), true).survey().await?;
         // An empty plan from a token that sees nothing would read as "all is well".
-        plan.halted.clone().map_or(Ok(Self { clients, snapshot, plan }), Err)
+        plan.halted.clone().map_or(
+            Ok(Self {
+                clients,
+                snapshot,
+                plan,
+            }),
+            Err,
+        )
     }
 
     pub fn view(&self) -> Result<View<'_>, String> {
-        let mut planner =
-            Planner::new(&self.snapshot).ok_or("the cluster has no Service default/kubernetes yet")?;
+        let mut planner = Planner::new(&self.snapshot)
+            .ok_or("the cluster has no Service default/kubernetes yet")?;
         Ok(View {
             fleet: Fleet::identify(&mut planner),
             requests: Request::read_all(&mut planner),
@@ -87,16 +114,27 @@ impl Survey {
 
     pub async fn leader(&self) -> Result<Option<String>, String> {
         let settings = &self.snapshot.settings;
-        lease_holder(self.clients.kube.clone(), &settings.lease_namespace.0, &settings.lease_name.0).await
+        lease_holder(
+            self.clients.kube.clone(),
+            &settings.lease_namespace.0,
+            &settings.lease_name.0,
+        )
+        .await
     }
 
     pub fn warnings<'a>(&'a self, object: &'a ObjectRef) -> impl Iterator<Item = &'a Notice> {
-        self.plan.warnings.iter().filter(move |notice| notice.object == *object)
+        self.plan
+            .warnings
+            .iter()
+            .filter(move |notice| notice.object == *object)
     }
 }
 
 /// How a load balancer reaches a Node, and what its checks say, if it does.
-pub fn target_of<'a>(balancer: &'a LoadBalancer, machine: &Machine<'_>) -> Option<(Target, &'a [Health])> {
+pub fn target_of<'a>(
+    balancer: &'a LoadBalancer,
+    machine: &Machine<'_>,
+) -> Option<(Target, &'a [Health])> {
     balancer
         .health
         .iter()

@@ -42,7 +42,10 @@ impl Config {
             Ok(table) => Ok(Some(Self { path, table })),
             Err(error) => {
                 let before = error.span().and_then(|span| text.get(..span.start));
-                Err(Error::Syntax { path, line: before.map(|text| text.split('\n').count() as u64) })
+                Err(Error::Syntax {
+                    path,
+                    line: before.map(|text| text.split('\n').count() as u64),
+                })
             }
         }
     }
@@ -52,14 +55,22 @@ impl Config {
             Some((section, name)) => self.table.get(section)?.get(name)?,
             None => self.table.get(key)?,
         };
-        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        Some(
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned),
+        )
     }
 
     pub fn require(&self, key: &str, value: &str) -> Result<(), Error> {
         if self.get(key).as_deref() == Some(value) {
             return Ok(());
         }
-        Err(Error::ConfigConflict { path: self.path.clone(), key: key.into(), value: literal(key, value) })
+        Err(Error::ConfigConflict {
+            path: self.path.clone(),
+            key: key.into(),
+            value: literal(key, value),
+        })
     }
 }
 
@@ -82,8 +93,14 @@ pub fn render(entries: &Entries) -> String {
 /// All but a switch is written as text: a network may be named `true` or `007`.
 pub fn literal(key: &str, value: &str) -> String {
     let type_of_key = format!("/properties/{}/type", key.replace('.', "/properties/"));
-    let is_switch = reference::schema().pointer(&type_of_key).is_some_and(|kind| kind == "boolean");
-    if is_switch { value.into() } else { Value::from(value).to_string() }
+    let is_switch = reference::schema()
+        .pointer(&type_of_key)
+        .is_some_and(|kind| kind == "boolean");
+    if is_switch {
+        value.into()
+    } else {
+        Value::from(value).to_string()
+    }
 }
 
 pub fn parse_interface(text: &str) -> Result<String, &'static str> {
@@ -95,7 +112,9 @@ pub fn parse_interface(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn parse_node_ip(text: &str) -> Result<IpAddr, &'static str> {
-    text.trim().parse().map_err(|_| "give an address without a prefix length, such as 10.0.1.2")
+    text.trim()
+        .parse()
+        .map_err(|_| "give an address without a prefix length, such as 10.0.1.2")
 }
 
 pub fn parse_network(text: &str) -> Result<String, &'static str> {
@@ -112,7 +131,9 @@ pub fn parse_cluster_name(text: &str) -> Result<String, &'static str> {
     if text.len() <= 63 && inner && text.starts_with(alphanumeric) && text.ends_with(alphanumeric) {
         return Ok(text.into());
     }
-    Err("it becomes a Hetzner label: use up to 63 letters and digits, with `-`, `_` or `.` between them")
+    Err(
+        "it becomes a Hetzner label: use up to 63 letters and digits, with `-`, `_` or `.` between them",
+    )
 }
 
 pub fn parse_pod_range(text: &str) -> Result<Ipv4Net, &'static str> {

@@ -6,7 +6,9 @@ use super::config::{self, CONFIG, Config, Entries};
 use super::host::Host;
 use super::k3s::variables::{self, Variables};
 use super::{Error, robot};
-use crate::config::{self as loader, Settings, Sources, environment::ENVIRONMENT_FILE, flags::Flags};
+use crate::config::{
+    self as loader, Settings, Sources, environment::ENVIRONMENT_FILE, flags::Flags,
+};
 
 const PREFIXES: [&str; 3] = ["HCCMD_", "HCLOUD_", "ROBOT_"];
 const TOKEN_VARIABLES: [&str; 2] = ["HCLOUD_TOKEN", "HCLOUD_TOKEN_FILE"];
@@ -42,12 +44,20 @@ impl Daemon {
         }
         let environment = host.read_typed_text(ENVIRONMENT_FILE)?.unwrap_or_default();
         let misread = variables::merge_file(&mut given, &environment);
-        daemon.doubts.extend(misread.iter().map(|line| line.advice(Path::new(ENVIRONMENT_FILE))));
+        daemon.doubts.extend(
+            misread
+                .iter()
+                .map(|line| line.advice(Path::new(ENVIRONMENT_FILE))),
+        );
         let effective = load(file, settings_among(given))?;
         if daemon.lookup.metadata_endpoint.is_none() {
             daemon.lookup = effective.settings.clone();
         }
-        Ok(Self { settings: effective.settings, origins: effective.origins, ..daemon })
+        Ok(Self {
+            settings: effective.settings,
+            origins: effective.origins,
+            ..daemon
+        })
     }
 
     pub fn of_agent() -> Result<Self, Error> {
@@ -66,19 +76,31 @@ impl Daemon {
             if value.contains("<hidden>") {
                 return Err(Error::TokenAsSetting(variable));
             }
-            asked.push(Asked { variable, key, value });
+            asked.push(Asked {
+                variable,
+                key,
+                value,
+            });
         }
 
         let mut doubts = loaded.warnings;
         for name in given.keys() {
             let is_used = asked.iter().any(|asked| asked.variable == *name);
-            let is_explained = doubts.iter().any(|warning| warning.starts_with(&format!("{name} ")));
+            let is_explained = doubts
+                .iter()
+                .any(|warning| warning.starts_with(&format!("{name} ")));
             if !is_used && !is_explained {
                 doubts.push(format!("{name} sets nothing in hccmd, and is not saved"));
             }
         }
         let lookup = loaded.settings.clone();
-        Ok(Self { settings: loaded.settings, asked, lookup, origins: loaded.origins, doubts })
+        Ok(Self {
+            settings: loaded.settings,
+            asked,
+            lookup,
+            origins: loaded.origins,
+            doubts,
+        })
     }
 
     pub fn is_set(&self, key: &str) -> bool {
@@ -88,15 +110,25 @@ impl Daemon {
     /// Adds the variables to what a new configuration will hold, and says what became of each.
     pub fn save(&self, entries: &mut Entries, notes: &mut Vec<String>) {
         let mut saved = Vec::new();
-        for Asked { variable, key, value } in &self.asked {
+        for Asked {
+            variable,
+            key,
+            value,
+        } in &self.asked
+        {
             if entries.entry(key.clone()).or_insert_with(|| value.clone()) == value {
                 saved.push(variable.as_str());
             } else {
-                notes.push(format!("{variable} is not saved, because a flag says otherwise"));
+                notes.push(format!(
+                    "{variable} is not saved, because a flag says otherwise"
+                ));
             }
         }
         if !saved.is_empty() {
-            notes.push(format!("{CONFIG} takes these from the environment: {}", saved.join(", ")));
+            notes.push(format!(
+                "{CONFIG} takes these from the environment: {}",
+                saved.join(", ")
+            ));
         }
         notes.extend_from_slice(&self.doubts);
     }
@@ -104,7 +136,12 @@ impl Daemon {
     /// An existing configuration is the operator's, so they are told what it lacks.
     pub fn note_unsaved(&self, notes: &mut Vec<String>) {
         let rows: Vec<[String; 3]> = self.origins.rows(&self.settings).collect();
-        for Asked { variable, key, value } in &self.asked {
+        for Asked {
+            variable,
+            key,
+            value,
+        } in &self.asked
+        {
             if !rows.iter().any(|row| row[0] == *key && row[1] == *value) {
                 notes.push(format!(
                     "{variable} is not saved, because {CONFIG} is never overwritten; set `{key} = {}` in it",
@@ -130,11 +167,16 @@ fn load(file: Option<PathBuf>, mut variables: Variables) -> Result<loader::Confi
     for secret in ["HCLOUD_TOKEN", "ROBOT_USER", "ROBOT_PASSWORD"] {
         variables.insert(secret.into(), "placeholder".into());
     }
-    let flags = Flags { config: Some(file.unwrap_or_else(|| "/dev/null".into())), ..Flags::default() };
+    let flags = Flags {
+        config: Some(file.unwrap_or_else(|| "/dev/null".into())),
+        ..Flags::default()
+    };
     let mut sources = Sources::of_process(flags);
     sources.variables = variables;
     let mut loaded = sources.load().map_err(Error::BadSettings)?;
     // Any other warning might be about the placeholders.
-    loaded.warnings.retain(|warning| warning.contains("is not a setting"));
+    loaded
+        .warnings
+        .retain(|warning| warning.contains("is not a setting"));
     Ok(loaded)
 }

@@ -28,10 +28,14 @@ pub enum Error {
     #[error("{0}")]
     BadSettings(ConfigError),
 
-    #[error("{0} holds what looks like a token, and the configuration is no place for one; correct it")]
+    #[error(
+        "{0} holds what looks like a token, and the configuration is no place for one; correct it"
+    )]
     TokenAsSetting(String),
 
-    #[error("Robot needs both a user and a password; set ROBOT_USER and ROBOT_PASSWORD, or neither")]
+    #[error(
+        "Robot needs both a user and a password; set ROBOT_USER and ROBOT_PASSWORD, or neither"
+    )]
     HalfRobotLogin,
 
     #[error("{0} does not give one readable line; correct it, or unset it")]
@@ -61,13 +65,17 @@ pub enum Error {
     )]
     NoInterface { ip: IpAddr, mac_address: String },
 
-    #[error("an image does not tell which interface will hold --node-ip; name it with --flannel-iface")]
+    #[error(
+        "an image does not tell which interface will hold --node-ip; name it with --flannel-iface"
+    )]
     NoInterfaceInImage,
 
     #[error("this host has no interface {0}; `ip link` lists those that --flannel-iface can name")]
     UnknownInterface(String),
 
-    #[error("no interface of this host holds {0}; correct --node-ip, or bring that interface up first")]
+    #[error(
+        "no interface of this host holds {0}; correct --node-ip, or bring that interface up first"
+    )]
     ForeignNodeIp(IpAddr),
 
     #[error(
@@ -82,7 +90,9 @@ pub enum Error {
     )]
     NoIpv6,
 
-    #[error("k3s's cluster-cidr is not dual-stack; add the other range to it, or leave out --dual-stack")]
+    #[error(
+        "k3s's cluster-cidr is not dual-stack; add the other range to it, or leave out --dual-stack"
+    )]
     NotDualStack,
 
     #[error("{0} sets the address; change it there, or remove it and run this again")]
@@ -94,14 +104,20 @@ pub enum Error {
     )]
     EtcdMemberAddress(PathBuf),
 
-    #[error("cannot read the file that HCLOUD_TOKEN_FILE names: {0}; correct it, or pass --token-file")]
+    #[error(
+        "cannot read the file that HCLOUD_TOKEN_FILE names: {0}; correct it, or pass --token-file"
+    )]
     UnreadableTokenVariable(io::Error),
 
-    #[error("no Hetzner token: pass --token-file FILE, pipe it to --token-file -, or set HCLOUD_TOKEN")]
+    #[error(
+        "no Hetzner token: pass --token-file FILE, pipe it to --token-file -, or set HCLOUD_TOKEN"
+    )]
     NoToken,
 
     // Names no path: one that cannot be opened may well be the token itself.
-    #[error("cannot read --token-file: {0}; it takes the name of a file that holds the token, or `-`")]
+    #[error(
+        "cannot read --token-file: {0}; it takes the name of a file that holds the token, or `-`"
+    )]
     UnreadableToken(io::Error),
 
     #[error("a terminal would show the token; pipe it to --token-file - instead")]
@@ -116,8 +132,14 @@ pub enum Error {
     )]
     TokenConflict(PathBuf),
 
-    #[error("{path} is never overwritten, and differs from what was asked; set `{key} = {value}` in it")]
-    ConfigConflict { path: PathBuf, key: String, value: String },
+    #[error(
+        "{path} is never overwritten, and differs from what was asked; set `{key} = {value}` in it"
+    )]
+    ConfigConflict {
+        path: PathBuf,
+        key: String,
+        value: String,
+    },
 
     #[error(
         "{0} is a different program than this one, and was not put there by `hccmd install`; run that one, \
@@ -136,7 +158,11 @@ pub enum Error {
     RelativeDataDir(String),
 
     #[error("cannot {action} {path}: {source}{}", advice(.source))]
-    Io { action: &'static str, path: PathBuf, source: io::Error },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        source: io::Error,
+    },
 
     #[error("`systemctl {arguments}` failed: {reason}; `journalctl -u hccmd` may say why")]
     Systemctl { arguments: String, reason: String },
@@ -146,12 +172,19 @@ impl Error {
     /// 2 for bad input, found before any change; 1 for a failure of the host.
     pub fn exit_code(&self) -> u8 {
         match self {
-            Self::Io { .. } | Self::Systemctl { .. } | Self::NoMetadata(_) | Self::NoInterface { .. } => 1,
+            Self::Io { .. }
+            | Self::Systemctl { .. }
+            | Self::NoMetadata(_)
+            | Self::NoInterface { .. } => 1,
             _ => 2,
         }
     }
 }
 
 fn advice(error: &io::Error) -> &'static str {
-    if error.kind() == io::ErrorKind::PermissionDenied { "; run this as root" } else { "" }
+    if error.kind() == io::ErrorKind::PermissionDenied {
+        "; run this as root"
+    } else {
+        ""
+    }
 }

@@ -37,7 +37,10 @@ impl Host {
     }
 
     pub fn modified(&self, path: impl AsRef<Path>) -> Option<SystemTime> {
-        self.locate(path).symlink_metadata().and_then(|metadata| metadata.modified()).ok()
+        self.locate(path)
+            .symlink_metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
     }
 
     pub fn link_target(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
@@ -49,20 +52,30 @@ impl Host {
     }
 
     pub fn read_text(&self, path: impl AsRef<Path>) -> Result<Option<String>, Error> {
-        Ok(self.read(path)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+        Ok(self
+            .read(path)?
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     /// Reads a file that a person may have saved, with a byte order mark or as UTF-16.
     pub fn read_typed_text(&self, path: impl AsRef<Path>) -> Result<Option<String>, Error> {
         // An absolute link in an image points into the image.
-        let target = self.link_target(&path).filter(|target| target.is_absolute());
+        let target = self
+            .link_target(&path)
+            .filter(|target| target.is_absolute());
         let path = target.as_deref().unwrap_or(path.as_ref());
         // What is not Unicode is most likely a comment in Latin-1.
-        text::read(&self.locate(path)).map(Some).or_else(|_| self.read_text(path))
+        text::read(&self.locate(path))
+            .map(Some)
+            .or_else(|_| self.read_text(path))
     }
 
     pub fn is_same(&self, path: &Path, other: &Path) -> bool {
-        let resolved = |path| self.locate(path).canonicalize().unwrap_or_else(|_| self.locate(path));
+        let resolved = |path| {
+            self.locate(path)
+                .canonicalize()
+                .unwrap_or_else(|_| self.locate(path))
+        };
         resolved(path) == resolved(other)
     }
 
@@ -84,7 +97,11 @@ impl Host {
             create_parent(path)?;
             let draft = path.with_added_extension("hccmd-draft");
             unless_absent(fs::remove_file(&draft))?;
-            let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&draft)?;
+            let mut file = OpenOptions::new()
+                .write(true)
+                .create_new(true)
+                .mode(mode)
+                .open(&draft)?;
             let published = fill(&mut file, content, mode).and_then(|()| fs::rename(&draft, path));
             published.inspect_err(|_| drop(fs::remove_file(&draft)))
         })
@@ -107,7 +124,11 @@ impl Host {
 
     pub fn remove(&self, path: &Path) -> Result<(), Error> {
         self.attempt("remove", path, |path| {
-            if path.symlink_metadata()?.is_dir() { fs::remove_dir(path) } else { fs::remove_file(path) }
+            if path.symlink_metadata()?.is_dir() {
+                fs::remove_dir(path)
+            } else {
+                fs::remove_file(path)
+            }
         })
     }
 
@@ -118,7 +139,11 @@ impl Host {
         operation: impl FnOnce(&Path) -> io::Result<T>,
     ) -> Result<T, Error> {
         let path = self.locate(path);
-        operation(&path).map_err(|source| Error::Io { action, path, source })
+        operation(&path).map_err(|source| Error::Io {
+            action,
+            path,
+            source,
+        })
     }
 }
 
@@ -130,7 +155,9 @@ fn fill(file: &mut File, content: &[u8], mode: u32) -> io::Result<()> {
 }
 
 fn create_parent(path: &Path) -> io::Result<()> {
-    path.parent().map_or(Ok(()), |parent| DirBuilder::new().recursive(true).mode(0o755).create(parent))
+    path.parent().map_or(Ok(()), |parent| {
+        DirBuilder::new().recursive(true).mode(0o755).create(parent)
+    })
 }
 
 fn unless_absent<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -23,7 +23,9 @@ pub fn ownership(host: &Host, path: &Path) -> Result<Ownership, Error> {
     if host.link_target(path).is_some() {
         return Ok(Ownership::Foreign);
     }
-    let Some(text) = host.read_text(path)? else { return Ok(Ownership::Absent) };
+    let Some(text) = host.read_text(path)? else {
+        return Ok(Ownership::Absent);
+    };
     Ok(match text.split_once('\n') {
         Some((_, body)) if text == stamped(body) => Ownership::Ours,
         _ if text.contains(STAMP) => Ownership::Edited,
@@ -33,7 +35,10 @@ pub fn ownership(host: &Host, path: &Path) -> Result<Ownership, Error> {
 
 pub fn plan_write(plan: &mut Plan, host: &Host, path: &Path, body: &str) -> Result<(), Error> {
     let wanted = stamped(body);
-    if host.read_text(path)?.is_some_and(|text| text == wanted || text == body) {
+    if host
+        .read_text(path)?
+        .is_some_and(|text| text == wanted || text == body)
+    {
         return Ok(());
     }
     match ownership(host, path)? {
@@ -50,7 +55,9 @@ pub fn plan_removal(plan: &mut Plan, host: &Host, path: &Path) -> Result<(), Err
     match ownership(host, path)? {
         Ownership::Absent => {}
         Ownership::Ours => plan.steps.push(Step::Remove(path.into())),
-        Ownership::Edited | Ownership::Foreign => plan.notes.push(format!("kept your {}", path.display())),
+        Ownership::Edited | Ownership::Foreign => {
+            plan.notes.push(format!("kept your {}", path.display()))
+        }
     }
     Ok(())
 }
@@ -61,6 +68,7 @@ fn stamped(body: &str) -> String {
 
 /// Unlike the standard library's hasher, this is the same in every release.
 fn fnv1a(text: &str) -> u64 {
-    text.bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }

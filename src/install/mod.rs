@@ -58,7 +58,12 @@ pub struct InstallOptions {
     cluster_name: Option<String>,
 
     /// The IPv4 range of the pods [default: k3s's cluster-cidr]
-    #[arg(long, value_name = "CIDR", requires = "network", conflicts_with = "agent")]
+    #[arg(
+        long,
+        value_name = "CIDR",
+        requires = "network",
+        conflicts_with = "agent"
+    )]
     #[arg(value_parser = config::parse_pod_range)]
     cluster_cidr: Option<ipnet::Ipv4Net>,
 

@@ -26,21 +26,36 @@ impl Plan {
 
 pub enum Step {
     CreatePrivateDirectory(PathBuf),
-    Write { path: PathBuf, content: SecretSlice<u8>, mode: u32 },
-    Link { path: PathBuf, target: PathBuf },
+    Write {
+        path: PathBuf,
+        content: SecretSlice<u8>,
+        mode: u32,
+    },
+    Link {
+        path: PathBuf,
+        target: PathBuf,
+    },
     Remove(PathBuf),
     Systemctl(&'static [&'static str]),
 }
 
 impl Step {
     pub fn write(path: impl Into<PathBuf>, content: impl Into<Vec<u8>>, mode: u32) -> Self {
-        Self::Write { path: path.into(), content: content.into().into(), mode }
+        Self::Write {
+            path: path.into(),
+            content: content.into().into(),
+            mode,
+        }
     }
 
     pub fn apply(&self, host: &Host) -> Result<(), Error> {
         match self {
             Self::CreatePrivateDirectory(path) => host.create_private_directory(path),
-            Self::Write { path, content, mode } => host.write(path, content.expose_secret(), *mode),
+            Self::Write {
+                path,
+                content,
+                mode,
+            } => host.write(path, content.expose_secret(), *mode),
             Self::Link { path, target } => host.link(path, target),
             Self::Remove(path) => host.remove(path),
             Self::Systemctl(arguments) => service::systemctl(arguments),
@@ -53,7 +68,9 @@ impl fmt::Display for Step {
         match self {
             Self::CreatePrivateDirectory(path) => write!(f, "create {}", path.display()),
             Self::Write { path, .. } => write!(f, "write {}", path.display()),
-            Self::Link { path, target } => write!(f, "link {} to {}", path.display(), target.display()),
+            Self::Link { path, target } => {
+                write!(f, "link {} to {}", path.display(), target.display())
+            }
             Self::Remove(path) => write!(f, "remove {}", path.display()),
             Self::Systemctl(arguments) => write!(f, "run systemctl {}", arguments.join(" ")),
         }

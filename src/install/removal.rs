@@ -18,7 +18,12 @@ pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
     let operators = k3s.operators_flags(host)?;
     let configured =
         config.and_then(|config| config::parse_absolute_path(&config.get(config::DATA_DIR)?).ok());
-    let data_dir = options.target.data_dir.clone().or(configured).map_or_else(|| operators.data_dir(), Ok)?;
+    let data_dir = options
+        .target
+        .data_dir
+        .clone()
+        .or(configured)
+        .map_or_else(|| operators.data_dir(), Ok)?;
     let manifest = k3s::manifest_path(&data_dir);
     let drop_in = k3s.drop_in(CONTROLLER_DROP_IN);
 
@@ -53,10 +58,14 @@ fn plan_config(plan: &mut Plan, host: &Host, purge: bool) -> Result<(), Error> {
         return Ok(());
     }
     if !purge {
-        plan.notes.push(format!("kept {}; --purge deletes that too", present.join(" and ")));
+        plan.notes.push(format!(
+            "kept {}; --purge deletes that too",
+            present.join(" and ")
+        ));
         return Ok(());
     }
-    plan.steps.extend(present.iter().map(|path| Step::Remove(path.into())));
+    plan.steps
+        .extend(present.iter().map(|path| Step::Remove(path.into())));
     if host.list(Path::new(CONFIG_DIRECTORY))?.len() == present.len() {
         plan.steps.push(Step::Remove(CONFIG_DIRECTORY.into()));
     }

@@ -45,7 +45,8 @@ pub fn plan_login(plan: &mut Plan, host: &Host, config: Option<&Config>) -> Resu
         if let Some(secret) = half.obtain()? {
             half.plan_write(plan, host, &secret)?;
             let is_ignored = config.is_some_and(|config| {
-                config.get(half.key).is_some() || config.get(&file_key).as_deref() != Some(half.path)
+                config.get(half.key).is_some()
+                    || config.get(&file_key).as_deref() != Some(half.path)
             });
             if is_ignored {
                 plan.notes.push(format!(
@@ -87,7 +88,11 @@ impl Half {
 
     fn plan_write(&self, plan: &mut Plan, host: &Host, secret: &Secret) -> Result<(), Error> {
         match host.read_typed_text(self.path)? {
-            None => plan.steps.push(Step::write(self.path, format!("{}\n", secret.expose()), 0o600)),
+            None => plan.steps.push(Step::write(
+                self.path,
+                format!("{}\n", secret.expose()),
+                0o600,
+            )),
             Some(present) if text::clean(&present) == secret.expose() => {}
             Some(_) => return Err(Error::RobotLoginConflict(host.locate(self.path))),
         }

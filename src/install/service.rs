@@ -25,24 +25,45 @@ pub fn plan_setup(plan: &mut Plan, host: &Host) -> Result<(), Error> {
     let unit = if is_packaged(host) {
         // What an earlier install left would shadow the package.
         plan_local_removal(plan, host)?;
-        if host.has(local_unit) && !plan.changes(local_unit) { LOCAL_UNIT } else { PACKAGED_UNIT }
+        if host.has(local_unit) && !plan.changes(local_unit) {
+            LOCAL_UNIT
+        } else {
+            PACKAGED_UNIT
+        }
     } else {
         plan_binary(plan, host)?;
-        managed::plan_write(plan, host, local_unit, &UNIT_TEXT.replace(PACKAGED_BINARY, LOCAL_BINARY))?;
+        managed::plan_write(
+            plan,
+            host,
+            local_unit,
+            &UNIT_TEXT.replace(PACKAGED_BINARY, LOCAL_BINARY),
+        )?;
         LOCAL_UNIT
     };
     if !host.has(ENABLING_LINK) || plan.changes(local_unit) && !is_linked_to(host, unit) {
-        plan.steps.push(Step::Link { path: ENABLING_LINK.into(), target: unit.into() });
+        plan.steps.push(Step::Link {
+            path: ENABLING_LINK.into(),
+            target: unit.into(),
+        });
     }
 
-    let inputs = [LOCAL_BINARY, LOCAL_UNIT, CONFIG, TOKEN, robot::USER_FILE, robot::PASSWORD_FILE];
+    let inputs = [
+        LOCAL_BINARY,
+        LOCAL_UNIT,
+        CONFIG,
+        TOKEN,
+        robot::USER_FILE,
+        robot::PASSWORD_FILE,
+    ];
     let changed = inputs.iter().any(|path| plan.changes(path));
     if !systemd_runs(host) {
-        plan.notes.push("systemd is not running on this system; it starts hccmd at the next boot".into());
+        plan.notes
+            .push("systemd is not running on this system; it starts hccmd at the next boot".into());
     } else if changed || !is_active() {
         plan.steps.push(Step::Systemctl(&["daemon-reload"]));
         plan.steps.push(Step::Systemctl(&["restart", NAME]));
-        plan.notes.push("`systemctl status hccmd` shows what it is doing or waiting for".into());
+        plan.notes
+            .push("`systemctl status hccmd` shows what it is doing or waiting for".into());
     }
     Ok(())
 }
@@ -62,7 +83,9 @@ pub fn plan_removal(plan: &mut Plan, host: &Host) -> Result<(), Error> {
         plan.steps.push(Step::Systemctl(&["daemon-reload"]));
     }
     if is_packaged(host) {
-        plan.notes.push(format!("{PACKAGED_BINARY} belongs to a package; remove it with apt or dnf"));
+        plan.notes.push(format!(
+            "{PACKAGED_BINARY} belongs to a package; remove it with apt or dnf"
+        ));
     }
     Ok(())
 }
@@ -70,13 +93,21 @@ pub fn plan_removal(plan: &mut Plan, host: &Host) -> Result<(), Error> {
 fn plan_binary(plan: &mut Plan, host: &Host) -> Result<(), Error> {
     // Unlike the path it was started by, this still reads after the file is replaced or deleted.
     let path = "/proc/self/exe";
-    let running =
-        std::fs::read(path).map_err(|source| Error::Io { action: "read", path: path.into(), source })?;
-    if host.read(LOCAL_BINARY)?.is_some_and(|present| present == running) {
+    let running = std::fs::read(path).map_err(|source| Error::Io {
+        action: "read",
+        path: path.into(),
+        source,
+    })?;
+    if host
+        .read(LOCAL_BINARY)?
+        .is_some_and(|present| present == running)
+    {
         return Ok(());
     }
-    let installed_before =
-        matches!(managed::ownership(host, Path::new(LOCAL_UNIT))?, Ownership::Ours | Ownership::Edited);
+    let installed_before = matches!(
+        managed::ownership(host, Path::new(LOCAL_UNIT))?,
+        Ownership::Ours | Ownership::Edited
+    );
     if host.has(LOCAL_BINARY) && !installed_before {
         return Err(Error::BinaryConflict(host.locate(LOCAL_BINARY)));
     }
@@ -98,7 +129,8 @@ fn is_packaged(host: &Host) -> bool {
 }
 
 fn is_linked_to(host: &Host, unit: &str) -> bool {
-    host.link_target(ENABLING_LINK).is_some_and(|target| target == Path::new(unit))
+    host.link_target(ENABLING_LINK)
+        .is_some_and(|target| target == Path::new(unit))
 }
 
 fn systemd_runs(host: &Host) -> bool {
@@ -110,7 +142,10 @@ fn is_active() -> bool {
 }
 
 pub fn systemctl(arguments: &[&str]) -> Result<(), Error> {
-    let failure = |reason| Error::Systemctl { arguments: arguments.join(" "), reason };
+    let failure = |reason| Error::Systemctl {
+        arguments: arguments.join(" "),
+        reason,
+    };
     let output = Command::new("systemctl")
         .args(arguments)
         .env_remove("HCLOUD_TOKEN")
@@ -122,6 +157,11 @@ pub fn systemctl(arguments: &[&str]) -> Result<(), Error> {
         return Ok(());
     }
     let complaint = String::from_utf8_lossy(&output.stderr);
-    let first_line = complaint.lines().next().map(|line| line.trim_end_matches('.').to_owned());
-    Err(failure(first_line.unwrap_or_else(|| output.status.to_string())))
+    let first_line = complaint
+        .lines()
+        .next()
+        .map(|line| line.trim_end_matches('.').to_owned());
+    Err(failure(
+        first_line.unwrap_or_else(|| output.status.to_string()),
+    ))
 }

@@ -17,10 +17,18 @@ use crate::config::{AddressFamily, text, value::Value};
 const MANIFEST: &str = include_str!("../../k3s-manifests/hccmd.yaml");
 
 pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
-    if options.network.as_ref().is_some_and(|name| text::hide_tokens(name) != *name) {
+    if options
+        .network
+        .as_ref()
+        .is_some_and(|name| text::hide_tokens(name) != *name)
+    {
         return Err(Error::TokenAsSetting("--network".into()));
     }
-    let role = if options.agent { Role::Agent } else { Role::Server };
+    let role = if options.agent {
+        Role::Agent
+    } else {
+        Role::Server
+    };
     let k3s = K3s::find(host, role, options.target.k3s_config.as_deref())?;
     check_role(&k3s, role)?;
     let operators = k3s.operators_flags(host)?;
@@ -29,7 +37,12 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
         Role::Server => Daemon::of_server(host, config.as_ref())?,
         Role::Agent => Daemon::of_agent()?,
     };
-    let data_dir = match options.target.data_dir.as_ref().or(daemon.settings.data_dir.as_ref()) {
+    let data_dir = match options
+        .target
+        .data_dir
+        .as_ref()
+        .or(daemon.settings.data_dir.as_ref())
+    {
         Some(path) => config::parse_absolute_path(&path.to_string_lossy())
             .map_err(|_| Error::RelativeDataDir(path.display().to_string()))?,
         None => operators.data_dir()?,
@@ -39,12 +52,20 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
     let mut plan = Plan::default();
     if role == Role::Server {
         plan_token(&mut plan, host, options, config.as_ref())?;
-        let server = Server { options, daemon: &daemon, operators: &operators, data_dir: &data_dir };
+        let server = Server {
+            options,
+            daemon: &daemon,
+            operators: &operators,
+            data_dir: &data_dir,
+        };
         server.plan_config(&mut plan, host, config.as_ref())?;
         plan_manifest(&mut plan, host, &data_dir)?;
     }
 
-    let network = options.network.clone().or_else(|| daemon.settings.network.as_ref().map(Value::show));
+    let network = options
+        .network
+        .clone()
+        .or_else(|| daemon.settings.network.as_ref().map(Value::show));
     let discovery = Discovery {
         host,
         settings: &daemon.lookup,
@@ -92,7 +113,12 @@ fn check_role(k3s: &K3s, asked: Role) -> Result<(), Error> {
 }
 
 /// Removes what an install left in the default place, before it was known that k3s reads another.
-pub fn plan_stray_drop_ins(plan: &mut Plan, host: &Host, k3s: &K3s, history: History) -> Result<(), Error> {
+pub fn plan_stray_drop_ins(
+    plan: &mut Plan,
+    host: &Host,
+    k3s: &K3s,
+    history: History,
+) -> Result<(), Error> {
     let directory = k3s::drop_in_directory(k3s::DEFAULT_CONFIG);
     let is_read = host.is_same(&directory, &k3s::drop_in_directory(&k3s.config_file));
     if is_read {
@@ -128,7 +154,9 @@ fn note_doubts(plan: &mut Plan, k3s: &K3s, operators: &Flags, data_dir: &Path) {
         ));
     }
     for (file, line) in &unit.misread {
-        if line.name == "K3S_CONFIG_FILE" || flags::VARIABLES.iter().any(|(name, _)| *name == line.name) {
+        if line.name == "K3S_CONFIG_FILE"
+            || flags::VARIABLES.iter().any(|(name, _)| *name == line.name)
+        {
             plan.notes.push(line.advice(file));
         }
     }
@@ -166,12 +194,18 @@ struct Server<'a> {
 }
 
 impl Server<'_> {
-    fn plan_config(&self, plan: &mut Plan, host: &Host, config: Option<&Config>) -> Result<(), Error> {
+    fn plan_config(
+        &self,
+        plan: &mut Plan,
+        host: &Host,
+        config: Option<&Config>,
+    ) -> Result<(), Error> {
         let mut entries = self.required(config)?;
         let login = robot::plan_login(plan, host, config)?;
         if !login.is_empty() && !self.daemon.settings.robot_enabled {
-            plan.notes
-                .push(format!("Robot's login is unused until `robot.enabled = true` is set in {CONFIG}"));
+            plan.notes.push(format!(
+                "Robot's login is unused until `robot.enabled = true` is set in {CONFIG}"
+            ));
         }
 
         if let Some(family) = self.family_of_pods()
@@ -191,11 +225,14 @@ impl Server<'_> {
 
         if let Some(config) = config {
             self.daemon.note_unsaved(&mut plan.notes);
-            return entries.iter().try_for_each(|(key, value)| config.require(key, value));
+            return entries
+                .iter()
+                .try_for_each(|(key, value)| config.require(key, value));
         }
         entries.extend(login);
         self.daemon.save(&mut entries, &mut plan.notes);
-        plan.steps.push(Step::write(CONFIG, config::render(&entries), 0o644));
+        plan.steps
+            .push(Step::write(CONFIG, config::render(&entries), 0o644));
         Ok(())
     }
 
@@ -204,10 +241,21 @@ impl Server<'_> {
         let options = self.options;
         let settings = &self.daemon.settings;
         let mut entries = Entries::new();
-        entries.extend(options.cluster_name.clone().map(|name| (config::CLUSTER_NAME.into(), name)));
-        entries.extend(options.network.clone().map(|network| (config::NETWORK.into(), network)));
+        entries.extend(
+            options
+                .cluster_name
+                .clone()
+                .map(|name| (config::CLUSTER_NAME.into(), name)),
+        );
+        entries.extend(
+            options
+                .network
+                .clone()
+                .map(|network| (config::NETWORK.into(), network)),
+        );
 
-        let sets_network = options.network.is_some() || config.is_none() && settings.network.is_some();
+        let sets_network =
+            options.network.is_some() || config.is_none() && settings.network.is_some();
         let lacks_pod_range = settings.routes_enabled && !self.daemon.is_set(config::CLUSTER_CIDR);
         let pod_range = match options.cluster_cidr {
             None if sets_network && lacks_pod_range => Some(self.operators.pod_range()?),

@@ -23,14 +23,27 @@ pub fn obtain(token_file: Option<&Path>) -> Result<Option<SecretString>, Error> 
             if io::stdin().is_terminal() {
                 return Err(Error::TokenFromTerminal);
             }
-            ("standard input", read(io::stdin()).map_err(Error::UnreadableToken)?)
+            (
+                "standard input",
+                read(io::stdin()).map_err(Error::UnreadableToken)?,
+            )
         }
-        Some(path) => ("--token-file", File::open(path).and_then(read).map_err(Error::UnreadableToken)?),
-        None => match (std::env::var_os("HCLOUD_TOKEN"), std::env::var_os("HCLOUD_TOKEN_FILE")) {
+        Some(path) => (
+            "--token-file",
+            File::open(path)
+                .and_then(read)
+                .map_err(Error::UnreadableToken)?,
+        ),
+        None => match (
+            std::env::var_os("HCLOUD_TOKEN"),
+            std::env::var_os("HCLOUD_TOKEN_FILE"),
+        ) {
             (Some(value), _) => ("HCLOUD_TOKEN", value.into_vec()),
             (None, Some(path)) if !path.is_empty() => (
                 "HCLOUD_TOKEN_FILE",
-                File::open(path).and_then(read).map_err(Error::UnreadableTokenVariable)?,
+                File::open(path)
+                    .and_then(read)
+                    .map_err(Error::UnreadableTokenVariable)?,
             ),
             (None, _) => return Ok(None),
         },
@@ -47,8 +60,12 @@ pub fn obtain(token_file: Option<&Path>) -> Result<Option<SecretString>, Error> 
 pub fn plan_write(plan: &mut Plan, host: &Host, token: &SecretString) -> Result<(), Error> {
     let token = token.expose_secret();
     if !host.has(TOKEN) {
-        plan.steps.push(Step::write(TOKEN, format!("{token}\n"), 0o600));
-    } else if host.read_typed_text(TOKEN)?.is_none_or(|present| bare(&present) != token) {
+        plan.steps
+            .push(Step::write(TOKEN, format!("{token}\n"), 0o600));
+    } else if host
+        .read_typed_text(TOKEN)?
+        .is_none_or(|present| bare(&present) != token)
+    {
         return Err(Error::TokenConflict(host.locate(TOKEN)));
     }
     Ok(())

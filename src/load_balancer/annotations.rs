@@ -8,7 +8,9 @@ use super::selector::Selector;
 use crate::{
     config::{
         table::table,
-        value::{DnsName, Keyword, LabelValue, Number, ResourceName, Span, checked, choice, is_dns_name},
+        value::{
+            DnsName, Keyword, LabelValue, Number, ResourceName, Span, checked, choice, is_dns_name,
+        },
     },
     hetzner::model::Protocol,
 };
@@ -35,22 +37,34 @@ pub struct Annotation {
 }
 
 const fn named(scope: Scope, name: &'static str) -> Annotation {
-    Annotation { name, scope, has_setting: false, variable: None }
+    Annotation {
+        name,
+        scope,
+        has_setting: false,
+        variable: None,
+    }
 }
 
 impl Annotation {
     const fn setting(self) -> Self {
-        Self { has_setting: true, ..self }
+        Self {
+            has_setting: true,
+            ..self
+        }
     }
 
     const fn variable(self, name: &'static str) -> Self {
-        Self { variable: Some(name), ..self.setting() }
+        Self {
+            variable: Some(name),
+            ..self.setting()
+        }
     }
 
     /// The setting that gives this annotation a cluster-wide default.
     pub fn setting_key(&self) -> Option<String> {
         let name = self.name.trim_start_matches(OWN_PREFIX);
-        self.has_setting.then(|| format!("load_balancers.{}", name.replace('-', "_")))
+        self.has_setting
+            .then(|| format!("load_balancers.{}", name.replace('-', "_")))
     }
 
     pub fn key(&self) -> String {

@@ -23,7 +23,10 @@ pub fn network_for(
     origin: Origin,
 ) -> Result<Option<NetworkId>, Unavailable> {
     let is_needed = || reach.wanted.private_ipv4.is_some() || reach.needs_network(fleet);
-    let is_named = matches!(fleet.network, ClusterNetwork::Named(_) | ClusterNetwork::Missing(_));
+    let is_named = matches!(
+        fleet.network,
+        ClusterNetwork::Named(_) | ClusterNetwork::Missing(_)
+    );
     match &fleet.network {
         ClusterNetwork::Pending => Err(None),
         _ if !(is_named && origin != Origin::Adopted || is_needed()) => Ok(None),
@@ -51,14 +54,22 @@ pub fn check_address(
         .iter()
         .find(|server| server.attachments.iter().any(holds))
         .map(|server| &server.name);
-    let others = inventory.load_balancers.iter().filter(|other| Some(other.id) != own);
-    let balancer =
-        others.into_iter().find(|other| other.attachment.iter().any(holds)).map(|other| &other.name);
+    let others = inventory
+        .load_balancers
+        .iter()
+        .filter(|other| Some(other.id) != own);
+    let balancer = others
+        .into_iter()
+        .find(|other| other.attachment.iter().any(holds))
+        .map(|other| &other.name);
     match server.or(balancer) {
-        Some(holder) => Err(Some(format!("The private-ipv4 {ip} is taken by {holder:?}"))),
-        None if !known.in_cloud_subnet(ip) => {
-            Err(Some(format!("The private-ipv4 {ip} is in no Cloud subnet of network {:?}", known.name)))
-        }
+        Some(holder) => Err(Some(format!(
+            "The private-ipv4 {ip} is taken by {holder:?}"
+        ))),
+        None if !known.in_cloud_subnet(ip) => Err(Some(format!(
+            "The private-ipv4 {ip} is in no Cloud subnet of network {:?}",
+            known.name
+        ))),
         None => Ok(()),
     }
 }
@@ -80,7 +91,9 @@ fn attach(
         (Some(_), _) if origin == Origin::Adopted => return Ok(()),
         // Only a network that is named and holds the Nodes is worth leaving another for.
         (Some(_), ClusterNetwork::Named(named))
-            if fleet.servers().any(|server| server.ip_in(named.id).is_some()) =>
+            if fleet
+                .servers()
+                .any(|server| server.ip_in(named.id).is_some()) =>
         {
             named.id
         }
@@ -102,11 +115,17 @@ fn attach(
         check_address(editor.planner, network, ip, Some(balancer.id))?;
     }
     let subnet = wanted.private_subnet.filter(|_| ip.is_none());
-    let exact = Change::Attach { network, ip, subnet };
+    let exact = Change::Attach {
+        network,
+        ip,
+        subnet,
+    };
     match &balancer.attachment {
         // Detaching for an attachment that has already been refused would only cut traffic again.
         Some(_) if editor.was_refused(&exact) => {
-            return Err(Some(format!("Hetzner refused to {exact}, so the load balancer stays where it is")));
+            return Err(Some(format!(
+                "Hetzner refused to {exact}, so the load balancer stays where it is"
+            )));
         }
         Some(current) => {
             if editor.can(&exact) && editor.change(Change::Detach(current.network)) {
@@ -115,7 +134,11 @@ fn attach(
         }
         None => {
             if !editor.change(exact) && ip.is_some() && !balancer.listeners.is_empty() {
-                editor.change(Change::Attach { network, ip: None, subnet: wanted.private_subnet });
+                editor.change(Change::Attach {
+                    network,
+                    ip: None,
+                    subnet: wanted.private_subnet,
+                });
             }
         }
     }

@@ -53,7 +53,11 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
                 let message = "Its adopted load balancer was deleted. Waiting for its owner to make one of that name again; \
                                to get a new one, change the name annotation";
                 request.warn(planner, SYNC_FAILED, message);
-                planner.poll(Source::LoadBalancers, request.service.changed, Duration::from_secs(60));
+                planner.poll(
+                    Source::LoadBalancers,
+                    request.service.changed,
+                    Duration::from_secs(60),
+                );
                 status::withdraw(planner, request, request.asked_name().unwrap_or_default());
             }
             Binding::Unknown => undecided.push(request.uid()),
@@ -63,9 +67,12 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
 
     let mut bindings = Bindings::default();
     for request in unbound {
-        let name = request.asked_name().map_or_else(|| request.default_name(), str::to_owned);
-        let renamed_to_it =
-            bound.values_mut().find(|group| group.iter().any(|other| other.asked_name() == Some(&name)));
+        let name = request
+            .asked_name()
+            .map_or_else(|| request.default_name(), str::to_owned);
+        let renamed_to_it = bound
+            .values_mut()
+            .find(|group| group.iter().any(|other| other.asked_name() == Some(&name)));
         if request.is_leaving() {
             // A creation may have landed after the last list.
             if planner.read_since(Source::LoadBalancers, request.service.changed) {
@@ -92,12 +99,21 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
             Presence::Listed(_) if undecided.iter().any(lists) => {}
             Presence::Listed(balancer) => {
                 let movers = movers.remove(&id).unwrap_or_default();
-                bindings.existing.push(Group { balancer, record, requests, movers })
+                bindings.existing.push(Group {
+                    balancer,
+                    record,
+                    requests,
+                    movers,
+                })
             }
             Presence::Unknown => planner.read_now(Source::LoadBalancer(id)),
             Presence::Gone if requests.is_empty() => {
                 let forget = vec![Step::Record(Mark::LoadBalancer(id, None))];
-                planner.submit(Job::new(format!("load balancer {id}"), [Claim::LoadBalancer(id)], forget));
+                planner.submit(Job::new(
+                    format!("load balancer {id}"),
+                    [Claim::LoadBalancer(id)],
+                    forget,
+                ));
             }
             Presence::Gone => {}
         }
@@ -112,23 +128,42 @@ fn find_movers<'a>(
     requests: &'a [Request<'a>],
     bound: &Bound<'a>,
 ) -> BTreeMap<LoadBalancerId, Vec<Mover<'a>>> {
-    let places: BTreeMap<&str, LoadBalancerId> =
-        bound.iter().flat_map(|(&id, group)| group.iter().map(move |request| (request.uid(), id))).collect();
+    let places: BTreeMap<&str, LoadBalancerId> = bound
+        .iter()
+        .flat_map(|(&id, group)| group.iter().map(move |request| (request.uid(), id)))
+        .collect();
     let mut movers = BTreeMap::<LoadBalancerId, Vec<Mover<'_>>>::new();
     for request in requests {
         let to = places.get(request.uid()).copied();
         let listings = index.listings(request);
-        for left in listings.iter().filter(|listing| Some(listing.balancer.id) != to) {
+        for left in listings
+            .iter()
+            .filter(|listing| Some(listing.balancer.id) != to)
+        {
             if left.member.name.as_deref() != request.asked_name() {
-                movers.entry(left.balancer.id).or_default().push(Mover { request, to });
+                movers
+                    .entry(left.balancer.id)
+                    .or_default()
+                    .push(Mover { request, to });
             }
         }
-        let Some(current) = listings.iter().find(|listing| Some(listing.balancer.id) == to) else { continue };
+        let Some(current) = listings
+            .iter()
+            .find(|listing| Some(listing.balancer.id) == to)
+        else {
+            continue;
+        };
         let labelled = index.labelled_for(request);
-        if labelled.iter().any(|balancer| balancer.id == current.balancer.id) {
+        if labelled
+            .iter()
+            .any(|balancer| balancer.id == current.balancer.id)
+        {
             continue;
         }
-        for made in labelled.iter().filter(|balancer| !bound.contains_key(&balancer.id)) {
+        for made in labelled
+            .iter()
+            .filter(|balancer| !bound.contains_key(&balancer.id))
+        {
             let is_for_a_move = made.name != request.default_name() && !request.shows(made);
             if is_for_a_move && labels::has(&made.labels, labels::CLUSTER, &planner.cluster) {
                 moves::record_undone(planner, request, made, current.balancer.id);

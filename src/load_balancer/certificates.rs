@@ -29,7 +29,12 @@ pub enum Supply {
     NoneNamed,
 }
 
-pub fn for_port(planner: &mut Planner<'_>, request: &Request<'_>, port: &Port, managed: &Supply) -> Supply {
+pub fn for_port(
+    planner: &mut Planner<'_>,
+    request: &Request<'_>,
+    port: &Port,
+    managed: &Supply,
+) -> Supply {
     let names = &port.annotations.certificates;
     if request.wants_managed_certificate() && !port.has_own_certificates {
         return managed.clone();
@@ -40,7 +45,9 @@ pub fn for_port(planner: &mut Planner<'_>, request: &Request<'_>, port: &Port, m
     let mut ids = Vec::new();
     for name in names.iter().map(|name| &name.0) {
         let by_id = name.parse().ok().and_then(|id| all.get(CertificateId(id)));
-        let Some(found) = by_id.or_else(|| all.iter().find(|certificate| certificate.name == *name)) else {
+        let Some(found) =
+            by_id.or_else(|| all.iter().find(|certificate| certificate.name == *name))
+        else {
             if wait(planner, request, Duration::from_secs(300)) {
                 request.warn(
                     planner,
@@ -84,8 +91,10 @@ fn is_used(planner: &Planner<'_>, certificate: &Certificate) -> bool {
 /// Whether it was issued for this Service, or for one of its name before it.
 fn belongs(planner: &Planner<'_>, certificate: &Certificate, request: &Request<'_>) -> bool {
     let cluster = certificate.labels.get(labels::CLUSTER);
-    let is_namesake =
-        || cluster.is_some() && labels::kept_for(&certificate.labels) == Some(request.reference().key());
+    let is_namesake = || {
+        cluster.is_some()
+            && labels::kept_for(&certificate.labels) == Some(request.reference().key())
+    };
     certificate.status.is_some()
         && cluster.is_none_or(|name| *name == planner.cluster || request.takes_over_from(name))
         && (labels::has(&certificate.labels, labels::SERVICE_UID, request.uid()) || is_namesake())
@@ -104,8 +113,10 @@ fn submit(planner: &mut Planner<'_>, request: Option<&Request<'_>>, claim: Claim
         (Some(obstacle), Some(request)) => request.warn(planner, FAILED, obstacle),
         (Some(_), None) => {}
         (None, _) => {
-            let subject =
-                request.map_or_else(|| "certificates".into(), |request| request.reference().to_string());
+            let subject = request.map_or_else(
+                || "certificates".into(),
+                |request| request.reference().to_string(),
+            );
             planner.submit(Job::new(subject, [claim], vec![Step::Hetzner(write)]));
         }
     }
@@ -116,39 +127,89 @@ pub fn managed(planner: &mut Planner<'_>, request: &Request<'_>) -> Supply {
     if !request.wants_managed_certificate() {
         return Supply::NoneNamed;
     }
-    let (wanted, all) = (&request.annotations, &planner.snapshot.inventory.certificates);
-    let domains: BTreeSet<String> = wanted.managed_domains.iter().map(|domain| domain.0.clone()).collect();
-    let name = wanted
-        .managed_name
-        .as_ref()
-        .map_or_else(|| format!("ccm-managed-certificate-{}", request.uid()), |name| name.0.clone());
+    let (wanted, all) = (
+        &request.annotations,
+        &planner.snapshot.inventory.certificates,
+    );
+    let domains: BTreeSet<String> = wanted
+        .managed_domains
+        .iter()
+        .map(|domain| domain.0.clone())
+        .collect();
+    let name = wanted.managed_name.as_ref().map_or_else(
+        || format!("ccm-managed-certificate-{}", request.uid()),
+        |name| name.0.clone(),
+    );
     let fits = |certificate: &&Certificate| {
-        certificate.domain_names.iter().map(|domain| domain.to_lowercase()).collect::<BTreeSet<String>>()
+        certificate
+            .domain_names
+            .iter()
+            .map(|domain| domain.to_lowercase())
+            .collect::<BTreeSet<String>>()
             == domains
-            && labels::has(&certificate.labels, labels::STAGING_CA, "true") == wanted.managed_staging
+            && labels::has(&certificate.labels, labels::STAGING_CA, "true")
+                == wanted.managed_staging
     };
-    let own: Vec<&Certificate> =
-        all.iter().map(AsRef::as_ref).filter(|certificate| belongs(planner, certificate, request)).collect();
-    let namesake = all.iter().map(AsRef::as_ref).find(|certificate| certificate.name == name);
+    let own: Vec<&Certificate> = all
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(|certificate| belongs(planner, certificate, request))
+        .collect();
+    let namesake = all
+        .iter()
+        .map(AsRef::as_ref)
+        .find(|certificate| certificate.name == name);
     // A fitting certificate of that name is used even if it is not ours, as one that HCCM left behind.
-    let current = own.iter().copied().filter(fits).min_by_key(|certificate| issuance(certificate));
-    let Some(current) = current.or(namesake.filter(fits).filter(|certificate| certificate.status.is_some()))
+    let current = own
+        .iter()
+        .copied()
+        .filter(fits)
+        .min_by_key(|certificate| issuance(certificate));
+    let Some(current) = current.or(namesake
+        .filter(fits)
+        .filter(|certificate| certificate.status.is_some()))
     else {
         // A list can miss one, and Let's Encrypt issues only five alike in a week.
-        if let Some(missed) = all.missed().find(|one| fits(&one.as_ref()) && belongs(planner, one, request)) {
+        if let Some(missed) = all
+            .missed()
+            .find(|one| fits(&one.as_ref()) && belongs(planner, one, request))
+        {
             planner.read_now(Source::Certificate(missed.id));
         } else if wait(planner, request, POLL_PERIOD) {
             let mut labels = owned_labels(planner, request, Labels::new());
-            labels.extend(wanted.managed_staging.then(|| (labels::STAGING_CA.into(), "true".into())));
-            let hash =
-                crate::stable_hash(&[&join(&domains), request.uid(), &wanted.managed_staging.to_string()]);
-            let name = if namesake.is_some() { format!("{name}-{:08x}", hash >> 32) } else { name };
+            labels.extend(
+                wanted
+                    .managed_staging
+                    .then(|| (labels::STAGING_CA.into(), "true".into())),
+            );
+            let hash = crate::stable_hash(&[
+                &join(&domains),
+                request.uid(),
+                &wanted.managed_staging.to_string(),
+            ]);
+            let name = if namesake.is_some() {
+                format!("{name}-{:08x}", hash >> 32)
+            } else {
+                name
+            };
             // The first name becomes the certificate's subject.
             let mut unplaced = domains;
-            let as_typed =
-                wanted.managed_domains.iter().filter_map(|domain| unplaced.take(&domain.0)).collect();
-            let order = Write::CreateCertificate { name, domains: as_typed, labels };
-            submit(planner, Some(request), Claim::CertificateOrder(request.service.uid().clone()), order);
+            let as_typed = wanted
+                .managed_domains
+                .iter()
+                .filter_map(|domain| unplaced.take(&domain.0))
+                .collect();
+            let order = Write::CreateCertificate {
+                name,
+                domains: as_typed,
+                labels,
+            };
+            submit(
+                planner,
+                Some(request),
+                Claim::CertificateOrder(request.service.uid().clone()),
+                order,
+            );
         }
         return Supply::NotYet;
     };
@@ -157,14 +218,26 @@ pub fn managed(planner: &mut Planner<'_>, request: &Request<'_>) -> Supply {
         certificate.labels.contains_key(labels::CLUSTER) && own.contains(&certificate)
     };
     let is_issued = issuance(current) == Some(Issuance::Completed);
-    for old in own.iter().filter(|other| other.id != current.id && (is_ours(other) || is_ours(current))) {
+    for old in own
+        .iter()
+        .filter(|other| other.id != current.id && (is_ours(other) || is_ours(current)))
+    {
         if !is_used(planner, old) && (is_issued || issuance(old) != Some(Issuance::Completed)) {
-            submit(planner, Some(request), Claim::Certificate(old.id), Write::DeleteCertificate(old.id));
+            submit(
+                planner,
+                Some(request),
+                Claim::Certificate(old.id),
+                Write::DeleteCertificate(old.id),
+            );
         }
     }
     // HCCM must find exactly one certificate by this name and label, should the cluster go back to it.
     let (name, labels) = (
-        if namesake.is_none() { name } else { current.name.clone() },
+        if namesake.is_none() {
+            name
+        } else {
+            current.name.clone()
+        },
         owned_labels(planner, request, current.labels.clone()),
     );
     if is_ours(current) && (name != current.name || labels != current.labels) {
@@ -172,17 +245,35 @@ pub fn managed(planner: &mut Planner<'_>, request: &Request<'_>) -> Supply {
             planner,
             Some(request),
             Claim::Certificate(current.id),
-            Write::DescribeCertificate { id: current.id, name, labels },
+            Write::DescribeCertificate {
+                id: current.id,
+                name,
+                labels,
+            },
         );
     }
     follow(planner, request, current, own.contains(&current));
-    if is_issued { Supply::Ready(vec![current.id]) } else { Supply::NotYet }
+    if is_issued {
+        Supply::Ready(vec![current.id])
+    } else {
+        Supply::NotYet
+    }
 }
 
-fn follow(planner: &mut Planner<'_>, request: &Request<'_>, certificate: &Certificate, may_retry: bool) {
+fn follow(
+    planner: &mut Planner<'_>,
+    request: &Request<'_>,
+    certificate: &Certificate,
+    may_retry: bool,
+) {
     let (snapshot, domains) = (planner.snapshot, join(&certificate.domain_names));
-    let Some(status) = &certificate.status else { return };
-    let cause = status.error.as_ref().map_or_else(|| "Hetzner gives no reason".into(), ToString::to_string);
+    let Some(status) = &certificate.status else {
+        return;
+    };
+    let cause = status
+        .error
+        .as_ref()
+        .map_or_else(|| "Hetzner gives no reason".into(), ToString::to_string);
     let retry = Write::RetryCertificate(certificate.id);
     match status.issuance {
         Issuance::Pending => {
@@ -190,7 +281,9 @@ fn follow(planner: &mut Planner<'_>, request: &Request<'_>, certificate: &Certif
             request.warn(
                 planner,
                 "CertificatePending",
-                format!("Hetzner is issuing the certificate for {domains}. It is used once that is done"),
+                format!(
+                    "Hetzner is issuing the certificate for {domains}. It is used once that is done"
+                ),
             );
         }
         Issuance::Failed => {
@@ -208,7 +301,12 @@ fn follow(planner: &mut Planner<'_>, request: &Request<'_>, certificate: &Certif
                 None => changed,
             };
             if planner.has_passed(due) && may_retry {
-                submit(planner, Some(request), Claim::CertificateOrder(request.service.uid().clone()), retry);
+                submit(
+                    planner,
+                    Some(request),
+                    Claim::CertificateOrder(request.service.uid().clone()),
+                    retry,
+                );
             }
         }
         Issuance::Completed if status.renewal.as_deref() == Some("failed") => {
@@ -224,17 +322,30 @@ fn follow(planner: &mut Planner<'_>, request: &Request<'_>, certificate: &Certif
 
 /// Marks what HCCM issued for a leaving Service, so that it can be found once the Service is gone.
 pub fn inherit(planner: &mut Planner<'_>, request: &Request<'_>) -> Vec<Step> {
-    let unmarked = planner.snapshot.inventory.certificates.iter().filter(|certificate| {
-        belongs(planner, certificate, request)
-            && !certificate.labels.contains_key(labels::CLUSTER)
-            && !is_used(planner, certificate)
-    });
+    let unmarked = planner
+        .snapshot
+        .inventory
+        .certificates
+        .iter()
+        .filter(|certificate| {
+            belongs(planner, certificate, request)
+                && !certificate.labels.contains_key(labels::CLUSTER)
+                && !is_used(planner, certificate)
+        });
     let describe = |certificate: &Certificate| {
         let labels = owned_labels(planner, request, certificate.labels.clone());
-        Write::DescribeCertificate { id: certificate.id, name: certificate.name.clone(), labels }
+        Write::DescribeCertificate {
+            id: certificate.id,
+            name: certificate.name.clone(),
+            labels,
+        }
     };
     let writes: Vec<Write> = unmarked.map(|certificate| describe(certificate)).collect();
-    writes.into_iter().filter(|write| planner.obstacle(write).is_none()).map(Step::Hetzner).collect()
+    writes
+        .into_iter()
+        .filter(|write| planner.obstacle(write).is_none())
+        .map(Step::Hetzner)
+        .collect()
 }
 
 /// Deletes our certificates that nothing has wanted for the grace period.
@@ -249,7 +360,9 @@ pub fn sweep(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
         let is_unwanted = labels::has(&certificate.labels, labels::CLUSTER, &planner.cluster)
             && certificate.status.is_some()
             && service.is_some()
-            && !requests.iter().any(|request| may_want(request) && belongs(planner, certificate, request))
+            && !requests
+                .iter()
+                .any(|request| may_want(request) && belongs(planner, certificate, request))
             && !snapshot
                 .inventory
                 .load_balancers
@@ -261,7 +374,10 @@ pub fn sweep(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
         }
         let (id, since) = (
             certificate.id,
-            certificate.labels.get(labels::UNUSED_SINCE).and_then(|text| text.parse::<i64>().ok()),
+            certificate
+                .labels
+                .get(labels::UNUSED_SINCE)
+                .and_then(|text| text.parse::<i64>().ok()),
         );
         let write = match since.map(|since| snapshot.age_of(since)) {
             Some(waited) if waited < grace => {
@@ -272,16 +388,27 @@ pub fn sweep(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
                 let mut labels = certificate.labels.clone();
                 let now = snapshot.stamp();
                 // Whole minutes, so that a refused write stays the same write and backs off.
-                let stamp = if grace.as_secs() >= 600 { now - now % 60 } else { now };
+                let stamp = if grace.as_secs() >= 600 {
+                    now - now % 60
+                } else {
+                    now
+                };
                 labels.insert(labels::UNUSED_SINCE.into(), stamp.to_string());
-                Write::DescribeCertificate { id, name: certificate.name.clone(), labels }
+                Write::DescribeCertificate {
+                    id,
+                    name: certificate.name.clone(),
+                    labels,
+                }
             }
             _ => Write::DeleteCertificate(id),
         };
         // Another cluster may have taken it over since the hourly read.
         if planner.read_since(
             Source::Certificates,
-            snapshot.now.checked_sub(POLL_PERIOD * 5).unwrap_or(snapshot.now),
+            snapshot
+                .now
+                .checked_sub(POLL_PERIOD * 5)
+                .unwrap_or(snapshot.now),
         ) {
             submit(planner, None, Claim::Certificate(id), write);
         }

@@ -24,7 +24,13 @@ impl<'e, 'a> Editor<'e, 'a> {
         balancer: &'e LoadBalancer,
         audience: &'e [&'e Request<'e>],
     ) -> Self {
-        Self { planner, balancer, audience, changes: Vec::new(), was_hindered: false }
+        Self {
+            planner,
+            balancer,
+            audience,
+            changes: Vec::new(),
+            was_hindered: false,
+        }
     }
 
     /// Returns whether the change will be made.
@@ -38,7 +44,9 @@ impl<'e, 'a> Editor<'e, 'a> {
 
     /// Whether the change could be made now. Tells the Services if not.
     pub fn can(&mut self, change: &Change) -> bool {
-        let Some(obstacle) = self.planner.obstacle(&self.write(change)) else { return true };
+        let Some(obstacle) = self.planner.obstacle(&self.write(change)) else {
+            return true;
+        };
         self.warn(SYNC_FAILED, obstacle);
         self.was_hindered = true;
         false
@@ -66,5 +74,7 @@ pub fn warn_all(
     message: impl Into<String>,
 ) {
     let message = message.into();
-    requests.iter().for_each(|request| request.warn(planner, reason, &message));
+    requests
+        .iter()
+        .for_each(|request| request.warn(planner, reason, &message));
 }

@@ -46,7 +46,10 @@ impl Interface {
     ) -> Self {
         let has_listener = |request: &Request<'_>| ports.has_listener(request.uid());
         if !balancer.public_enabled {
-            return match users.iter().find(|user| user.wants_privacy() && has_listener(user)) {
+            return match users
+                .iter()
+                .find(|user| user.wants_privacy() && has_listener(user))
+            {
                 _ if wanted.disable_public_network != Some(false) => Self::Stays,
                 Some(private) => Self::Shields(private.reference().clone()),
                 None => Self::TurnsOn,
@@ -55,10 +58,17 @@ impl Interface {
         let Some(first_asker) = members.iter().position(|member| member.wants_privacy()) else {
             return Self::Stays;
         };
-        let foreign = ports.holders.iter().filter(|(_, holder)| **holder == Holder::Foreign);
+        let foreign = ports
+            .holders
+            .iter()
+            .filter(|(_, holder)| **holder == Holder::Foreign);
         let foreign = join(foreign.map(|(port, _)| port));
-        let older = members[..first_asker].iter().find(|member| has_listener(member));
-        let objector = members.iter().find(|member| member.gives("disable-public-network"));
+        let older = members[..first_asker]
+            .iter()
+            .find(|member| has_listener(member));
+        let objector = members
+            .iter()
+            .find(|member| member.gives("disable-public-network"));
         if !foreign.is_empty() {
             Self::Needed(format!(
                 "listeners that hccmd did not make ({foreign}) may need it. Have its owner turn it off, or name another load balancer"
@@ -76,7 +86,12 @@ impl Interface {
     }
 
     /// Says why the interface is not as a Service asks.
-    pub fn explain(&self, editor: &mut Editor<'_, '_>, ports: &Ports<'_>, members: &[&Request<'_>]) {
+    pub fn explain(
+        &self,
+        editor: &mut Editor<'_, '_>,
+        ports: &Ports<'_>,
+        members: &[&Request<'_>],
+    ) {
         let cause = match self {
             Self::Needed(cause) => cause,
             Self::TurnsOff if editor.changes.is_empty() => {
@@ -108,8 +123,13 @@ impl Interface {
 /// Public targets need the interface, so they are switched first, as far as Hetzner lets them be.
 pub fn turn_off(editor: &mut Editor<'_, '_>, targets: &Targets<'_>) {
     let awaits_switch = |target: &Target| {
-        let Target::Server { id, private: true } = *target else { return false };
-        let is_still_public = editor.balancer.targets.contains(&Target::Server { id, private: false });
+        let Target::Server { id, private: true } = *target else {
+            return false;
+        };
+        let is_still_public = editor
+            .balancer
+            .targets
+            .contains(&Target::Server { id, private: false });
         is_still_public && !editor.was_refused(&Change::AddTarget(*target))
     };
     if editor.changes.is_empty() && !targets.wanted.keys().any(awaits_switch) {

@@ -21,15 +21,27 @@ pub fn is_noted(planner: &Planner<'_>, balancer: &LoadBalancer) -> bool {
 /// Whether one was kept for this Service, and is still being looked for.
 pub fn is_missing(planner: &Planner<'_>, service: &str) -> bool {
     let snapshot = planner.snapshot;
-    let is_unknown = |id| matches!(snapshot.inventory.load_balancers.presence(id), Presence::Unknown);
-    snapshot.ledger.kept.iter().any(|(&id, other)| other == service && is_unknown(id))
+    let is_unknown = |id| {
+        matches!(
+            snapshot.inventory.load_balancers.presence(id),
+            Presence::Unknown
+        )
+    };
+    snapshot
+        .ledger
+        .kept
+        .iter()
+        .any(|(&id, other)| other == service && is_unknown(id))
 }
 
 pub fn plan(planner: &mut Planner<'_>) {
     let snapshot = planner.snapshot;
     let balancers = &snapshot.inventory.load_balancers;
-    let unnoted = balancers.iter().filter(|balancer| !is_noted(planner, balancer));
-    let mut notes = Vec::from_iter(unnoted.map(|balancer| (balancer.id, awaited_service(planner, balancer))));
+    let unnoted = balancers
+        .iter()
+        .filter(|balancer| !is_noted(planner, balancer));
+    let mut notes =
+        Vec::from_iter(unnoted.map(|balancer| (balancer.id, awaited_service(planner, balancer))));
     for &id in snapshot.ledger.kept.keys() {
         match balancers.presence(id) {
             Presence::Unknown => planner.read_now(Source::LoadBalancer(id)),
@@ -39,6 +51,10 @@ pub fn plan(planner: &mut Planner<'_>) {
     }
     for (id, service) in notes {
         let note = vec![Step::Record(Mark::Kept(id, service))];
-        planner.submit(Job::new(format!("load balancer {id}"), [Claim::KeptNote(id)], note));
+        planner.submit(Job::new(
+            format!("load balancer {id}"),
+            [Claim::KeptNote(id)],
+            note,
+        ));
     }
 }

@@ -22,17 +22,28 @@ pub fn has(labels: &Labels, key: &str, value: &str) -> bool {
 
 /// The Service, as `namespace/name`, that something is kept for.
 pub fn kept_for(labels: &Labels) -> Option<String> {
-    Some(format!("{}/{}", labels.get(NAMESPACE)?, labels.get(SERVICE)?))
+    Some(format!(
+        "{}/{}",
+        labels.get(NAMESPACE)?,
+        labels.get(SERVICE)?
+    ))
 }
 
 pub fn keep_for(labels: &mut Labels, service: &str) {
     let (namespace, name) = service.split_once('/').unwrap_or_default();
-    labels.extend([(NAMESPACE.into(), namespace.into()), (SERVICE.into(), name.into())]);
+    labels.extend([
+        (NAMESPACE.into(), namespace.into()),
+        (SERVICE.into(), name.into()),
+    ]);
 }
 
 /// The Service, as `namespace/name`, that asked to retain it.
 pub fn retained_by(labels: &Labels) -> Option<String> {
-    Some(format!("{}/{}", labels.get(RETAINED_NAMESPACE)?, labels.get(RETAINED_SERVICE)?))
+    Some(format!(
+        "{}/{}",
+        labels.get(RETAINED_NAMESPACE)?,
+        labels.get(RETAINED_SERVICE)?
+    ))
 }
 
 pub fn set_retained_by(labels: &mut Labels, service: Option<&str>) {
@@ -45,9 +56,15 @@ pub fn set_retained_by(labels: &mut Labels, service: Option<&str>) {
 
 /// The namespace of the Service that it is kept or retained for.
 pub fn home(labels: &Labels) -> Option<&str> {
-    labels.get(NAMESPACE).or(labels.get(RETAINED_NAMESPACE)).map(String::as_str)
+    labels
+        .get(NAMESPACE)
+        .or(labels.get(RETAINED_NAMESPACE))
+        .map(String::as_str)
 }
 
 pub fn own(labels: &mut Labels, cluster: &str, request: &Request<'_>) {
-    labels.extend([(CLUSTER.into(), cluster.into()), (SERVICE_UID.into(), request.uid().into())]);
+    labels.extend([
+        (CLUSTER.into(), cluster.into()),
+        (SERVICE_UID.into(), request.uid().into()),
+    ]);
 }

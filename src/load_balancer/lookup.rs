@@ -56,19 +56,30 @@ impl<'a> Index<'a> {
             lent: HashMap::new(),
         };
         for (&id, record) in &snapshot.ledger.load_balancers {
-            record.members.keys().for_each(|uid| index.records.entry(uid).or_default().push((id, record)));
-            let is_in_use =
-                record.members.iter().any(|(uid, member)| snapshot.has_service(&member.service, uid));
+            record
+                .members
+                .keys()
+                .for_each(|uid| index.records.entry(uid).or_default().push((id, record)));
+            let is_in_use = record
+                .members
+                .iter()
+                .any(|(uid, member)| snapshot.has_service(&member.service, uid));
             if record.origin != Origin::Created || record.cluster != planner.cluster {
                 continue;
             }
             if is_in_use {
-                index.lent.extend(record.kept_for.as_deref().map(|service| (service, id)));
+                index
+                    .lent
+                    .extend(record.kept_for.as_deref().map(|service| (service, id)));
             } else {
                 let last = record.members.values().next().map(|member| &member.service);
-                index
-                    .abandoned
-                    .extend(record.kept_for.as_ref().or(last).map(|service| (service.as_str(), id)));
+                index.abandoned.extend(
+                    record
+                        .kept_for
+                        .as_ref()
+                        .or(last)
+                        .map(|service| (service.as_str(), id)),
+                );
             }
         }
         for balancer in snapshot.inventory.load_balancers.iter() {
@@ -98,21 +109,34 @@ impl<'a> Index<'a> {
     pub fn listings(&self, request: &Request<'_>) -> Vec<Listing<'a>> {
         let listing = |&(id, record): &(LoadBalancerId, &'a Record)| {
             let balancer = self.snapshot.inventory.load_balancers.get(id)?;
-            Some(Listing { balancer, record, member: record.members.get(request.uid())? })
+            Some(Listing {
+                balancer,
+                record,
+                member: record.members.get(request.uid())?,
+            })
         };
-        self.records_of(request).iter().filter_map(listing).collect()
+        self.records_of(request)
+            .iter()
+            .filter_map(listing)
+            .collect()
     }
 
     /// By the ledger, then HCCM's label, then the name, then the address, then what was kept for the Service.
     pub fn find(&self, planner: &mut Planner<'_>, request: &Request<'_>) -> Binding {
         let mut fallback = Binding::None;
         for &(id, record) in self.records_of(request) {
-            let recorded_name = record.members.get(request.uid()).and_then(|member| member.name.as_deref());
-            let asks_the_same = request.asked_name().is_none() || request.asked_name() == recorded_name;
+            let recorded_name = record
+                .members
+                .get(request.uid())
+                .and_then(|member| member.name.as_deref());
+            let asks_the_same =
+                request.asked_name().is_none() || request.asked_name() == recorded_name;
             match self.snapshot.inventory.load_balancers.presence(id) {
                 Presence::Unknown => return Binding::Unknown,
                 Presence::Gone
-                    if record.origin == Origin::Adopted && asks_the_same && !request.is_leaving() =>
+                    if record.origin == Origin::Adopted
+                        && asks_the_same
+                        && !request.is_leaving() =>
                 {
                     fallback = Binding::Awaits(id);
                 }
@@ -120,11 +144,17 @@ impl<'a> Index<'a> {
             }
         }
         let listings = self.listings(request);
-        let found = self.by_record(request, &listings).or_else(|| self.by_label(planner, request));
+        let found = self
+            .by_record(request, &listings)
+            .or_else(|| self.by_label(planner, request));
         let found = found
             .or_else(|| self.named(request))
             .or_else(|| self.by_name.get(request.default_name().as_str()).copied());
-        let found = if listings.is_empty() { found.or_else(|| self.by_address(request)) } else { found };
+        let found = if listings.is_empty() {
+            found.or_else(|| self.by_address(request))
+        } else {
+            found
+        };
         found
             .map(|balancer| Binding::To(balancer.id))
             .or_else(|| self.kept_for(planner, request))
@@ -135,36 +165,56 @@ impl<'a> Index<'a> {
         self.by_name.get(request.asked_name()?).copied()
     }
 
-    fn by_record(&self, request: &Request<'_>, listings: &[Listing<'a>]) -> Option<&'a LoadBalancer> {
+    fn by_record(
+        &self,
+        request: &Request<'_>,
+        listings: &[Listing<'a>],
+    ) -> Option<&'a LoadBalancer> {
         let asked = request.asked_name();
-        if let Some(same) =
-            listings.iter().find(|listing| asked.is_some() && listing.member.name.as_deref() == asked)
+        if let Some(same) = listings
+            .iter()
+            .find(|listing| asked.is_some() && listing.member.name.as_deref() == asked)
         {
             return Some(same.balancer);
         }
         // A Service that is invalid or leaving goes nowhere new.
         if asked.is_none() || !request.is_valid() || request.is_leaving() {
-            let shown = listings.iter().find(|listing| request.shows(listing.balancer));
+            let shown = listings
+                .iter()
+                .find(|listing| request.shows(listing.balancer));
             return shown.or(listings.first()).map(|listing| listing.balancer);
         }
         // Its owner's new name renames it. A guest's new name is a move.
-        let holds_label =
-            |balancer: &LoadBalancer| labels::has(&balancer.labels, labels::SERVICE_UID, request.uid());
+        let holds_label = |balancer: &LoadBalancer| {
+            labels::has(&balancer.labels, labels::SERVICE_UID, request.uid())
+        };
         let is_owned = |listing: &&Listing<'_>| {
             listing.record.origin != Origin::Adopted
                 && (listing.record.members.len() == 1 || holds_label(listing.balancer))
         };
-        let owned = listings.iter().filter(is_owned).max_by_key(|listing| holds_label(listing.balancer))?;
+        let owned = listings
+            .iter()
+            .filter(is_owned)
+            .max_by_key(|listing| holds_label(listing.balancer))?;
         // Unless the move that brought it here is being finished, corrected or undone.
         let is_on_its_way = |named: &&LoadBalancer| {
             holds_label(named) || listings.len() > 1 || owned.member.came_from == Some(named.id)
         };
-        self.named(request).filter(is_on_its_way).or(Some(owned.balancer))
+        self.named(request)
+            .filter(is_on_its_way)
+            .or(Some(owned.balancer))
     }
 
-    fn by_label(&self, planner: &mut Planner<'_>, request: &Request<'_>) -> Option<&'a LoadBalancer> {
+    fn by_label(
+        &self,
+        planner: &mut Planner<'_>,
+        request: &Request<'_>,
+    ) -> Option<&'a LoadBalancer> {
         let labelled = self.labelled_for(request);
-        let chosen = *labelled.iter().find(|balancer| request.is_served_by(balancer)).or(labelled.first())?;
+        let chosen = *labelled
+            .iter()
+            .find(|balancer| request.is_served_by(balancer))
+            .or(labelled.first())?;
         if labelled.len() > 1 {
             let message = format!(
                 "Several load balancers bear this Service's UID. {:?} is used; delete the others",
@@ -184,14 +234,26 @@ impl<'a> Index<'a> {
         let node_ports = request.node_ports(self.snapshot);
         let serves = |balancer: &&LoadBalancer| {
             request.shows(balancer)
-                && balancer.listeners.values().any(|one| node_ports.contains(&one.destination_port))
+                && balancer
+                    .listeners
+                    .values()
+                    .any(|one| node_ports.contains(&one.destination_port))
         };
-        self.snapshot.inventory.load_balancers.iter().map(AsRef::as_ref).find(serves)
+        self.snapshot
+            .inventory
+            .load_balancers
+            .iter()
+            .map(AsRef::as_ref)
+            .find(serves)
     }
 
     fn kept_for(&self, planner: &Planner<'_>, request: &Request<'_>) -> Option<Binding> {
         let service = request.reference().key();
-        let lent = if request.asked_name().is_none() { self.lent.get(service.as_str()) } else { None };
+        let lent = if request.asked_name().is_none() {
+            self.lent.get(service.as_str())
+        } else {
+            None
+        };
         let recorded = self.abandoned.get(service.as_str()).or(lent);
         match recorded.map(|&id| self.snapshot.inventory.load_balancers.presence(id)) {
             Some(Presence::Listed(balancer)) => return Some(Binding::To(balancer.id)),
@@ -201,8 +263,13 @@ impl<'a> Index<'a> {
         }
         let kept = self.kept.get(&service).into_iter().flatten();
         // Another live cluster may have our name, and a name of its own is then a Service's way out.
-        let may_reclaim = request.asked_name().is_none() || request.takes_over_from(&planner.cluster);
-        let retained = if may_reclaim { self.retained.get(&service) } else { None };
+        let may_reclaim =
+            request.asked_name().is_none() || request.takes_over_from(&planner.cluster);
+        let retained = if may_reclaim {
+            self.retained.get(&service)
+        } else {
+            None
+        };
         let is_ours = |owner: &String| *owner == planner.cluster || request.takes_over_from(owner);
         let ours = kept
             .chain(retained.into_iter().flatten())

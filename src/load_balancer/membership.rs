@@ -28,20 +28,33 @@ pub struct Membership<'a> {
 impl<'a> Membership<'a> {
     /// `None` if the load balancer must be left alone. Services that get no place are dealt with here.
     pub fn decide(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: &Group<'a>) -> Option<Self> {
-        let Group { balancer, record, requests, .. } = group;
-        let holds_label =
-            |request: &Request<'_>| labels::has(&balancer.labels, labels::SERVICE_UID, request.uid());
+        let Group {
+            balancer,
+            record,
+            requests,
+            ..
+        } = group;
+        let holds_label = |request: &Request<'_>| {
+            labels::has(&balancer.labels, labels::SERVICE_UID, request.uid())
+        };
         let is_incumbent = |request: &Request<'_>| {
             record.is_some_and(|record| record.members.contains_key(request.uid()))
                 || holds_label(request)
                 || request.is_served_by(balancer)
-                || balancer.name == request.default_name() && labels::kept_for(&balancer.labels).is_none()
+                || balancer.name == request.default_name()
+                    && labels::kept_for(&balancer.labels).is_none()
         };
 
-        let other_owner =
-            OtherOwner::of(planner, fleet, group, requests.iter().any(|request| is_incumbent(request)));
+        let other_owner = OtherOwner::of(
+            planner,
+            fleet,
+            group,
+            requests.iter().any(|request| is_incumbent(request)),
+        );
         if let Some(owner) = &other_owner
-            && !requests.iter().any(|request| owner.yields_to(request, &planner.cluster))
+            && !requests
+                .iter()
+                .any(|request| owner.yields_to(request, &planner.cluster))
         {
             for request in requests {
                 if request.is_leaving() {
@@ -59,14 +72,24 @@ impl<'a> Membership<'a> {
 
         let (leaving, live): (Vec<&Request<'_>>, Vec<&Request<'_>>) =
             requests.iter().partition(|request| request.is_leaving());
-        let (leavers, strangers): (Vec<&Request<'_>>, Vec<&Request<'_>>) =
-            leaving.into_iter().partition(|request| is_incumbent(request));
-        strangers.into_iter().for_each(|request| status::release(planner, request, false));
-        live.iter().for_each(|request| request.warn_of_limits(planner, is_incumbent(request)));
-        let candidates: Vec<&Request<'_>> =
-            live.iter().copied().filter(|request| is_incumbent(request) || request.may_start()).collect();
-        let movers: Vec<(&Request<'_>, Progress)> =
-            group.movers.iter().map(|mover| (mover.request, mover.progress(planner, group))).collect();
+        let (leavers, strangers): (Vec<&Request<'_>>, Vec<&Request<'_>>) = leaving
+            .into_iter()
+            .partition(|request| is_incumbent(request));
+        strangers
+            .into_iter()
+            .for_each(|request| status::release(planner, request, false));
+        live.iter()
+            .for_each(|request| request.warn_of_limits(planner, is_incumbent(request)));
+        let candidates: Vec<&Request<'_>> = live
+            .iter()
+            .copied()
+            .filter(|request| is_incumbent(request) || request.may_start())
+            .collect();
+        let movers: Vec<(&Request<'_>, Progress)> = group
+            .movers
+            .iter()
+            .map(|mover| (mover.request, mover.progress(planner, group)))
+            .collect();
 
         let owner = requests
             .iter()
@@ -77,22 +100,41 @@ impl<'a> Membership<'a> {
             .or_else(|| owner.map(|request| request.namespace()))
             .or_else(|| labels::home(&balancer.labels))
             .or_else(|| candidates.first().map(|request| request.namespace()))?;
-        let lingering = movers.iter().filter(|(_, progress)| *progress == Progress::Lingers);
+        let lingering = movers
+            .iter()
+            .filter(|(_, progress)| *progress == Progress::Lingers);
         let lingering: Vec<&Request<'_>> = lingering.map(|(mover, _)| *mover).collect();
-        let is_used_by_home = live.iter().chain(&lingering).any(|request| request.namespace() == home);
+        let is_used_by_home = live
+            .iter()
+            .chain(&lingering)
+            .any(|request| request.namespace() == home);
         // Only the annotation counts, because the setting lists clusters, and a namespace may be named like one.
-        let asks_for_it =
-            |request: &&&Request<'_>| request.gives("hccmd/take-over-from") && request.takes_over_from(home);
-        let heir = if is_used_by_home { None } else { candidates.iter().find(asks_for_it) };
+        let asks_for_it = |request: &&&Request<'_>| {
+            request.gives("hccmd/take-over-from") && request.takes_over_from(home)
+        };
+        let heir = if is_used_by_home {
+            None
+        } else {
+            candidates.iter().find(asks_for_it)
+        };
         let namespace = heir.map_or(home, |heir| heir.namespace());
 
-        let members = admit(planner, &balancer.name, namespace, &candidates, &lingering, &is_incumbent);
+        let members = admit(
+            planner,
+            &balancer.name,
+            namespace,
+            &candidates,
+            &lingering,
+            &is_incumbent,
+        );
         if record.is_none() && members.is_empty() && leavers.is_empty() {
             return None;
         }
         let origin = match record.map(|record| record.origin) {
             // We put no label on what we adopt, so HCCM has run it since.
-            Some(Origin::Adopted) if requests.iter().any(|request| holds_label(request)) => Origin::Inherited,
+            Some(Origin::Adopted) if requests.iter().any(|request| holds_label(request)) => {
+                Origin::Inherited
+            }
             Some(recorded) => recorded,
             None => origin(group, owner.copied()),
         };
@@ -110,13 +152,22 @@ impl<'a> Membership<'a> {
 
     /// The movers that have got so far.
     pub fn movers_at(&self, progress: Progress) -> Vec<&'a Request<'a>> {
-        self.movers.iter().filter(|(_, own)| *own == progress).map(|(mover, _)| *mover).collect()
+        self.movers
+            .iter()
+            .filter(|(_, own)| *own == progress)
+            .map(|(mover, _)| *mover)
+            .collect()
     }
 
     /// Every Service that has a listener here, or may have.
     pub fn users(&self) -> Vec<&'a Request<'a>> {
         let movers = self.movers.iter().map(|(mover, _)| mover);
-        self.members.iter().chain(&self.leavers).chain(movers).copied().collect()
+        self.members
+            .iter()
+            .chain(&self.leavers)
+            .chain(movers)
+            .copied()
+            .collect()
     }
 }
 
@@ -152,14 +203,16 @@ pub fn admit<'a>(
     is_incumbent: &dyn Fn(&Request<'_>) -> bool,
 ) -> Vec<&'a Request<'a>> {
     let present = || candidates.iter().chain(moving_out).copied();
-    let mut hosts: Vec<&Request<'_>> = present().filter(|request| request.namespace() == home).collect();
+    let mut hosts: Vec<&Request<'_>> = present()
+        .filter(|request| request.namespace() == home)
+        .collect();
     if hosts.is_empty() {
         hosts = present().filter(|request| is_incumbent(request)).collect();
     }
     let is_admitted = |request: &&Request<'_>| {
-        hosts
-            .iter()
-            .any(|host| host.shares_with(request.namespace()) || !host.is_valid() && is_incumbent(request))
+        hosts.iter().any(|host| {
+            host.shares_with(request.namespace()) || !host.is_valid() && is_incumbent(request)
+        })
     };
     let (members, refused): (Vec<&Request<'_>>, Vec<&Request<'_>>) =
         candidates.iter().partition(|request| is_admitted(request));

@@ -47,18 +47,29 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     readiness::plan(planner, fleet, &mut requests);
 
     let ledger = &snapshot.ledger;
-    let in_use = !(requests.is_empty() && ledger.load_balancers.is_empty() && ledger.kept.is_empty());
-    let period = if in_use { snapshot.settings.drift_period.0 } else { IDLE_PERIOD };
+    let in_use =
+        !(requests.is_empty() && ledger.load_balancers.is_empty() && ledger.kept.is_empty());
+    let period = if in_use {
+        snapshot.settings.drift_period.0
+    } else {
+        IDLE_PERIOD
+    };
     let is_listed = planner.keep_fresh(Source::LoadBalancers, period);
     planner.keep_fresh(Source::Certificates, IDLE_PERIOD);
 
     let blocker = match &fleet.project {
         Project::Doubted => Some(project::doubt(snapshot)),
-        _ => [Source::Servers, Source::LoadBalancers].iter().find_map(|source| snapshot.read_failure(source)),
+        _ => [Source::Servers, Source::LoadBalancers]
+            .iter()
+            .find_map(|source| snapshot.read_failure(source)),
     };
     if let Some(blocker) = blocker {
-        let is_waiting = |request: &&Request<'_>| request.is_leaving() || request.service.ingress.is_empty();
-        requests.iter().filter(is_waiting).for_each(|request| request.warn(planner, SYNC_FAILED, &blocker));
+        let is_waiting =
+            |request: &&Request<'_>| request.is_leaving() || request.service.ingress.is_empty();
+        requests
+            .iter()
+            .filter(is_waiting)
+            .for_each(|request| request.warn(planner, SYNC_FAILED, &blocker));
     }
     if fleet.is_halted() || !is_listed {
         return;
@@ -66,7 +77,11 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
 
     let bindings = binding::bind(planner, &requests);
     let recovering = create::recover(planner);
-    for group in bindings.existing.into_iter().filter(|group| !recovering.contains(&group.balancer.id)) {
+    for group in bindings
+        .existing
+        .into_iter()
+        .filter(|group| !recovering.contains(&group.balancer.id))
+    {
         update::plan(planner, fleet, group);
     }
     for (name, requests) in bindings.new {

@@ -31,18 +31,33 @@ impl Mover<'_> {
     pub fn progress(self, planner: &mut Planner<'_>, group: &Group<'_>) -> Progress {
         let snapshot = planner.snapshot;
         let request = self.request;
-        let here = group.record.and_then(|record| record.members.get(request.uid()));
-        let there =
-            self.to.and_then(|id| snapshot.ledger.load_balancers.get(&id)?.members.get(request.uid()));
+        let here = group
+            .record
+            .and_then(|record| record.members.get(request.uid()));
+        let there = self.to.and_then(|id| {
+            snapshot
+                .ledger
+                .load_balancers
+                .get(&id)?
+                .members
+                .get(request.uid())
+        });
         let is_back = here.is_some_and(|member| member.came_from == self.to)
             && there.is_some_and(|member| member.came_from != Some(group.balancer.id));
-        let ended = if is_back { Progress::Reverted } else { Progress::Moved };
+        let ended = if is_back {
+            Progress::Reverted
+        } else {
+            Progress::Moved
+        };
         if request.is_leaving() || is_back && request.is_valid() {
             return ended;
         }
         let grace = snapshot.settings.move_grace;
         let is_exposed_here = request.wants_privacy() && group.balancer.public_enabled;
-        let until = if !request.is_valid() || there.is_none() || !self.has_arrived(snapshot, group.balancer) {
+        let until = if !request.is_valid()
+            || there.is_none()
+            || !self.has_arrived(snapshot, group.balancer)
+        {
             "until the Service is served there".to_owned()
         } else if is_exposed_here || planner.has_passed(request.service.changed + grace.0) {
             return ended;
@@ -50,7 +65,9 @@ impl Mover<'_> {
             format!("for {} more (load_balancers.move_grace)", grace.show())
         };
         if !is_back {
-            let old_name = here.and_then(|member| member.name.as_deref()).unwrap_or(&group.balancer.name);
+            let old_name = here
+                .and_then(|member| member.name.as_deref())
+                .unwrap_or(&group.balancer.name);
             let message = format!(
                 "The name annotation moves the Service from load balancer {old_name:?} to {:?}, which has other addresses. \
                  The old listeners serve on {until}. To undo the move, set the name back to {old_name:?}",
@@ -63,28 +80,44 @@ impl Mover<'_> {
 
     /// Whether every port that it is served on here, and still has, is served there.
     fn has_arrived(self, snapshot: &Snapshot, here: &LoadBalancer) -> bool {
-        let Some(there) = self.to.and_then(|id| snapshot.inventory.load_balancers.get(id)) else {
+        let Some(there) = self
+            .to
+            .and_then(|id| snapshot.inventory.load_balancers.get(id))
+        else {
             return false;
         };
         let node_ports = self.request.node_ports(snapshot);
         let serves = |balancer: &LoadBalancer, port: u16| {
-            let mut own =
-                balancer.listeners.values().filter(|one| node_ports.contains(&one.destination_port));
+            let mut own = balancer
+                .listeners
+                .values()
+                .filter(|one| node_ports.contains(&one.destination_port));
             own.any(|listener| listener.listen_port == port || listener.redirects() && port == 80)
         };
-        self.request.ports.keys().all(|&port| serves(there, port) || !serves(here, port))
+        self.request
+            .ports
+            .keys()
+            .all(|&port| serves(there, port) || !serves(here, port))
     }
 }
 
 /// The load balancer that a Service which is new on this one is leaving for it.
-pub fn origin_of(snapshot: &Snapshot, request: &Request<'_>, here: LoadBalancerId) -> Option<LoadBalancerId> {
+pub fn origin_of(
+    snapshot: &Snapshot,
+    request: &Request<'_>,
+    here: LoadBalancerId,
+) -> Option<LoadBalancerId> {
     let is_left = |id: LoadBalancerId, record: &Record| {
         let asked_before = record.members[request.uid()].name.as_deref();
         id != here
             && asked_before != request.asked_name()
             && snapshot.inventory.load_balancers.get(id).is_some()
     };
-    snapshot.ledger.records_of(request.uid()).find(|(id, record)| is_left(*id, record)).map(|(id, _)| id)
+    snapshot
+        .ledger
+        .records_of(request.uid())
+        .find(|(id, record)| is_left(*id, record))
+        .map(|(id, _)| id)
 }
 
 /// Gives a record to a load balancer whose move was undone while it was being made, so that it is not left behind.
@@ -109,5 +142,9 @@ pub fn record_undone(
         kept_for: None,
     };
     let steps = vec![Step::Record(Mark::LoadBalancer(made.id, Some(record)))];
-    planner.submit(Job::new(request.reference().to_string(), [Claim::LoadBalancer(made.id)], steps));
+    planner.submit(Job::new(
+        request.reference().to_string(),
+        [Claim::LoadBalancer(made.id)],
+        steps,
+    ));
 }

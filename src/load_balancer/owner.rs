@@ -25,7 +25,10 @@ impl<'a> OtherOwner<'a> {
         has_incumbent: bool,
     ) -> Option<Self> {
         let balancer = group.balancer;
-        let cluster = balancer.labels.get(labels::CLUSTER).or(group.record.map(|record| &record.cluster));
+        let cluster = balancer
+            .labels
+            .get(labels::CLUSTER)
+            .or(group.record.map(|record| &record.cluster));
         if let Some(other) = cluster.filter(|name| **name != planner.cluster) {
             return Some(Self::Cluster(other));
         }
@@ -34,10 +37,12 @@ impl<'a> OtherOwner<'a> {
         }
         let service = balancer.labels.get(labels::SERVICE_UID)?;
         let targets_a_node = || {
-            balancer
-                .targets
-                .iter()
-                .any(|&target| fleet.machines.iter().any(|machine| machine.is_behind(target)))
+            balancer.targets.iter().any(|&target| {
+                fleet
+                    .machines
+                    .iter()
+                    .any(|machine| machine.is_behind(target))
+            })
         };
         Some(if cluster.is_some() || targets_a_node() {
             Self::Predecessor(service)
@@ -49,7 +54,9 @@ impl<'a> OtherOwner<'a> {
     pub fn yields_to(&self, request: &Request<'_>, cluster: &str) -> bool {
         match *self {
             Self::Cluster(owner) | Self::Service(owner) => request.takes_over_from(owner),
-            Self::Predecessor(owner) => request.takes_over_from(owner) || request.takes_over_from(cluster),
+            Self::Predecessor(owner) => {
+                request.takes_over_from(owner) || request.takes_over_from(cluster)
+            }
         }
     }
 

@@ -43,10 +43,24 @@ pub fn next(
             .filter(|_| request.is_valid())
             .map(Into::into)
             .or_else(|| before?.name.clone());
-        let asks = |port: &u16| request.ports.get(port).and_then(|port| port.annotations.proxy_protocol);
-        let is_on =
-            |port: &u16| group.balancer.listeners.get(port).is_some_and(|listener| listener.proxyprotocol);
-        let still_on = before.into_iter().flat_map(|member| &member.proxied).copied().filter(is_on);
+        let asks = |port: &u16| {
+            request
+                .ports
+                .get(port)
+                .and_then(|port| port.annotations.proxy_protocol)
+        };
+        let is_on = |port: &u16| {
+            group
+                .balancer
+                .listeners
+                .get(port)
+                .is_some_and(|listener| listener.proxyprotocol)
+        };
+        let still_on = before
+            .into_iter()
+            .flat_map(|member| &member.proxied)
+            .copied()
+            .filter(is_on);
         let proxied = request
             .ports
             .keys()
@@ -60,10 +74,19 @@ pub fn next(
         };
         members.insert(
             request.uid().to_owned(),
-            Member { service: request.reference().key(), name, ports: BTreeSet::new(), proxied, came_from },
+            Member {
+                service: request.reference().key(),
+                name,
+                ports: BTreeSet::new(),
+                proxied,
+                came_from,
+            },
         );
     }
-    let departed = |uid: &str| Member { ports: BTreeSet::new(), ..earlier(uid).cloned().unwrap_or_default() };
+    let departed = |uid: &str| Member {
+        ports: BTreeSet::new(),
+        ..earlier(uid).cloned().unwrap_or_default()
+    };
     let is_left_empty = membership.members.is_empty()
         && membership.leavers.is_empty()
         && membership.movers_at(Progress::Lingers).is_empty();
@@ -73,23 +96,34 @@ pub fn next(
             members.insert(mover.uid().to_owned(), departed(mover.uid()));
         }
     }
-    let held = ports.holders.iter().filter_map(|(&port, holder)| match holder {
-        Holder::Service(uid) => Some((port, *uid)),
-        _ => None,
-    });
+    let held = ports
+        .holders
+        .iter()
+        .filter_map(|(&port, holder)| match holder {
+            Holder::Service(uid) => Some((port, *uid)),
+            _ => None,
+        });
     let coming = ports
         .wanted
         .iter()
         .filter(|(port, wanted)| wanted.listener.is_some() && !ports.holders.contains_key(port));
     for (port, uid) in held.chain(coming.map(|(&port, wanted)| (port, wanted.owner.uid()))) {
-        members.entry(uid.to_owned()).or_insert_with(|| departed(uid)).ports.insert(port);
+        members
+            .entry(uid.to_owned())
+            .or_insert_with(|| departed(uid))
+            .ports
+            .insert(port);
     }
     Record {
         cluster: planner.cluster.clone(),
         origin: membership.origin,
         namespace: membership.namespace.clone(),
         members,
-        targets: if membership.origin == Origin::Created { BTreeSet::new() } else { targets },
+        targets: if membership.origin == Origin::Created {
+            BTreeSet::new()
+        } else {
+            targets
+        },
         kept_for: kept_for(group, membership),
     }
 }
@@ -99,26 +133,34 @@ pub fn next(
 pub fn keep_outstanding(planner: &mut Planner<'_>, group: &Group<'_>, next: &mut Record) -> bool {
     let snapshot = planner.snapshot;
     let balancer = group.balancer;
-    let Some(earlier) = group.record else { return false };
+    let Some(earlier) = group.record else {
+        return false;
+    };
     let has_just_made = |change: Change| {
-        let last = snapshot.writes.last(&Write::ChangeLoadBalancer(balancer.id, change));
+        let last = snapshot
+            .writes
+            .last(&Write::ChangeLoadBalancer(balancer.id, change));
         last.is_some_and(|history| history.outcome == Outcome::Done)
     };
 
     let mut ports = Vec::new();
     for (uid, member) in &earlier.members {
         for &port in &member.ports {
-            let is_claimed = next.members.values().any(|member| member.ports.contains(&port));
-            let is_seen =
-                balancer.listeners.contains_key(&port) || has_just_made(Change::RemoveListener(port));
+            let is_claimed = next
+                .members
+                .values()
+                .any(|member| member.ports.contains(&port));
+            let is_seen = balancer.listeners.contains_key(&port)
+                || has_just_made(Change::RemoveListener(port));
             if !is_claimed && !is_seen {
                 ports.push((uid, member, port));
             }
         }
     }
     let is_seen = |key: TargetKey| {
-        key.ways()
-            .any(|target| balancer.targets.contains(&target) || has_just_made(Change::RemoveTarget(target)))
+        key.ways().any(|target| {
+            balancer.targets.contains(&target) || has_just_made(Change::RemoveTarget(target))
+        })
     };
     let targets = earlier.targets.difference(&next.targets).copied();
     let targets: Vec<TargetKey> = targets.filter(|&key| !is_seen(key)).collect();
@@ -128,12 +170,23 @@ pub fn keep_outstanding(planner: &mut Planner<'_>, group: &Group<'_>, next: &mut
 
     let period = ACTIONS_PERIOD.min(snapshot.settings.drift_period.0);
     planner.keep_fresh(Source::LoadBalancerActions(balancer.id), period);
-    if snapshot.inventory.idle_load_balancers.contains(&balancer.id) {
+    if snapshot
+        .inventory
+        .idle_load_balancers
+        .contains(&balancer.id)
+    {
         return false;
     }
     for (uid, member, port) in ports {
-        let departed = Member { ports: BTreeSet::new(), ..member.clone() };
-        next.members.entry(uid.clone()).or_insert(departed).ports.insert(port);
+        let departed = Member {
+            ports: BTreeSet::new(),
+            ..member.clone()
+        };
+        next.members
+            .entry(uid.clone())
+            .or_insert(departed)
+            .ports
+            .insert(port);
     }
     next.targets.extend(targets);
     true
@@ -143,18 +196,44 @@ pub fn keep_outstanding(planner: &mut Planner<'_>, group: &Group<'_>, next: &mut
 pub fn kept_for(group: &Group<'_>, membership: &Membership<'_>) -> Option<String> {
     let key = |request: &&Request<'_>| request.reference().key();
     let labels = &group.balancer.labels;
-    let is_back = |service: &String| membership.members.iter().map(key).any(|member| member == *service);
-    let is_present = |service: &String| membership.users().iter().map(key).any(|user| user == *service);
+    let is_back = |service: &String| {
+        membership
+            .members
+            .iter()
+            .map(key)
+            .any(|member| member == *service)
+    };
+    let is_present = |service: &String| {
+        membership
+            .users()
+            .iter()
+            .map(key)
+            .any(|user| user == *service)
+    };
 
-    let recorded =
-        group.record.and_then(|record| record.kept_for.clone()).filter(|service| !is_back(service));
+    let recorded = group
+        .record
+        .and_then(|record| record.kept_for.clone())
+        .filter(|service| !is_back(service));
     let labelled = labels::retained_by(labels).filter(|service| !is_present(service));
     // A Service that moves in may have mistyped its way here, and must not take it along when it leaves.
-    let is_entered_by_move =
-        group.record.is_none() && membership.members.iter().any(|one| !one.service.ingress.is_empty());
-    let earlier_wish = labels::kept_for(labels).filter(|service| is_entered_by_move && !is_back(service));
-    let standing = if membership.is_handed_over { None } else { recorded.or(labelled).or(earlier_wish) };
-    let asks_now = membership.leavers.iter().find(|leaver| leaver.retains()).map(key);
+    let is_entered_by_move = group.record.is_none()
+        && membership
+            .members
+            .iter()
+            .any(|one| !one.service.ingress.is_empty());
+    let earlier_wish =
+        labels::kept_for(labels).filter(|service| is_entered_by_move && !is_back(service));
+    let standing = if membership.is_handed_over {
+        None
+    } else {
+        recorded.or(labelled).or(earlier_wish)
+    };
+    let asks_now = membership
+        .leavers
+        .iter()
+        .find(|leaver| leaver.retains())
+        .map(key);
     if !membership.members.is_empty() {
         return standing.or(asks_now);
     }
@@ -164,15 +243,31 @@ pub fn kept_for(group: &Group<'_>, membership: &Membership<'_>) -> Option<String
     // A Service whose finalizer was removed by force never said what it wanted.
     let is_abandoned = membership.leavers.is_empty() && membership.movers.is_empty();
     let last = || {
-        let recorded = || group.record?.members.values().next().map(|member| member.service.clone());
+        let recorded = || {
+            group
+                .record?
+                .members
+                .values()
+                .next()
+                .map(|member| member.service.clone())
+        };
         membership.leavers.first().map(key).or_else(recorded)
     };
-    let unasked = if is_abandoned || membership.is_awaited { last() } else { None };
+    let unasked = if is_abandoned || membership.is_awaited {
+        last()
+    } else {
+        None
+    };
     standing.or(asks_now).or(asked_and_moved).or(unasked)
 }
 
 /// Whether a target on the load balancer is ours to change.
-pub fn owns(group: &Group<'_>, origin: Origin, is_node: impl FnOnce() -> bool, target: Target) -> bool {
+pub fn owns(
+    group: &Group<'_>,
+    origin: Origin,
+    is_node: impl FnOnce() -> bool,
+    target: Target,
+) -> bool {
     // A record of another origin is from before HCCM last ran the load balancer.
     let record = group.record.filter(|record| record.origin == origin);
     let is_recorded = record.is_some_and(|record| record.targets.contains(&target.into()));

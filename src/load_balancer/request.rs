@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::annotations::{Annotation, Annotations, CertificateType, HCCM_PREFIX, OWN_PREFIX, Scope};
+use super::annotations::{
+    Annotation, Annotations, CertificateType, HCCM_PREFIX, OWN_PREFIX, Scope,
+};
 use crate::{
     cluster::{
         ObjectRef,
@@ -57,7 +59,9 @@ impl<'a> Request<'a> {
             .services
             .iter()
             .filter(|service| service.wants_load_balancer || service.has_finalizer());
-        let mut requests: Vec<Self> = services.map(|service| Self::read(planner, service)).collect();
+        let mut requests: Vec<Self> = services
+            .map(|service| Self::read(planner, service))
+            .collect();
         requests.sort_by_key(|request| request.service.created);
         requests
     }
@@ -77,18 +81,28 @@ impl<'a> Request<'a> {
         for (key, text) in &service.annotations {
             if let Some((port, row)) = port_setting(key) {
                 overrides.push((port, row, key, text));
-            } else if let Some(row) = Annotations::TABLE.iter().find(|row| is_key_of(&row.about, key)) {
+            } else if let Some(row) = Annotations::TABLE
+                .iter()
+                .find(|row| is_key_of(&row.about, key))
+            {
                 request.given.insert(row.about.name);
-                request.problems.extend(apply(row, &mut request.annotations, key, text));
-            } else if !key.strip_prefix(HCCM_PREFIX).is_some_and(|name| UNUSED.contains(&name)) {
+                request
+                    .problems
+                    .extend(apply(row, &mut request.annotations, key, text));
+            } else if !key
+                .strip_prefix(HCCM_PREFIX)
+                .is_some_and(|name| UNUSED.contains(&name))
+            {
                 request.warn_unless_leaving(planner, "UnknownAnnotation", unknown(key));
             }
         }
         // A port's number beats its name.
         overrides.sort_by_key(|(port, ..)| port.parse::<u16>().is_ok());
-        let names = |port: &ServicePort, name: &str| port.name == name || name.parse() == Ok(port.port);
-        for (name, _, key, _) in
-            overrides.iter().filter(|(name, ..)| !service.ports.iter().any(|port| names(port, name)))
+        let names =
+            |port: &ServicePort, name: &str| port.name == name || name.parse() == Ok(port.port);
+        for (name, _, key, _) in overrides
+            .iter()
+            .filter(|(name, ..)| !service.ports.iter().any(|port| names(port, name)))
         {
             request.warn_unless_leaving(
                 planner,
@@ -106,16 +120,19 @@ impl<'a> Request<'a> {
                 has_own_certificates: false,
             };
             for (_, row, key, text) in overrides.iter().filter(|(name, ..)| names(port, name)) {
-                request.problems.extend(apply(row, &mut own.annotations, key, text));
+                request
+                    .problems
+                    .extend(apply(row, &mut own.annotations, key, text));
                 own.has_own_certificates |= row.about.name == "http-certificates";
             }
             request.ports.insert(port.port, own);
         }
         if request.wants_managed_certificate() && request.annotations.managed_domains.is_empty() {
             let name = "http-managed-certificate-domains";
-            request
-                .problems
-                .push((name, format!("{HCCM_PREFIX}{name} must list the managed certificate's domains")));
+            request.problems.push((
+                name,
+                format!("{HCCM_PREFIX}{name} must list the managed certificate's domains"),
+            ));
         }
         if !request.is_valid() {
             let problems = request
@@ -135,9 +152,15 @@ impl<'a> Request<'a> {
 
     fn can_serve(&self, planner: &mut Planner<'_>, port: &ServicePort) -> bool {
         let (reason, cause) = if port.protocol != "TCP" {
-            ("UnsupportedProtocolConfigured", "Hetzner's load balancers carry only TCP")
+            (
+                "UnsupportedProtocolConfigured",
+                "Hetzner's load balancers carry only TCP",
+            )
         } else if port.node_port == 0 {
-            ("NodePortMissing", "it has no NodePort; set allocateLoadBalancerNodePorts to true")
+            (
+                "NodePortMissing",
+                "it has no NodePort; set allocateLoadBalancerNodePorts to true",
+            )
         } else {
             return true;
         };
@@ -183,7 +206,10 @@ impl<'a> Request<'a> {
     }
 
     pub fn default_name(&self) -> String {
-        format!("a{}", self.uid().replace('-', "")).chars().take(32).collect()
+        format!("a{}", self.uid().replace('-', ""))
+            .chars()
+            .take(32)
+            .collect()
     }
 
     /// A mistyped wish to keep an address must not cost the address.
@@ -193,16 +219,26 @@ impl<'a> Request<'a> {
 
     pub fn shares_with(&self, namespace: &str) -> bool {
         self.namespace() == namespace
-            || self.annotations.share_with.iter().any(|name| name.0 == "*" || name.0 == namespace)
+            || self
+                .annotations
+                .share_with
+                .iter()
+                .any(|name| name.0 == "*" || name.0 == namespace)
     }
 
     pub fn takes_over_from(&self, owner: &str) -> bool {
-        !self.is_leaving() && self.annotations.take_over_from.iter().any(|name| name.0 == owner)
+        !self.is_leaving()
+            && self
+                .annotations
+                .take_over_from
+                .iter()
+                .any(|name| name.0 == owner)
     }
 
     /// A mistyped wish for privacy must not open anything.
     pub fn wants_privacy(&self) -> bool {
-        self.annotations.disable_public_network == Some(true) || self.is_invalid_in("disable-public-network")
+        self.annotations.disable_public_network == Some(true)
+            || self.is_invalid_in("disable-public-network")
     }
 
     /// Whether it asks for a filter by source, which Hetzner does not have.
@@ -225,12 +261,18 @@ impl<'a> Request<'a> {
     /// Whether the load balancer plainly works for this Service already, whatever its labels say.
     pub fn is_served_by(&self, balancer: &LoadBalancer) -> bool {
         let forwards = |port: &ServicePort| {
-            balancer.listeners.get(&port.port).is_some_and(|one| one.destination_port == port.node_port)
+            balancer
+                .listeners
+                .get(&port.port)
+                .is_some_and(|one| one.destination_port == port.node_port)
         };
         // NodePorts repeat across clusters, so any other address in the status outweighs them.
-        let shows_private =
-            balancer.attachment.as_ref().is_some_and(|own| self.service.published(own.ip.into()).is_some());
-        let shows_another = !shows_private && self.service.ingress.iter().any(|entry| entry.ip.is_some());
+        let shows_private = balancer
+            .attachment
+            .as_ref()
+            .is_some_and(|own| self.service.published(own.ip.into()).is_some());
+        let shows_another =
+            !shows_private && self.service.ingress.iter().any(|entry| entry.ip.is_some());
         let is_forwarded_to = !shows_another && self.service.ports.iter().any(forwards);
         self.service.has_finalizer() && (self.shows(balancer) || is_forwarded_to)
     }
@@ -238,16 +280,25 @@ impl<'a> Request<'a> {
     /// Every NodePort that leads to its pods, those of its helpers included.
     pub fn node_ports(&self, snapshot: &Snapshot) -> BTreeSet<u16> {
         let helper = |role| helper::find(&snapshot.services, self.reference(), role);
-        let services = Role::BOTH.into_iter().filter_map(helper).chain([self.service]);
-        services.flat_map(|service| &service.ports).map(|port| port.node_port).collect()
+        let services = Role::BOTH
+            .into_iter()
+            .filter_map(helper)
+            .chain([self.service]);
+        services
+            .flat_map(|service| &service.ports)
+            .map(|port| port.node_port)
+            .collect()
     }
 
     /// The load balancer that serves it now.
     pub fn balancer<'s>(&self, snapshot: &'s Snapshot) -> Option<&'s LoadBalancer> {
         let all = &snapshot.inventory.load_balancers;
         let ledger = &snapshot.ledger;
-        let is_asked = |record: &Record| record.members[self.uid()].name.as_deref() == self.asked_name();
-        let asked = ledger.records_of(self.uid()).find(|(_, record)| is_asked(record));
+        let is_asked =
+            |record: &Record| record.members[self.uid()].name.as_deref() == self.asked_name();
+        let asked = ledger
+            .records_of(self.uid())
+            .find(|(_, record)| is_asked(record));
         match asked.or_else(|| ledger.record_of(self.uid())) {
             Some((id, _)) => all.get(id),
             None => all.iter().find(|balancer| self.is_served_by(balancer)),
@@ -257,10 +308,14 @@ impl<'a> Request<'a> {
 
     /// The Service whose annotation of this name counts for the load balancer that this one uses.
     pub fn decider<'r>(&'r self, snapshot: &Snapshot, all: &'r [Self], name: &str) -> &'r Self {
-        let members = snapshot.ledger.record_of(self.uid()).map(|(_, record)| &record.members);
+        let members = snapshot
+            .ledger
+            .record_of(self.uid())
+            .map(|(_, record)| &record.members);
         all.iter()
             .find(|other| {
-                other.gives(name) && members.is_some_and(|members| members.contains_key(other.uid()))
+                other.gives(name)
+                    && members.is_some_and(|members| members.contains_key(other.uid()))
             })
             .unwrap_or(self)
     }
@@ -285,15 +340,29 @@ impl<'a> Request<'a> {
             self.warn(planner, "SourceRangesNotEnforced", message);
         }
         if self.ports.is_empty() {
-            self.warn(planner, "NoTCPPorts", "The Service has no port that a load balancer can serve");
+            self.warn(
+                planner,
+                "NoTCPPorts",
+                "The Service has no port that a load balancer can serve",
+            );
         }
     }
 
-    pub fn warn(&self, planner: &mut Planner<'_>, reason: &'static str, message: impl Into<String>) {
+    pub fn warn(
+        &self,
+        planner: &mut Planner<'_>,
+        reason: &'static str,
+        message: impl Into<String>,
+    ) {
         planner.warn(self.reference(), reason, message);
     }
 
-    fn warn_unless_leaving(&self, planner: &mut Planner<'_>, reason: &'static str, message: String) {
+    fn warn_unless_leaving(
+        &self,
+        planner: &mut Planner<'_>,
+        reason: &'static str,
+        message: String,
+    ) {
         if !self.is_leaving() {
             self.warn(planner, reason, message);
         }
@@ -309,7 +378,9 @@ fn is_key_of(annotation: &Annotation, key: &str) -> bool {
 }
 
 fn port_rows() -> impl Iterator<Item = Row> {
-    Annotations::TABLE.iter().filter(|row| row.about.scope == Scope::Port)
+    Annotations::TABLE
+        .iter()
+        .filter(|row| row.about.scope == Scope::Port)
 }
 
 fn port_setting(key: &str) -> Option<(&str, Row)> {
@@ -317,21 +388,38 @@ fn port_setting(key: &str) -> Option<(&str, Row)> {
     Some((port, port_rows().find(|row| row.about.name == name)?))
 }
 
-fn apply(row: Row, annotations: &mut Annotations, key: &str, text: &str) -> Option<(&'static str, String)> {
+fn apply(
+    row: Row,
+    annotations: &mut Annotations,
+    key: &str,
+    text: &str,
+) -> Option<(&'static str, String)> {
     let result = if text.len() > MAX_VALUE_BYTES {
         Err("the limit is 32 KiB".into())
     } else {
         (row.set)(annotations, text)
     };
-    result.err().map(|expected| (row.about.name, format!("{key} is {}, {expected}", quoted(clean(text)))))
+    result.err().map(|expected| {
+        (
+            row.about.name,
+            format!("{key} is {}, {expected}", quoted(clean(text))),
+        )
+    })
 }
 
 fn unknown(key: &str) -> String {
-    let best = match key.strip_prefix(PORT_PREFIX).and_then(|rest| rest.split_once('.')) {
-        Some((port, _)) => {
-            nearest(key, port_rows().map(|row| format!("{PORT_PREFIX}{port}.{}", row.about.name)))
-        }
+    let best = match key
+        .strip_prefix(PORT_PREFIX)
+        .and_then(|rest| rest.split_once('.'))
+    {
+        Some((port, _)) => nearest(
+            key,
+            port_rows().map(|row| format!("{PORT_PREFIX}{port}.{}", row.about.name)),
+        ),
         None => nearest(key, Annotations::TABLE.iter().map(|row| row.about.key())),
     };
-    format!("{key} is not a known annotation and has no effect. Did you mean {}?", join(best))
+    format!(
+        "{key} is not a known annotation and has no effect. Did you mean {}?",
+        join(best)
+    )
 }

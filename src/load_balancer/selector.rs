@@ -61,7 +61,9 @@ impl Value for Selector {
     }
     fn parse(text: &str) -> Result<Self, String> {
         let mut parser = Parser(tokens(text).into_iter().peekable());
-        parser.selector().map_err(|cause| format!("{cause}; expected {}", Self::kind()))
+        parser
+            .selector()
+            .map_err(|cause| format!("{cause}; expected {}", Self::kind()))
     }
 }
 
@@ -108,11 +110,20 @@ impl<'a> Parser<'a> {
     fn requirement(&mut self) -> Result<(String, Test), String> {
         let negated = self.0.next_if_eq(&"!").is_some();
         let key = self.word();
-        let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
-        if name.is_empty() || !is_label_value(name) || prefix.is_some_and(|prefix| !is_dns_name(prefix)) {
+        let (prefix, name) = key
+            .split_once('/')
+            .map_or((None, key), |(prefix, name)| (Some(prefix), name));
+        if name.is_empty()
+            || !is_label_value(name)
+            || prefix.is_some_and(|prefix| !is_dns_name(prefix))
+        {
             return Err(format!("{} is not a label key", quoted(key)));
         }
-        let operator = if negated { None } else { self.0.next_if(|token| *token != ",") };
+        let operator = if negated {
+            None
+        } else {
+            self.0.next_if(|token| *token != ",")
+        };
         let test = match operator.map(str::to_lowercase).as_deref() {
             None if negated => Test::Absent,
             None => Test::Exists,
@@ -128,7 +139,9 @@ impl<'a> Parser<'a> {
     }
 
     fn word(&mut self) -> &'a str {
-        self.0.next_if(|token| !token.starts_with(SYMBOLS)).unwrap_or_default()
+        self.0
+            .next_if(|token| !token.starts_with(SYMBOLS))
+            .unwrap_or_default()
     }
 
     fn value(&mut self) -> Result<String, String> {
@@ -139,11 +152,15 @@ impl<'a> Parser<'a> {
     }
 
     fn number(&mut self) -> Result<i64, String> {
-        self.value()?.parse().map_err(|_| "`<` and `>` need a whole number".into())
+        self.value()?
+            .parse()
+            .map_err(|_| "`<` and `>` need a whole number".into())
     }
 
     fn set(&mut self) -> Result<BTreeSet<String>, String> {
-        self.0.next_if_eq(&"(").ok_or("`in` and `notin` need a list in parentheses")?;
+        self.0
+            .next_if_eq(&"(")
+            .ok_or("`in` and `notin` need a list in parentheses")?;
         let mut values = BTreeSet::new();
         loop {
             values.insert(self.value()?);
@@ -166,8 +183,13 @@ mod tests {
 
     #[test]
     fn follows_kubernetes_grammar() {
-        let node =
-            labels([("role", "edge"), ("example.com/cores", "8"), ("empty", ""), ("in", "notin")]).into();
+        let node = labels([
+            ("role", "edge"),
+            ("example.com/cores", "8"),
+            ("empty", ""),
+            ("in", "notin"),
+        ])
+        .into();
         for text in [
             "role",
             "role=edge",
@@ -183,9 +205,15 @@ mod tests {
         ] {
             assert!(Selector::parse(text).unwrap().matches(&node), "{text}");
         }
-        for text in
-            ["!role", "role=Edge", "role!=edge", "spot=", "spot in ()", "role>1", "example.com/cores>8"]
-        {
+        for text in [
+            "!role",
+            "role=Edge",
+            "role!=edge",
+            "spot=",
+            "spot in ()",
+            "role>1",
+            "example.com/cores>8",
+        ] {
             assert!(!Selector::parse(text).unwrap().matches(&node), "{text}");
         }
     }
@@ -221,9 +249,17 @@ mod tests {
     fn length_and_depth_are_limited() {
         let of_length = |count| Selector::parse(&"a=b,".repeat(count));
         assert_eq!(of_length(100).map(|selector| selector.0.len()), Ok(100));
-        assert!(of_length(101).unwrap_err().starts_with("the limit is 100 requirements"));
+        assert!(
+            of_length(101)
+                .unwrap_err()
+                .starts_with("the limit is 100 requirements")
+        );
         let deep = format!("a in {}b{}", "(".repeat(100_000), ")".repeat(100_000));
-        assert!(Selector::parse(&deep).unwrap_err().starts_with("lists do not nest"));
+        assert!(
+            Selector::parse(&deep)
+                .unwrap_err()
+                .starts_with("lists do not nest")
+        );
     }
 
     fn selectors() -> impl Strategy<Value = Selector> {

@@ -30,7 +30,13 @@ pub struct Serving<'s> {
 impl Serving<'_> {
     /// Returns the targets that are wanted.
     pub fn members(&self, editor: &mut Editor<'_, '_>) -> Vec<TargetKey> {
-        let Self { fleet, group, membership, ports, .. } = *self;
+        let Self {
+            fleet,
+            group,
+            membership,
+            ports,
+            ..
+        } = *self;
         let balancer = editor.balancer;
         let members = membership.members.as_slice();
         let mut wanted = settings::merge(editor.planner, members);
@@ -41,7 +47,11 @@ impl Serving<'_> {
         }
         let interface = Interface::decide(balancer, &wanted, ports, members, &membership.users());
         let public = balancer.public_enabled && interface != Interface::TurnsOff;
-        let reach = Reach { wanted: &wanted, public, network: balancer.network() };
+        let reach = Reach {
+            wanted: &wanted,
+            public,
+            network: balancer.network(),
+        };
 
         settings::describe(editor, group, membership);
         // Until its label says that it is ours, its last owner may go on using it.
@@ -58,9 +68,17 @@ impl Serving<'_> {
         }
         let mut targets = self.choose_targets(editor, &reach, members, is_held);
         if !is_held {
-            let need =
-                Need { listeners: ports.count(), targets: targets.wanted.len() + self.other_targets() };
-            settings::edit(editor, &wanted, membership.origin, need, interface == Interface::TurnsOn);
+            let need = Need {
+                listeners: ports.count(),
+                targets: targets.wanted.len() + self.other_targets(),
+            };
+            settings::edit(
+                editor,
+                &wanted,
+                membership.origin,
+                need,
+                interface == Interface::TurnsOn,
+            );
         }
         // The limits below depend on those changes, so the next plan goes on from here.
         if !editor.changes.is_empty() {
@@ -79,7 +97,11 @@ impl Serving<'_> {
         let balancer = editor.balancer;
         let mut wanted = settings::merge(editor.planner, movers);
         keep_the_way_in(&mut wanted, balancer);
-        let reach = Reach { wanted: &wanted, public: balancer.public_enabled, network: balancer.network() };
+        let reach = Reach {
+            wanted: &wanted,
+            public: balancer.public_enabled,
+            network: balancer.network(),
+        };
         let mut targets = self.choose_targets(editor, &reach, movers, true);
         self.edit_listeners_and_targets(editor, &mut targets, movers);
         targets.wanted.into_keys().map(Into::into).collect()
@@ -103,7 +125,12 @@ impl Serving<'_> {
 
     fn other_targets(&self) -> usize {
         let balancer = self.group.balancer;
-        balancer.other_targets + balancer.targets.iter().filter(|&&target| !(self.is_ours)(target)).count()
+        balancer.other_targets
+            + balancer
+                .targets
+                .iter()
+                .filter(|&&target| !(self.is_ours)(target))
+                .count()
     }
 
     fn edit_listeners_and_targets(
@@ -113,7 +140,10 @@ impl Serving<'_> {
         users: &[&Request<'_>],
     ) {
         let balancer = editor.balancer;
-        let room = balancer.kind.max_targets.saturating_sub(self.other_targets());
+        let room = balancer
+            .kind
+            .max_targets
+            .saturating_sub(self.other_targets());
         targets.limit(editor.planner, room, balancer, users);
         self.ports.edit(editor);
         targets.edit(editor, self.is_ours, users);

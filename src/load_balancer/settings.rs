@@ -21,11 +21,16 @@ use crate::{
 /// Each setting comes from the oldest Service that gives it. The others are told.
 pub fn merge(planner: &mut Planner<'_>, members: &[&Request<'_>]) -> Annotations {
     let mut merged = planner.snapshot.settings.service_defaults.clone();
-    for row in Annotations::TABLE.iter().filter(|row| row.about.scope == Scope::LoadBalancer) {
+    for row in Annotations::TABLE
+        .iter()
+        .filter(|row| row.about.scope == Scope::LoadBalancer)
+    {
         let mut givers = members
             .iter()
             .filter(|member| member.gives(row.about.name) && !member.is_invalid_in(row.about.name));
-        let Some(winner) = givers.next() else { continue };
+        let Some(winner) = givers.next() else {
+            continue;
+        };
         (row.copy)(&mut merged, &winner.annotations);
         for loser in givers.filter(|other| (row.show)(&other.annotations) != (row.show)(&merged)) {
             let (key, value) = (row.about.key(), (row.show)(&merged));
@@ -46,14 +51,18 @@ pub fn describe(editor: &mut Editor<'_, '_>, group: &Group<'_>, membership: &Mem
         .members
         .iter()
         .find(|member| labels::has(&balancer.labels, labels::SERVICE_UID, member.uid()));
-    let Some(lead) = holder.or(membership.members.first()).filter(|_| membership.origin != Origin::Adopted)
+    let Some(lead) = holder
+        .or(membership.members.first())
+        .filter(|_| membership.origin != Origin::Adopted)
     else {
         return;
     };
 
     let mut wanted = balancer.labels.clone();
     let has_left = |uid: &String| {
-        group.record.is_some_and(|record| record.members.contains_key(uid))
+        group
+            .record
+            .is_some_and(|record| record.members.contains_key(uid))
             || membership.leavers.iter().any(|one| one.uid() == uid)
     };
     let is_orphaned = holder.is_none()
@@ -71,7 +80,10 @@ pub fn describe(editor: &mut Editor<'_, '_>, group: &Group<'_>, membership: &Mem
         let is_rewritten = wanted != balancer.labels;
         mark_retained(&mut wanted, &cluster, group, membership, is_rewritten);
     }
-    let mut name = lead.asked_name().filter(|_| lead.is_valid()).unwrap_or(&balancer.name);
+    let mut name = lead
+        .asked_name()
+        .filter(|_| lead.is_valid())
+        .unwrap_or(&balancer.name);
     if editor
         .planner
         .snapshot
@@ -89,7 +101,10 @@ pub fn describe(editor: &mut Editor<'_, '_>, group: &Group<'_>, membership: &Mem
         name = &balancer.name;
     }
     if name != balancer.name || wanted != balancer.labels {
-        editor.change(Change::Describe { name: name.into(), labels: wanted });
+        editor.change(Change::Describe {
+            name: name.into(),
+            labels: wanted,
+        });
     }
 }
 
@@ -105,8 +120,12 @@ fn mark_retained(
     let current = labels::retained_by(labels);
     let retainers = membership.members.iter().filter(|member| member.retains());
     let retainers: Vec<String> = retainers.map(|member| member.reference().key()).collect();
-    let still_retains = current.clone().filter(|service| retainers.contains(service));
-    let wanted = record::kept_for(group, membership).or(still_retains).or(retainers.into_iter().next());
+    let still_retains = current
+        .clone()
+        .filter(|service| retainers.contains(service));
+    let wanted = record::kept_for(group, membership)
+        .or(still_retains)
+        .or(retainers.into_iter().next());
 
     let has_changed =
         |user: &&Request<'_>| user.is_leaving() || user.service.changed > user.service.first_seen;
@@ -127,7 +146,10 @@ pub fn edit(
 ) {
     let balancer = editor.balancer;
     let mut changes = Vec::new();
-    for (address, name) in [(&balancer.ipv4, &wanted.ipv4_rdns), (&balancer.ipv6, &wanted.ipv6_rdns)] {
+    for (address, name) in [
+        (&balancer.ipv4, &wanted.ipv4_rdns),
+        (&balancer.ipv6, &wanted.ipv6_rdns),
+    ] {
         let is_set = |name: &str| {
             address
                 .dns_ptr
@@ -163,13 +185,18 @@ pub fn edit(
         if !changes.is_empty() {
             editor.warn(
                 "SettingNotApplied",
-                format!("The load balancer is adopted, so it is up to its owner to {}", join(changes)),
+                format!(
+                    "The load balancer is adopted, so it is up to its owner to {}",
+                    join(changes)
+                ),
             );
         }
         return;
     }
-    changes
-        .extend(sizing::change(editor.planner, &balancer.kind, wanted.kind.as_ref(), need).map(Change::Type));
+    changes.extend(
+        sizing::change(editor.planner, &balancer.kind, wanted.kind.as_ref(), need)
+            .map(Change::Type),
+    );
     for change in changes {
         editor.change(change);
     }
@@ -184,9 +211,9 @@ pub fn remark(editor: &mut Editor<'_, '_>, wanted: &Annotations, members: &[&Req
         (Some(location), _) => {
             Some(location).filter(|name| is_given("location") && name.0 != balancer.location.name)
         }
-        (None, zone) => {
-            zone.as_ref().filter(|name| is_given("network-zone") && name.0 != balancer.location.network_zone)
-        }
+        (None, zone) => zone
+            .as_ref()
+            .filter(|name| is_given("network-zone") && name.0 != balancer.location.network_zone),
     };
     if let Some(place) = elsewhere {
         let message = format!(
@@ -196,10 +223,16 @@ pub fn remark(editor: &mut Editor<'_, '_>, wanted: &Annotations, members: &[&Req
         editor.warn("LocationNotChanged", message);
     }
     if let Some(deprecation) = &balancer.kind.deprecation {
-        let end = deprecation.unavailable_after.as_deref().unwrap_or("a date to be announced");
+        let end = deprecation
+            .unavailable_after
+            .as_deref()
+            .unwrap_or("a date to be announced");
         editor.warn(
             "LoadBalancerTypeDeprecated",
-            format!("Hetzner retires type {} after {end}. Set another type", balancer.kind.name),
+            format!(
+                "Hetzner retires type {} after {end}. Set another type",
+                balancer.kind.name
+            ),
         );
     }
 }

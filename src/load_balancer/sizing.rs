@@ -27,16 +27,29 @@ fn is_called(kind: &LoadBalancerType, name: &str) -> bool {
 }
 
 /// The type for a new load balancer, or `None` while the list of types is awaited.
-pub fn for_new(planner: &mut Planner<'_>, asked: Option<&Keyword>, need: Need) -> Option<LoadBalancerType> {
+pub fn for_new(
+    planner: &mut Planner<'_>,
+    asked: Option<&Keyword>,
+    need: Need,
+) -> Option<LoadBalancerType> {
     // Every type holds at least what the smallest does, so the usual case needs no request.
     let name = asked.map_or("lb11", |name| &name.0).to_owned();
-    let assumed = LoadBalancerType { name, max_services: 5, max_targets: 25, ..LoadBalancerType::default() };
+    let assumed = LoadBalancerType {
+        name,
+        max_services: 5,
+        max_targets: 25,
+        ..LoadBalancerType::default()
+    };
     if need.fits(&assumed) {
         return Some(assumed);
     }
     planner.keep_fresh(Source::LoadBalancerTypes, TYPES_PERIOD);
     let snapshot = planner.snapshot;
-    let floor = snapshot.inventory.load_balancer_types.iter().find(|kind| is_called(kind, &assumed.name));
+    let floor = snapshot
+        .inventory
+        .load_balancer_types
+        .iter()
+        .find(|kind| is_called(kind, &assumed.name));
     snapshot
         .was_tried(&Source::LoadBalancerTypes)
         .then(|| floor.map_or(assumed, |floor| raised(planner, floor, need).clone()))
@@ -50,16 +63,32 @@ pub fn change(
     need: Need,
 ) -> Option<String> {
     let snapshot = planner.snapshot;
-    let other = asked.map(|name| name.0.clone()).filter(|name| !is_called(current, name));
-    let Some(ceiling) = &snapshot.settings.max_type else { return other };
-    if other.is_none() && need.fits(current) || !planner.keep_fresh(Source::LoadBalancerTypes, TYPES_PERIOD) {
+    let other = asked
+        .map(|name| name.0.clone())
+        .filter(|name| !is_called(current, name));
+    let Some(ceiling) = &snapshot.settings.max_type else {
+        return other;
+    };
+    if other.is_none() && need.fits(current)
+        || !planner.keep_fresh(Source::LoadBalancerTypes, TYPES_PERIOD)
+    {
         return None;
     }
-    let find = |name: &str| snapshot.inventory.load_balancer_types.iter().find(|kind| is_called(kind, name));
-    let Some(ceiling) = find(&ceiling.0) else { return other };
+    let find = |name: &str| {
+        snapshot
+            .inventory
+            .load_balancer_types
+            .iter()
+            .find(|kind| is_called(kind, name))
+    };
+    let Some(ceiling) = find(&ceiling.0) else {
+        return other;
+    };
     let floor = match other.as_deref().map(find) {
         Some(None) => return other,
-        Some(Some(asked)) if !(asked.max_targets..=ceiling.max_targets).contains(&current.max_targets) => {
+        Some(Some(asked))
+            if !(asked.max_targets..=ceiling.max_targets).contains(&current.max_targets) =>
+        {
             asked
         }
         _ => current,
@@ -68,7 +97,11 @@ pub fn change(
 }
 
 /// The smallest type from `floor` to the configured maximum that fits, else the largest of them.
-fn raised<'t>(planner: &Planner<'t>, floor: &'t LoadBalancerType, need: Need) -> &'t LoadBalancerType {
+fn raised<'t>(
+    planner: &Planner<'t>,
+    floor: &'t LoadBalancerType,
+    need: Need,
+) -> &'t LoadBalancerType {
     let types = planner.snapshot.inventory.load_balancer_types.iter();
     let ceiling = planner
         .snapshot
@@ -82,7 +115,11 @@ fn raised<'t>(planner: &Planner<'t>, floor: &'t LoadBalancerType, need: Need) ->
         return floor;
     };
     let between = types.filter(|kind| {
-        kind.deprecation.is_none() && (floor.max_targets..=ceiling.max_targets).contains(&kind.max_targets)
+        kind.deprecation.is_none()
+            && (floor.max_targets..=ceiling.max_targets).contains(&kind.max_targets)
     });
-    between.filter(|kind| need.fits(kind)).min_by_key(|kind| kind.max_targets).unwrap_or(ceiling)
+    between
+        .filter(|kind| need.fits(kind))
+        .min_by_key(|kind| kind.max_targets)
+        .unwrap_or(ceiling)
 }

@@ -29,7 +29,10 @@ pub fn publish(
         );
         planner.submit(Job::on(
             request.reference(),
-            vec![Step::service(request.service, change), Step::Announce(notice)],
+            vec![
+                Step::service(request.service, change),
+                Step::Announce(notice),
+            ],
         ));
     }
 }
@@ -37,14 +40,24 @@ pub fn publish(
 /// For a Service that the load balancer called `name` does not serve. One that it is leaving still may.
 pub fn withdraw(planner: &mut Planner<'_>, request: &Request<'_>, name: &str) {
     let snapshot = planner.snapshot;
-    let is_served_elsewhere = snapshot.ledger.records_of(request.uid()).any(|(id, record)| {
-        let is_another = snapshot.inventory.load_balancers.get(id).is_some_and(|other| other.name != name);
-        is_another && !record.members[request.uid()].ports.is_empty()
-    });
+    let is_served_elsewhere = snapshot
+        .ledger
+        .records_of(request.uid())
+        .any(|(id, record)| {
+            let is_another = snapshot
+                .inventory
+                .load_balancers
+                .get(id)
+                .is_some_and(|other| other.name != name);
+            is_another && !record.members[request.uid()].ports.is_empty()
+        });
     if !request.service.ingress.is_empty() && !is_served_elsewhere {
         planner.submit(Job::on(
             request.reference(),
-            vec![Step::service(request.service, ServiceChange::Publish(Vec::new()))],
+            vec![Step::service(
+                request.service,
+                ServiceChange::Publish(Vec::new()),
+            )],
         ));
     }
 }
@@ -70,32 +83,59 @@ pub fn release(planner: &mut Planner<'_>, request: &Request<'_>, is_kept: bool) 
         "It has no load balancer any more"
     };
     let mut steps = certificates::inherit(planner, request);
-    steps.push(Step::service(request.service, ServiceChange::release(request.service)));
-    steps.push(Step::Announce(Notice::normal(request.reference(), "DeletedLoadBalancer", message)));
+    steps.push(Step::service(
+        request.service,
+        ServiceChange::release(request.service),
+    ));
+    steps.push(Step::Announce(Notice::normal(
+        request.reference(),
+        "DeletedLoadBalancer",
+        message,
+    )));
     planner.submit(Job::on(request.reference(), steps));
 }
 
-fn ingress(request: &Request<'_>, balancer: &LoadBalancer, listeners: &[&Listener]) -> Vec<Ingress> {
+fn ingress(
+    request: &Request<'_>,
+    balancer: &LoadBalancer,
+    listeners: &[&Listener],
+) -> Vec<Ingress> {
     let wanted = &request.annotations;
     if let Some(hostname) = &wanted.hostname {
-        return vec![Ingress { hostname: Some(hostname.0.clone()), ..Ingress::default() }];
+        return vec![Ingress {
+            hostname: Some(hostname.0.clone()),
+            ..Ingress::default()
+        }];
     }
-    let public = [balancer.ipv4.ip, balancer.ipv6.ip.filter(|_| !wanted.ipv6_disabled)];
+    let public = [
+        balancer.ipv4.ip,
+        balancer.ipv6.ip.filter(|_| !wanted.ipv6_disabled),
+    ];
     let private = balancer
         .attachment
         .as_ref()
         .filter(|_| !wanted.disable_private_ingress)
         .map(|attachment| IpAddr::V4(attachment.ip));
-    let ips = public.into_iter().flatten().filter(|_| balancer.public_enabled).chain(private);
+    let ips = public
+        .into_iter()
+        .flatten()
+        .filter(|_| balancer.public_enabled)
+        .chain(private);
 
     // With VIP, kube-proxy answers for the address itself: callers in the cluster skip PROXY and TLS,
     // and under IPVS the Nodes swallow their replies to health checks.
-    let must_pass_through =
-        listeners.iter().any(|listener| listener.proxyprotocol || listener.protocol == Protocol::Https);
+    let must_pass_through = listeners
+        .iter()
+        .any(|listener| listener.proxyprotocol || listener.protocol == Protocol::Https);
     let mode = |ip: IpAddr| match (wanted.ip_mode, request.service.published(ip)) {
         (Some(IpMode::Vip), _) => Some("VIP".into()),
         (None, Some(published)) if !must_pass_through => published.ip_mode.clone(),
         _ => Some("Proxy".into()),
     };
-    ips.map(|ip| Ingress { ip: Some(ip.to_string()), hostname: None, ip_mode: mode(ip) }).collect()
+    ips.map(|ip| Ingress {
+        ip: Some(ip.to_string()),
+        hostname: None,
+        ip_mode: mode(ip),
+    })
+    .collect()
 }

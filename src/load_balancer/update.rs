@@ -34,19 +34,46 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
         );
         return warn_all(planner, &group.requests, SYNC_FAILED, message);
     }
-    let Some(membership) = Membership::decide(planner, fleet, &group) else { return };
+    let Some(membership) = Membership::decide(planner, fleet, &group) else {
+        return;
+    };
     let users = membership.users();
     let lingering = membership.movers_at(Progress::Lingers);
-    let mut ports = Ports::of_existing(&planner.cluster, balancer, membership.origin, group.record, &users);
-    lingering.iter().for_each(|mover| ports.freeze(planner, balancer, mover));
+    let mut ports = Ports::of_existing(
+        &planner.cluster,
+        balancer,
+        membership.origin,
+        group.record,
+        &users,
+    );
+    lingering
+        .iter()
+        .for_each(|mover| ports.freeze(planner, balancer, mover));
     ports.assign(planner, balancer, group.record, &membership.members);
-    let is_node = |target: Target| fleet.machines.iter().any(|machine| machine.is_behind(target));
-    let is_ours = |target: Target| record::owns(&group, membership.origin, || is_node(target), target);
-    let mut claimed: BTreeSet<TargetKey> =
-        balancer.targets.iter().copied().filter(|&target| is_ours(target)).map(Into::into).collect();
+    let is_node = |target: Target| {
+        fleet
+            .machines
+            .iter()
+            .any(|machine| machine.is_behind(target))
+    };
+    let is_ours =
+        |target: Target| record::owns(&group, membership.origin, || is_node(target), target);
+    let mut claimed: BTreeSet<TargetKey> = balancer
+        .targets
+        .iter()
+        .copied()
+        .filter(|&target| is_ours(target))
+        .map(Into::into)
+        .collect();
 
     let mut editor = Editor::new(planner, balancer, &users);
-    let serving = Serving { fleet, group: &group, membership: &membership, ports: &ports, is_ours: &is_ours };
+    let serving = Serving {
+        fleet,
+        group: &group,
+        membership: &membership,
+        ports: &ports,
+        is_ours: &is_ours,
+    };
     if !membership.members.is_empty() {
         claimed.extend(serving.members(&mut editor));
     } else if !lingering.is_empty() {
@@ -54,17 +81,25 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
     }
     let mut record = record::next(editor.planner, &group, &membership, &ports, claimed);
     let is_unused = membership.members.is_empty() && lingering.is_empty();
-    let may_delete = record.origin == Origin::Created && record.kept_for.is_none() && !balancer.protected;
+    let may_delete =
+        record.origin == Origin::Created && record.kept_for.is_none() && !balancer.protected;
     let is_deleted = is_unused && !users.is_empty() && may_delete;
     // Where all is ours and stays so, whatever appears late is removed without a claim.
     let needs_claims = record.origin != Origin::Created || is_unused && !is_deleted;
-    let awaits_action = needs_claims && record::keep_outstanding(editor.planner, &group, &mut record);
+    let awaits_action =
+        needs_claims && record::keep_outstanding(editor.planner, &group, &mut record);
     if is_unused && !is_deleted {
         give_up(&mut editor, &record, &ports, &is_ours);
     }
-    let Editor { changes, was_hindered, .. } = editor;
-    let mut writes: Vec<Write> =
-        changes.into_iter().map(|change| Write::ChangeLoadBalancer(balancer.id, change)).collect();
+    let Editor {
+        changes,
+        was_hindered,
+        ..
+    } = editor;
+    let mut writes: Vec<Write> = changes
+        .into_iter()
+        .map(|change| Write::ChangeLoadBalancer(balancer.id, change))
+        .collect();
     if is_deleted {
         match planner.obstacle(&Write::DeleteLoadBalancer(balancer.id)) {
             Some(obstacle) => warn_all(planner, &users, "DeleteLoadBalancerFailed", obstacle),
@@ -74,8 +109,10 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
 
     let is_settled = writes.is_empty() && !is_deleted;
     let is_given_up = is_unused && is_settled && !was_hindered;
-    let is_over =
-        is_given_up && !awaits_action && membership.leavers.is_empty() && kept::is_noted(planner, balancer);
+    let is_over = is_given_up
+        && !awaits_action
+        && membership.leavers.is_empty()
+        && kept::is_noted(planner, balancer);
     let record = if is_over { None } else { Some(record) };
     // The ledger must hold a leaver's wish to retain before the leaver is gone.
     let is_recorded = record.as_ref() == group.record;
@@ -83,9 +120,16 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
     if !is_settled {
         return;
     }
-    membership.members.iter().for_each(|member| report(planner, member, balancer, &ports));
+    membership
+        .members
+        .iter()
+        .for_each(|member| report(planner, member, balancer, &ports));
     if is_recorded && (is_given_up || !is_unused) {
-        for leaver in membership.leavers.iter().filter(|leaver| !ports.has_listener(leaver.uid())) {
+        for leaver in membership
+            .leavers
+            .iter()
+            .filter(|leaver| !ports.has_listener(leaver.uid()))
+        {
             status::release(planner, leaver, true);
         }
     }
@@ -121,11 +165,19 @@ fn give_up(
         }
     }
     if wanted != balancer.labels {
-        editor.change(Change::Describe { name: balancer.name.clone(), labels: wanted });
+        editor.change(Change::Describe {
+            name: balancer.name.clone(),
+            labels: wanted,
+        });
     }
 }
 
-fn report(planner: &mut Planner<'_>, member: &Request<'_>, balancer: &LoadBalancer, ports: &Ports<'_>) {
+fn report(
+    planner: &mut Planner<'_>,
+    member: &Request<'_>,
+    balancer: &LoadBalancer,
+    ports: &Ports<'_>,
+) {
     let is_own = |listener: &&Listener| {
         ports.holders.get(&listener.listen_port) == Some(&Holder::Service(member.uid()))
     };
@@ -136,7 +188,10 @@ fn report(planner: &mut Planner<'_>, member: &Request<'_>, balancer: &LoadBalanc
     if !own.is_empty() {
         status::publish(planner, member, balancer, &own);
     } else if !member.ports.is_empty()
-        && !ports.wanted.values().any(|wanted| wanted.owner.uid() == member.uid())
+        && !ports
+            .wanted
+            .values()
+            .any(|wanted| wanted.owner.uid() == member.uid())
     {
         status::withdraw(planner, member, &balancer.name);
     }

@@ -51,7 +51,10 @@ impl<'a> Host<'a> {
             Self::Robot(server) => (server.ipv4, server.ipv6),
         };
         let private = self.attachments().iter().map(|attachment| attachment.ip);
-        private.chain(ipv4).map(IpAddr::V4).chain(ipv6.map(IpAddr::V6))
+        private
+            .chain(ipv4)
+            .map(IpAddr::V4)
+            .chain(ipv6.map(IpAddr::V6))
     }
 
     pub fn has_public(self, ip: IpAddr) -> bool {
@@ -76,14 +79,18 @@ impl<'a> Host<'a> {
 }
 
 pub fn node_ips(node: &Node) -> BTreeSet<IpAddr> {
-    node.ips_of_type(INTERNAL_IP).chain(node.ips_of_type(EXTERNAL_IP)).chain(node.provided_ips()).collect()
+    node.ips_of_type(INTERNAL_IP)
+        .chain(node.ips_of_type(EXTERNAL_IP))
+        .chain(node.provided_ips())
+        .collect()
 }
 
 /// False for the addresses of a LAN or a VPN.
 pub fn is_public(ip: IpAddr) -> bool {
     match ip {
         IpAddr::V4(ip) => {
-            let is_local = ip.is_private() || ip.is_loopback() || ip.is_link_local() || ip.is_unspecified();
+            let is_local =
+                ip.is_private() || ip.is_loopback() || ip.is_link_local() || ip.is_unspecified();
             !is_local && !SHARED_ADDRESSES.contains(&ip) && ip.octets()[0] < 224
         }
         IpAddr::V6(ip) => ip.segments()[0] >> 13 == 1,
@@ -125,16 +132,21 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     /// `home` is the cluster's network, as far as that is known.
     pub fn of(host: Host<'a>, name: &str, ips: &BTreeSet<IpAddr>, home: &[NetworkId]) -> Self {
-        let is_home = |attachment: &Attachment| home.is_empty() || home.contains(&attachment.network);
+        let is_home =
+            |attachment: &Attachment| home.is_empty() || home.contains(&attachment.network);
         let is_reported = |attachment: &Attachment| {
-            ips.iter().any(|ip| matches!(ip, IpAddr::V4(ip) if attachment.holds(*ip)))
+            ips.iter()
+                .any(|ip| matches!(ip, IpAddr::V4(ip) if attachment.holds(*ip)))
         };
         let is_cloud = matches!(host, Host::Cloud(_));
         Self {
             host,
             name: compare_names(host.name(), name),
             public: compare_public(host, ips),
-            has_private_ip: host.attachments().iter().any(|one| is_home(one) && is_reported(one)),
+            has_private_ip: host
+                .attachments()
+                .iter()
+                .any(|one| is_home(one) && is_reported(one)),
             is_outside: is_cloud && !home.is_empty() && !host.attachments().iter().any(is_home),
         }
     }
@@ -144,7 +156,9 @@ fn compare_names(host: &str, node: &str) -> Name {
     let one_is_short = !host.contains('.') || !node.contains('.');
     if host == node {
         Name::Exact
-    } else if host.eq_ignore_ascii_case(node) || one_is_short && short_name(host) == short_name(node) {
+    } else if host.eq_ignore_ascii_case(node)
+        || one_is_short && short_name(host) == short_name(node)
+    {
         Name::Alike
     } else {
         Name::Other

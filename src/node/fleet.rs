@@ -71,9 +71,11 @@ impl Machine<'_> {
     /// Also true while its server is still being looked for, and could be this one.
     pub fn may_be_behind(&self, target: Target, snapshot: &Snapshot) -> bool {
         let could_match = match (self.identity, target) {
-            (Identity::Pending(_), Target::Server { id, .. }) => {
-                snapshot.inventory.servers.get(id).is_none_or(|server| super::may_match(server, self.node))
-            }
+            (Identity::Pending(_), Target::Server { id, .. }) => snapshot
+                .inventory
+                .servers
+                .get(id)
+                .is_none_or(|server| super::may_match(server, self.node)),
             _ => false,
         };
         could_match || self.is_behind(target)
@@ -92,38 +94,60 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn servers(&self) -> impl Iterator<Item = &'a Server> {
-        self.machines.iter().filter_map(|machine| match machine.identity {
-            Identity::Cloud(server) => Some(server),
-            _ => None,
-        })
+        self.machines
+            .iter()
+            .filter_map(|machine| match machine.identity {
+                Identity::Cloud(server) => Some(server),
+                _ => None,
+            })
     }
 
     pub fn identify(planner: &mut Planner<'a>) -> Self {
         let snapshot = planner.snapshot;
         planner.keep_fresh(Source::Servers, snapshot.settings.refresh_period.0);
         if snapshot.has_robot_login {
-            planner.keep_fresh(Source::RobotServers, snapshot.settings.robot_refresh_period.0);
+            planner.keep_fresh(
+                Source::RobotServers,
+                snapshot.settings.robot_refresh_period.0,
+            );
         }
         let index = LazyCell::new(|| Index::new(snapshot));
         let mut machines = Vec::new();
         for node in snapshot.nodes.iter() {
             let stated = node.provider_id.as_deref().and_then(ProviderId::parse);
             let asked = node.provider_id.is_none() && node.is_uninitialised();
-            let inferred = if stated.is_some() { node.annotations.contains_key(INFERRED) } else { !asked };
-            let mut machine = Machine { node, identity: Identity::Foreign, inferred, has_twin: false };
+            let inferred = if stated.is_some() {
+                node.annotations.contains_key(INFERRED)
+            } else {
+                !asked
+            };
+            let mut machine = Machine {
+                node,
+                identity: Identity::Foreign,
+                inferred,
+                has_twin: false,
+            };
             match stated {
                 _ if node.is_foreign() => {}
                 Some(ProviderId::Cloud(id)) => machine.identity = by_server_id(planner, node, id),
-                Some(ProviderId::Robot(number)) => machine.identity = by_robot_number(planner, node, number),
+                Some(ProviderId::Robot(number)) => {
+                    machine.identity = by_robot_number(planner, node, number)
+                }
                 None => by_name_and_address(planner, &index, &mut machine),
             }
             machines.push(machine);
         }
         let project = project::judge(planner, &machines);
         if project == Project::Confirmed {
-            machines.iter_mut().for_each(|machine| by_succession(planner, &index, machine));
+            machines
+                .iter_mut()
+                .for_each(|machine| by_succession(planner, &index, machine));
         }
-        let mut fleet = Self { project, machines, network: ClusterNetwork::Pending };
+        let mut fleet = Self {
+            project,
+            machines,
+            network: ClusterNetwork::Pending,
+        };
         fleet.network = ClusterNetwork::choose(planner, &fleet);
         fleet.look_up_missing(planner);
         fleet
@@ -132,16 +156,22 @@ impl<'a> Fleet<'a> {
     /// A list can miss a live server, so each one that a Node names is asked for by its ID.
     fn look_up_missing(&self, planner: &mut Planner<'_>) {
         let snapshot = planner.snapshot;
-        let robot_account_confirmed =
-            self.machines.iter().any(|one| matches!(one.identity, Identity::Robot(_, Some(_))));
+        let robot_account_confirmed = self
+            .machines
+            .iter()
+            .any(|one| matches!(one.identity, Identity::Robot(_, Some(_))));
         for Machine { node, identity, .. } in &self.machines {
-            let Identity::Pending(id) = identity else { continue };
+            let Identity::Pending(id) = identity else {
+                continue;
+            };
             let lookup = match *id {
                 Some(ProviderId::Cloud(_)) if self.is_halted() => None,
                 Some(ProviderId::Cloud(id)) if snapshot.inventory.servers.get(id).is_none() => {
                     Some((Source::Servers, Source::Server(id)))
                 }
-                Some(ProviderId::Robot(number)) => Some((Source::RobotServers, Source::RobotServer(number))),
+                Some(ProviderId::Robot(number)) => {
+                    Some((Source::RobotServers, Source::RobotServer(number)))
+                }
                 _ => None,
             };
             if let Some((list, one)) = lookup.clone()
@@ -155,8 +185,11 @@ impl<'a> Fleet<'a> {
                     planner.warn(&node.reference, LOOKUP_FAILED, message);
                 }
             }
-            let sources = lookup.map_or([Source::Servers, Source::RobotServers], <[Source; 2]>::from);
-            if let Some(failure) = sources.iter().find_map(|source| snapshot.read_failure(source))
+            let sources =
+                lookup.map_or([Source::Servers, Source::RobotServers], <[Source; 2]>::from);
+            if let Some(failure) = sources
+                .iter()
+                .find_map(|source| snapshot.read_failure(source))
                 && node.is_uninitialised()
             {
                 planner.warn(&node.reference, LOOKUP_FAILED, failure);
@@ -178,21 +211,32 @@ fn by_server_id<'a>(planner: &mut Planner<'a>, node: &Seen<Node>, id: ServerId) 
     }
 }
 
-fn by_robot_number<'a>(planner: &mut Planner<'a>, node: &Seen<Node>, number: RobotNumber) -> Identity<'a> {
+fn by_robot_number<'a>(
+    planner: &mut Planner<'a>,
+    node: &Seen<Node>,
+    number: RobotNumber,
+) -> Identity<'a> {
     let (snapshot, id) = (planner.snapshot, ProviderId::Robot(number));
     if !snapshot.has_robot_login {
         if node.is_uninitialised() {
-            let message = "Initialising a Robot server needs robot.enabled and Robot's user and password";
+            let message =
+                "Initialising a Robot server needs robot.enabled and Robot's user and password";
             planner.warn(&node.reference, LOOKUP_FAILED, message);
         }
         return Identity::Robot(number, None);
     }
     match snapshot.inventory.robot_servers.presence(number) {
         Presence::Listed(server)
-            if snapshot.settings.robot_rename_means_gone && !node.ready && server.name != node.name() =>
+            if snapshot.settings.robot_rename_means_gone
+                && !node.ready
+                && server.name != node.name() =>
         {
             let is_current = planner.read_since(Source::RobotServers, node.changed);
-            if is_current { Identity::Gone(id) } else { Identity::Pending(None) }
+            if is_current {
+                Identity::Gone(id)
+            } else {
+                Identity::Pending(None)
+            }
         }
         Presence::Listed(server) => Identity::Robot(number, Some(server)),
         Presence::Gone => Identity::Gone(id),
@@ -208,7 +252,9 @@ fn by_succession<'a, F: FnOnce() -> Index<'a>>(
 ) {
     let snapshot = planner.snapshot;
     let node = machine.node;
-    let Some(gone @ ProviderId::Cloud(id)) = machine.identity.provider_id() else { return };
+    let Some(gone @ ProviderId::Cloud(id)) = machine.identity.provider_id() else {
+        return;
+    };
     if snapshot.inventory.servers.get(id).is_some() || !node.ready || node.is_uninitialised() {
         return;
     }
@@ -223,7 +269,11 @@ fn by_succession<'a, F: FnOnce() -> Index<'a>>(
     }
     let Some(server) = successor else {
         if is_gone {
-            planner.poll(Source::Servers, node.changed, snapshot.settings.monitor_period.0);
+            planner.poll(
+                Source::Servers,
+                node.changed,
+                snapshot.settings.monitor_period.0,
+            );
         }
         return;
     };
@@ -242,7 +292,11 @@ fn awaits_named_network(planner: &Planner<'_>) -> bool {
     snapshot.settings.network.is_some() && !snapshot.was_tried(&Source::Networks)
 }
 
-fn by_name_and_address<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine: &mut Machine<'a>) {
+fn by_name_and_address<'a>(
+    planner: &mut Planner<'a>,
+    index: &Index<'a>,
+    machine: &mut Machine<'a>,
+) {
     let snapshot = planner.snapshot;
     let node = machine.node;
     machine.identity = Identity::Pending(None);
@@ -252,7 +306,9 @@ fn by_name_and_address<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine
     }
     let robot_is_awaited = snapshot.has_robot_login && !snapshot.was_tried(&Source::RobotServers);
     let mismatch = match index.find(node, !machine.inferred) {
-        Ok(_) if robot_is_awaited && !planner.has_passed(node.first_seen + ROBOT_PATIENCE) => return,
+        Ok(_) if robot_is_awaited && !planner.has_passed(node.first_seen + ROBOT_PATIENCE) => {
+            return;
+        }
         Ok(Host::Cloud(server)) => {
             machine.identity = Identity::Cloud(server);
             return;
@@ -275,7 +331,11 @@ fn by_name_and_address<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine
     machine.has_twin = mismatch.has_twin;
 
     let consequence = if node.is_uninitialised() {
-        planner.poll(Source::Servers, node.first_seen, snapshot.settings.refresh_period.0);
+        planner.poll(
+            Source::Servers,
+            node.first_seen,
+            snapshot.settings.refresh_period.0,
+        );
         "It stays tainted"
     } else {
         "It is left alone and is no target"
@@ -290,6 +350,10 @@ fn by_name_and_address<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine
          server's, or give the kubelet --provider-id; label the Node {FOREIGN_LABEL}=true if it is not at Hetzner",
         mismatch.searched
     );
-    let reason = if node.provider_id.is_some() { "UnknownProviderIDPrefix" } else { LOOKUP_FAILED };
+    let reason = if node.provider_id.is_some() {
+        "UnknownProviderIDPrefix"
+    } else {
+        LOOKUP_FAILED
+    };
     planner.warn(&node.reference, reason, message);
 }

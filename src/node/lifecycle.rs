@@ -16,18 +16,30 @@ use crate::{
 };
 
 /// `None` while it cannot be told. Also keeps watch on the server of a Node that is not Ready.
-pub fn is_shut_down(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>) -> Option<bool> {
+pub fn is_shut_down(
+    planner: &mut Planner<'_>,
+    fleet: &Fleet<'_>,
+    machine: &Machine<'_>,
+) -> Option<bool> {
     let (node, snapshot) = (machine.node, planner.snapshot);
     let period = snapshot.settings.monitor_period.0;
     match machine.identity {
         _ if node.ready => Some(false),
-        Identity::Cloud(server) => planner.poll(Source::Servers, node.changed, period).then_some(server.off),
+        Identity::Cloud(server) => planner
+            .poll(Source::Servers, node.changed, period)
+            .then_some(server.off),
         Identity::Robot(number, _) => {
-            let is_watched =
-                |other: &&Machine<'_>| !other.node.ready && matches!(other.identity, Identity::Robot(..));
+            let is_watched = |other: &&Machine<'_>| {
+                !other.node.ready && matches!(other.identity, Identity::Robot(..))
+            };
             // Together they stay within Robot's 500 reads an hour.
-            let watched = u32::try_from(fleet.machines.iter().filter(is_watched).count()).unwrap_or(u32::MAX);
-            planner.poll(Source::RobotServers, node.changed, snapshot.settings.robot_refresh_period.0);
+            let watched =
+                u32::try_from(fleet.machines.iter().filter(is_watched).count()).unwrap_or(u32::MAX);
+            planner.poll(
+                Source::RobotServers,
+                node.changed,
+                snapshot.settings.robot_refresh_period.0,
+            );
             planner.poll(
                 Source::RobotPower(number),
                 node.changed,
@@ -63,15 +75,24 @@ impl Deletions {
             "it was only matched by name and address. Delete it yourself"
         } else if node.ready {
             "it is Ready. If a new server runs it, delete the Node and restart its kubelet"
-        } else if !is_counted && self.recent.len() + self.planned >= settings.max_deletions.0 as usize {
-            let age = self.recent.values().map(|at| snapshot.age_of(*at)).max().unwrap_or_default();
+        } else if !is_counted
+            && self.recent.len() + self.planned >= settings.max_deletions.0 as usize
+        {
+            let age = self
+                .recent
+                .values()
+                .map(|at| snapshot.age_of(*at))
+                .max()
+                .unwrap_or_default();
             let wait = settings.deletion_period.0.saturating_sub(age);
             planner.revisit_at(snapshot.now + wait.max(Duration::from_secs(1)));
             "nodes.max_deletions Nodes were already deleted in this nodes.deletion_period"
         } else {
             self.planned += usize::from(!is_counted);
             let mut counted = self.recent.clone();
-            counted.entry(node.uid().0.clone()).or_insert(snapshot.stamp());
+            counted
+                .entry(node.uid().0.clone())
+                .or_insert(snapshot.stamp());
             let steps = vec![
                 Step::Record(Mark::Deletions(counted)),
                 Step::node(node, NodeChange::Delete),

@@ -27,7 +27,8 @@ fn address_key(ip: IpAddr) -> IpAddr {
 
 /// Whether a match could come of this pair.
 pub fn may_match(server: &Server, node: &Seen<Node>) -> bool {
-    short_name(&server.name) == short_name(node.name()) || Host::Cloud(server).shares_public_ip(node)
+    short_name(&server.name) == short_name(node.name())
+        || Host::Cloud(server).shares_public_ip(node)
 }
 
 /// Several hosts may share a key. A map of lists would take four times the memory.
@@ -42,7 +43,10 @@ impl<'a, K: Ord> Sorted<'a, K> {
 
     fn get(&self, key: K) -> impl Iterator<Item = Host<'a>> {
         let from = self.0.partition_point(|entry| entry.0 < key);
-        self.0[from..].iter().take_while(move |entry| entry.0 == key).map(|entry| entry.1)
+        self.0[from..]
+            .iter()
+            .take_while(move |entry| entry.0 == key)
+            .map(|entry| entry.1)
     }
 }
 
@@ -81,16 +85,30 @@ pub struct Index<'a> {
 impl<'a> Index<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         let working = || snapshot.nodes.iter().filter(|node| node.ready);
-        let cloud = snapshot.inventory.servers.iter().map(|server| Host::Cloud(server));
-        let hosts = cloud.chain(snapshot.inventory.robot_servers.iter().map(|server| Host::Robot(server)));
+        let cloud = snapshot
+            .inventory
+            .servers
+            .iter()
+            .map(|server| Host::Cloud(server));
+        let hosts = cloud.chain(
+            snapshot
+                .inventory
+                .robot_servers
+                .iter()
+                .map(|server| Host::Robot(server)),
+        );
         let addresses = |host: Host<'a>| host.own_ips().map(move |ip| (address_key(ip), host));
         let mut reported = HashSet::new();
-        let public = working().flat_map(|node| node_ips(node)).filter(|&ip| is_public(ip));
+        let public = working()
+            .flat_map(|node| node_ips(node))
+            .filter(|&ip| is_public(ip));
         let mut index = Self {
             snapshot,
             by_name: Sorted::new(hosts.clone().map(|host| (short_name(host.name()), host))),
             by_address: Sorted::new(hosts.flat_map(addresses)),
-            taken: working().filter_map(|node| ProviderId::parse(node.provider_id.as_ref()?)).collect(),
+            taken: working()
+                .filter_map(|node| ProviderId::parse(node.provider_id.as_ref()?))
+                .collect(),
             common: public.filter(|&ip| !reported.insert(ip)).collect(),
             home: Vec::new(),
         };
@@ -114,11 +132,17 @@ impl<'a> Index<'a> {
             for attachment in stated.into_iter().flat_map(|server| &server.attachments) {
                 votes.entry(attachment.network).or_default().0 += 1;
             }
-            let found = if stated.is_some() { Vec::new() } else { self.candidates(node) };
+            let found = if stated.is_some() {
+                Vec::new()
+            } else {
+                self.candidates(node)
+            };
             for evidence in found {
                 for attachment in evidence.host.attachments() {
                     match (evidence.public, evidence.name) {
-                        (PublicAddress::Same, _) => votes.entry(attachment.network).or_default().0 += 1,
+                        (PublicAddress::Same, _) => {
+                            votes.entry(attachment.network).or_default().0 += 1
+                        }
                         (PublicAddress::Other, _) | (_, Name::Alike | Name::Other) => {}
                         (_, Name::Exact) => votes.entry(attachment.network).or_default().1 += 1,
                     }
@@ -126,7 +150,11 @@ impl<'a> Index<'a> {
             }
         }
         match votes.values().max().copied() {
-            Some(most) => votes.into_iter().filter(|(_, count)| *count == most).map(|(id, _)| id).collect(),
+            Some(most) => votes
+                .into_iter()
+                .filter(|(_, count)| *count == most)
+                .map(|(id, _)| id)
+                .collect(),
             None => snapshot.inventory.host.networks.clone(),
         }
     }
@@ -137,20 +165,30 @@ impl<'a> Index<'a> {
 
     /// Every server that has the Node's name or one of its addresses.
     fn candidates(&self, node: &Seen<Node>) -> Vec<Evidence<'a>> {
-        let ips: BTreeSet<IpAddr> =
-            node_ips(node).into_iter().filter(|ip| !self.common.contains(ip)).collect();
-        let addressed = ips.iter().flat_map(|&ip| self.by_address.get(address_key(ip)));
+        let ips: BTreeSet<IpAddr> = node_ips(node)
+            .into_iter()
+            .filter(|ip| !self.common.contains(ip))
+            .collect();
+        let addressed = ips
+            .iter()
+            .flat_map(|&ip| self.by_address.get(address_key(ip)));
         let mut listed = HashSet::new();
         let hosts = self.by_name.get(short_name(node.name())).chain(addressed);
         let hosts = hosts.filter(|host| listed.insert(host.id()));
-        hosts.map(|host| Evidence::of(host, node.name(), &ips, &self.home)).collect()
+        hosts
+            .map(|host| Evidence::of(host, node.name(), &ips, &self.home))
+            .collect()
     }
 
     /// A Node that `asked` for a cloud provider is matched by name, else by address. Any other needs
     /// both, or a public address.
     pub fn find(&self, node: &Seen<Node>, asked: bool) -> Result<Host<'a>, Mismatch> {
         let candidates = self.candidates(node);
-        let weakest = if asked { Ground::PrivateAddress } else { Ground::PublicAddress };
+        let weakest = if asked {
+            Ground::PrivateAddress
+        } else {
+            Ground::PublicAddress
+        };
         let grounds: Vec<(Ground, Host<'a>)> = candidates
             .iter()
             .filter(|evidence| self.is_open_to(evidence.host, node))
@@ -158,8 +196,11 @@ impl<'a> Index<'a> {
             .filter(|(ground, _)| *ground <= weakest)
             .collect();
         let best = grounds.iter().map(|(ground, _)| *ground).min();
-        let mut fitting: Vec<Host<'a>> =
-            grounds.iter().filter(|(ground, _)| Some(*ground) == best).map(|(_, host)| *host).collect();
+        let mut fitting: Vec<Host<'a>> = grounds
+            .iter()
+            .filter(|(ground, _)| Some(*ground) == best)
+            .map(|(_, host)| *host)
+            .collect();
         if best == Some(Ground::PrivateAddress) {
             // An address that repeats within the project cannot stand alone.
             fitting = candidates.iter().map(|evidence| evidence.host).collect();
@@ -167,33 +208,52 @@ impl<'a> Index<'a> {
         let searched = match fitting.as_slice() {
             [host] => return Ok(*host),
             [] => self.nothing_fits(node, asked, &candidates),
-            several => format!("Several servers fit: {}", join(several.iter().map(|host| host.id()))),
+            several => format!(
+                "Several servers fit: {}",
+                join(several.iter().map(|host| host.id()))
+            ),
         };
         let is_twin = |evidence: &Evidence<'_>| {
-            evidence.name == Name::Exact && evidence.has_private_ip && evidence.public == PublicAddress::Other
+            evidence.name == Name::Exact
+                && evidence.has_private_ip
+                && evidence.public == PublicAddress::Other
         };
-        Err(Mismatch { searched, has_twin: candidates.iter().any(is_twin) })
+        Err(Mismatch {
+            searched,
+            has_twin: candidates.iter().any(is_twin),
+        })
     }
 
     /// The server that has taken the place of a working Node's own, as one rebuilt from its snapshot does.
     pub fn find_successor(&self, node: &Seen<Node>) -> Option<&'a Server> {
         // The Node's other public addresses are the old server's, which we wrote there.
-        let own_public: Vec<IpAddr> = node.provided_ips().into_iter().filter(|&ip| is_public(ip)).collect();
+        let own_public: Vec<IpAddr> = node
+            .provided_ips()
+            .into_iter()
+            .filter(|&ip| is_public(ip))
+            .collect();
         let succeeds = |evidence: &Evidence<'_>| {
-            let has_address =
-                evidence.public == PublicAddress::Same || evidence.has_private_ip && own_public.is_empty();
+            let has_address = evidence.public == PublicAddress::Same
+                || evidence.has_private_ip && own_public.is_empty();
             evidence.name != Name::Other && has_address && self.is_open_to(evidence.host, node)
         };
-        let successors: Vec<Evidence<'a>> = self.candidates(node).into_iter().filter(succeeds).collect();
+        let successors: Vec<Evidence<'a>> =
+            self.candidates(node).into_iter().filter(succeeds).collect();
         match successors.as_slice() {
-            [Evidence { host: Host::Cloud(server), .. }] => Some(server),
+            [
+                Evidence {
+                    host: Host::Cloud(server),
+                    ..
+                },
+            ] => Some(server),
             _ => None,
         }
     }
 
     fn ground(&self, evidence: &Evidence<'_>, all: &[Evidence<'_>]) -> Option<Ground> {
-        let is_behind_gateway =
-            |other: &Evidence<'_>| other.name == Name::Exact && other.public == PublicAddress::Unlisted;
+        let is_behind_gateway = |other: &Evidence<'_>| {
+            other.name == Name::Exact && other.public == PublicAddress::Unlisted
+        };
         match (evidence.public, evidence.name) {
             (PublicAddress::Other, _) => None,
             (PublicAddress::Same, Name::Other) if all.iter().any(is_behind_gateway) => None,
@@ -204,14 +264,20 @@ impl<'a> Index<'a> {
             (PublicAddress::Unlisted, _) => None,
             (_, Name::Exact) => Some(Ground::Name),
             (_, Name::Alike) if !evidence.is_outside => Some(Ground::LikeName),
-            (_, Name::Other) if evidence.has_private_ip && self.knows_home() => Some(Ground::PrivateAddress),
+            (_, Name::Other) if evidence.has_private_ip && self.knows_home() => {
+                Some(Ground::PrivateAddress)
+            }
             _ => None,
         }
     }
 
     /// A server that is plainly another Node's is not this one's.
     fn is_open_to(&self, host: Host<'_>, node: &Seen<Node>) -> bool {
-        let namesake = self.snapshot.nodes.get(host.name()).filter(|other| other.uid() != node.uid());
+        let namesake = self
+            .snapshot
+            .nodes
+            .get(host.name())
+            .filter(|other| other.uid() != node.uid());
         let has_namesake = namesake.is_some_and(|other| other.ready && !other.is_foreign());
         !self.taken.contains(&host.id()) && !has_namesake
     }
@@ -219,9 +285,15 @@ impl<'a> Index<'a> {
     fn nothing_fits(&self, node: &Seen<Node>, asked: bool, candidates: &[Evidence<'_>]) -> String {
         let link = if asked { "or" } else { "and" };
         let ips = node_ips(node);
-        let ips = if ips.is_empty() { "none reported".into() } else { join(ips) };
-        let mut text =
-            format!("No server has the name {:?} {link} one of the Node's addresses ({ips})", node.name());
+        let ips = if ips.is_empty() {
+            "none reported".into()
+        } else {
+            join(ips)
+        };
+        let mut text = format!(
+            "No server has the name {:?} {link} one of the Node's addresses ({ips})",
+            node.name()
+        );
         for evidence in candidates.iter().take(3) {
             let objection = match evidence.public {
                 PublicAddress::Other | PublicAddress::Unlisted => "lacks the Node's public address",

@@ -31,7 +31,12 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, routed: &Routed<'_>) {
                 && !matches!(machine.identity.provider_id(), Some(ProviderId::Robot(_))) => {}
             Identity::Gone(id) => deletions.consider(planner, machine, id),
             Identity::Cloud(_) | Identity::Robot(_, Some(_)) => {
-                update(planner, fleet, machine, routed.get(machine.node.uid()).copied());
+                update(
+                    planner,
+                    fleet,
+                    machine,
+                    routed.get(machine.node.uid()).copied(),
+                );
             }
             Identity::Robot(_, None) | Identity::Pending(_) | Identity::Unmatched => {}
         }
@@ -40,13 +45,30 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, routed: &Routed<'_>) {
 
 fn untaint_foreign(planner: &mut Planner<'_>, Machine { node, .. }: &Machine<'_>) {
     if node.is_uninitialised() && planner.snapshot.settings.initialises_nodes() {
-        let taints = node.taints.iter().filter(|taint| taint.key != UNINITIALIZED_TAINT).cloned().collect();
-        let edit = NodeEdit { taints: Some(taints), initialises: true, ..NodeEdit::default() };
-        planner.submit(Job::on(&node.reference, vec![Step::node(node, NodeChange::Edit(edit.into()))]));
+        let taints = node
+            .taints
+            .iter()
+            .filter(|taint| taint.key != UNINITIALIZED_TAINT)
+            .cloned()
+            .collect();
+        let edit = NodeEdit {
+            taints: Some(taints),
+            initialises: true,
+            ..NodeEdit::default()
+        };
+        planner.submit(Job::on(
+            &node.reference,
+            vec![Step::node(node, NodeChange::Edit(edit.into()))],
+        ));
     }
 }
 
-fn update(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>, routed: Option<bool>) {
+fn update(
+    planner: &mut Planner<'_>,
+    fleet: &Fleet<'_>,
+    machine: &Machine<'_>,
+    routed: Option<bool>,
+) {
     let (node, settings) = (machine.node, &planner.snapshot.settings);
     let (mut steps, mut edit) = (Vec::new(), NodeEdit::default());
     let mut initialised = false;
@@ -54,9 +76,15 @@ fn update(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>, r
     if settings.initialises_nodes() {
         // A Node that never asked for a cloud provider has its addresses from its kubelet.
         let owns_addresses = node.is_uninitialised() || !machine.inferred;
-        let addresses = if owns_addresses { addresses::wanted(planner, fleet, machine) } else { None };
+        let addresses = if owns_addresses {
+            addresses::wanted(planner, fleet, machine)
+        } else {
+            None
+        };
         initialised = node.is_uninitialised() && addresses.is_some();
-        if let Some(addresses) = addresses.filter(|wanted| addresses::differ(wanted, &node.addresses)) {
+        if let Some(addresses) =
+            addresses.filter(|wanted| addresses::differ(wanted, &node.addresses))
+        {
             steps.push(Step::node(node, NodeChange::Addresses(addresses)));
         }
         if initialised || !node.is_uninitialised() {
@@ -72,8 +100,11 @@ fn update(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>, r
         }
     }
 
-    let shut_down =
-        if settings.monitors_nodes() { lifecycle::is_shut_down(planner, fleet, machine) } else { None };
+    let shut_down = if settings.monitors_nodes() {
+        lifecycle::is_shut_down(planner, fleet, machine)
+    } else {
+        None
+    };
     if initialised || shut_down.is_some_and(|off| off != node.has_taint(SHUTDOWN_TAINT)) {
         let mut taints = node.taints.clone();
         taints.retain(|taint| !(initialised && taint.key == UNINITIALIZED_TAINT));
@@ -88,7 +119,11 @@ fn update(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>, r
         steps.push(Step::node(node, NodeChange::Edit(edit.into())));
     }
     if initialised {
-        steps.push(Step::Announce(Notice::normal(&node.reference, "Synced", "The Node is initialised")));
+        steps.push(Step::Announce(Notice::normal(
+            &node.reference,
+            "Synced",
+            "The Node is initialised",
+        )));
     }
     if let Some(routed) = routed
         && !node.is_network_plugins

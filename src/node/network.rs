@@ -16,7 +16,9 @@ pub fn named_in(snapshot: &Snapshot) -> Option<&Network> {
     let name = &snapshot.settings.network.as_ref()?.0;
     let networks = &snapshot.inventory.networks;
     let by_id = name.parse().ok().and_then(|id| networks.get(NetworkId(id)));
-    by_id.or_else(|| networks.iter().find(|network| network.name == *name)).map(AsRef::as_ref)
+    by_id
+        .or_else(|| networks.iter().find(|network| network.name == *name))
+        .map(AsRef::as_ref)
 }
 
 pub enum ClusterNetwork<'a> {
@@ -49,7 +51,9 @@ impl<'a> ClusterNetwork<'a> {
     fn named(planner: &mut Planner<'a>, name: &str) -> Self {
         let snapshot = planner.snapshot;
         if !planner.keep_fresh(Source::Networks, snapshot.settings.refresh_period.0) {
-            return snapshot.read_failure(&Source::Networks).map_or(Self::Pending, Self::Missing);
+            return snapshot
+                .read_failure(&Source::Networks)
+                .map_or(Self::Pending, Self::Missing);
         }
         if let Some(network) = named_in(snapshot) {
             return Self::Named(network);
@@ -57,7 +61,14 @@ impl<'a> ClusterNetwork<'a> {
         if let Some(since) = snapshot.nodes.iter().map(|node| node.first_seen).min() {
             planner.poll(Source::Networks, since, Duration::from_secs(60));
         }
-        let known = join(snapshot.inventory.networks.iter().take(10).map(|network| quoted(&network.name)));
+        let known = join(
+            snapshot
+                .inventory
+                .networks
+                .iter()
+                .take(10)
+                .map(|network| quoted(&network.name)),
+        );
         Self::Missing(format!(
             "The project has no network {}, only [{known}]. Correct {SETTING}",
             quoted(name)
@@ -65,12 +76,25 @@ impl<'a> ClusterNetwork<'a> {
     }
 
     fn discovered(planner: &mut Planner<'a>, fleet: &Fleet<'_>) -> Self {
-        let attached = || fleet.servers().filter(|server| !server.attachments.is_empty());
-        let any: BTreeSet<NetworkId> =
-            attached().flat_map(|server| &server.attachments).map(|one| one.network).collect();
-        let common: Vec<NetworkId> =
-            any.iter().copied().filter(|&id| attached().all(|server| server.ip_in(id).is_some())).collect();
-        let mut candidates = if common.is_empty() { Vec::from_iter(any) } else { common };
+        let attached = || {
+            fleet
+                .servers()
+                .filter(|server| !server.attachments.is_empty())
+        };
+        let any: BTreeSet<NetworkId> = attached()
+            .flat_map(|server| &server.attachments)
+            .map(|one| one.network)
+            .collect();
+        let common: Vec<NetworkId> = any
+            .iter()
+            .copied()
+            .filter(|&id| attached().all(|server| server.ip_in(id).is_some()))
+            .collect();
+        let mut candidates = if common.is_empty() {
+            Vec::from_iter(any)
+        } else {
+            common
+        };
         if candidates.len() > 1 {
             if !planner.keep_fresh(Source::Metadata, Duration::from_secs(3600)) {
                 return Self::Pending;

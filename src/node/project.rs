@@ -52,7 +52,11 @@ pub fn doubt(snapshot: &Snapshot) -> String {
         snapshot.settings.lease_namespace.0,
         ledger::NAME,
         ledger::TOKEN_DIGEST,
-        snapshot.inventory.token_digest.as_deref().unwrap_or_default()
+        snapshot
+            .inventory
+            .token_digest
+            .as_deref()
+            .unwrap_or_default()
     )
 }
 
@@ -64,7 +68,11 @@ pub fn judge(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
         Project::Confirmed
     } else {
         let traces = Traces::of(snapshot, machines);
-        if traces.is_empty() { by_likeness(planner, machines) } else { traces.look_for(planner) }
+        if traces.is_empty() {
+            by_likeness(planner, machines)
+        } else {
+            traces.look_for(planner)
+        }
     };
     match project {
         Project::Unread => {}
@@ -75,25 +83,36 @@ pub fn judge(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
 }
 
 fn knows_token(snapshot: &Snapshot) -> bool {
-    snapshot.ledger.token_digest.is_some() && snapshot.ledger.token_digest == snapshot.inventory.token_digest
+    snapshot.ledger.token_digest.is_some()
+        && snapshot.ledger.token_digest == snapshot.inventory.token_digest
 }
 
 fn stated_server(machine: &Machine<'_>) -> Option<ServerId> {
-    match machine.node.provider_id.as_deref().and_then(ProviderId::parse) {
+    match machine
+        .node
+        .provider_id
+        .as_deref()
+        .and_then(ProviderId::parse)
+    {
         Some(ProviderId::Cloud(id)) if !machine.node.is_foreign() => Some(id),
         _ => None,
     }
 }
 
 fn is_proof(snapshot: &Snapshot, machine: &Machine<'_>) -> bool {
-    let is_listed = stated_server(machine).is_some_and(|id| snapshot.inventory.servers.get(id).is_some());
+    let is_listed =
+        stated_server(machine).is_some_and(|id| snapshot.inventory.servers.get(id).is_some());
     is_listed
         || matches!(machine.identity, Identity::Cloud(server) if Host::Cloud(server).shares_public_ip(machine.node))
 }
 
 fn halt(planner: &mut Planner<'_>, machines: &[Machine<'_>]) {
     let doubt = doubt(planner.snapshot);
-    for machine in machines.iter().filter(|machine| !machine.node.is_foreign()).take(NODES_TOLD) {
+    for machine in machines
+        .iter()
+        .filter(|machine| !machine.node.is_foreign())
+        .take(NODES_TOLD)
+    {
         planner.poll(Source::Servers, machine.node.first_seen, POLL_PERIOD);
         planner.warn(&machine.node.reference, "ServersNotVisible", &doubt);
     }
@@ -110,17 +129,27 @@ struct Traces<'a> {
 }
 
 fn published(service: &Service) -> impl Iterator<Item = IpAddr> {
-    service.ingress.iter().filter_map(|entry| entry.ip.as_ref()?.parse().ok())
+    service
+        .ingress
+        .iter()
+        .filter_map(|entry| entry.ip.as_ref()?.parse().ok())
 }
 
 impl<'a> Traces<'a> {
     fn of(snapshot: &'a Snapshot, machines: &[Machine<'_>]) -> Self {
         let ledger = &snapshot.ledger;
         // k3s's servicelb leaves the same finalizer, and the Nodes' own addresses.
-        let mut of_machines: HashSet<IpAddr> =
-            machines.iter().flat_map(|machine| node_ips(machine.node)).collect();
-        of_machines
-            .extend(snapshot.inventory.servers.iter().flat_map(|server| Host::Cloud(server).own_ips()));
+        let mut of_machines: HashSet<IpAddr> = machines
+            .iter()
+            .flat_map(|machine| node_ips(machine.node))
+            .collect();
+        of_machines.extend(
+            snapshot
+                .inventory
+                .servers
+                .iter()
+                .flat_map(|server| Host::Cloud(server).own_ips()),
+        );
         let was_served = |service: &&Seen<Service>| {
             let has_address = service.has_finalizer() && !service.ingress.is_empty();
             has_address && !published(service).any(|ip| of_machines.contains(&ip))
@@ -132,9 +161,18 @@ impl<'a> Traces<'a> {
                 .filter_map(stated_server)
                 .chain(ledger.servers.iter().copied())
                 .collect(),
-            load_balancers: ledger.load_balancers.keys().chain(ledger.kept.keys()).copied().collect(),
+            load_balancers: ledger
+                .load_balancers
+                .keys()
+                .chain(ledger.kept.keys())
+                .copied()
+                .collect(),
             has_routes: !ledger.routes.is_empty(),
-            services: if serves { snapshot.services.iter().filter(was_served).collect() } else { Vec::new() },
+            services: if serves {
+                snapshot.services.iter().filter(was_served).collect()
+            } else {
+                Vec::new()
+            },
         }
     }
 
@@ -149,18 +187,31 @@ impl<'a> Traces<'a> {
     fn is_visible(&self, snapshot: &Snapshot) -> bool {
         let inventory = &snapshot.inventory;
         let serves = |balancer: &LoadBalancer, service: &Seen<Service>| {
-            let is_its_address =
-                |ip: IpAddr| is_public(ip) && [balancer.ipv4.ip, balancer.ipv6.ip].contains(&Some(ip));
+            let is_its_address = |ip: IpAddr| {
+                is_public(ip) && [balancer.ipv4.ip, balancer.ipv6.ip].contains(&Some(ip))
+            };
             labels::has(&balancer.labels, labels::SERVICE_UID, &service.uid().0)
                 || published(service).any(is_its_address)
         };
         let is_ours = |balancer: &LoadBalancer| {
             self.load_balancers.contains(&balancer.id)
-                || self.services.iter().any(|service| serves(balancer, service))
+                || self
+                    .services
+                    .iter()
+                    .any(|service| serves(balancer, service))
         };
-        self.servers.iter().any(|&id| inventory.servers.get(id).is_some())
-            || snapshot.ledger.routes.keys().any(|&id| inventory.networks.get(id).is_some())
-            || inventory.load_balancers.iter().any(|balancer| is_ours(balancer))
+        self.servers
+            .iter()
+            .any(|&id| inventory.servers.get(id).is_some())
+            || snapshot
+                .ledger
+                .routes
+                .keys()
+                .any(|&id| inventory.networks.get(id).is_some())
+            || inventory
+                .load_balancers
+                .iter()
+                .any(|balancer| is_ours(balancer))
     }
 
     fn look_for(&self, planner: &mut Planner<'_>) -> Project {
@@ -180,8 +231,8 @@ impl<'a> Traces<'a> {
         }
         // A list can miss them.
         let servers = unsettled(&snapshot.inventory.servers, &self.servers).map(Source::Server);
-        let balancers =
-            unsettled(&snapshot.inventory.load_balancers, &self.load_balancers).map(Source::LoadBalancer);
+        let balancers = unsettled(&snapshot.inventory.load_balancers, &self.load_balancers)
+            .map(Source::LoadBalancer);
         let mut project = Project::Doubted;
         for source in servers.chain(balancers) {
             if !snapshot.read_errors.contains_key(&source) {
@@ -194,19 +245,28 @@ impl<'a> Traces<'a> {
 }
 
 fn unsettled<T: Item>(listing: &Listing<T>, ids: &BTreeSet<T::Id>) -> impl Iterator<Item = T::Id> {
-    ids.iter().copied().take(SAMPLE).filter(|&id| matches!(listing.presence(id), Presence::Unknown))
+    ids.iter()
+        .copied()
+        .take(SAMPLE)
+        .filter(|&id| matches!(listing.presence(id), Presence::Unknown))
 }
 
 /// For a cluster that has no trace yet, names and private addresses must do, unless something contradicts them.
 fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
-    let any = |test: fn(Identity<'_>) -> bool| machines.iter().any(|machine| test(machine.identity));
+    let any =
+        |test: fn(Identity<'_>) -> bool| machines.iter().any(|machine| test(machine.identity));
     if any(|identity| matches!(identity, Identity::Cloud(_))) {
         if !planner.keep_fresh(Source::Metadata, Duration::from_secs(3600)) {
             return Project::Unread;
         }
-        let is_contradicted =
-            |machine: &Machine<'_>| machine.has_twin || is_twin_of_this_host(planner.snapshot, machine);
-        return if machines.iter().any(is_contradicted) { Project::Doubted } else { Project::Confirmed };
+        let is_contradicted = |machine: &Machine<'_>| {
+            machine.has_twin || is_twin_of_this_host(planner.snapshot, machine)
+        };
+        return if machines.iter().any(is_contradicted) {
+            Project::Doubted
+        } else {
+            Project::Confirmed
+        };
     }
     if any(|identity| matches!(identity.provider_id(), Some(ProviderId::Robot(_)))) {
         Project::Unverifiable
@@ -222,7 +282,9 @@ fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
 /// Whether the Node that we run on was matched to another server than the metadata service names.
 fn is_twin_of_this_host(snapshot: &Snapshot, machine: &Machine<'_>) -> bool {
     let host = &snapshot.inventory.host;
-    let (Some(own), Identity::Cloud(matched)) = (host.server, machine.identity) else { return false };
+    let (Some(own), Identity::Cloud(matched)) = (host.server, machine.identity) else {
+        return false;
+    };
     let is_this_host = short_name(&host.name) == short_name(machine.node.name());
     is_this_host && matched.id != own && snapshot.inventory.servers.get(own).is_none()
 }
@@ -233,7 +295,9 @@ pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     let ledger = &snapshot.ledger;
     let is_unnamed = |machine: &&Machine<'_>| match machine.identity {
         Identity::Robot(..) => true,
-        Identity::Cloud(_) => machine.node.provider_id.is_some() && stated_server(machine).is_none(),
+        Identity::Cloud(_) => {
+            machine.node.provider_id.is_some() && stated_server(machine).is_none()
+        }
         _ => false,
     };
     let mut unnamed: Vec<&Machine<'_>> = fleet.machines.iter().filter(is_unnamed).collect();
@@ -264,5 +328,9 @@ pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         token_digest: snapshot.inventory.token_digest.clone(),
         servers: matched.into_iter().take(SAMPLE).collect(),
     };
-    planner.submit(Job::new("the project".into(), [Claim::Project], vec![Step::Record(mark)]));
+    planner.submit(Job::new(
+        "the project".into(),
+        [Claim::Project],
+        vec![Step::Record(mark)],
+    ));
 }

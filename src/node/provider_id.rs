@@ -14,9 +14,14 @@ impl ProviderId {
     /// `None` for another provider's ID, or a malformed one.
     pub fn parse(text: &str) -> Option<Self> {
         let number = |digits: &str| digits.parse::<i64>().ok().filter(|&number| number > 0);
-        match text.strip_prefix("hrobot://").or_else(|| text.strip_prefix("hcloud://bm-")) {
+        match text
+            .strip_prefix("hrobot://")
+            .or_else(|| text.strip_prefix("hcloud://bm-"))
+        {
             Some(digits) => Some(Self::Robot(RobotNumber(number(digits)?))),
-            None => Some(Self::Cloud(ServerId(number(text.strip_prefix("hcloud://")?)?))),
+            None => Some(Self::Cloud(ServerId(number(
+                text.strip_prefix("hcloud://")?,
+            )?))),
         }
     }
 }

@@ -25,7 +25,10 @@ impl From<&hetzner::Error> for Outcome {
         if error.means_stale() {
             Self::Done
         } else if error.is_refusal() {
-            Self::Refused { cause: error.to_string(), blames_content: error.blames_content() }
+            Self::Refused {
+                cause: error.to_string(),
+                blames_content: error.blames_content(),
+            }
         } else {
             Self::Failed(error.to_string())
         }
@@ -88,11 +91,23 @@ impl<K> Default for Backoff<K> {
 impl<K: Eq + Hash> Backoff<K> {
     /// Returns how many attempts in a row have ended this way.
     pub fn record(&mut self, key: K, outcome: Outcome, now: Instant) -> u32 {
-        let same_way =
-            |last: &&History| std::mem::discriminant(&last.outcome) == std::mem::discriminant(&outcome);
-        let earlier = self.0.get(&key).filter(same_way).filter(|last| now < last.expires_at());
+        let same_way = |last: &&History| {
+            std::mem::discriminant(&last.outcome) == std::mem::discriminant(&outcome)
+        };
+        let earlier = self
+            .0
+            .get(&key)
+            .filter(same_way)
+            .filter(|last| now < last.expires_at());
         let count = earlier.map_or(1, |last| last.count.saturating_add(1));
-        self.0.insert(key, History { outcome, count, at: now });
+        self.0.insert(
+            key,
+            History {
+                outcome,
+                count,
+                at: now,
+            },
+        );
         count
     }
 
@@ -117,7 +132,9 @@ impl<K: Eq + Hash> Backoff<K> {
     }
 
     pub fn forget_refusals(&mut self, is_moot: impl Fn(&K) -> bool) {
-        self.0.retain(|key, history| !(matches!(history.outcome, Outcome::Refused { .. }) && is_moot(key)));
+        self.0.retain(|key, history| {
+            !(matches!(history.outcome, Outcome::Refused { .. }) && is_moot(key))
+        });
     }
 }
 
@@ -140,7 +157,13 @@ mod tests {
     fn each_outcome_has_its_pace() {
         assert_eq!(delays(Outcome::Done, 6), [0.0, 0.0, 0.0, 1.0, 2.0, 4.0]);
         assert_eq!(delays(Outcome::Failed("busy".into()), 3), [0.2, 0.4, 0.8]);
-        let refused = delays(Outcome::Refused { cause: "no".into(), blames_content: true }, 100);
+        let refused = delays(
+            Outcome::Refused {
+                cause: "no".into(),
+                blames_content: true,
+            },
+            100,
+        );
         assert_eq!((refused[0], refused[99]), (5.0, 900.0));
     }
 }

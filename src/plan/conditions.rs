@@ -16,7 +16,10 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         return;
     }
     let mut standing = BTreeMap::<&ObjectRef, Vec<&Notice>>::new();
-    planner.warnings().iter().for_each(|notice| standing.entry(&notice.object).or_default().push(notice));
+    planner
+        .warnings()
+        .iter()
+        .for_each(|notice| standing.entry(&notice.object).or_default().push(notice));
     // A working Node that is not at Hetzner is not ours to write on.
     let nodes = fleet.machines.iter().map(|machine| {
         let is_ours = machine.node.is_uninitialised() || machine.identity.provider_id().is_some();
@@ -26,23 +29,32 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
             is_ours && !matches!(machine.identity, Identity::Foreign),
         )
     });
-    let services =
-        planner.snapshot.services.iter().map(|service| (&service.reference, &service.warning.0, true));
+    let services = planner
+        .snapshot
+        .services
+        .iter()
+        .map(|service| (&service.reference, &service.warning.0, true));
 
     let mut jobs = Vec::new();
     for (object, current, is_ours) in nodes.chain(services) {
         let wanted = standing.get_mut(object).filter(|_| is_ours).map(|notices| {
             notices.sort();
             notices.dedup();
-            let message =
-                notices.iter().map(|notice| notice.message.as_str()).collect::<Vec<&str>>().join(" | ");
+            let message = notices
+                .iter()
+                .map(|notice| notice.message.as_str())
+                .collect::<Vec<&str>>()
+                .join(" | ");
             Warning {
                 reason: notices[0].reason.into(),
                 message: message.chars().take(MAX_MESSAGE_CHARS).collect(),
             }
         });
         if wanted != *current && !planner.kept_conditions.contains(&object.uid) {
-            jobs.push(Job::on(object, vec![Step::Condition(object.clone(), wanted)]));
+            jobs.push(Job::on(
+                object,
+                vec![Step::Condition(object.clone(), wanted)],
+            ));
         }
     }
     jobs.into_iter().for_each(|job| planner.submit(job));

@@ -100,7 +100,10 @@ impl Step {
             },
             Self::Condition(..) => "update the warning condition".into(),
             Self::Verify(Check::LoadBalancerUnchanged(balancer)) => {
-                format!("confirm the state of load balancer {:?} before changing it", balancer.name)
+                format!(
+                    "confirm the state of load balancer {:?} before changing it",
+                    balancer.name
+                )
             }
             Self::Verify(Check::ServiceLeft(service)) => format!("confirm that {service} has left"),
             Self::Verify(Check::PodRangeUnused { node, range }) => {
@@ -133,21 +136,32 @@ impl Step {
     /// `None` unless it writes to a Node, Service, slice or pod.
     pub fn imprint(&self) -> Option<Imprint> {
         let place = match self {
-            Self::Node(node, _, change) => format!("{} {:?}", node.uid.0, std::mem::discriminant(change)),
+            Self::Node(node, _, change) => {
+                format!("{} {:?}", node.uid.0, std::mem::discriminant(change))
+            }
             Self::Service(object, ..) | Self::Gate(object, _) => object.uid.0.clone(),
             Self::Condition(object, _) => format!("{} warning", object.uid.0),
             Self::Helper(change) => change.key(),
-            Self::Hetzner(_) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => return None,
+            Self::Hetzner(_) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => {
+                return None;
+            }
         };
         let content = match self {
             Self::Helper(change) => change.content(),
             _ => self.content()?,
         };
-        Some(Imprint { place: crate::stable_hash(&[&place]), content: crate::stable_hash(&[&content]) })
+        Some(Imprint {
+            place: crate::stable_hash(&[&place]),
+            content: crate::stable_hash(&[&content]),
+        })
     }
 
     pub fn system(&self) -> &'static str {
-        if matches!(self, Self::Hetzner(_)) { "hetzner" } else { "kubernetes" }
+        if matches!(self, Self::Hetzner(_)) {
+            "hetzner"
+        } else {
+            "kubernetes"
+        }
     }
 }
 
@@ -173,7 +187,11 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(subject: String, claims: impl IntoIterator<Item = Claim>, mut steps: Vec<Step>) -> Self {
+    pub fn new(
+        subject: String,
+        claims: impl IntoIterator<Item = Claim>,
+        mut steps: Vec<Step>,
+    ) -> Self {
         // Thousands may wait in the queue.
         steps.shrink_to_fit();
         Self {
@@ -187,7 +205,10 @@ impl Job {
     }
 
     pub fn concerning(self, object: &ObjectRef) -> Self {
-        Self { audience: Some(object.clone().into()), ..self }
+        Self {
+            audience: Some(object.clone().into()),
+            ..self
+        }
     }
 
     /// The warnings for one of its steps that does not succeed: to the object at fault, and to all
@@ -201,12 +222,18 @@ impl Job {
             Step::Verify(_) => "SyncLoadBalancerFailed",
             Step::Node(..) | Step::Service(..) | Step::Condition(..) => "KubernetesWriteFailed",
         };
-        let Some(first) = self.audience_of(step) else { return Vec::new() };
+        let Some(first) = self.audience_of(step) else {
+            return Vec::new();
+        };
         let message = format!("Cannot {}: {cause}", step.purpose());
         let mut notices = vec![Notice::warning(&first, reason, &message)];
         for other in self.steps.iter().filter_map(Step::object) {
             if notices.iter().all(|notice| notice.object != *other) {
-                notices.push(Notice::warning(other, reason, format!("It waits for {first}. {message}")));
+                notices.push(Notice::warning(
+                    other,
+                    reason,
+                    format!("It waits for {first}. {message}"),
+                ));
             }
         }
         notices
@@ -214,14 +241,23 @@ impl Job {
 
     fn audience_of(&self, step: &Step) -> Option<ObjectRef> {
         // What a check is about may be gone, while those who are to hear of the job's work wait for it.
-        let announced =
-            self.steps.iter().filter(|step| matches!(step, Step::Announce(_))).find_map(Step::object);
+        let announced = self
+            .steps
+            .iter()
+            .filter(|step| matches!(step, Step::Announce(_)))
+            .find_map(Step::object);
         let waiting = self.audience.as_deref().or(announced);
         match step {
             Step::Verify(Check::PodRangeUnused { node, .. }) if waiting.is_none() => {
-                Some(ObjectRef { namespace: None, name: node.clone(), uid: Uid(String::new()) })
+                Some(ObjectRef {
+                    namespace: None,
+                    name: node.clone(),
+                    uid: Uid(String::new()),
+                })
             }
-            Step::Verify(_) => waiting.or_else(|| self.steps.iter().find_map(Step::object)).cloned(),
+            Step::Verify(_) => waiting
+                .or_else(|| self.steps.iter().find_map(Step::object))
+                .cloned(),
             _ => step.object().or(waiting).cloned(),
         }
     }
@@ -236,7 +272,11 @@ impl Job {
     }
 
     pub fn on(object: &ObjectRef, steps: Vec<Step>) -> Self {
-        Self::new(object.to_string(), [Claim::Object(object.uid.clone())], steps)
+        Self::new(
+            object.to_string(),
+            [Claim::Object(object.uid.clone())],
+            steps,
+        )
     }
 
     /// What must be read again before this job's resources are planned for.
@@ -244,7 +284,9 @@ impl Job {
         self.steps.iter().find_map(|step| match step {
             Step::Hetzner(Write::AddRoute(..) | Write::DeleteRoute(..)) => Some(Source::Networks),
             Step::Hetzner(
-                Write::CreateLoadBalancer(_) | Write::ChangeLoadBalancer(..) | Write::DeleteLoadBalancer(_),
+                Write::CreateLoadBalancer(_)
+                | Write::ChangeLoadBalancer(..)
+                | Write::DeleteLoadBalancer(_),
             ) => Some(Source::LoadBalancers),
             Step::Hetzner(_) => Some(Source::Certificates),
             _ => None,
@@ -255,16 +297,24 @@ impl Job {
     /// rightly go back and forth, and Hetzner's writes have a history of their own.
     pub fn may_be_contested(&self) -> bool {
         self.outdates().is_none()
-            && self
-                .steps
-                .iter()
-                .any(|step| matches!(step, Step::Node(..) | Step::Service(..) | Step::Condition(..)))
+            && self.steps.iter().any(|step| {
+                matches!(
+                    step,
+                    Step::Node(..) | Step::Service(..) | Step::Condition(..)
+                )
+            })
     }
 
     /// Equal for jobs that would make the same changes.
     pub fn signature(&self) -> u64 {
         let changes: Vec<String> = self.steps.iter().filter_map(Step::content).collect();
         let claims = format!("{:?}", self.claims);
-        crate::stable_hash(&changes.iter().chain([&claims]).map(String::as_str).collect::<Vec<&str>>())
+        crate::stable_hash(
+            &changes
+                .iter()
+                .chain([&claims])
+                .map(String::as_str)
+                .collect::<Vec<&str>>(),
+        )
     }
 }

@@ -33,7 +33,9 @@ fn marks(job: &Job) -> impl Iterator<Item = &Mark> {
 
 impl Room {
     pub fn new(snapshot: &Snapshot) -> Self {
-        Self { used: snapshot.ledger.sizes.values().sum() }
+        Self {
+            used: snapshot.ledger.sizes.values().sum(),
+        }
     }
 
     /// Sets room aside for the job's marks, or says why they cannot be written.
@@ -46,14 +48,20 @@ impl Room {
         let (growth, limit) = if is_order {
             (RECORD_SIZE, CAPACITY - RESERVE)
         } else {
-            (marks(job).map(|mark| snapshot.ledger.growth(mark)).sum(), CAPACITY)
+            (
+                marks(job).map(|mark| snapshot.ledger.growth(mark)).sum(),
+                CAPACITY,
+            )
         };
         if growth > 0 && self.used + growth > limit {
             let message = format!(
                 "The ledger, {lease}, is full: Kubernetes allows 256 KiB of annotations. Delete Services or \
                  kept load balancers that are not needed, or annotations of that Lease that are not hccmd's"
             );
-            return Err(Hindrance { message, is_retry_due: false });
+            return Err(Hindrance {
+                message,
+                is_retry_due: false,
+            });
         }
         self.used += growth;
         match &snapshot.ledger.refusal {
@@ -71,14 +79,31 @@ pub fn waiting_for<'a>(snapshot: &'a Snapshot, job: &Job) -> Vec<&'a ObjectRef> 
     let mut unrouted = BTreeSet::new();
     for mark in marks(job) {
         if let Mark::Routes(network, claims) = mark {
-            let recorded = snapshot.ledger.routes.get(network).map_or([].as_slice(), Vec::as_slice);
-            unrouted.extend(claims.iter().filter(|claim| !recorded.contains(claim)).map(|claim| &claim.node));
+            let recorded = snapshot
+                .ledger
+                .routes
+                .get(network)
+                .map_or([].as_slice(), Vec::as_slice);
+            unrouted.extend(
+                claims
+                    .iter()
+                    .filter(|claim| !recorded.contains(claim))
+                    .map(|claim| &claim.node),
+            );
         }
     }
     let is_claimed = |object: &ObjectRef| {
-        job.claims.iter().any(|claim| matches!(claim, Claim::Object(uid) if *uid == object.uid))
+        job.claims
+            .iter()
+            .any(|claim| matches!(claim, Claim::Object(uid) if *uid == object.uid))
     };
-    let services = snapshot.services.iter().map(|service| &service.reference).filter(|one| is_claimed(one));
+    let services = snapshot
+        .services
+        .iter()
+        .map(|service| &service.reference)
+        .filter(|one| is_claimed(one));
     let nodes = snapshot.nodes.iter().map(|node| &node.reference);
-    services.chain(nodes.filter(|node| is_claimed(node) || unrouted.contains(&node.name))).collect()
+    services
+        .chain(nodes.filter(|node| is_claimed(node) || unrouted.contains(&node.name)))
+        .collect()
 }

@@ -19,11 +19,16 @@ use crate::{
 };
 
 pub fn plan(snapshot: &Snapshot) -> Plan {
-    let Some(mut planner) = Planner::new(snapshot) else { return Plan::default() };
+    let Some(mut planner) = Planner::new(snapshot) else {
+        return Plan::default();
+    };
     let fleet = Fleet::identify(&mut planner);
     let settings = &snapshot.settings;
-    let routed =
-        if settings.keeps_routes() { routes::plan(&mut planner, &fleet) } else { Default::default() };
+    let routed = if settings.keeps_routes() {
+        routes::plan(&mut planner, &fleet)
+    } else {
+        Default::default()
+    };
     node::plan(&mut planner, &fleet, &routed);
     if settings.serves_load_balancers() {
         load_balancer::plan(&mut planner, &fleet);

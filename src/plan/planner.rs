@@ -50,12 +50,25 @@ const PATIENCE: u32 = 3;
 impl<'a> Planner<'a> {
     /// `None` until the cluster's state and name are known.
     pub fn new(snapshot: &'a Snapshot) -> Option<Self> {
-        let configured = snapshot.settings.cluster_name.as_ref().map(|name| name.0.clone());
+        let configured = snapshot
+            .settings
+            .cluster_name
+            .as_ref()
+            .map(|name| name.0.clone());
         // The ledger comes first, because the API's Service gets a new UID if anyone deletes it.
-        let recorded =
-            || snapshot.ledger.clusters().find(|name| name.starts_with(DERIVED_NAME_PREFIX)).cloned();
-        let derived =
-            || Some(format!("{DERIVED_NAME_PREFIX}{}", snapshot.services.get(API_SERVICE)?.uid().0));
+        let recorded = || {
+            snapshot
+                .ledger
+                .clusters()
+                .find(|name| name.starts_with(DERIVED_NAME_PREFIX))
+                .cloned()
+        };
+        let derived = || {
+            Some(format!(
+                "{DERIVED_NAME_PREFIX}{}",
+                snapshot.services.get(API_SERVICE)?.uid().0
+            ))
+        };
         let cluster = configured.or_else(recorded).or_else(derived)?;
         (snapshot.nodes.synced && snapshot.services.synced).then(|| Self {
             snapshot,
@@ -97,7 +110,9 @@ impl<'a> Planner<'a> {
     }
 
     pub fn warn(&mut self, object: &ObjectRef, reason: &'static str, message: impl Into<String>) {
-        self.plan.warnings.push(Notice::warning(object, reason, message));
+        self.plan
+            .warnings
+            .push(Notice::warning(object, reason, message));
     }
 
     pub fn warnings(&self) -> &[Notice] {
@@ -108,9 +123,12 @@ impl<'a> Planner<'a> {
     pub fn is_settled(&self) -> bool {
         let snapshot = self.snapshot;
         let is_awaited = |((source, priority), at): (&(Source, Priority), &Instant)| {
-            *priority == Priority::Needed && *at <= snapshot.now && !snapshot.read_errors.contains_key(source)
+            *priority == Priority::Needed
+                && *at <= snapshot.now
+                && !snapshot.read_errors.contains_key(source)
         };
-        !self.plan.reads.iter().any(is_awaited) && self.plan.jobs.iter().all(|job| job.outdates().is_none())
+        !self.plan.reads.iter().any(is_awaited)
+            && self.plan.jobs.iter().all(|job| job.outdates().is_none())
     }
 
     pub fn halt(&mut self, reason: String) {
@@ -140,11 +158,17 @@ impl<'a> Planner<'a> {
 
     /// Why a write should not be tried now, if its recent attempts say so.
     pub fn obstacle(&mut self, write: &Write) -> Option<String> {
-        let history = self.snapshot.writes.last(write).filter(|last| self.snapshot.now < last.retry_at())?;
+        let history = self
+            .snapshot
+            .writes
+            .last(write)
+            .filter(|last| self.snapshot.now < last.retry_at())?;
         let cause = match &history.outcome {
             Outcome::Failed(_) if history.count < PATIENCE => return None,
             Outcome::Failed(cause) | Outcome::Refused { cause, .. } => cause,
-            Outcome::Done => "it was done several times and does not last; does something else manage this?",
+            Outcome::Done => {
+                "it was done several times and does not last; does something else manage this?"
+            }
         };
         self.revisit_at(history.retry_at());
         Some(format!("Cannot {write}: {cause}"))
@@ -168,12 +192,17 @@ impl<'a> Planner<'a> {
             // A stream of new objects shares a few reads.
             let gap = match source {
                 Source::Servers => {
-                    Duration::from_millis(100) * self.snapshot.inventory.servers.pages().pow(2).min(50)
+                    Duration::from_millis(100)
+                        * self.snapshot.inventory.servers.pages().pow(2).min(50)
                 }
                 Source::RobotServers => Duration::from_secs(5),
                 _ => Duration::ZERO,
             };
-            self.read_at(source, Priority::Needed, last.map_or(self.snapshot.now, |last| last + gap));
+            self.read_at(
+                source,
+                Priority::Needed,
+                last.map_or(self.snapshot.now, |last| last + gap),
+            );
         }
         fresh
     }
@@ -183,7 +212,11 @@ impl<'a> Planner<'a> {
         let fresh = self.read_since(source.clone(), since);
         if let Some(&last) = self.snapshot.read_at.get(&source).filter(|_| fresh) {
             let shortest = Duration::from_secs(if source.is_cloud() { 2 } else { 30 });
-            self.read_at(source, Priority::Needed, last + ((last - since) / 2).max(shortest).min(longest));
+            self.read_at(
+                source,
+                Priority::Needed,
+                last + ((last - since) / 2).max(shortest).min(longest),
+            );
         }
         fresh
     }

@@ -57,7 +57,9 @@ pub fn stays(subject: &Subject<'_>, pod: &Pod) -> bool {
 
 /// Whether it is fit for the check, if only until a successor is confirmed.
 pub fn is_eligible(subject: &Subject<'_>, pod: &Pod) -> bool {
-    let is_scaled_down = subject.node(&pod.node).is_some_and(|node| node.has_taint(AUTOSCALER_TAINT));
+    let is_scaled_down = subject
+        .node(&pod.node)
+        .is_some_and(|node| node.has_taint(AUTOSCALER_TAINT));
     subject.serves(pod) && (subject.keeps(&pod.node) || is_scaled_down)
 }
 
@@ -71,27 +73,43 @@ pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>
         .filter_map(|(_, one)| Some(&one.pod.as_ref()?.1))
         .collect();
     let eligible = || {
-        subject.pods.iter().copied().filter(|pod| is_eligible(subject, pod) && in_traffic.contains(pod.uid()))
+        subject
+            .pods
+            .iter()
+            .copied()
+            .filter(|pod| is_eligible(subject, pod) && in_traffic.contains(pod.uid()))
     };
     let staying: Vec<&Seen<Pod>> = eligible().filter(|pod| stays(subject, pod)).collect();
 
     // The hold: the last pods stay in the check until another is confirmed, or their time is up.
     let may_be_held = |pod: &&Seen<Pod>| {
         !stays(subject, pod)
-            && snapshot.history.published_at(subject.uid(), pod.uid()).is_some()
+            && snapshot
+                .history
+                .published_at(subject.uid(), pod.uid())
+                .is_some()
             && time_to_hold(planner, subject, pod).is_none_or(|time| !time.is_zero())
     };
     let mut held: Vec<&Seen<Pod>> = eligible().filter(may_be_held).collect();
     if let Some(since) = held.iter().map(|pod| departure(subject, pod)).min()
-        && staying.iter().any(|pod| gate::is_confirmed(planner, fleet, subject, pod, since))
+        && staying
+            .iter()
+            .any(|pod| gate::is_confirmed(planner, fleet, subject, pod, since))
     {
         held.clear();
     }
-    if let Some(time) = held.iter().filter_map(|pod| time_to_hold(planner, subject, pod)).min() {
+    if let Some(time) = held
+        .iter()
+        .filter_map(|pod| time_to_hold(planner, subject, pod))
+        .min()
+    {
         planner.revisit_at(snapshot.now + time);
     }
     let mut endpoints = of_pods(subject, staying.into_iter().chain(held));
-    endpoints.values_mut().flatten().for_each(|endpoint| endpoint.terminating = false);
+    endpoints
+        .values_mut()
+        .flatten()
+        .for_each(|endpoint| endpoint.terminating = false);
     endpoints
 }
 
@@ -106,6 +124,15 @@ fn departure(subject: &Subject<'_>, pod: &Seen<Pod>) -> Instant {
 /// The load balancer must have let go by the time the pod's preStop sleep ends. `None` if it is not terminating.
 fn time_to_hold(planner: &Planner<'_>, subject: &Subject<'_>, pod: &Pod) -> Option<Duration> {
     let snapshot = planner.snapshot;
-    let elapsed = snapshot.wall_clock.duration_since(pod.terminating_since?).try_into().unwrap_or_default();
-    Some(subject.lingers(pod).saturating_sub(snapshot.settings.detection_time.0).saturating_sub(elapsed))
+    let elapsed = snapshot
+        .wall_clock
+        .duration_since(pod.terminating_since?)
+        .try_into()
+        .unwrap_or_default();
+    Some(
+        subject
+            .lingers(pod)
+            .saturating_sub(snapshot.settings.detection_time.0)
+            .saturating_sub(elapsed),
+    )
 }

@@ -41,7 +41,9 @@ impl Fault {
         match self {
             Self::Blind => "The helper Services cannot be kept current".into(),
             Self::NoPort(role, _) => format!("{} cannot be set up", helper(role)),
-            Self::Altered(role) => format!("{} cannot be given the spec that it needs", helper(role)),
+            Self::Altered(role) => {
+                format!("{} cannot be given the spec that it needs", helper(role))
+            }
             Self::NoSlice(role) | Self::Lacks(role, _) | Self::Stray(role, _) => {
                 format!("{} cannot be given the right endpoints", helper(role))
             }
@@ -61,12 +63,17 @@ pub fn find(snapshot: &Snapshot, subject: &Subject<'_>, drain: Drain) -> BTreeSe
     for &role in subject.roles() {
         for &port in subject.ports.keys() {
             let present = subject.node_port(role, port);
-            let has_moved = subject.used_ports.get(&(role, port)).is_some_and(|&used| Some(used) != present);
+            let has_moved = subject
+                .used_ports
+                .get(&(role, port))
+                .is_some_and(|&used| Some(used) != present);
             if present.is_none() || has_moved {
                 faults.insert(Fault::NoPort(role, port));
             }
         }
-        let Some(helper) = subject.helpers.get(&role) else { continue };
+        let Some(helper) = subject.helpers.get(&role) else {
+            continue;
+        };
         let has_right_policy = if subject.follows_pods() {
             helper.local_traffic
         } else {
@@ -77,7 +84,10 @@ pub fn find(snapshot: &Snapshot, subject: &Subject<'_>, drain: Drain) -> BTreeSe
         if !has_right_policy || !has_plain_spec(subject, role) {
             faults.insert(Fault::Altered(role));
         }
-        if !subject.slices(role).any(|slice| slice.service == helper.name()) {
+        if !subject
+            .slices(role)
+            .any(|slice| slice.service == helper.name())
+        {
             faults.insert(Fault::NoSlice(role));
         }
         faults.extend(in_endpoints(snapshot, subject, role));
@@ -89,7 +99,10 @@ pub fn find(snapshot: &Snapshot, subject: &Subject<'_>, drain: Drain) -> BTreeSe
 pub fn has_plain_spec(subject: &Subject<'_>, role: Role) -> bool {
     subject.helpers.get(&role).is_some_and(|helper| {
         helper.selector.is_empty()
-            && helper.ports.iter().all(|own| own.protocol == "TCP" && own.name == port_name(own.port))
+            && helper
+                .ports
+                .iter()
+                .all(|own| own.protocol == "TCP" && own.name == port_name(own.port))
     })
 }
 
@@ -100,17 +113,32 @@ struct Bounds {
 }
 
 fn bounds(snapshot: &Snapshot, subject: &Subject<'_>, role: Role) -> Bounds {
-    let exactly = |endpoints: Endpoints| Bounds { least: endpoints.clone(), most: endpoints };
+    let exactly = |endpoints: Endpoints| Bounds {
+        least: endpoints.clone(),
+        most: endpoints,
+    };
     let pods = || subject.pods.iter().copied();
     if role == Role::Traffic {
         exactly(endpoints::traffic(subject))
     } else if subject.follows_pods() {
-        let mut most = of_pods(subject, pods().filter(|pod| endpoints::is_eligible(subject, pod)));
-        most.values_mut().flatten().for_each(|endpoint| endpoint.terminating = false);
-        Bounds { least: of_pods(subject, pods().filter(|pod| endpoints::stays(subject, pod))), most }
+        let mut most = of_pods(
+            subject,
+            pods().filter(|pod| endpoints::is_eligible(subject, pod)),
+        );
+        most.values_mut()
+            .flatten()
+            .for_each(|endpoint| endpoint.terminating = false);
+        Bounds {
+            least: of_pods(subject, pods().filter(|pod| endpoints::stays(subject, pod))),
+            most,
+        }
     } else if cluster_policy::ends_at_kubelets(subject) {
         exactly(cluster_policy::of_kubelets(snapshot, subject))
-    } else if subject.helpers.get(&role).is_some_and(|helper| helper.local_traffic) {
+    } else if subject
+        .helpers
+        .get(&role)
+        .is_some_and(|helper| helper.local_traffic)
+    {
         exactly(cluster_policy::of_staying_pods(subject))
     } else {
         exactly(cluster_policy::of_all_pods(subject))
@@ -139,16 +167,30 @@ impl<'a> Destination<'a> {
     }
 
     fn all(endpoints: &'a Endpoints) -> BTreeSet<Self> {
-        endpoints.iter().flat_map(|(ports, all)| all.iter().map(|one| Self::of(ports, one))).collect()
+        endpoints
+            .iter()
+            .flat_map(|(ports, all)| all.iter().map(|one| Self::of(ports, one)))
+            .collect()
     }
 }
 
 fn in_endpoints(snapshot: &Snapshot, subject: &Subject<'_>, role: Role) -> Vec<Fault> {
     let bounds = bounds(snapshot, subject, role);
-    let present: BTreeSet<Destination<'_>> =
-        subject.endpoints(role).into_iter().map(|(slice, one)| Destination::of(&slice.ports, one)).collect();
+    let present: BTreeSet<Destination<'_>> = subject
+        .endpoints(role)
+        .into_iter()
+        .map(|(slice, one)| Destination::of(&slice.ports, one))
+        .collect();
     let least = Destination::all(&bounds.least);
     let most = Destination::all(&bounds.most);
-    let lacking = least.difference(&present).map(|one| Fault::Lacks(role, one.ip));
-    lacking.chain(present.difference(&most).map(|one| Fault::Stray(role, one.ip))).collect()
+    let lacking = least
+        .difference(&present)
+        .map(|one| Fault::Lacks(role, one.ip));
+    lacking
+        .chain(
+            present
+                .difference(&most)
+                .map(|one| Fault::Stray(role, one.ip)),
+        )
+        .collect()
 }

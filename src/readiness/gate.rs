@@ -24,10 +24,19 @@ pub const LATE: Duration = Duration::from_secs(30);
 
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subjects: &[Subject<'_>]) {
     let snapshot = planner.snapshot;
-    for pod in snapshot.pods.iter().filter(|pod| pod.terminating_since.is_none()) {
-        let Gate::Shut(stated) = &pod.gate else { continue };
+    for pod in snapshot
+        .pods
+        .iter()
+        .filter(|pod| pod.terminating_since.is_none())
+    {
+        let Gate::Shut(stated) = &pod.gate else {
+            continue;
+        };
         let mut waits = Vec::new();
-        for subject in subjects.iter().filter(|subject| is_gating(snapshot, fleet, subject, pod)) {
+        for subject in subjects
+            .iter()
+            .filter(|subject| is_gating(snapshot, fleet, subject, pod))
+        {
             if let Err(cause) = wait(planner, fleet, subject, pod) {
                 warn_if_late(planner, subject, pod, &cause);
                 waits.push(format!("{}: {cause}", subject.service.reference));
@@ -52,7 +61,8 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subjects: &[Subject<'_
 
 fn is_gating(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject<'_>, pod: &Pod) -> bool {
     // The Service's own NodePort leads only to Ready pods, so there a shut gate would stay shut.
-    let is_bypassed = snapshot.history.standing(subject.uid()).is_set_aside() && !subject.uses_helpers();
+    let is_bypassed =
+        snapshot.history.standing(subject.uid()).is_set_aside() && !subject.uses_helpers();
     subject.is_on
         && subject.service.local_traffic
         && subject.selection.contains(pod)
@@ -64,18 +74,44 @@ fn is_gating(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject<'_>, pod:
 }
 
 /// Whether the load balancer is full of other Nodes that have pods of its Services, and so will stay.
-fn is_crowded_out(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject<'_>, pod: &Pod) -> bool {
-    let Some(balancer) = subject.balancer else { return false };
-    let Some((_, record)) = snapshot.ledger.record_of(&subject.uid().0) else { return false };
-    if pod.node.is_empty() || balancer.targets.len() + balancer.other_targets < balancer.kind.max_targets {
+fn is_crowded_out(
+    snapshot: &Snapshot,
+    fleet: &Fleet<'_>,
+    subject: &Subject<'_>,
+    pod: &Pod,
+) -> bool {
+    let Some(balancer) = subject.balancer else {
+        return false;
+    };
+    let Some((_, record)) = snapshot.ledger.record_of(&subject.uid().0) else {
+        return false;
+    };
+    if pod.node.is_empty()
+        || balancer.targets.len() + balancer.other_targets < balancer.kind.max_targets
+    {
         return false;
     }
-    let members = record.members.values().filter_map(|member| snapshot.services.get(&member.service));
+    let members = record
+        .members
+        .values()
+        .filter_map(|member| snapshot.services.get(&member.service));
     let hosts = hosts(snapshot, members);
-    let is_target = |machine: &&Machine<'_>| balancer.targets.iter().any(|&target| machine.is_behind(target));
-    let targets: Vec<&str> = fleet.machines.iter().filter(is_target).map(|one| one.node.name()).collect();
+    let is_target = |machine: &&Machine<'_>| {
+        balancer
+            .targets
+            .iter()
+            .any(|&target| machine.is_behind(target))
+    };
+    let targets: Vec<&str> = fleet
+        .machines
+        .iter()
+        .filter(is_target)
+        .map(|one| one.node.name())
+        .collect();
     !targets.is_empty()
-        && targets.iter().all(|&node| node != pod.node && hosts.contains(node) && subject.keeps(node))
+        && targets
+            .iter()
+            .all(|&node| node != pod.node && hosts.contains(node) && subject.keeps(node))
 }
 
 fn has_timed_out(planner: &mut Planner<'_>, pod: &Seen<Pod>) -> bool {
@@ -88,10 +124,18 @@ fn has_timed_out(planner: &mut Planner<'_>, pod: &Seen<Pod>) -> bool {
 }
 
 /// Who is told if the gate cannot be written: a Service that selects the pod, or else its Node.
-fn audience<'a>(snapshot: &'a Snapshot, subjects: &[Subject<'a>], pod: &Pod) -> Option<&'a ObjectRef> {
+fn audience<'a>(
+    snapshot: &'a Snapshot,
+    subjects: &[Subject<'a>],
+    pod: &Pod,
+) -> Option<&'a ObjectRef> {
     let opted_in = subjects.iter().map(|subject| subject.service);
-    let service = opted_in.chain(snapshot.services.iter()).find(|service| pod.is_selected_by(service));
-    service.map(|service| &service.reference).or_else(|| Some(&snapshot.nodes.get(&pod.node)?.reference))
+    let service = opted_in
+        .chain(snapshot.services.iter())
+        .find(|service| pod.is_selected_by(service));
+    service
+        .map(|service| &service.reference)
+        .or_else(|| Some(&snapshot.nodes.get(&pod.node)?.reference))
 }
 
 fn warn_if_late(planner: &mut Planner<'_>, subject: &Subject<'_>, pod: &Seen<Pod>, cause: &str) {
@@ -113,12 +157,18 @@ pub fn is_confirmed(
     held_since: Instant,
 ) -> bool {
     let snapshot = planner.snapshot;
-    let Some(due) = due_at(snapshot, subject, pod) else { return false };
+    let Some(due) = due_at(snapshot, subject, pod) else {
+        return false;
+    };
     if !subject.is_on_ready_node(pod) {
         return false;
     }
     // An open gate tells only of the past, and Kubernetes takes most of a minute to notice a lost Node.
-    let due = if pod.gate == Gate::Open { held_since } else { due.max(held_since) };
+    let due = if pod.gate == Gate::Open {
+        held_since
+    } else {
+        due.max(held_since)
+    };
     if pod.gate == Gate::Open && snapshot.read_errors.contains_key(&Source::LoadBalancers) {
         return subject.balancer.is_none() || judge(fleet, subject, pod).is_ok();
     }
@@ -144,7 +194,9 @@ fn wait(
         return Err("waiting for the pod's containers and other gates".into());
     }
     if let Some(cause) = wiring::cause(subject, snapshot.history.standing(subject.uid())) {
-        return Err(format!("waiting for the listeners to leave the helper Services. {cause}"));
+        return Err(format!(
+            "waiting for the listeners to leave the helper Services. {cause}"
+        ));
     }
     let due = due_at(snapshot, subject, pod)
         .ok_or("waiting for the helper Services; the Service's Events and hccmd's log say why")?;
@@ -162,13 +214,20 @@ fn wait(
 
 /// What an earlier process said that the pod waits for. It stands until we know better.
 fn inherited_cause<'p>(subject: &Subject<'_>, pod: &'p Seen<Pod>) -> Option<&'p str> {
-    let Gate::Shut(stated) = &pod.gate else { return None };
+    let Gate::Shut(stated) = &pod.gate else {
+        return None;
+    };
     let (_, rest) = stated.split_once(&format!("{}: ", subject.service.reference))?;
-    rest.split("; service/").next().filter(|_| pod.changed == pod.first_seen)
+    rest.split("; service/")
+        .next()
+        .filter(|_| pod.changed == pod.first_seen)
 }
 
 fn is_read_since(snapshot: &Snapshot, due: Instant) -> bool {
-    snapshot.read_at.get(&Source::LoadBalancers).is_some_and(|&read| read >= due)
+    snapshot
+        .read_at
+        .get(&Source::LoadBalancers)
+        .is_some_and(|&read| read >= due)
 }
 
 /// Judges by a read begun at `due` or later, and polls for as long as the answer is no.
@@ -183,22 +242,34 @@ fn judge_from(
     let result = if is_read_since(snapshot, due) {
         judge(fleet, subject, pod)
     } else {
-        Err(format!("waiting for the load balancer's health checks of Node {}", pod.node))
+        Err(format!(
+            "waiting for the load balancer's health checks of Node {}",
+            pod.node
+        ))
     };
     result.map_err(|cause| {
         poll(planner, due);
-        snapshot.read_failure(&Source::LoadBalancers).unwrap_or(cause)
+        snapshot
+            .read_failure(&Source::LoadBalancers)
+            .unwrap_or(cause)
     })
 }
 
 fn poll(planner: &mut Planner<'_>, due: Instant) {
     let snapshot = planner.snapshot;
     let shortest = SHORTEST_POLL * snapshot.inventory.load_balancers.pages();
-    let next =
-        |&last: &Instant| last + (last.saturating_duration_since(due) / 2).min(LONGEST_POLL).max(shortest);
+    let next = |&last: &Instant| {
+        last + (last.saturating_duration_since(due) / 2)
+            .min(LONGEST_POLL)
+            .max(shortest)
+    };
     planner.read_by(
         Source::LoadBalancers,
-        snapshot.read_at.get(&Source::LoadBalancers).map_or(due, next).max(due),
+        snapshot
+            .read_at
+            .get(&Source::LoadBalancers)
+            .map_or(due, next)
+            .max(due),
     );
 }
 
@@ -207,10 +278,17 @@ fn judge(fleet: &Fleet<'_>, subject: &Subject<'_>, pod: &Pod) -> Result<(), Stri
         Some(balancer) if !subject.listeners.is_empty() => balancer,
         _ => return Err("waiting for the load balancer; the Service's Events say why".into()),
     };
-    let machine = fleet.machines.iter().find(|machine| machine.node.name() == pod.node);
+    let machine = fleet
+        .machines
+        .iter()
+        .find(|machine| machine.node.name() == pod.node);
     let is_its = |target: &Target| machine.is_some_and(|machine| machine.is_behind(*target));
-    let states: Vec<_> =
-        balancer.health.iter().filter(|(target, _)| is_its(target)).map(|(_, states)| states).collect();
+    let states: Vec<_> = balancer
+        .health
+        .iter()
+        .filter(|(target, _)| is_its(target))
+        .map(|(_, states)| states)
+        .collect();
     if states.is_empty() {
         return Err(format!(
             "Node {} is not a target of the load balancer; the Service's Events say why",
@@ -218,12 +296,22 @@ fn judge(fleet: &Fleet<'_>, subject: &Subject<'_>, pod: &Pod) -> Result<(), Stri
         ));
     }
     let own_ports = subject.pod_ports(pod);
-    for listener in subject.listeners.iter().filter(|listener| own_ports.contains_key(&listener.listen_port))
+    for listener in subject
+        .listeners
+        .iter()
+        .filter(|listener| own_ports.contains_key(&listener.listen_port))
     {
         let (port, check) = (listener.listen_port, listener.health_check.port);
         if !subject.is_wired(listener, Role::Check) {
-            return Err(format!("waiting for listener {port} to use the helper Services"));
-        } else if !states.iter().copied().flatten().any(|state| state.listen_port == port && state.passes()) {
+            return Err(format!(
+                "waiting for listener {port} to use the helper Services"
+            ));
+        } else if !states
+            .iter()
+            .copied()
+            .flatten()
+            .any(|state| state.listen_port == port && state.passes())
+        {
             return Err(format!(
                 "Node {} is not healthy on listener {port}; can the load balancer reach its port {check}?",
                 pod.node

@@ -29,7 +29,12 @@ pub struct Design {
 }
 
 /// A helper and its slices are written apart, so that trouble with one holds up nothing of the other.
-fn submit(planner: &mut Planner<'_>, about: &ObjectRef, helping: &Helping, changes: Vec<HelperChange>) {
+fn submit(
+    planner: &mut Planner<'_>,
+    about: &ObjectRef,
+    helping: &Helping,
+    changes: Vec<HelperChange>,
+) {
     let Some(first) = changes.first() else { return };
     let part = match (first, helping.role) {
         (HelperChange::PutService { .. } | HelperChange::DeleteService(_), role) => role.word(),
@@ -37,7 +42,10 @@ fn submit(planner: &mut Planner<'_>, about: &ObjectRef, helping: &Helping, chang
         (_, Role::Check) => "check slices",
     };
     let claim = Claim::Helper(helping.owner.clone(), part);
-    let steps = changes.into_iter().map(|change| Step::Helper(change.into())).collect();
+    let steps = changes
+        .into_iter()
+        .map(|change| Step::Helper(change.into()))
+        .collect();
     planner.submit(Job::new(about.to_string(), [claim], steps).concerning(about));
 }
 
@@ -48,7 +56,12 @@ fn as_seen<T>(object: &Seen<T>) -> Existing {
 pub fn put(planner: &mut Planner<'_>, subject: &Subject<'_>, role: Role, design: &Design) {
     let owner = &subject.service.reference;
     let change = service_change(planner, subject, role, design.policy);
-    submit(planner, owner, &subject.helping(role), Vec::from_iter(change));
+    submit(
+        planner,
+        owner,
+        &subject.helping(role),
+        Vec::from_iter(change),
+    );
     if let Some(helper) = subject.helpers.get(&role) {
         submit(
             planner,
@@ -69,7 +82,9 @@ pub fn remove(planner: &mut Planner<'_>, subject: &Subject<'_>, role: Role) {
             vec![HelperChange::DeleteService(helper.reference.clone())],
         );
     }
-    let slices = subject.slices(role).map(|slice| HelperChange::DeleteSlice(slice.reference.clone()));
+    let slices = subject
+        .slices(role)
+        .map(|slice| HelperChange::DeleteSlice(slice.reference.clone()));
     submit(planner, owner, &subject.helping(role), slices.collect());
 }
 
@@ -80,7 +95,8 @@ pub fn awaits_listeners(
     track: Option<&Track>,
     role: Role,
 ) -> bool {
-    let is_remembered = |&port: &u16| track.is_some_and(|track| track.last_node_port((role, port)).is_some());
+    let is_remembered =
+        |&port: &u16| track.is_some_and(|track| track.last_node_port((role, port)).is_some());
     !subject.helpers.contains_key(&role)
         && !snapshot.read_at.contains_key(&Source::LoadBalancers)
         && snapshot.ledger.record_of(&subject.uid().0).is_some()
@@ -106,7 +122,11 @@ fn service_change(
         helper.helping.is_some()
             && Policy::of(helper) == policy
             && has_plain_spec(subject, role)
-            && helper.ports.iter().map(|own| (own.port, own.node_port)).eq(node_ports.clone())
+            && helper
+                .ports
+                .iter()
+                .map(|own| (own.port, own.node_port))
+                .eq(node_ports.clone())
     });
     let is_needed = subject.is_on || subject.uses(role) && !node_ports.is_empty();
     if is_right || !is_needed {
@@ -114,8 +134,9 @@ fn service_change(
     }
     if awaits_listeners(snapshot, subject, snapshot.history.of(subject.uid()), role) {
         if let Some(failure) = snapshot.read_failure(&Source::LoadBalancers) {
-            let message =
-                format!("Helper Service {name} is made once the listeners' NodePorts are known. {failure}");
+            let message = format!(
+                "Helper Service {name} is made once the listeners' NodePorts are known. {failure}"
+            );
             planner.warn(owner, UNAVAILABLE, message);
         }
         return None;
@@ -145,11 +166,19 @@ fn service_change(
 /// A restore from a backup gives a Service a new UID, and brings back the helpers of its old one.
 fn is_left_over(snapshot: &Snapshot, namesake: &Service) -> bool {
     let is_plain = namesake.selector.is_empty() && !namesake.wants_load_balancer;
-    is_plain && namesake.labelled_as.as_ref().is_some_and(|helping| owner_of(snapshot, helping).is_none())
+    is_plain
+        && namesake
+            .labelled_as
+            .as_ref()
+            .is_some_and(|helping| owner_of(snapshot, helping).is_none())
 }
 
 fn owner_of<'a>(snapshot: &'a Snapshot, helping: &Helping) -> Option<&'a ObjectRef> {
-    snapshot.services.iter().map(|service| &service.reference).find(|service| service.uid == helping.owner)
+    snapshot
+        .services
+        .iter()
+        .map(|service| &service.reference)
+        .find(|service| service.uid == helping.owner)
 }
 
 /// The listeners' comes first, since they cannot follow while Hetzner's API is down.
@@ -157,9 +186,14 @@ fn node_port(snapshot: &Snapshot, subject: &Subject<'_>, role: Role, port: u16) 
     let used = subject.used_ports.get(&(role, port)).copied();
     used.or(subject.node_port(role, port)).or_else(|| {
         // A listener may have been moved to it since the last list.
-        let last = snapshot.history.of(subject.uid())?.last_node_port((role, port))?;
-        let is_listed_since =
-            snapshot.read_at.get(&Source::LoadBalancers).is_some_and(|&at| last.seen_at < at);
+        let last = snapshot
+            .history
+            .of(subject.uid())?
+            .last_node_port((role, port))?;
+        let is_listed_since = snapshot
+            .read_at
+            .get(&Source::LoadBalancers)
+            .is_some_and(|&at| last.seen_at < at);
         (!is_listed_since && !subject.is_taken(last.number)).then_some(last.number)
     })
 }
@@ -179,7 +213,11 @@ fn slice_changes(
     };
     let mut wanted = Vec::new();
     for (ports, all) in endpoints {
-        wanted.extend(all.chunks(SLICE_SIZE).map(|chunk| slice(ports, chunk)).enumerate());
+        wanted.extend(
+            all.chunks(SLICE_SIZE)
+                .map(|chunk| slice(ports, chunk))
+                .enumerate(),
+        );
     }
     // An empty slice shows that the helper has been filled, if with nothing.
     if wanted.is_empty() {
@@ -194,17 +232,30 @@ fn slice_changes(
         let existing = present.remove(name.as_str());
         if existing.is_none_or(|existing| existing.object != slice) {
             let helper = helper.reference.clone();
-            changes.push(HelperChange::PutSlice { name, slice, helper, existing: existing.map(as_seen) });
+            changes.push(HelperChange::PutSlice {
+                name,
+                slice,
+                helper,
+                existing: existing.map(as_seen),
+            });
         }
     }
-    changes.extend(present.into_values().map(|slice| HelperChange::DeleteSlice(slice.reference.clone())));
+    changes.extend(
+        present
+            .into_values()
+            .map(|slice| HelperChange::DeleteSlice(slice.reference.clone())),
+    );
     changes
 }
 
 /// Removes the helpers of Services that are out of zero-downtime mode, or gone. Copies are left alone.
 pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
     let snapshot = planner.snapshot;
-    for slice in snapshot.slices.iter().filter(|slice| !in_use.contains(&slice.helping.owner)) {
+    for slice in snapshot
+        .slices
+        .iter()
+        .filter(|slice| !in_use.contains(&slice.helping.owner))
+    {
         let owner = owner_of(snapshot, &slice.helping);
         let is_ours = match owner {
             Some(owner) => is_slice_of(owner, slice),
@@ -215,13 +266,25 @@ pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
             }
         };
         if is_ours {
-            let helper = ObjectRef { name: slice.service.clone(), ..slice.reference.clone() };
+            let helper = ObjectRef {
+                name: slice.service.clone(),
+                ..slice.reference.clone()
+            };
             let deletion = HelperChange::DeleteSlice(slice.reference.clone());
-            submit(planner, owner.unwrap_or(&helper), &slice.helping, vec![deletion]);
+            submit(
+                planner,
+                owner.unwrap_or(&helper),
+                &slice.helping,
+                vec![deletion],
+            );
         }
     }
     for service in snapshot.services.iter() {
-        let Some(helping) = service.labelled_as.as_ref().filter(|one| !in_use.contains(&one.owner)) else {
+        let Some(helping) = service
+            .labelled_as
+            .as_ref()
+            .filter(|one| !in_use.contains(&one.owner))
+        else {
             continue;
         };
         let owner = owner_of(snapshot, helping);
@@ -232,14 +295,25 @@ pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
         };
         if is_ours {
             let deletion = HelperChange::DeleteService(service.reference.clone());
-            submit(planner, owner.unwrap_or(&service.reference), helping, vec![deletion]);
+            submit(
+                planner,
+                owner.unwrap_or(&service.reference),
+                helping,
+                vec![deletion],
+            );
         }
     }
 }
 
 /// Whether it has come to feed the helper of another Service, which then rewrites it.
 fn is_in_use(snapshot: &Snapshot, slice: &Seen<Slice>) -> bool {
-    let fed =
-        snapshot.services.get(&ObjectRef { name: slice.service.clone(), ..slice.reference.clone() }.key());
-    fed.and_then(|fed| fed.labelled_as.as_ref()).is_some_and(|helping| helping.owner != slice.helping.owner)
+    let fed = snapshot.services.get(
+        &ObjectRef {
+            name: slice.service.clone(),
+            ..slice.reference.clone()
+        }
+        .key(),
+    );
+    fed.and_then(|fed| fed.labelled_as.as_ref())
+        .is_some_and(|helping| helping.owner != slice.helping.owner)
 }

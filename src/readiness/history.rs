@@ -48,19 +48,28 @@ pub(super) struct LastPort {
 
 impl History {
     pub fn update(&mut self, snapshot: &Snapshot) {
-        if !snapshot.settings.zero_downtime_enabled || self.tracks.is_empty() && !is_mentioned(snapshot) {
+        if !snapshot.settings.zero_downtime_enabled
+            || self.tracks.is_empty() && !is_mentioned(snapshot)
+        {
             return;
         }
         // Only to read the annotations as the plan will. Its warnings are dropped.
         let Some(mut reader) = Planner::new(snapshot) else {
-            return self.tracks.values_mut().for_each(|track| track.trust.forget_faults());
+            return self
+                .tracks
+                .values_mut()
+                .for_each(|track| track.trust.forget_faults());
         };
         let requests = Request::read_all(&mut reader);
-        let subjects: Vec<Subject<'_>> =
-            requests.iter().filter_map(|request| Subject::of(snapshot, self, &requests, request)).collect();
+        let subjects: Vec<Subject<'_>> = requests
+            .iter()
+            .filter_map(|request| Subject::of(snapshot, self, &requests, request))
+            .collect();
         let mut earlier = std::mem::take(&mut self.tracks);
         for subject in subjects {
-            let mut track = earlier.remove(subject.uid()).unwrap_or_else(|| Track::new(snapshot.now));
+            let mut track = earlier
+                .remove(subject.uid())
+                .unwrap_or_else(|| Track::new(snapshot.now));
             track.update(snapshot, &subject);
             self.tracks.insert(subject.uid().clone(), track);
         }
@@ -71,7 +80,8 @@ impl History {
     }
 
     pub(super) fn standing(&self, owner: &Uid) -> &Standing {
-        self.of(owner).map_or(&Standing::CatchingUp, |track| &track.trust.standing)
+        self.of(owner)
+            .map_or(&Standing::CatchingUp, |track| &track.trust.standing)
     }
 
     /// Since when the pod has been in the Service's check, if it is.
@@ -113,8 +123,13 @@ impl Track {
         if !subject.service.local_traffic {
             self.note_departures(snapshot, subject);
         }
-        let may_drain = snapshot.now < self.node_departed_at + cluster_policy::longest_drain(snapshot);
-        let drain = if may_drain { Drain::MayBeUnderWay } else { Drain::Over };
+        let may_drain =
+            snapshot.now < self.node_departed_at + cluster_policy::longest_drain(snapshot);
+        let drain = if may_drain {
+            Drain::MayBeUnderWay
+        } else {
+            Drain::Over
+        };
         let awaits_list = subject
             .roles()
             .iter()
@@ -130,14 +145,21 @@ impl Track {
     }
 
     fn note_node_ports(&mut self, subject: &Subject<'_>, now: Instant) {
-        self.node_ports.retain(|(_, port), _| subject.ports.contains_key(port));
+        self.node_ports
+            .retain(|(_, port), _| subject.ports.contains_key(port));
         for role in Role::BOTH {
             for &port in subject.ports.keys() {
                 let key = (role, port);
                 let present = subject.node_port(role, port);
-                let Some(number) = subject.used_ports.get(&key).copied().or(present) else { continue };
+                let Some(number) = subject.used_ports.get(&key).copied().or(present) else {
+                    continue;
+                };
                 let earlier = self.node_ports.get(&key).map(|last| last.seen_at);
-                let seen_at = if present.is_some() { now } else { earlier.unwrap_or(now) };
+                let seen_at = if present.is_some() {
+                    now
+                } else {
+                    earlier.unwrap_or(now)
+                };
                 self.node_ports.insert(key, LastPort { number, seen_at });
             }
         }
@@ -146,16 +168,35 @@ impl Track {
     fn note_check(&mut self, snapshot: &Snapshot, subject: &Subject<'_>) {
         let now = snapshot.now;
         let endpoints = subject.endpoints(Role::Check);
-        let pods = endpoints.iter().filter_map(|(_, endpoint)| endpoint.pod.as_ref());
-        self.checked_pods =
-            pods.map(|(_, uid)| (uid.clone(), self.checked_pods.get(uid).copied().unwrap_or(now))).collect();
+        let pods = endpoints
+            .iter()
+            .filter_map(|(_, endpoint)| endpoint.pod.as_ref());
+        self.checked_pods = pods
+            .map(|(_, uid)| {
+                (
+                    uid.clone(),
+                    self.checked_pods.get(uid).copied().unwrap_or(now),
+                )
+            })
+            .collect();
 
-        let nodes: BTreeSet<String> = endpoints.iter().map(|(_, endpoint)| endpoint.node.clone()).collect();
-        self.withdrawals.retain(|_, at| now < *at + snapshot.settings.detection_time.0);
-        self.withdrawals.extend(self.checked_nodes.difference(&nodes).map(|node| (node.clone(), now)));
+        let nodes: BTreeSet<String> = endpoints
+            .iter()
+            .map(|(_, endpoint)| endpoint.node.clone())
+            .collect();
+        self.withdrawals
+            .retain(|_, at| now < *at + snapshot.settings.detection_time.0);
+        self.withdrawals.extend(
+            self.checked_nodes
+                .difference(&nodes)
+                .map(|node| (node.clone(), now)),
+        );
         self.checked_nodes = nodes;
 
-        let is_local = subject.helpers.get(&Role::Check).is_some_and(|helper| helper.local_traffic);
+        let is_local = subject
+            .helpers
+            .get(&Role::Check)
+            .is_some_and(|helper| helper.local_traffic);
         let is_selective = is_local && snapshot.slices.synced;
         self.selective_since = is_selective.then(|| self.selective_since.unwrap_or(now));
     }

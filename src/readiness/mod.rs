@@ -45,11 +45,22 @@ enum Removal {
 /// Also points the requests' ports at the helpers that are ready for it.
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Request<'_>]) {
     let snapshot = planner.snapshot;
-    for request in requests.iter().filter(|request| request.annotations.zero_downtime) {
+    for request in requests
+        .iter()
+        .filter(|request| request.annotations.zero_downtime)
+    {
         if !snapshot.settings.zero_downtime_enabled {
-            request.warn(planner, UNAVAILABLE, "The setting zero_downtime.enabled is off");
+            request.warn(
+                planner,
+                UNAVAILABLE,
+                "The setting zero_downtime.enabled is off",
+            );
         } else if request.service.selector.is_empty() {
-            request.warn(planner, UNAVAILABLE, "hccmd/zero-downtime needs a Service with a selector");
+            request.warn(
+                planner,
+                UNAVAILABLE,
+                "hccmd/zero-downtime needs a Service with a selector",
+            );
         }
     }
     if !snapshot.settings.zero_downtime_enabled {
@@ -60,11 +71,19 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Reques
         .filter_map(|request| Subject::of(snapshot, &snapshot.history, requests, request))
         .collect();
     subjects.retain(|subject| needs_helpers(planner, subject));
-    planner.watch_pods(subjects.iter().map(|subject| subject.selection.clone()).collect());
+    planner.watch_pods(
+        subjects
+            .iter()
+            .map(|subject| subject.selection.clone())
+            .collect(),
+    );
     helpers::remove_unused(planner, &subjects.iter().map(Subject::uid).collect());
 
     for subject in &subjects {
-        let Some(request) = requests.iter_mut().find(|request| request.service.uid() == subject.uid()) else {
+        let Some(request) = requests
+            .iter_mut()
+            .find(|request| request.service.uid() == subject.uid())
+        else {
             continue;
         };
         keep_inherited_warning(planner, subject);
@@ -73,7 +92,8 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &mut [Reques
             request.warn(planner, UNAVAILABLE, cause);
         } else if subject.pods_are_known {
             let removal = put_helpers(planner, fleet, subject);
-            may_remove_targets = removal == Removal::AtOnce || are_leavers_drained(planner, subject);
+            may_remove_targets =
+                removal == Removal::AtOnce || are_leavers_drained(planner, subject);
             advise(planner, request, subject);
         }
         if subject.is_on {
@@ -101,14 +121,27 @@ fn needs_helpers(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {
     }
     // A repointed listener takes a moment to reach every part of the load balancer.
     let repointed_at = subject.service.changed + planner.snapshot.settings.detection_time.0;
-    !subject.helpers.is_empty() && subject.service.wants_load_balancer && !planner.has_passed(repointed_at)
+    !subject.helpers.is_empty()
+        && subject.service.wants_load_balancer
+        && !planner.has_passed(repointed_at)
 }
 
 fn put_helpers(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Removal {
-    let local = |endpoints| Design { policy: Policy::Local, endpoints };
+    let local = |endpoints| Design {
+        policy: Policy::Local,
+        endpoints,
+    };
     let check = if subject.follows_pods() {
-        helpers::put(planner, subject, Role::Traffic, &local(endpoints::traffic(subject)));
-        Check { design: local(endpoints::check(planner, fleet, subject)), removal: Removal::AfterDrain }
+        helpers::put(
+            planner,
+            subject,
+            Role::Traffic,
+            &local(endpoints::traffic(subject)),
+        );
+        Check {
+            design: local(endpoints::check(planner, fleet, subject)),
+            removal: Removal::AfterDrain,
+        }
     } else {
         helpers::remove(planner, subject, Role::Traffic);
         cluster_policy::check(planner, fleet, subject)
@@ -120,13 +153,26 @@ fn put_helpers(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'
 /// Whether every leaving Node has failed the check for long enough to get no new connections.
 fn are_leavers_drained(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {
     let snapshot = planner.snapshot;
-    let Some(track) = snapshot.history.of(subject.uid()) else { return false };
-    let Some(selective_since) = track.selective_since else { return false };
-    if subject.endpoints(Role::Check).iter().any(|(_, endpoint)| !subject.keeps(&endpoint.node)) {
+    let Some(track) = snapshot.history.of(subject.uid()) else {
+        return false;
+    };
+    let Some(selective_since) = track.selective_since else {
+        return false;
+    };
+    if subject
+        .endpoints(Role::Check)
+        .iter()
+        .any(|(_, endpoint)| !subject.keeps(&endpoint.node))
+    {
         return false;
     }
-    let withdrawals = track.withdrawals.iter().filter(|(node, _)| !subject.keeps(node));
-    let failing_since = withdrawals.map(|(_, &at)| at).fold(selective_since, Ord::max);
+    let withdrawals = track
+        .withdrawals
+        .iter()
+        .filter(|(node, _)| !subject.keeps(node));
+    let failing_since = withdrawals
+        .map(|(_, &at)| at)
+        .fold(selective_since, Ord::max);
     planner.has_passed(failing_since + snapshot.settings.detection_time.0)
 }
 
@@ -134,7 +180,8 @@ fn advise(planner: &mut Planner<'_>, request: &Request<'_>, subject: &Subject<'_
     let settings = &planner.snapshot.settings;
     // Time for a successor to be confirmed, and then for this pod's Node to be drained.
     let needed = settings.detection_time.0 * 2 + settings.report_lag.0;
-    let is_hasty = |pod: &&Seen<Pod>| pod.terminating_since.is_none() && subject.lingers(pod) < needed;
+    let is_hasty =
+        |pod: &&Seen<Pod>| pod.terminating_since.is_none() && subject.lingers(pod) < needed;
     if subject.is_on && subject.service.local_traffic && subject.pods.iter().any(is_hasty) {
         let sleep = needed.as_secs() + 5;
         let message = format!(

@@ -56,8 +56,14 @@ impl<'a> Subject<'a> {
     ) -> Option<Self> {
         let service = request.service;
         let is_asked = request.annotations.zero_downtime;
-        let helper = |role| Some((role, helper::find(&snapshot.services, &service.reference, role)?));
-        let helpers: BTreeMap<Role, &Seen<Service>> = Role::BOTH.into_iter().filter_map(helper).collect();
+        let helper = |role| {
+            Some((
+                role,
+                helper::find(&snapshot.services, &service.reference, role)?,
+            ))
+        };
+        let helpers: BTreeMap<Role, &Seen<Service>> =
+            Role::BOTH.into_iter().filter_map(helper).collect();
         if !is_asked && helpers.is_empty() && history.of(service.uid()).is_none() {
             return None;
         }
@@ -71,9 +77,13 @@ impl<'a> Subject<'a> {
             .ledger
             .record_of(request.uid())
             .and_then(|(_, record)| record.members.get(request.uid()));
-        let is_own =
-            |listener: &&Listener| recorded.is_none_or(|member| member.ports.contains(&listener.listen_port));
-        let selection = Selection { namespace: request.namespace().into(), labels: service.selector.clone() };
+        let is_own = |listener: &&Listener| {
+            recorded.is_none_or(|member| member.ports.contains(&listener.listen_port))
+        };
+        let selection = Selection {
+            namespace: request.namespace().into(),
+            labels: service.selector.clone(),
+        };
         let served = service
             .ports
             .iter()
@@ -81,7 +91,11 @@ impl<'a> Subject<'a> {
         let mut subject = Self {
             service,
             is_on,
-            pods: snapshot.pods.iter().filter(|pod| selection.contains(pod)).collect(),
+            pods: snapshot
+                .pods
+                .iter()
+                .filter(|pod| selection.contains(pod))
+                .collect(),
             pods_are_known: snapshot.slices.synced
                 && snapshot.pod_scope.contains(&selection)
                 && !selection.labels.is_empty(),
@@ -89,31 +103,48 @@ impl<'a> Subject<'a> {
             ports: served.map(|port| (port.port, &port.target_port)).collect(),
             helpers,
             balancer,
-            listeners: balancer.iter().flat_map(|one| one.listeners.values()).filter(is_own).collect(),
+            listeners: balancer
+                .iter()
+                .flat_map(|one| one.listeners.values())
+                .filter(is_own)
+                .collect(),
             listeners_are_known: snapshot.read_at.contains_key(&Source::LoadBalancers)
                 && balancer.map_or(recorded.is_none(), |balancer| !balancer.unreadable),
             used_ports: BTreeMap::new(),
             slices: BTreeMap::new(),
             snapshot,
-            node_filter: request.decider(snapshot, requests, "node-selector").annotations.clone(),
+            node_filter: request
+                .decider(snapshot, requests, "node-selector")
+                .annotations
+                .clone(),
         };
-        subject.slices = Role::BOTH.map(|role| (role, subject.find_slices(role))).into();
+        subject.slices = Role::BOTH
+            .map(|role| (role, subject.find_slices(role)))
+            .into();
         subject.used_ports = subject.find_used_ports(history, request);
         let has_anything_left = !subject.helpers.is_empty() || !subject.used_ports.is_empty();
         (is_asked || has_anything_left).then_some(subject)
     }
 
-    fn find_used_ports(&self, history: &History, request: &Request<'_>) -> BTreeMap<HelperPort, u16> {
+    fn find_used_ports(
+        &self,
+        history: &History,
+        request: &Request<'_>,
+    ) -> BTreeMap<HelperPort, u16> {
         let mut used = BTreeMap::new();
         for listener in &self.listeners {
             for role in Role::BOTH {
                 let port = listener.listen_port;
                 let pointed_at = port_for(listener, role);
                 let present = self.node_port(role, port);
-                let remembered = history.of(self.uid()).and_then(|track| track.last_node_port((role, port)));
+                let remembered = history
+                    .of(self.uid())
+                    .and_then(|track| track.last_node_port((role, port)));
                 let was_lost = match remembered {
                     Some(remembered) => remembered.number == pointed_at,
-                    None => self.is_on && present.is_none() && looks_rewired(request, listener, role),
+                    None => {
+                        self.is_on && present.is_none() && looks_rewired(request, listener, role)
+                    }
                 };
                 if present == Some(pointed_at) || was_lost && !self.is_taken(pointed_at) {
                     used.insert((role, port), pointed_at);
@@ -125,7 +156,11 @@ impl<'a> Subject<'a> {
 
     /// Only Services of type LoadBalancer and helpers are known, so a free-looking one can still be refused.
     pub fn is_taken(&self, node_port: u16) -> bool {
-        self.snapshot.services.iter().flat_map(|other| &other.ports).any(|port| port.node_port == node_port)
+        self.snapshot
+            .services
+            .iter()
+            .flat_map(|other| &other.ports)
+            .any(|port| port.node_port == node_port)
     }
 
     pub fn uid(&self) -> &'a Uid {
@@ -133,7 +168,10 @@ impl<'a> Subject<'a> {
     }
 
     pub fn helping(&self, role: Role) -> Helping {
-        Helping { owner: self.uid().clone(), role }
+        Helping {
+            owner: self.uid().clone(),
+            role,
+        }
     }
 
     pub fn helper_name(&self, role: Role) -> String {
@@ -142,7 +180,11 @@ impl<'a> Subject<'a> {
 
     /// The helpers that its listeners are to use.
     pub fn roles(&self) -> &'static [Role] {
-        if self.service.local_traffic { &Role::BOTH } else { &[Role::Check] }
+        if self.service.local_traffic {
+            &Role::BOTH
+        } else {
+            &[Role::Check]
+        }
     }
 
     pub fn slices(&self, role: Role) -> impl Iterator<Item = &'a Seen<Slice>> {
@@ -163,13 +205,29 @@ impl<'a> Subject<'a> {
 
     /// What kube-proxy has for the helper, each with its slice.
     pub fn endpoints(&self, role: Role) -> Vec<(&'a Slice, &'a Endpoint)> {
-        let Some(helper) = self.helpers.get(&role) else { return Vec::new() };
-        let feeding = self.slices(role).filter(|slice| slice.service == helper.name());
-        feeding.flat_map(|slice| slice.endpoints.iter().map(|endpoint| (&slice.object, endpoint))).collect()
+        let Some(helper) = self.helpers.get(&role) else {
+            return Vec::new();
+        };
+        let feeding = self
+            .slices(role)
+            .filter(|slice| slice.service == helper.name());
+        feeding
+            .flat_map(|slice| {
+                slice
+                    .endpoints
+                    .iter()
+                    .map(|endpoint| (&slice.object, endpoint))
+            })
+            .collect()
     }
 
     pub fn node_port(&self, role: Role, port: u16) -> Option<u16> {
-        let own = self.helpers.get(&role)?.ports.iter().find(|own| own.port == port && own.node_port != 0)?;
+        let own = self
+            .helpers
+            .get(&role)?
+            .ports
+            .iter()
+            .find(|own| own.port == port && own.node_port != 0)?;
         Some(own.node_port)
     }
 
@@ -217,14 +275,21 @@ impl<'a> Subject<'a> {
 
     /// What each target last showed on one listener.
     pub fn health(&self, port: u16) -> impl Iterator<Item = (Target, &'a Health)> + use<'a> {
-        let targets = self.balancer.into_iter().flat_map(|balancer| &balancer.health);
-        targets
-            .filter_map(move |(&target, all)| Some((target, all.iter().find(|one| one.listen_port == port)?)))
+        let targets = self
+            .balancer
+            .into_iter()
+            .flat_map(|balancer| &balancer.health);
+        targets.filter_map(move |(&target, all)| {
+            Some((target, all.iter().find(|one| one.listen_port == port)?))
+        })
     }
 
     /// A named target port can have another number in each pod.
     pub fn pod_ports(&self, pod: &Pod) -> BTreeMap<u16, u16> {
-        self.ports.iter().filter_map(|(&port, target)| Some((port, pod.port(target)?))).collect()
+        self.ports
+            .iter()
+            .filter_map(|(&port, target)| Some((port, pod.port(target)?)))
+            .collect()
     }
 
     pub fn lingers(&self, pod: &Pod) -> Duration {
@@ -248,9 +313,14 @@ pub fn port_for(listener: &Listener, role: Role) -> u16 {
 
 /// Whether only a helper explains where a listener points. After a restart nothing else tells.
 fn looks_rewired(request: &Request<'_>, listener: &Listener, role: Role) -> bool {
-    let Some(own) = request.ports.get(&listener.listen_port) else { return false };
+    let Some(own) = request.ports.get(&listener.listen_port) else {
+        return false;
+    };
     let check = &listener.health_check;
-    let is_annotated = own.annotations.check_port.is_some_and(|port| u16::try_from(port.0) == Ok(check.port));
+    let is_annotated = own
+        .annotations
+        .check_port
+        .is_some_and(|port| u16::try_from(port.0) == Ok(check.port));
     let has_our_check = check.protocol == Protocol::Tcp
         && check.interval == super::wiring::CHECK_INTERVAL
         && check.port != listener.destination_port

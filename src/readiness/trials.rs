@@ -84,21 +84,35 @@ impl Trials {
             Some(Trial::Failed { at, .. }) if at < subject.service.changed => None,
             Some(Trial::Failed { node_port, at }) if !is_wired => {
                 let fails_too = self.verdict_after(snapshot, subject, port, at) == Verdict::AllFail;
-                if fails_too { Some(Trial::Inconclusive { node_port }) } else { trial }
+                if fails_too {
+                    Some(Trial::Inconclusive { node_port })
+                } else {
+                    trial
+                }
             }
             Some(Trial::Inconclusive { .. }) if verdict(subject, port) == Verdict::SomePass => None,
             Some(Trial::Failed { .. } | Trial::Inconclusive { .. }) => trial,
             _ if !is_wired => None,
             Some(Trial::Passed) => trial,
-            None => self.next(snapshot, subject, listener, Some(Trial::Running { since: snapshot.now })),
+            None => self.next(
+                snapshot,
+                subject,
+                listener,
+                Some(Trial::Running {
+                    since: snapshot.now,
+                }),
+            ),
             Some(Trial::Running { since }) => {
-                let Some(ready_since) = has_ready_pod_since(subject, port) else { return trial };
+                let Some(ready_since) = has_ready_pod_since(subject, port) else {
+                    return trial;
+                };
                 match self.verdict_after(snapshot, subject, port, since.max(ready_since)) {
                     Verdict::Unknown => trial,
                     Verdict::SomePass => Some(Trial::Passed),
-                    Verdict::AllFail => {
-                        Some(Trial::Failed { node_port: listener.health_check.port, at: snapshot.now })
-                    }
+                    Verdict::AllFail => Some(Trial::Failed {
+                        node_port: listener.health_check.port,
+                        at: snapshot.now,
+                    }),
                 }
             }
         }
@@ -114,7 +128,11 @@ impl Trials {
     ) -> Verdict {
         let lag = snapshot.settings.detection_time.0 + snapshot.settings.report_lag.0;
         let due = change + (lag * 2).max(SHORTEST_TRIAL);
-        if snapshot.read_at.get(&Source::LoadBalancers).is_some_and(|&read| due <= read) {
+        if snapshot
+            .read_at
+            .get(&Source::LoadBalancers)
+            .is_some_and(|&read| due <= read)
+        {
             return verdict(subject, port);
         }
         self.read_due = self.read_due.into_iter().chain([due]).min();
@@ -143,5 +161,11 @@ fn has_ready_pod_since(subject: &Subject<'_>, port: u16) -> Option<Instant> {
             && (subject.keeps(&pod.node) || !subject.service.local_traffic)
             && subject.pod_ports(pod).contains_key(&port)
     };
-    subject.pods.iter().copied().filter(is_ready).map(|pod| pod.changed).min()
+    subject
+        .pods
+        .iter()
+        .copied()
+        .filter(is_ready)
+        .map(|pod| pod.changed)
+        .min()
 }

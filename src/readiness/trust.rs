@@ -35,7 +35,10 @@ pub enum Standing {
 impl Standing {
     /// Whether the Service is to be served as if the mode were off.
     pub fn is_set_aside(&self) -> bool {
-        matches!(self, Self::Failed(_) | Self::OnProbation | Self::Unanswered(_))
+        matches!(
+            self,
+            Self::Failed(_) | Self::OnProbation | Self::Unanswered(_)
+        )
     }
 }
 
@@ -66,10 +69,19 @@ impl Trust {
     }
 
     /// `faults` is `None` while the helpers cannot be judged.
-    pub fn update(&mut self, snapshot: &Snapshot, subject: &Subject<'_>, faults: Option<BTreeSet<Fault>>) {
+    pub fn update(
+        &mut self,
+        snapshot: &Snapshot,
+        subject: &Subject<'_>,
+        faults: Option<BTreeSet<Fault>>,
+    ) {
         let now = snapshot.now;
         let patience = if subject.service.local_traffic {
-            snapshot.settings.detection_time.0.clamp(LEAST_PATIENCE, MOST_PATIENCE)
+            snapshot
+                .settings
+                .detection_time
+                .0
+                .clamp(LEAST_PATIENCE, MOST_PATIENCE)
         } else {
             CLUSTER_PATIENCE
         };
@@ -83,21 +95,33 @@ impl Trust {
         }
         self.trials.update(snapshot, subject);
 
-        let overdue = self.faults.iter().find(|(_, since)| **since + patience <= now);
+        let overdue = self
+            .faults
+            .iter()
+            .find(|(_, since)| **since + patience <= now);
         let overdue = overdue.map(|(fault, _)| fault.clone());
         let was_failed = matches!(self.standing, Standing::Failed(_));
         if overdue.is_some() || was_failed {
-            let recent =
-                self.breakdowns.as_ref().filter(|earlier| now < earlier.last_seen + GRUDGE || was_failed);
+            let recent = self
+                .breakdowns
+                .as_ref()
+                .filter(|earlier| now < earlier.last_seen + GRUDGE || was_failed);
             let count = recent.map_or(0, |earlier| earlier.count) + u32::from(!was_failed);
-            self.breakdowns = Some(Breakdowns { count, last_seen: now });
+            self.breakdowns = Some(Breakdowns {
+                count,
+                last_seen: now,
+            });
         }
         // Each move updates the listeners, so helpers that keep failing must be right for ever longer.
         let probation_ends_at = self.breakdowns.as_ref().map(|breakdowns| {
             let doublings = breakdowns.count.saturating_sub(1).min(16);
             breakdowns.last_seen + (patience * (1 << doublings)).min(LONGEST_PROBATION)
         });
-        let deadlines = self.faults.values().map(|&since| since + patience).chain(probation_ends_at);
+        let deadlines = self
+            .faults
+            .values()
+            .map(|&since| since + patience)
+            .chain(probation_ends_at);
         self.review_at = deadlines.filter(|&at| now < at).min();
 
         self.standing = if let Some(fault) = overdue {

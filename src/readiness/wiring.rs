@@ -32,12 +32,26 @@ struct Wires {
 
 impl Wires {
     fn of(listener: &Listener) -> Self {
-        Self { traffic: listener.destination_port, check: listener.health_check.port }
+        Self {
+            traffic: listener.destination_port,
+            check: listener.health_check.port,
+        }
     }
 
-    fn through(subject: &Subject<'_>, own: &Port, node_port: impl Fn(Role) -> Option<u16>) -> Option<Self> {
-        let traffic = if subject.service.local_traffic { node_port(Role::Traffic)? } else { own.node_port };
-        Some(Self { traffic, check: node_port(Role::Check)? })
+    fn through(
+        subject: &Subject<'_>,
+        own: &Port,
+        node_port: impl Fn(Role) -> Option<u16>,
+    ) -> Option<Self> {
+        let traffic = if subject.service.local_traffic {
+            node_port(Role::Traffic)?
+        } else {
+            own.node_port
+        };
+        Some(Self {
+            traffic,
+            check: node_port(Role::Check)?,
+        })
     }
 
     fn apply(self, port: &mut Port) {
@@ -53,17 +67,27 @@ impl Wires {
 }
 
 pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subject<'_>) {
-    let Some(track) = planner.snapshot.history.of(subject.uid()) else { return };
+    let Some(track) = planner.snapshot.history.of(subject.uid()) else {
+        return;
+    };
     let trust = &track.trust;
-    trust.review_at.into_iter().for_each(|at| planner.revisit_at(at));
-    trust.trials.read_due.into_iter().for_each(|at| planner.read_by(Source::LoadBalancers, at));
+    trust
+        .review_at
+        .into_iter()
+        .for_each(|at| planner.revisit_at(at));
+    trust
+        .trials
+        .read_due
+        .into_iter()
+        .for_each(|at| planner.read_by(Source::LoadBalancers, at));
     for (&number, port) in &mut request.ports {
         if let Some(wires) = choose(planner, subject, trust, number, port) {
             wires.apply(port);
         }
     }
     let is_sound = matches!(trust.standing, Standing::Sound(_));
-    request.awaits_helpers = !is_sound && !planner.has_passed(subject.service.first_seen + PATIENCE);
+    request.awaits_helpers =
+        !is_sound && !planner.has_passed(subject.service.first_seen + PATIENCE);
     if let Some(cause) = cause(subject, &trust.standing) {
         request.warn(planner, UNAVAILABLE, cause);
     }
@@ -77,18 +101,31 @@ fn choose(
     number: u16,
     own: &Port,
 ) -> Option<Wires> {
-    if matches!(trust.standing, Standing::Failed(_) | Standing::Unanswered(_)) {
+    if matches!(
+        trust.standing,
+        Standing::Failed(_) | Standing::Unanswered(_)
+    ) {
         return None;
     }
-    let present = subject.balancer.and_then(|balancer| balancer.listeners.get(&number)).map(Wires::of);
-    let used = Wires::through(subject, own, |role| subject.used_ports.get(&(role, number)).copied());
+    let present = subject
+        .balancer
+        .and_then(|balancer| balancer.listeners.get(&number))
+        .map(Wires::of);
+    let used = Wires::through(subject, own, |role| {
+        subject.used_ports.get(&(role, number)).copied()
+    });
     if used.is_some() && used == present {
-        let vacant_since =
-            subject.roles().iter().filter_map(|&role| trust.fault_since(&Fault::NoPort(role, number))).min();
+        let vacant_since = subject
+            .roles()
+            .iter()
+            .filter_map(|&role| trust.fault_since(&Fault::NoPort(role, number)))
+            .min();
         let is_lost = vacant_since.is_some_and(|since| planner.has_passed(since + VACANCY));
         return if is_lost { None } else { used };
     }
-    let Standing::Sound(since) = trust.standing else { return None };
+    let Standing::Sound(since) = trust.standing else {
+        return None;
+    };
     // A port that carries traffic moves only after kube-proxy has had time to learn the helpers.
     if present.is_some() && !planner.has_passed(since + planner.snapshot.settings.report_lag.0) {
         return None;
@@ -98,7 +135,8 @@ fn choose(
 
 /// Why the helpers are set aside, if they are.
 pub fn cause(subject: &Subject<'_>, standing: &Standing) -> Option<String> {
-    const EFFECT: &str = "so the listeners are to use the Service's own NodePorts, as with the mode off";
+    const EFFECT: &str =
+        "so the listeners are to use the Service's own NodePorts, as with the mode off";
     match standing {
         Standing::Failed(fault) => Some(format!(
             "{}, {EFFECT}. Let hccmd's writes through RBAC, quotas and admission unchanged; the Service's \
@@ -109,9 +147,10 @@ pub fn cause(subject: &Subject<'_>, standing: &Standing) -> Option<String> {
             "No target passed the health check at NodePort {node_port}, {EFFECT}. Allow the helper Services' \
              NodePorts in every firewall, then turn {ANNOTATION} off and on again"
         )),
-        Standing::OnProbation if !subject.uses_helpers() => {
-            Some("The helper Services work again, and are used once they have done so for a while".into())
-        }
+        Standing::OnProbation if !subject.uses_helpers() => Some(
+            "The helper Services work again, and are used once they have done so for a while"
+                .into(),
+        ),
         Standing::OnProbation | Standing::CatchingUp | Standing::Sound(_) => None,
     }
 }

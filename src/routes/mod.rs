@@ -50,15 +50,27 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
         return routed;
     }
     let ClusterNetwork::Named(network) = fleet.network else {
-        if let (ClusterNetwork::Missing(cause), Some(first)) = (&fleet.network, fleet.machines.first()) {
+        if let (ClusterNetwork::Missing(cause), Some(first)) =
+            (&fleet.network, fleet.machines.first())
+        {
             planner.warn(&first.node.reference, FAILED, cause);
         }
         return routed;
     };
     let wanted = wanted(planner, fleet, network, &mut routed);
-    let recorded = planner.snapshot.ledger.routes.get(&network.id).map_or([].as_slice(), Vec::as_slice);
-    let mut table =
-        Table { network, recorded, staying: BTreeSet::new(), unwanted: BTreeMap::new(), steps: Vec::new() };
+    let recorded = planner
+        .snapshot
+        .ledger
+        .routes
+        .get(&network.id)
+        .map_or([].as_slice(), Vec::as_slice);
+    let mut table = Table {
+        network,
+        recorded,
+        staying: BTreeSet::new(),
+        unwanted: BTreeMap::new(),
+        steps: Vec::new(),
+    };
     table.sort_existing(planner, fleet, &wanted);
 
     let mut claims = BTreeMap::new();
@@ -89,12 +101,20 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
     let claims: Vec<RouteClaim> = claims.into_values().collect();
     // A server that an older release did not note waits for a write that is due anyway.
     let is_recorded = |(new, old): (&RouteClaim, &RouteClaim)| {
-        new == old || RouteClaim { server: None, ..new.clone() } == *old
+        new == old
+            || RouteClaim {
+                server: None,
+                ..new.clone()
+            } == *old
     };
     let is_current = claims.len() == recorded.len() && claims.iter().zip(recorded).all(is_recorded);
     let record = (!is_current).then_some(Step::Record(Mark::Routes(network.id, claims)));
     let steps = record.into_iter().chain(table.steps).collect();
-    planner.submit(Job::new(format!("network/{}", network.name), [Claim::Network(network.id)], steps));
+    planner.submit(Job::new(
+        format!("network/{}", network.name),
+        [Claim::Network(network.id)],
+        steps,
+    ));
     routed
 }
 
@@ -119,11 +139,16 @@ fn wanted<'a>(
     let mut wanted = Vec::new();
     for machine in &fleet.machines {
         let node = machine.node;
-        let (Identity::Cloud(server), Some(destination)) = (machine.identity, pod_range(node)) else {
+        let (Identity::Cloud(server), Some(destination)) = (machine.identity, pod_range(node))
+        else {
             continue;
         };
         let ranges = &settings.cluster_cidr;
-        if !ranges.is_empty() && !ranges.iter().any(|range| range.contains(&IpNet::V4(destination))) {
+        if !ranges.is_empty()
+            && !ranges
+                .iter()
+                .any(|range| range.contains(&IpNet::V4(destination)))
+        {
             let message = format!(
                 "The pod range {destination} is outside {}. It is routed anyway; correct routes.cluster_cidr (--cluster-cidr)",
                 join(ranges)
@@ -131,9 +156,19 @@ fn wanted<'a>(
             planner.warn(&node.reference, "ClusterCIDRMisconfigured", message);
         }
         if let Some(gateway) = server.ip_in(network.id) {
-            wanted.push((Route { destination, gateway }, node, server.id));
+            wanted.push((
+                Route {
+                    destination,
+                    gateway,
+                },
+                node,
+                server.id,
+            ));
         } else if planner.poll(Source::Servers, node.first_seen, settings.refresh_period.0) {
-            let message = format!("Server {} is not in network {:?}. Attach it", server.name, network.name);
+            let message = format!(
+                "Server {} is not in network {:?}. Attach it",
+                server.name, network.name
+            );
             planner.warn(&node.reference, FAILED, message);
             routed.insert(node.uid(), false);
         }
@@ -192,7 +227,9 @@ impl Table<'_> {
             let mut message = format!(
                 "The route {other} is in the way of {route}, and is not ours to remove. Remove it, or change the Node's range"
             );
-            if let Some(owner) = ownership::last_owner(planner, fleet, self.network, self.recorded, *other) {
+            if let Some(owner) =
+                ownership::last_owner(planner, fleet, self.network, self.recorded, *other)
+            {
                 message += &format!(
                     ". If it was this cluster's before a rebuild or a new name, set load_balancers.take_over_from={owner}"
                 );
@@ -207,17 +244,27 @@ impl Table<'_> {
             planner.obstacle(&write)
         };
         if problem.is_none() {
-            let mut in_the_way: Vec<Route> = self.unwanted.keys().filter(clashes).copied().collect();
+            let mut in_the_way: Vec<Route> =
+                self.unwanted.keys().filter(clashes).copied().collect();
             if in_the_way.is_empty() && self.staying.len() + self.unwanted.len() >= MAX_ROUTES {
                 in_the_way.extend(self.unwanted.keys().next());
             }
-            if in_the_way.iter().any(|other| self.unwanted[other].is_none()) {
+            if in_the_way
+                .iter()
+                .any(|other| self.unwanted[other].is_none())
+            {
                 return None;
             }
-            problem = in_the_way.into_iter().find_map(|other| self.remove(planner, other));
+            problem = in_the_way
+                .into_iter()
+                .find_map(|other| self.remove(planner, other));
         }
         if let Some(problem) = problem {
-            planner.poll(Source::Networks, node.first_seen, planner.snapshot.settings.refresh_period.0);
+            planner.poll(
+                Source::Networks,
+                node.first_seen,
+                planner.snapshot.settings.refresh_period.0,
+            );
             planner.warn(&node.reference, FAILED, problem);
             return Some(false);
         }
@@ -232,7 +279,12 @@ impl Table<'_> {
         let obstacle = planner.obstacle(&write);
         if obstacle.is_none() {
             let checks = self.unwanted.remove(&route)??;
-            self.steps.extend(checks.into_iter().map(Step::Verify).chain([Step::Hetzner(write)]));
+            self.steps.extend(
+                checks
+                    .into_iter()
+                    .map(Step::Verify)
+                    .chain([Step::Hetzner(write)]),
+            );
         }
         obstacle
     }

@@ -28,15 +28,28 @@ pub fn is_ours(planner: &Planner<'_>, claim: &RouteClaim) -> bool {
 }
 
 fn takes_over_from(planner: &Planner<'_>, cluster: &str) -> bool {
-    planner.snapshot.settings.service_defaults.take_over_from.iter().any(|name| name.0 == cluster)
+    planner
+        .snapshot
+        .settings
+        .service_defaults
+        .take_over_from
+        .iter()
+        .any(|name| name.0 == cluster)
 }
 
 /// Whether a route without a claim is what this cluster would have left before it was rebuilt: one for a
 /// Node's very range, or one that leads into the pod ranges through a Node.
-fn fits_an_earlier_life(planner: &Planner<'_>, fleet: &Fleet<'_>, network: &Network, route: Route) -> bool {
+fn fits_an_earlier_life(
+    planner: &Planner<'_>,
+    fleet: &Fleet<'_>,
+    network: &Network,
+    route: Route,
+) -> bool {
     let mut is_in_the_way = false;
     for machine in &fleet.machines {
-        let Some(range) = pod_range(machine.node).filter(|&range| overlap(range, route.destination)) else {
+        let Some(range) =
+            pod_range(machine.node).filter(|&range| overlap(range, route.destination))
+        else {
             continue;
         };
         match machine.identity {
@@ -47,8 +60,12 @@ fn fits_an_earlier_life(planner: &Planner<'_>, fleet: &Fleet<'_>, network: &Netw
         }
     }
     let ranges = &planner.snapshot.settings.cluster_cidr;
-    let is_inside = ranges.iter().any(|range| range.contains(&IpNet::V4(route.destination)));
-    let leads_to_a_node = fleet.servers().any(|server| server.ip_in(network.id) == Some(route.gateway));
+    let is_inside = ranges
+        .iter()
+        .any(|range| range.contains(&IpNet::V4(route.destination)));
+    let leads_to_a_node = fleet
+        .servers()
+        .any(|server| server.ip_in(network.id) == Some(route.gateway));
     route.destination.prefix_len() > 0 && leads_to_a_node && (is_inside || is_in_the_way)
 }
 
@@ -62,7 +79,9 @@ pub fn last_owner<'a>(
 ) -> Option<&'a str> {
     match claims.iter().find(|claim| claim.route() == route) {
         Some(claim) => (!is_ours(planner, claim)).then_some(claim.cluster.as_str()),
-        None => fits_an_earlier_life(planner, fleet, network, route).then_some(planner.cluster.as_str()),
+        None => {
+            fits_an_earlier_life(planner, fleet, network, route).then_some(planner.cluster.as_str())
+        }
     }
 }
 
@@ -86,13 +105,20 @@ pub fn standing(
         {
             let mut servers = planner.snapshot.inventory.servers.iter();
             let holder = servers.find(|server| server.ip_in(network.id) == Some(route.gateway));
-            let is_a_strangers = holder.zip(claim.server).is_some_and(|(holder, own)| holder.id != own);
-            if is_a_strangers { Standing::Goes(Vec::new()) } else { by_gateway(planner, network, route) }
+            let is_a_strangers = holder
+                .zip(claim.server)
+                .is_some_and(|(holder, own)| holder.id != own);
+            if is_a_strangers {
+                Standing::Goes(Vec::new())
+            } else {
+                by_gateway(planner, network, route)
+            }
         }
         (Some(_), Some(_)) => Standing::Goes(Vec::new()),
-        (Some(claim), None) => {
-            Standing::Goes(vec![Check::PodRangeUnused { node: claim.node.clone(), range: route.destination }])
-        }
+        (Some(claim), None) => Standing::Goes(vec![Check::PodRangeUnused {
+            node: claim.node.clone(),
+            range: route.destination,
+        }]),
         (None, _)
             if takes_over_from(planner, &planner.cluster)
                 && fits_an_earlier_life(planner, fleet, network, route) =>
@@ -101,7 +127,9 @@ pub fn standing(
         }
         (None, _) => {
             let ranges = &planner.snapshot.settings.cluster_cidr;
-            let is_inside = ranges.iter().any(|range| range.contains(&IpNet::V4(route.destination)));
+            let is_inside = ranges
+                .iter()
+                .any(|range| range.contains(&IpNet::V4(route.destination)));
             let is_pod_range = matches!(holder, Some(Identity::Cloud(_) | Identity::Gone(_)));
             let is_candidate = (is_inside || is_pod_range) && route.destination.prefix_len() > 0;
             if is_candidate && fleet.project == Project::Confirmed {
@@ -118,31 +146,53 @@ pub fn standing(
 fn by_gateway(planner: &mut Planner<'_>, network: &Network, route: Route) -> Standing {
     let snapshot = planner.snapshot;
     let inventory = &snapshot.inventory;
-    let of_servers = inventory.servers.iter().flat_map(|server| &server.attachments);
-    let mut attachments =
-        of_servers.chain(inventory.load_balancers.iter().flat_map(|balancer| &balancer.attachment));
-    let holds = |attachment: &Attachment| attachment.network == network.id && attachment.holds(route.gateway);
+    let of_servers = inventory
+        .servers
+        .iter()
+        .flat_map(|server| &server.attachments);
+    let mut attachments = of_servers.chain(
+        inventory
+            .load_balancers
+            .iter()
+            .flat_map(|balancer| &balancer.attachment),
+    );
+    let holds = |attachment: &Attachment| {
+        attachment.network == network.id && attachment.holds(route.gateway)
+    };
     if network.in_vswitch(route.gateway) || attachments.any(holds) {
         return Standing::Stays;
     }
-    let Some(&seen) = snapshot.read_at.get(&Source::Networks) else { return Standing::Unclear };
+    let Some(&seen) = snapshot.read_at.get(&Source::Networks) else {
+        return Standing::Unclear;
+    };
     let balancers_are_current =
         network.load_balancers.is_empty() || planner.read_since(Source::LoadBalancers, seen);
     if !planner.read_since(Source::Servers, seen) || !balancers_are_current {
         return Standing::Unclear;
     }
-    let servers =
-        network.servers.iter().filter(|&&id| matches!(inventory.servers.presence(id), Presence::Unknown));
+    let servers = network
+        .servers
+        .iter()
+        .filter(|&&id| matches!(inventory.servers.presence(id), Presence::Unknown));
     let balancers = network
         .load_balancers
         .iter()
         .filter(|&&id| matches!(inventory.load_balancers.presence(id), Presence::Unknown));
-    let missed: Vec<Source> =
-        servers.map(|&id| Source::Server(id)).chain(balancers.map(|&id| Source::LoadBalancer(id))).collect();
-    let is_unreadable = |id| inventory.load_balancers.get(id).is_some_and(|balancer| balancer.unreadable);
+    let missed: Vec<Source> = servers
+        .map(|&id| Source::Server(id))
+        .chain(balancers.map(|&id| Source::LoadBalancer(id)))
+        .collect();
+    let is_unreadable = |id| {
+        inventory
+            .load_balancers
+            .get(id)
+            .is_some_and(|balancer| balancer.unreadable)
+    };
     if missed.is_empty() && !network.load_balancers.iter().copied().any(is_unreadable) {
         return Standing::Goes(Vec::new());
     }
-    missed.into_iter().for_each(|source| planner.read_now(source));
+    missed
+        .into_iter()
+        .for_each(|source| planner.read_now(source));
     Standing::Unclear
 }

@@ -78,7 +78,10 @@ impl Health {
                 state.waits.insert(dependency, reason);
             }
             None => {
-                info!("no longer {}", state.waits.remove(&dependency).unwrap_or_default());
+                info!(
+                    "no longer {}",
+                    state.waits.remove(&dependency).unwrap_or_default()
+                );
             }
         }
         state.publish();
@@ -96,9 +99,10 @@ impl Health {
         let state = self.0.lock();
         let kind = |dependency: &Dependency| match dependency {
             Dependency::Token => "token",
-            Dependency::Credentials | Dependency::ApiServer | Dependency::Watch(_) | Dependency::Ledger => {
-                "kubernetes"
-            }
+            Dependency::Credentials
+            | Dependency::ApiServer
+            | Dependency::Watch(_)
+            | Dependency::Ledger => "kubernetes",
             Dependency::Hccm => "hccm",
             Dependency::Hetzner => "hetzner",
             Dependency::Project => "project",
@@ -114,19 +118,31 @@ impl Health {
     pub fn readiness(&self) -> Result<String, String> {
         let state = self.0.lock();
         let ready = state.waits.is_empty() && !state.role.is_empty();
-        if ready { Ok(state.line().into()) } else { Err(state.line().into()) }
+        if ready {
+            Ok(state.line().into())
+        } else {
+            Err(state.line().into())
+        }
     }
 
     /// Waiting for a dependency is healthy; a loop that stopped turning is not.
     pub fn liveness(&self) -> Result<String, String> {
-        match self.0.lock().deadlines.iter().find(|(_, deadline)| **deadline < Instant::now()) {
+        match self
+            .0
+            .lock()
+            .deadlines
+            .iter()
+            .find(|(_, deadline)| **deadline < Instant::now())
+        {
             Some((name, _)) => Err(format!("the {name} loop is stuck")),
             None => Ok("ok".into()),
         }
     }
 
     pub async fn feed_watchdog(&self) {
-        let Some(period) = sd_notify::watchdog_enabled() else { return };
+        let Some(period) = sd_notify::watchdog_enabled() else {
+            return;
+        };
         loop {
             if self.liveness().is_ok() {
                 notify(&[NotifyState::Watchdog]);
@@ -143,7 +159,11 @@ impl Pulse {
     const SLACK: Duration = Duration::from_secs(30);
 
     pub fn beat(&self, next_within: Duration) {
-        HEALTH.0.lock().deadlines.insert(self.0, Instant::now() + next_within + Self::SLACK);
+        HEALTH
+            .0
+            .lock()
+            .deadlines
+            .insert(self.0, Instant::now() + next_within + Self::SLACK);
     }
 }
 
@@ -166,7 +186,11 @@ mod tests {
             (health.liveness(), health.readiness()),
             (Ok("ok".into()), Err("waiting for Hetzner".into()))
         );
-        health.0.lock().deadlines.insert("engine", Instant::now() - Duration::from_millis(1));
+        health
+            .0
+            .lock()
+            .deadlines
+            .insert("engine", Instant::now() - Duration::from_millis(1));
         assert_eq!(health.liveness(), Err("the engine loop is stuck".into()));
     }
 }

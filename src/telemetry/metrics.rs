@@ -39,7 +39,9 @@ pub struct Metrics {
 }
 
 fn request_buckets() -> Histogram {
-    Histogram::new([0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0])
+    Histogram::new([
+        0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0,
+    ])
 }
 
 impl Metrics {
@@ -51,7 +53,12 @@ impl Metrics {
         let mut registry = Registry::default();
         let r = &mut registry;
         Self {
-            requests: add(r, "hcloud_api_requests", "Cloud API requests", Family::default()),
+            requests: add(
+                r,
+                "hcloud_api_requests",
+                "Cloud API requests",
+                Family::default(),
+            ),
             request_duration: add(
                 r,
                 "hcloud_api_request_duration_seconds",
@@ -82,16 +89,36 @@ impl Metrics {
                 "Time from a Node's creation to the removal of its cloud taint",
                 Histogram::new(exponential_buckets(1.0, 4.0, 6)),
             ),
-            leader: add(r, "leader_election_master_status", "1 while this copy leads", Family::default()),
-            active: add(r, "hccmd_active", "1 while this copy runs the controllers", Gauge::default()),
-            waiting: add(r, "hccmd_waiting", "1 for each dependency that is waited for", Family::default()),
+            leader: add(
+                r,
+                "leader_election_master_status",
+                "1 while this copy leads",
+                Family::default(),
+            ),
+            active: add(
+                r,
+                "hccmd_active",
+                "1 while this copy runs the controllers",
+                Gauge::default(),
+            ),
+            waiting: add(
+                r,
+                "hccmd_waiting",
+                "1 for each dependency that is waited for",
+                Family::default(),
+            ),
             budget_remaining: add(
                 r,
                 "hccmd_budget_remaining",
                 "Requests left to the project",
                 Gauge::default(),
             ),
-            changes: add(r, "hccmd_changes", "Changes attempted, by system and result", Family::default()),
+            changes: add(
+                r,
+                "hccmd_changes",
+                "Changes attempted, by system and result",
+                Family::default(),
+            ),
             warnings: add(
                 r,
                 "hccmd_warnings",
@@ -104,7 +131,12 @@ impl Metrics {
                 "Time from the first change needed until none is",
                 Histogram::new(exponential_buckets(0.05, 2.0, 14)),
             ),
-            plans: add(r, "hccmd_plans", "Times the plan was computed", Counter::default()),
+            plans: add(
+                r,
+                "hccmd_plans",
+                "Times the plan was computed",
+                Counter::default(),
+            ),
             watched_pods: add(
                 r,
                 "hccmd_watched_pods",
@@ -117,12 +149,25 @@ impl Metrics {
 
     pub fn count_request(&self, method: &Method, path: &str, status: u16, took: Duration) {
         let segments = path.split('?').next().unwrap_or(path).split('/');
-        let endpoint: Vec<&str> =
-            segments.map(|part| if part.parse::<u64>().is_ok() { "-" } else { part }).collect();
+        let endpoint: Vec<&str> = segments
+            .map(|part| {
+                if part.parse::<u64>().is_ok() {
+                    "-"
+                } else {
+                    part
+                }
+            })
+            .collect();
         let method = ("method", method.as_str().to_lowercase());
-        let labels = [("api_endpoint", endpoint.join("/")), ("code", status.to_string()), method.clone()];
+        let labels = [
+            ("api_endpoint", endpoint.join("/")),
+            ("code", status.to_string()),
+            method.clone(),
+        ];
         self.requests.get_or_create(&labels).inc();
-        self.request_duration.get_or_create(&[method]).observe(took.as_secs_f64());
+        self.request_duration
+            .get_or_create(&[method])
+            .observe(took.as_secs_f64());
     }
 
     pub fn request_in_flight(&self) -> impl Drop + '_ {
@@ -139,13 +184,17 @@ impl Metrics {
     pub fn set_warnings(&self, reasons: impl Iterator<Item = &'static str>) {
         self.warnings.clear();
         for reason in reasons {
-            self.warnings.get_or_create(&[("reason", reason.into())]).inc();
+            self.warnings
+                .get_or_create(&[("reason", reason.into())])
+                .inc();
         }
     }
 
     pub fn render(&self) -> String {
         for (dependency, is_awaited) in HEALTH.waits() {
-            self.waiting.get_or_create(&[("dependency", dependency.into())]).set(is_awaited.into());
+            self.waiting
+                .get_or_create(&[("dependency", dependency.into())])
+                .set(is_awaited.into());
         }
         self.active.set(HEALTH.runs(ENGINE_LOOP).into());
         let mut text = String::new();

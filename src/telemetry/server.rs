@@ -29,7 +29,10 @@ const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 /// During a switch HCCM may still hold the port, so a taken address is waited for.
 pub async fn serve(address: SocketAddr) {
     let routes = Router::new()
-        .route("/metrics", get(async || ([(CONTENT_TYPE, OPEN_METRICS)], METRICS.render())))
+        .route(
+            "/metrics",
+            get(async || ([(CONTENT_TYPE, OPEN_METRICS)], METRICS.render())),
+        )
         .route("/healthz", get(async || probe(HEALTH.liveness())))
         .route("/readyz", get(async || probe(HEALTH.readiness())));
     let mut reported = false;
@@ -37,7 +40,9 @@ pub async fn serve(address: SocketAddr) {
         match bind(address).await {
             Ok(listener) => return accept_forever(listener, routes).await,
             Err(error) if !std::mem::replace(&mut reported, true) => {
-                warn!("cannot serve metrics on {address} yet: {error}; metrics.address chooses another");
+                warn!(
+                    "cannot serve metrics on {address} yet: {error}; metrics.address chooses another"
+                );
             }
             Err(_) => {}
         }

@@ -35,21 +35,27 @@ fn scenarios() -> impl Iterator<Item = Scenario> {
 
 #[test]
 fn every_annotation_is_compared() {
-    let annotations =
-        scenarios().flat_map(|scenario| scenario.services).flat_map(|service| service.annotations);
+    let annotations = scenarios()
+        .flat_map(|scenario| scenario.services)
+        .flat_map(|service| service.annotations);
     let used: BTreeSet<&str> = annotations.map(|(key, _)| key).collect();
     assert_eq!(used, ANNOTATIONS.split_whitespace().collect());
 }
 
 #[test]
 fn every_variable_is_compared() {
-    let used: BTreeSet<&str> =
-        scenarios().flat_map(|scenario| scenario.variables).map(|(key, _)| key).collect();
+    let used: BTreeSet<&str> = scenarios()
+        .flat_map(|scenario| scenario.variables)
+        .map(|(key, _)| key)
+        .collect();
     assert_eq!(used, VARIABLES.split_whitespace().collect());
 }
 
 #[test]
 fn every_intended_difference_must_occur_in_some_scenario() {
-    let required: BTreeSet<Intended> = scenarios().flat_map(|scenario| scenario.intended).copied().collect();
+    let required: BTreeSet<Intended> = scenarios()
+        .flat_map(|scenario| scenario.intended)
+        .copied()
+        .collect();
     assert_eq!(required, Intended::ALL.into());
 }

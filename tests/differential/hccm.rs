@@ -19,17 +19,25 @@ pub const MANIFEST_FLAGS: [&str; 7] = [
 pub fn spawn(world: &World, launch: Launch, binary: &Path) -> Daemon {
     // HCCM's addresses for the metadata service and for Robot are fixed. It asks the first only for
     // the attached check, and the second only when it has a login.
-    let offline = ["ROBOT_USER", "ROBOT_USER_FILE", "ROBOT_PASSWORD", "ROBOT_PASSWORD_FILE"]
-        .into_iter()
-        .fold(launch, Launch::without_env)
-        .env("HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK", "true")
-        .env("HCLOUD_ENDPOINT", world.hetzner.cloud_url());
+    let offline = [
+        "ROBOT_USER",
+        "ROBOT_USER_FILE",
+        "ROBOT_PASSWORD",
+        "ROBOT_PASSWORD_FILE",
+    ]
+    .into_iter()
+    .fold(launch, Launch::without_env)
+    .env("HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK", "true")
+    .env("HCLOUD_ENDPOINT", world.hetzner.cloud_url());
     MANIFEST_FLAGS
         .into_iter()
         .fold(offline, Launch::arg)
         .arg("--leader-elect=false")
         .arg("--secure-port=0")
-        .arg(&format!("--kubeconfig={}", world.admin_kubeconfig().display()))
+        .arg(&format!(
+            "--kubeconfig={}",
+            world.admin_kubeconfig().display()
+        ))
         .program(binary)
         .no_config()
         .spawn()

@@ -41,29 +41,62 @@ impl Intended {
         let Difference { path, hccm, hccmd } = difference;
         let path: Vec<&str> = path.iter().map(String::as_str).collect();
         match (self, path.as_slice()) {
-            (Self::ClusterLabel, ["load balancers" | "certificates", _, "labels", "hccmd/cluster"]) => {
-                hccm.is_null()
-            }
+            (
+                Self::ClusterLabel,
+                [
+                    "load balancers" | "certificates",
+                    _,
+                    "labels",
+                    "hccmd/cluster",
+                ],
+            ) => hccm.is_null(),
             (
                 Self::CertificateOwnerLabels,
-                ["certificates", _, "labels", "hccmd/namespace" | "hccmd/service"],
+                [
+                    "certificates",
+                    _,
+                    "labels",
+                    "hccmd/namespace" | "hccmd/service",
+                ],
             ) => hccm.is_null(),
-            (Self::ProxyIpMode, ["services", _, "ingress", _, "ipMode"]) => hccm == "VIP" && hccmd == "Proxy",
+            (Self::ProxyIpMode, ["services", _, "ingress", _, "ipMode"]) => {
+                hccm == "VIP" && hccmd == "Proxy"
+            }
             (
                 Self::PlainHttpCheck,
-                ["load balancers", "implied-https-check", .., "health_check", "http", "tls"],
+                [
+                    "load balancers",
+                    "implied-https-check",
+                    ..,
+                    "health_check",
+                    "http",
+                    "tls",
+                ],
             ) => hccm == true && hccmd == false,
             (
                 Self::ClampedCheckTimeout,
-                ["load balancers", "short-interval", .., "health_check", "timeout"],
+                [
+                    "load balancers",
+                    "short-interval",
+                    ..,
+                    "health_check",
+                    "timeout",
+                ],
             ) => hccm == 10 && hccmd == 5,
             (Self::DiscoveredInternalIp, ["nodes", _, "addresses", _]) => {
                 hccm.is_null()
-                    && hccmd.as_str().is_some_and(|address| address.starts_with("InternalIP 10.0.0."))
+                    && hccmd
+                        .as_str()
+                        .is_some_and(|address| address.starts_with("InternalIP 10.0.0."))
             }
             (
                 Self::UnlabelledAdoption,
-                ["load balancers", "adopting", "labels", "hcloud-ccm/service-uid"],
+                [
+                    "load balancers",
+                    "adopting",
+                    "labels",
+                    "hcloud-ccm/service-uid",
+                ],
             ) => hccmd.is_null(),
             (Self::FilledNodeLabels, ["nodes", "untainted", "labels", _]) => hccm.is_null(),
             _ => false,

@@ -62,34 +62,58 @@ async fn begin_with_hccmd(scenario: &Scenario, hccm: Option<&Path>) -> (Snapshot
     let cluster = Cluster::start(scenario).await;
     let hccmd = cluster.hccmd().spawn();
     cluster.converge().await;
-    let (result, mut faults) = (cluster.snapshot().await, handover::preview(&cluster, &[]).await);
+    let (result, mut faults) = (
+        cluster.snapshot().await,
+        handover::preview(&cluster, &[]).await,
+    );
     assert_eq!(hccmd.stop().await, Some(0));
     faults.extend(match hccm {
         Some(binary) => handover::to_hccm(&cluster, binary).await,
         None => handover::to_hccmd(&cluster, &[]).await,
     });
-    (result, faults.iter().map(|fault| format!("in hccmd's world, {fault}")).collect())
+    (
+        result,
+        faults
+            .iter()
+            .map(|fault| format!("in hccmd's world, {fault}"))
+            .collect(),
+    )
 }
 
 async fn begin_with_hccm(scenario: &Scenario, binary: &Path) -> (Snapshot, Vec<String>) {
     let cluster = Cluster::start(scenario).await;
     let hccm = cluster.spawn_hccm(binary);
     cluster.converge().await;
-    let (result, mut faults) =
-        (cluster.snapshot().await, handover::preview(&cluster, scenario.changed_by_takeover).await);
+    let (result, mut faults) = (
+        cluster.snapshot().await,
+        handover::preview(&cluster, scenario.changed_by_takeover).await,
+    );
     assert!(hccm.is_running(), "HCCM ended early");
     hccm.kill();
     faults.extend(handover::to_hccmd(&cluster, scenario.changed_by_takeover).await);
-    (result, faults.iter().map(|fault| format!("in HCCM's world, {fault}")).collect())
+    (
+        result,
+        faults
+            .iter()
+            .map(|fault| format!("in HCCM's world, {fault}"))
+            .collect(),
+    )
 }
 
 fn disagreements(scenario: &Scenario, hccm: &Snapshot, hccmd: &Snapshot) -> Vec<String> {
     let found = differences(hccm, hccmd);
-    let unintended = found.iter().filter(|found| !scenario.intended.iter().any(|one| one.explains(found)));
-    let absent = scenario.intended.iter().filter(|one| !found.iter().any(|found| one.explains(found)));
+    let unintended = found
+        .iter()
+        .filter(|found| !scenario.intended.iter().any(|one| one.explains(found)));
+    let absent = scenario
+        .intended
+        .iter()
+        .filter(|one| !found.iter().any(|found| one.explains(found)));
     unintended
         .map(|difference| format!("unintended difference in {difference}"))
-        .chain(absent.map(|intended| format!("the intended difference {intended:?} does not occur")))
+        .chain(
+            absent.map(|intended| format!("the intended difference {intended:?} does not occur")),
+        )
         .collect()
 }
 

@@ -31,21 +31,44 @@ pub struct Service {
 
 pub fn annotations_with_a_network() -> Scenario {
     let private = [
-        service("private-targets", &[("location", "fsn1"), ("use-private-ip", "true")]),
+        service(
+            "private-targets",
+            &[("location", "fsn1"), ("use-private-ip", "true")],
+        ),
         service(
             "fixed-address",
-            &[("location", "fsn1"), ("private-ipv4", "10.0.0.200"), ("use-private-ip", "true")],
+            &[
+                ("location", "fsn1"),
+                ("private-ipv4", "10.0.0.200"),
+                ("use-private-ip", "true"),
+            ],
         ),
-        service("second-subnet", &[("location", "fsn1"), ("private-subnet-ip-range", "10.0.1.0/24")]),
+        service(
+            "second-subnet",
+            &[
+                ("location", "fsn1"),
+                ("private-subnet-ip-range", "10.0.1.0/24"),
+            ],
+        ),
         service(
             "internal",
-            &[("location", "fsn1"), ("disable-public-network", "true"), ("use-private-ip", "true")],
+            &[
+                ("location", "fsn1"),
+                ("disable-public-network", "true"),
+                ("use-private-ip", "true"),
+            ],
         ),
-        service("public-ingress", &[("location", "fsn1"), ("disable-private-ingress", "true")]),
+        service(
+            "public-ingress",
+            &[("location", "fsn1"), ("disable-private-ingress", "true")],
+        ),
     ];
     Scenario {
         variables: vec![("HCLOUD_NETWORK", "cluster")],
-        services: services_that_need_no_network().into_iter().chain(private).collect(),
+        services: services_that_need_no_network()
+            .into_iter()
+            .chain(private)
+            .collect(),
         servers_are_in_network: true,
         intended: &[ClusterLabel, ProxyIpMode],
         ..Scenario::default()
@@ -84,7 +107,10 @@ pub fn variables_with_a_network() -> Scenario {
             ("HCLOUD_LOAD_BALANCERS_TYPE", "lb21"),
             ("HCLOUD_LOAD_BALANCERS_ALGORITHM_TYPE", "least_connections"),
             ("HCLOUD_LOAD_BALANCERS_DISABLE_PUBLIC_NETWORK", "true"),
-            ("HCLOUD_LOAD_BALANCERS_PRIVATE_SUBNET_IP_RANGE", "10.0.1.0/24"),
+            (
+                "HCLOUD_LOAD_BALANCERS_PRIVATE_SUBNET_IP_RANGE",
+                "10.0.1.0/24",
+            ),
             ("HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP", "true"),
             ("HCLOUD_LOAD_BALANCERS_USES_PROXYPROTOCOL", "true"),
             ("HCLOUD_LOAD_BALANCERS_HEALTH_CHECK_INTERVAL", "8s"),
@@ -93,7 +119,10 @@ pub fn variables_with_a_network() -> Scenario {
         ],
         services: vec![
             service("defaults", &[]).ports(&[80, 443]),
-            service("http", &[("protocol", "http"), ("health-check-http-path", "/ready")]),
+            service(
+                "http",
+                &[("protocol", "http"), ("health-check-http-path", "/ready")],
+            ),
             service("overrides", &overrides),
         ],
         servers_are_in_network: true,
@@ -116,7 +145,10 @@ pub fn variables_without_a_network() -> Scenario {
         ],
         services: vec![
             service("defaults", &[("protocol", "http")]),
-            service("overrides", &[("location", "nbg1"), ("ipv6-disabled", "false")]),
+            service(
+                "overrides",
+                &[("location", "nbg1"), ("ipv6-disabled", "false")],
+            ),
         ],
         intended: &[ClusterLabel, ProxyIpMode],
         ..Scenario::default()
@@ -133,7 +165,10 @@ pub fn certificates() -> Scenario {
     let managed = [
         ("protocol", "https"),
         ("certificate-type", "managed"),
-        ("http-managed-certificate-domains", "example.com,*.example.com"),
+        (
+            "http-managed-certificate-domains",
+            "example.com,*.example.com",
+        ),
     ];
     let staging = [
         ("protocol", "https"),
@@ -171,16 +206,28 @@ pub fn a_node_and_a_load_balancer_made_by_others() -> Scenario {
 
 /// HCCM serves these only because the simulator is set to accept what it sends.
 pub fn health_checks_outside_the_api_schema() -> Scenario {
-    let implied = [("protocol", "https"), ("http-certificates", "shop"), ("health-check-retries", "2")];
+    let implied = [
+        ("protocol", "https"),
+        ("http-certificates", "shop"),
+        ("health-check-retries", "2"),
+    ];
     Scenario {
         variables: vec![("HCLOUD_LOAD_BALANCERS_LOCATION", "fsn1")],
         services: vec![
             service("implied-https-check", &implied).ports(&[443]),
-            service("explicit-https-check", &[("health-check-protocol", "https")]),
+            service(
+                "explicit-https-check",
+                &[("health-check-protocol", "https")],
+            ),
             service("short-interval", &[("health-check-interval", "5s")]),
         ],
         needs_lenient_api: true,
-        intended: &[ClusterLabel, ProxyIpMode, PlainHttpCheck, ClampedCheckTimeout],
+        intended: &[
+            ClusterLabel,
+            ProxyIpMode,
+            PlainHttpCheck,
+            ClampedCheckTimeout,
+        ],
         changed_by_takeover: &["service/default/implied-https-check"],
         ..Scenario::default()
     }
@@ -263,22 +310,36 @@ fn services_that_need_no_network() -> Vec<Service> {
         service("settings", &settings),
         service("http", &http).ports(&[80, 8080]),
         service("without-effect", &without_effect),
-        Service { ports: vec![("TCP", 53), ("UDP", 53), ("UDP", 123)], ..service("dns", &in_fsn1) },
+        Service {
+            ports: vec![("TCP", 53), ("UDP", 53), ("UDP", 123)],
+            ..service("dns", &in_fsn1)
+        },
         Service {
             spec: json!({ "loadBalancerClass": "example.com/other" }),
             ..service("other-class", &in_fsn1)
         },
-        Service { spec: json!({ "type": "NodePort" }), ..service("node-port", &in_fsn1) },
+        Service {
+            spec: json!({ "type": "NodePort" }),
+            ..service("node-port", &in_fsn1)
+        },
     ]
 }
 
 fn service(name: &'static str, annotations: &[(&'static str, &'static str)]) -> Service {
-    Service { name, annotations: annotations.into(), ports: vec![("TCP", 80)], spec: json!({}) }
+    Service {
+        name,
+        annotations: annotations.into(),
+        ports: vec![("TCP", 80)],
+        spec: json!({}),
+    }
 }
 
 impl Service {
     fn ports(self, ports: &[u16]) -> Self {
-        Self { ports: ports.iter().map(|&port| ("TCP", port)).collect(), ..self }
+        Self {
+            ports: ports.iter().map(|&port| ("TCP", port)).collect(),
+            ..self
+        }
     }
 
     /// NodePorts follow from `position`, so that they are the same in every world.
@@ -289,7 +350,9 @@ impl Service {
         let spec = ServiceSpec::new(self.name).spec(json!({ "ports": ports.collect::<Value>() }));
         self.annotations
             .iter()
-            .fold(spec.spec(self.spec.clone()), |spec, (key, value)| spec.annotation(key, value))
+            .fold(spec.spec(self.spec.clone()), |spec, (key, value)| {
+                spec.annotation(key, value)
+            })
     }
 }
 
@@ -299,7 +362,8 @@ impl Scenario {
     }
 
     pub fn has_routes(&self) -> bool {
-        self.sets("HCLOUD_NETWORK", "cluster") && !self.sets("HCLOUD_NETWORK_ROUTES_ENABLED", "false")
+        self.sets("HCLOUD_NETWORK", "cluster")
+            && !self.sets("HCLOUD_NETWORK_ROUTES_ENABLED", "false")
     }
 
     pub fn has_load_balancers(&self) -> bool {
@@ -311,6 +375,10 @@ impl Scenario {
         let is_ours = |service: &&Service| {
             service.spec["loadBalancerClass"].is_null() && service.spec["type"].is_null()
         };
-        self.services.iter().filter(is_ours).filter(|_| self.has_load_balancers()).map(|service| service.name)
+        self.services
+            .iter()
+            .filter(is_ours)
+            .filter(|_| self.has_load_balancers())
+            .map(|service| service.name)
     }
 }

@@ -20,7 +20,13 @@ pub struct Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: HCCM {}, hccmd {}", self.path.join(" > "), self.hccm, self.hccmd)
+        write!(
+            formatter,
+            "{}: HCCM {}, hccmd {}",
+            self.path.join(" > "),
+            self.hccm,
+            self.hccmd
+        )
     }
 }
 
@@ -29,15 +35,23 @@ pub fn differences(hccm: &Snapshot, hccmd: &Snapshot) -> Vec<Difference> {
     let side = |snapshot: &Snapshot, path| snapshot.0.get(path).cloned().unwrap_or_default();
     paths
         .into_iter()
-        .map(|path| Difference { path: path.clone(), hccm: side(hccm, path), hccmd: side(hccmd, path) })
+        .map(|path| Difference {
+            path: path.clone(),
+            hccm: side(hccm, path),
+            hccmd: side(hccmd, path),
+        })
         .filter(|difference| difference.hccm != difference.hccmd)
         .collect()
 }
 
 impl Snapshot {
     pub async fn take(world: &World, network: u64) -> Self {
-        let (nodes, services) = (world.kube.list("/api/v1/nodes").await, services(world).await);
-        let (balancers, certificates) = (world.hetzner.load_balancers(), world.hetzner.certificates());
+        let (nodes, services) = (
+            world.kube.list("/api/v1/nodes").await,
+            services(world).await,
+        );
+        let (balancers, certificates) =
+            (world.hetzner.load_balancers(), world.hetzner.certificates());
         let aliases = Aliases::new(&services, &balancers);
         let state = json!({
             "nodes": keyed(&nodes, name, node),
@@ -53,10 +67,15 @@ impl Snapshot {
 
     fn add(&mut self, path: Vec<String>, value: &Value, aliases: &Aliases) {
         let children: Vec<(String, &Value)> = match value {
-            Value::Object(fields) => fields.iter().map(|(key, child)| (key.clone(), child)).collect(),
-            Value::Array(items) => {
-                items.iter().enumerate().map(|(at, child)| (at.to_string(), child)).collect()
-            }
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(key, child)| (key.clone(), child))
+                .collect(),
+            Value::Array(items) => items
+                .iter()
+                .enumerate()
+                .map(|(at, child)| (at.to_string(), child))
+                .collect(),
             Value::String(text) => return drop(self.0.insert(path, aliases.apply(text).into())),
             leaf => return drop(self.0.insert(path, leaf.clone())),
         };
@@ -70,7 +89,9 @@ impl Snapshot {
 pub async fn identities(world: &World) -> Value {
     let addresses = |service: &Value| {
         let ingress = items(&service["status"]["loadBalancer"]["ingress"]);
-        ingress.map(|entry| json!([entry["ip"], entry["hostname"]])).collect()
+        ingress
+            .map(|entry| json!([entry["ip"], entry["hostname"]]))
+            .collect()
     };
     let by_id = |one: &Value| one["id"].to_string();
     json!({
@@ -87,12 +108,17 @@ struct Aliases {
 
 impl Aliases {
     fn new(services: &[Value], balancers: &[Value]) -> Self {
-        let mut aliases = Self { uids: Vec::new(), whole_texts: BTreeMap::new() };
+        let mut aliases = Self {
+            uids: Vec::new(),
+            whole_texts: BTreeMap::new(),
+        };
         for service in services {
             let (name, uid) = (name(service), text(&service["metadata"]["uid"]));
             aliases.uids.push((uid.into(), format!("<UID of {name}>")));
             let default_name = format!("a{}", &uid.replace('-', "")[..31]);
-            aliases.whole_texts.insert(default_name, format!("<default name of {name}>"));
+            aliases
+                .whole_texts
+                .insert(default_name, format!("<default name of {name}>"));
         }
         let requested: Vec<&Value> = services
             .iter()
@@ -102,13 +128,19 @@ impl Aliases {
             let owner = owner(balancer, services);
             for family in ["ipv4", "ipv6"] {
                 if let Some(ip) = balancer["public_net"][family]["ip"].as_str() {
-                    aliases.whole_texts.insert(ip.into(), format!("<{family} of {owner}>"));
+                    aliases
+                        .whole_texts
+                        .insert(ip.into(), format!("<{family} of {owner}>"));
                 }
             }
-            for attachment in items(&balancer["private_net"]).filter(|one| !requested.contains(&&one["ip"])) {
+            for attachment in
+                items(&balancer["private_net"]).filter(|one| !requested.contains(&&one["ip"]))
+            {
                 let ip = text(&attachment["ip"]);
                 let (subnet, _) = ip.rsplit_once('.').expect("an IPv4 address");
-                aliases.whole_texts.insert(ip.into(), format!("<address of {owner} in {subnet}.0/24>"));
+                aliases
+                    .whole_texts
+                    .insert(ip.into(), format!("<address of {owner} in {subnet}.0/24>"));
             }
         }
         aliases
@@ -116,7 +148,9 @@ impl Aliases {
 
     fn apply(&self, text: &str) -> String {
         let text = self.whole_texts.get(text).map_or(text, String::as_str);
-        self.uids.iter().fold(text.into(), |text, (uid, alias)| text.replace(uid, alias))
+        self.uids
+            .iter()
+            .fold(text.into(), |text, (uid, alias)| text.replace(uid, alias))
     }
 }
 
@@ -155,27 +189,48 @@ fn balancer(balancer: &Value, certificates: &[Value]) -> Value {
     let listener = |listener: &Value| {
         let mut listener = listener.clone();
         if let Some(ids) = listener.pointer_mut("/http/certificates") {
-            let used =
-                certificates.iter().filter(|certificate| items(ids).any(|id| *id == certificate["id"]));
-            *ids = used.map(|certificate| certificate["name"].clone()).collect();
+            let used = certificates
+                .iter()
+                .filter(|certificate| items(ids).any(|id| *id == certificate["id"]));
+            *ids = used
+                .map(|certificate| certificate["name"].clone())
+                .collect();
         }
         listener
     };
     let mut shown = without(balancer, &["id", "created"]);
     shown["load_balancer_type"] = balancer["load_balancer_type"]["name"].clone();
     shown["location"] = balancer["location"]["name"].clone();
-    shown["services"] = keyed(items(&balancer["services"]), |one| one["listen_port"].to_string(), listener);
+    shown["services"] = keyed(
+        items(&balancer["services"]),
+        |one| one["listen_port"].to_string(),
+        listener,
+    );
     // Servers are seeded in one order, so their ids are the same in every world.
     shown["targets"] = keyed(
         items(&balancer["targets"]),
-        |target| target["ip"]["ip"].as_str().map_or_else(|| target["server"]["id"].to_string(), Into::into),
+        |target| {
+            target["ip"]["ip"]
+                .as_str()
+                .map_or_else(|| target["server"]["id"].to_string(), Into::into)
+        },
         |target| without(target, &["health_status"]),
     );
     shown
 }
 
 fn certificate(certificate: &Value) -> Value {
-    without(certificate, &["id", "created", "fingerprint", "not_valid_before", "not_valid_after", "used_by"])
+    without(
+        certificate,
+        &[
+            "id",
+            "created",
+            "fingerprint",
+            "not_valid_before",
+            "not_valid_after",
+            "used_by",
+        ],
+    )
 }
 
 /// The name of the Service that a load balancer is labelled with or named by, or else its own.
@@ -185,7 +240,10 @@ fn owner(balancer: &Value, services: &[Value]) -> String {
         metadata["uid"] == balancer["labels"][UID_LABEL]
             || metadata["annotations"]["load-balancer.hetzner.cloud/name"] == balancer["name"]
     };
-    services.iter().find(owns).map_or_else(|| format!("unowned {}", text(&balancer["name"])), name)
+    services
+        .iter()
+        .find(owns)
+        .map_or_else(|| format!("unowned {}", text(&balancer["name"])), name)
 }
 
 async fn services(world: &World) -> Vec<Value> {
@@ -199,7 +257,11 @@ fn keyed<'a>(
 ) -> Value {
     let mut views = serde_json::Map::new();
     for object in objects {
-        assert!(views.insert(key(object), view(object)).is_none(), "{} exists twice: {object}", key(object));
+        assert!(
+            views.insert(key(object), view(object)).is_none(),
+            "{} exists twice: {object}",
+            key(object)
+        );
     }
     views.into()
 }
@@ -219,5 +281,7 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is no string"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is no string"))
 }

@@ -5,7 +5,10 @@ use crate::support::*;
 #[tokio::test]
 async fn every_value_arrives_however_it_is_typed() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let (a, b) = (cluster.hetzner.add_certificate("a"), cluster.hetzner.add_certificate("b"));
+    let (a, b) = (
+        cluster.hetzner.add_certificate("a"),
+        cluster.hetzner.add_certificate("b"),
+    );
     let launch = || {
         cluster
             .routed()
@@ -35,26 +38,52 @@ async fn every_value_arrives_however_it_is_typed() {
         ("http-status-codes", "200, 3??,"),
     ];
     let balancer = cluster
-        .serve(spec.into_iter().fold(web().port(443), |spec, (key, value)| spec.annotation(key, value)))
+        .serve(
+            spec.into_iter()
+                .fold(web().port(443), |spec, (key, value)| {
+                    spec.annotation(key, value)
+                }),
+        )
         .await;
 
-    assert_eq!([&balancer["name"], &balancer["load_balancer_type"]["name"]], ["shop & \"more\"", "lb21"]);
     assert_eq!(
-        [&balancer["algorithm"]["type"], &balancer["public_net"]["ipv4"]["dns_ptr"]],
+        [&balancer["name"], &balancer["load_balancer_type"]["name"]],
+        ["shop & \"more\"", "lb21"]
+    );
+    assert_eq!(
+        [
+            &balancer["algorithm"]["type"],
+            &balancer["public_net"]["ipv4"]["dns_ptr"]
+        ],
         ["least_connections", "shop.example.com"]
     );
     assert_eq!(balancer["private_net"][0]["network"], cluster.network);
     let https = listener(&balancer, 443);
-    assert_eq!((&https["protocol"], &https["proxyprotocol"]), (&json!("https"), &json!(true)));
+    assert_eq!(
+        (&https["protocol"], &https["proxyprotocol"]),
+        (&json!("https"), &json!(true))
+    );
     let http = json!({
         "certificates": [a, b], "redirect_http": false, "sticky_sessions": true,
         "cookie_name": "shop", "cookie_lifetime": 600, "timeout_idle": 90,
     });
     assert_eq!(https["http"], http);
     let check = &https["health_check"];
-    assert_eq!([&check["port"], &check["interval"], &check["timeout"], &check["retries"]], [31000, 5, 5, 2]);
     assert_eq!(
-        [&check["protocol"], &check["http"]["path"], &check["http"]["domain"]],
+        [
+            &check["port"],
+            &check["interval"],
+            &check["timeout"],
+            &check["retries"]
+        ],
+        [31000, 5, 5, 2]
+    );
+    assert_eq!(
+        [
+            &check["protocol"],
+            &check["http"]["path"],
+            &check["http"]["domain"]
+        ],
         ["http", "/up", "example.com"]
     );
     assert_eq!(
@@ -63,22 +92,45 @@ async fn every_value_arrives_however_it_is_typed() {
     );
 
     // Absent means "keep", except for PROXY, which would otherwise stay on unseen.
-    cluster.hetzner.configure(|options| options.behaviour.merge_nested_updates = false);
-    for key in ["uses-proxyprotocol", "http-cookie-name", "health-check-interval", "algorithm-type", "name"] {
+    cluster
+        .hetzner
+        .configure(|options| options.behaviour.merge_nested_updates = false);
+    for key in [
+        "uses-proxyprotocol",
+        "http-cookie-name",
+        "health-check-interval",
+        "algorithm-type",
+        "name",
+    ] {
         cluster.kube.annotate("web", key, None).await;
     }
-    cluster.until(&balancer, "PROXY is off", |now| listener(now, 443)["proxyprotocol"] == false).await;
+    cluster
+        .until(&balancer, "PROXY is off", |now| {
+            listener(now, 443)["proxyprotocol"] == false
+        })
+        .await;
     cluster.assert_converged(daemon, launch()).await;
     let now = cluster.current(&balancer);
-    assert_eq!((&listener(&now, 443)["http"], &listener(&now, 443)["health_check"]), (&http, check));
-    assert_eq!((&now["name"], &now["algorithm"]), (&balancer["name"], &balancer["algorithm"]));
+    assert_eq!(
+        (
+            &listener(&now, 443)["http"],
+            &listener(&now, 443)["health_check"]
+        ),
+        (&http, check)
+    );
+    assert_eq!(
+        (&now["name"], &now["algorithm"]),
+        (&balancer["name"], &balancer["algorithm"])
+    );
 }
 
 #[tokio::test]
 async fn invalid_values_are_reported_together_change_nothing_and_block_no_deletion() {
     let (cluster, [n1]) = Cluster::with_nodes().await;
     let _daemon = cluster.routed().arg("--controllers=*,-route").spawn();
-    let balancer = cluster.serve(web().annotation("use-private-ip", "true")).await;
+    let balancer = cluster
+        .serve(web().annotation("use-private-ip", "true"))
+        .await;
     cluster.quiet().await;
     cluster.clear_requests();
     let published = cluster.ingress("web").await;
@@ -95,7 +147,10 @@ async fn invalid_values_are_reported_together_change_nothing_and_block_no_deleti
     .into_iter()
     .map(|(key, value)| (format!("load-balancer.hetzner.cloud/{key}"), json!(value)))
     .collect();
-    cluster.kube.patch_service("web", json!({"metadata": {"annotations": annotations}})).await;
+    cluster
+        .kube
+        .patch_service("web", json!({"metadata": {"annotations": annotations}}))
+        .await;
 
     let message = cluster.told("web", "InvalidAnnotation", "").await;
     for words in [
@@ -107,7 +162,11 @@ async fn invalid_values_are_reported_together_change_nothing_and_block_no_deleti
         assert!(message.contains(words), "{message}");
     }
     cluster
-        .told("web", "UnknownAnnotation", "Did you mean load-balancer.hetzner.cloud/http-redirect-http?")
+        .told(
+            "web",
+            "UnknownAnnotation",
+            "Did you mean load-balancer.hetzner.cloud/http-redirect-http?",
+        )
         .await;
     cluster.quiet().await;
     cluster.assert_no_hetzner_write();
@@ -115,7 +174,10 @@ async fn invalid_values_are_reported_together_change_nothing_and_block_no_deleti
 
     // A typo must not also cost the Service its Nodes as they are replaced.
     let n2 = cluster.join(2).await;
-    assert_eq!(private_targets(&cluster.until_targets(&balancer, &[n1, n2]).await), 2);
+    assert_eq!(
+        private_targets(&cluster.until_targets(&balancer, &[n1, n2]).await),
+        2
+    );
     cluster.remove_service("web").await;
     assert_eq!(cluster.hetzner.load_balancers().len(), 0);
 }
@@ -124,8 +186,13 @@ async fn invalid_values_are_reported_together_change_nothing_and_block_no_deleti
 async fn settings_change_in_place_and_a_bad_private_address_detaches_nothing() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let daemon = cluster.routed().spawn();
-    let balancer = cluster.serve(web().annotation("use-private-ip", "true")).await;
-    for (ip, words) in [("10.0.0.11", "is taken by \"n1\""), ("10.9.9.9", "in no Cloud subnet")] {
+    let balancer = cluster
+        .serve(web().annotation("use-private-ip", "true"))
+        .await;
+    for (ip, words) in [
+        ("10.0.0.11", "is taken by \"n1\""),
+        ("10.9.9.9", "in no Cloud subnet"),
+    ] {
         cluster.kube.annotate("web", "private-ipv4", Some(ip)).await;
         cluster.told("web", "SyncLoadBalancerFailed", words).await;
     }
@@ -146,7 +213,10 @@ async fn settings_change_in_place_and_a_bad_private_address_detaches_nothing() {
     cluster.assert_converged(daemon, cluster.routed()).await;
     let now = cluster.current(&balancer);
     assert_eq!(
-        ([&now["name"], &now["load_balancer_type"]["name"]], private_targets(&now)),
+        (
+            [&now["name"], &now["load_balancer_type"]["name"]],
+            private_targets(&now)
+        ),
         ([&json!("renamed"), &json!("lb21")], 1)
     );
 }
@@ -156,7 +226,11 @@ async fn each_port_can_have_its_own_protocol() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let certificate = cluster.hetzner.add_certificate("shop");
     let _daemon = cluster.hccmd().spawn();
-    let spec = web().port(80).named_port("tls", 443).port(22).annotation("uses-proxyprotocol", "true");
+    let spec = web()
+        .port(80)
+        .named_port("tls", 443)
+        .port(22)
+        .annotation("uses-proxyprotocol", "true");
     let spec = [
         ("80.protocol", "http"),
         ("80.health-check-http-path", "/up"),
@@ -168,18 +242,31 @@ async fn each_port_can_have_its_own_protocol() {
         ("22.protocl", "http"),
     ]
     .into_iter()
-    .fold(spec, |spec, (key, value)| spec.annotation(&format!("hccmd/port.{key}"), value));
+    .fold(spec, |spec, (key, value)| {
+        spec.annotation(&format!("hccmd/port.{key}"), value)
+    });
     let balancer = cluster.serve(spec).await;
 
     let of = |key: &str| [80, 443, 22].map(|port| listener(&balancer, port)[key].clone());
     assert_eq!(of("protocol"), ["http", "https", "tcp"]);
     assert_eq!(of("proxyprotocol"), [true, true, false]);
     assert_eq!(
-        (&of("http")[1]["certificates"], &of("health_check")[0]["http"]["path"]),
+        (
+            &of("http")[1]["certificates"],
+            &of("health_check")[0]["http"]["path"]
+        ),
         (&json!([certificate]), &json!("/up"))
     );
-    cluster.told("web", "UnknownAnnotation", "has no port 23").await;
-    cluster.told("web", "UnknownAnnotation", "Did you mean hccmd/port.22.protocol?").await;
+    cluster
+        .told("web", "UnknownAnnotation", "has no port 23")
+        .await;
+    cluster
+        .told(
+            "web",
+            "UnknownAnnotation",
+            "Did you mean hccmd/port.22.protocol?",
+        )
+        .await;
 }
 
 #[tokio::test]
@@ -187,20 +274,38 @@ async fn a_stock_service_gets_one_redirecting_listener_and_toggles_both_ways() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     cluster.hetzner.add_certificate("shop");
     let _daemon = cluster.hccmd().spawn();
-    let spec =
-        web().port(80).port(443).annotation("protocol", "https").annotation("http-certificates", "shop");
-    let balancer = cluster.serve(spec.annotation("http-redirect-http", "true")).await;
-    let redirects = |now: &Value| ports(now) == [443] && listener(now, 443)["http"]["redirect_http"] == true;
+    let spec = web()
+        .port(80)
+        .port(443)
+        .annotation("protocol", "https")
+        .annotation("http-certificates", "shop");
+    let balancer = cluster
+        .serve(spec.annotation("http-redirect-http", "true"))
+        .await;
+    let redirects =
+        |now: &Value| ports(now) == [443] && listener(now, 443)["http"]["redirect_http"] == true;
     assert!(redirects(&balancer));
 
     for off in [Some("false"), None] {
-        cluster.kube.annotate("web", "http-redirect-http", off).await;
+        cluster
+            .kube
+            .annotate("web", "http-redirect-http", off)
+            .await;
         assert_eq!(
             listener(&cluster.until_ports(&balancer, &[80, 443]).await, 443)["http"]["redirect_http"],
             false
         );
-        cluster.kube.annotate("web", "http-redirect-http", Some("true")).await;
+        cluster
+            .kube
+            .annotate("web", "http-redirect-http", Some("true"))
+            .await;
         cluster.until(&balancer, "it redirects", redirects).await;
     }
-    assert!(cluster.hetzner.writes().iter().all(|write| write.status < 400));
+    assert!(
+        cluster
+            .hetzner
+            .writes()
+            .iter()
+            .all(|write| write.status < 400)
+    );
 }

@@ -29,9 +29,16 @@ async fn the_old_certificate_serves_until_the_new_one_is_issued() {
         (&certificate_of(&balancer), &balancer["labels"][UID_LABEL])
     );
 
-    cluster.hetzner.configure(|options| options.issuance_time = Duration::from_secs(3600));
-    cluster.kube.annotate("web", DOMAINS, Some("example.org")).await;
-    cluster.told("web", "CertificatePending", "example.org").await;
+    cluster
+        .hetzner
+        .configure(|options| options.issuance_time = Duration::from_secs(3600));
+    cluster
+        .kube
+        .annotate("web", DOMAINS, Some("example.org"))
+        .await;
+    cluster
+        .told("web", "CertificatePending", "example.org")
+        .await;
     cluster.serve(ServiceSpec::new("other")).await;
     assert_eq!(certificate_of(&cluster.current(&balancer)), first["id"]);
 
@@ -43,7 +50,10 @@ async fn the_old_certificate_serves_until_the_new_one_is_issued() {
     .await;
     assert_eq!(
         (&second[0]["domain_names"], &second[0]["id"]),
-        (&json!(["example.org"]), &certificate_of(&cluster.current(&balancer)))
+        (
+            &json!(["example.org"]),
+            &certificate_of(&cluster.current(&balancer))
+        )
     );
     cluster.assert_converged(daemon, cluster.hccmd()).await;
 }
@@ -51,15 +61,30 @@ async fn the_old_certificate_serves_until_the_new_one_is_issued() {
 #[tokio::test]
 async fn a_failure_shows_hetzners_reason_and_a_change_retries_it() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    cluster.hetzner.fail_issuance("example.com", "dns_zone_not_found", "no such zone");
+    cluster
+        .hetzner
+        .fail_issuance("example.com", "dns_zone_not_found", "no such zone");
     let _daemon = cluster.hccmd().spawn();
     cluster.kube.add_service(managed("example.com")).await;
-    cluster.told("web", "CertificateFailed", "no such zone (dns_zone_not_found)").await;
+    cluster
+        .told(
+            "web",
+            "CertificateFailed",
+            "no such zone (dns_zone_not_found)",
+        )
+        .await;
     cluster.quiet().await;
-    assert_eq!(cluster.count("POST", "/retry"), 0, "Let's Encrypt counts failures");
+    assert_eq!(
+        cluster.count("POST", "/retry"),
+        0,
+        "Let's Encrypt counts failures"
+    );
 
     cluster.hetzner.allow_issuance("example.com");
-    cluster.kube.annotate("web", "http-sticky-sessions", Some("true")).await;
+    cluster
+        .kube
+        .annotate("web", "http-sticky-sessions", Some("true"))
+        .await;
     cluster.served("web").await;
     assert_eq!(cluster.hetzner.certificates().len(), 1);
 }
@@ -72,13 +97,22 @@ async fn a_recreated_service_reuses_its_certificate_and_an_unused_one_goes() {
     let first = certificate_of(&cluster.serve(managed("example.com")).await);
     cluster.remove_service("web").await;
     cluster.quiet().await;
-    assert_eq!(certificate_of(&cluster.serve(managed("example.com")).await), first);
+    assert_eq!(
+        certificate_of(&cluster.serve(managed("example.com")).await),
+        first
+    );
     assert_eq!(cluster.count("POST", "/certificates"), 1);
 
     cluster.remove_service("web").await;
     daemon.stop().await;
-    let _daemon = cluster.hccmd().env("HCCMD_LOAD_BALANCERS_CERTIFICATE_GRACE", "2").spawn();
-    eventually("ours is deleted", async || cluster.hetzner.certificates().len() == 1).await;
+    let _daemon = cluster
+        .hccmd()
+        .env("HCCMD_LOAD_BALANCERS_CERTIFICATE_GRACE", "2")
+        .spawn();
+    eventually("ours is deleted", async || {
+        cluster.hetzner.certificates().len() == 1
+    })
+    .await;
     assert_eq!(cluster.hetzner.certificates()[0]["id"], uploaded);
 }
 
@@ -88,9 +122,16 @@ async fn a_missing_uploaded_certificate_is_named_and_waited_for() {
     let _daemon = cluster.hccmd().spawn();
     cluster
         .kube
-        .add_service(web().port(443).annotation("protocol", "https").annotation("http-certificates", "shop"))
+        .add_service(
+            web()
+                .port(443)
+                .annotation("protocol", "https")
+                .annotation("http-certificates", "shop"),
+        )
         .await;
-    cluster.told("web", "SyncLoadBalancerFailed", "no certificate \"shop\"").await;
+    cluster
+        .told("web", "SyncLoadBalancerFailed", "no certificate \"shop\"")
+        .await;
     let id = cluster.hetzner.add_certificate("shop");
     assert_eq!(certificate_of(&cluster.served("web").await), id);
 }

@@ -12,29 +12,54 @@ const RBAC: &str = include_str!("../../k3s-manifests/hccmd.yaml");
 
 async fn waits_for(daemon: &Daemon, words: &str) {
     daemon.logged(words).await;
-    eventually(words, async || daemon.http_get("/readyz").await.1.contains(words)).await;
-    assert_eq!((daemon.http_get("/readyz").await.0, daemon.http_get("/healthz").await.0), (503, 200));
+    eventually(words, async || {
+        daemon.http_get("/readyz").await.1.contains(words)
+    })
+    .await;
+    assert_eq!(
+        (
+            daemon.http_get("/readyz").await.0,
+            daemon.http_get("/healthz").await.0
+        ),
+        (503, 200)
+    );
 }
 
 #[tokio::test]
 async fn it_waits_for_each_dependency_in_turn_and_outlives_the_api_server() {
     let cluster = Cluster::of(World::private(HCCMD).await);
     cluster.join(1).await;
-    for binding in cluster.kube.list(BINDINGS).await.iter().map(|binding| text(&binding["metadata"]["name"]))
+    for binding in cluster
+        .kube
+        .list(BINDINGS)
+        .await
+        .iter()
+        .map(|binding| text(&binding["metadata"]["name"]))
     {
         if binding.starts_with("hccmd") {
             cluster.kube.delete(&format!("{BINDINGS}/{binding}")).await;
         }
     }
     cluster.stop_api_server();
-    cluster.hetzner.inject(Fault::on("*", "*", Effect::LoseReply).always());
+    cluster
+        .hetzner
+        .inject(Fault::on("*", "*", Effect::LoseReply).always());
     let (k3s, token) = (cluster.dir().join("k3s"), cluster.dir().join("token"));
     fs::create_dir_all(k3s.join("server/cred")).unwrap();
-    fs::copy(cluster.admin_kubeconfig(), k3s.join("server/cred/admin.kubeconfig")).unwrap();
-    let config =
-        format!("idle_without_token = true\nhetzner.token_file = {token:?}\nkubernetes.data_dir = {k3s:?}");
-    let daemon =
-        cluster.hccmd().without_env("KUBECONFIG").without_env("HCLOUD_TOKEN").config(&config).spawn();
+    fs::copy(
+        cluster.admin_kubeconfig(),
+        k3s.join("server/cred/admin.kubeconfig"),
+    )
+    .unwrap();
+    let config = format!(
+        "idle_without_token = true\nhetzner.token_file = {token:?}\nkubernetes.data_dir = {k3s:?}"
+    );
+    let daemon = cluster
+        .hccmd()
+        .without_env("KUBECONFIG")
+        .without_env("HCLOUD_TOKEN")
+        .config(&config)
+        .spawn();
 
     waits_for(&daemon, "waiting for a Hetzner token").await;
     fs::write(&token, cluster.hetzner.token()).unwrap();
@@ -56,7 +81,10 @@ async fn it_waits_for_each_dependency_in_turn_and_outlives_the_api_server() {
     cluster.start_api_server().await;
     cluster.join(2).await;
     cluster.initialised("n2").await;
-    eventually("it is ready", async || daemon.http_get("/readyz").await.0 == 200).await;
+    eventually("it is ready", async || {
+        daemon.http_get("/readyz").await.0 == 200
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -67,8 +95,11 @@ async fn a_rotated_token_is_used_and_a_bad_one_is_not() {
         ["hcloud-token", "first", "second", "swap"].map(|name| cluster.dir().join(name));
     fs::write(&first, &old).unwrap();
     symlink(&first, &link).unwrap();
-    let daemon =
-        cluster.hccmd().without_env("HCLOUD_TOKEN").env("CREDENTIALS_DIRECTORY", cluster.dir()).spawn();
+    let daemon = cluster
+        .hccmd()
+        .without_env("HCLOUD_TOKEN")
+        .env("CREDENTIALS_DIRECTORY", cluster.dir())
+        .spawn();
     cluster.initialised("n1").await;
 
     fs::write(&first, "").unwrap();
@@ -84,25 +115,46 @@ async fn a_rotated_token_is_used_and_a_bad_one_is_not() {
     daemon.logged("using the new Hetzner token").await;
     cluster.hetzner.revoke_token(&old);
     cluster.serve(ServiceSpec::new("served-anew")).await;
-    assert_eq!(cluster.hetzner.requests().iter().filter(|request| request.status == 401).count(), 1);
+    assert_eq!(
+        cluster
+            .hetzner
+            .requests()
+            .iter()
+            .filter(|request| request.status == 401)
+            .count(),
+        1
+    );
     assert!(!daemon.log().contains(&old) && !daemon.log().contains(&new[..20]));
 }
 
 #[tokio::test]
 async fn a_changed_kubeconfig_is_used_and_a_damaged_one_is_not() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let (path, proxy) = (cluster.dir().join("own.kubeconfig"), cluster.api_proxy().await);
+    let (path, proxy) = (
+        cluster.dir().join("own.kubeconfig"),
+        cluster.api_proxy().await,
+    );
     cluster.write_kubeconfig(&path, CONTROLLER_USER, &proxy.url());
-    let daemon = cluster.hccmd().env("KUBECONFIG", &path).env("HTTPS_PROXY", "http://127.0.0.1:1").spawn();
+    let daemon = cluster
+        .hccmd()
+        .env("KUBECONFIG", &path)
+        .env("HTTPS_PROXY", "http://127.0.0.1:1")
+        .spawn();
     cluster.initialised("n1").await;
 
     fs::write(&path, "users: [{name: u, user: {token: very-secret").unwrap();
-    daemon.logged("keeping the Kubernetes credentials in use").await;
+    daemon
+        .logged("keeping the Kubernetes credentials in use")
+        .await;
     cluster.serve(web()).await;
 
     cluster.write_kubeconfig(&path, "rke2-cloud-controller-manager", &cluster.api_url());
     eventually("the new one is in use", async || {
-        daemon.log().matches("using the Kubernetes credentials").count() > 1
+        daemon
+            .log()
+            .matches("using the Kubernetes credentials")
+            .count()
+            > 1
     })
     .await;
     proxy.cut();
@@ -120,15 +172,26 @@ async fn on_talos_it_works_as_its_own_service_account() {
         "system:kube-controller-manager",
         &cluster.api_url(),
     );
-    let config = format!("[kubernetes]\ndata_dir = {:?}\ntalos_secrets_dir = {secrets:?}", cluster.dir());
-    let daemon = cluster.hccmd().without_env("KUBECONFIG").config(&config).arg("--log-level=debug").spawn();
+    let config = format!(
+        "[kubernetes]\ndata_dir = {:?}\ntalos_secrets_dir = {secrets:?}",
+        cluster.dir()
+    );
+    let daemon = cluster
+        .hccmd()
+        .without_env("KUBECONFIG")
+        .config(&config)
+        .arg("--log-level=debug")
+        .spawn();
     waits_for(&daemon, "no token for ServiceAccount kube-system/hccmd").await;
 
     let accounts = "/api/v1/namespaces/kube-system/serviceaccounts";
     let account = json!({"metadata": {"name": "hccmd"}});
     cluster
         .kube
-        .apply_yaml(&RBAC.replace("rke2-cloud-controller-manager", "system:serviceaccount:kube-system:hccmd"))
+        .apply_yaml(&RBAC.replace(
+            "rke2-cloud-controller-manager",
+            "system:serviceaccount:kube-system:hccmd",
+        ))
         .await;
     cluster.kube.create(accounts, account.clone()).await;
     cluster.serve(web()).await;
@@ -140,7 +203,10 @@ async fn on_talos_it_works_as_its_own_service_account() {
     cluster.serve(ServiceSpec::new("second")).await;
     cluster.kube.delete(&format!("{accounts}/hccmd")).await;
     assert!(
-        cluster.kube_writes().iter().any(|write| write.resource == "nodes"),
+        cluster
+            .kube_writes()
+            .iter()
+            .any(|write| write.resource == "nodes"),
         "the audit log leaves out Talos's own identity"
     );
 }
@@ -149,11 +215,19 @@ async fn on_talos_it_works_as_its_own_service_account() {
 async fn hetzner_is_reached_through_https_proxy() {
     let cluster = Cluster::empty().await;
     let proxy = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let launch = cluster.hccmd().env("HTTPS_PROXY", format!("http://{}", proxy.local_addr().unwrap()));
-    let _daemon = launch.env("HCLOUD_ENDPOINT", "https://127.0.0.9:1/v1").spawn();
+    let launch = cluster.hccmd().env(
+        "HTTPS_PROXY",
+        format!("http://{}", proxy.local_addr().unwrap()),
+    );
+    let _daemon = launch
+        .env("HCLOUD_ENDPOINT", "https://127.0.0.9:1/v1")
+        .spawn();
 
     let mut greeting = [0; 19];
     let asked = async { proxy.accept().await?.0.read_exact(&mut greeting).await };
-    tokio::time::timeout(std::time::Duration::from_secs(60), asked).await.unwrap().unwrap();
+    tokio::time::timeout(std::time::Duration::from_secs(60), asked)
+        .await
+        .unwrap()
+        .unwrap();
     assert_eq!(&greeting, b"CONNECT 127.0.0.9:1");
 }

@@ -18,19 +18,39 @@ fn is_public(balancer: &Value) -> bool {
 
 #[tokio::test]
 async fn no_listener_is_added_until_the_public_interface_is_seen_to_be_off() {
-    for effect in
-        [Effect::Error(503, "unavailable"), Effect::Error(403, "forbidden"), Effect::ActionFails("failed")]
-    {
+    for effect in [
+        Effect::Error(503, "unavailable"),
+        Effect::Error(403, "forbidden"),
+        Effect::ActionFails("failed"),
+    ] {
         let (cluster, [_]) = Cluster::with_nodes().await;
         let _daemon = cluster.routed().spawn();
-        let balancer = cluster.serve(edge("web", 80).annotation("hccmd/retain", "true")).await;
+        let balancer = cluster
+            .serve(edge("web", 80).annotation("hccmd/retain", "true"))
+            .await;
         cluster.remove_service("web").await;
-        cluster.hetzner.inject(Fault::on("POST", "*/disable_public_interface", effect).always());
+        cluster
+            .hetzner
+            .inject(Fault::on("POST", "*/disable_public_interface", effect).always());
 
         cluster.kube.add_service(private("web", 80)).await;
-        cluster.told("web", "PublicInterfaceOn", "It gets no listener").await;
-        cluster.told("web", "SyncLoadBalancerFailed", "turn the public interface off").await;
-        assert_eq!((cluster.count("POST", "add_service"), cluster.ingress("web").await), (0, vec![]));
+        cluster
+            .told("web", "PublicInterfaceOn", "It gets no listener")
+            .await;
+        cluster
+            .told(
+                "web",
+                "SyncLoadBalancerFailed",
+                "turn the public interface off",
+            )
+            .await;
+        assert_eq!(
+            (
+                cluster.count("POST", "add_service"),
+                cluster.ingress("web").await
+            ),
+            (0, vec![])
+        );
 
         cluster.hetzner.clear_faults();
         let served = cluster.served("web").await;
@@ -47,10 +67,19 @@ async fn an_adopted_load_balancer_is_made_private_if_nobody_else_needs_it_public
     let balancer = cluster.foreign_balancer("edge", &[6443]);
     let daemon = cluster.routed().hurried().spawn();
     cluster.kube.add_service(private("web", 80)).await;
-    cluster.told("web", "PublicInterfaceOn", "listeners that hccmd did not make (6443)").await;
+    cluster
+        .told(
+            "web",
+            "PublicInterfaceOn",
+            "listeners that hccmd did not make (6443)",
+        )
+        .await;
     cluster.quiet().await;
     assert_eq!(
-        (ports(&cluster.current(&balancer)), is_public(&cluster.current(&balancer))),
+        (
+            ports(&cluster.current(&balancer)),
+            is_public(&cluster.current(&balancer))
+        ),
         (vec![6443], true)
     );
 
@@ -65,18 +94,35 @@ async fn a_private_service_neither_joins_a_public_one_nor_takes_it_offline() {
     let _daemon = cluster.routed().spawn();
     let balancer = cluster.serve(edge("public", 80)).await;
     cluster.kube.add_service(private("secret", 22)).await;
-    cluster.told("secret", "PublicInterfaceOn", "service/default/public is public on it").await;
+    cluster
+        .told(
+            "secret",
+            "PublicInterfaceOn",
+            "service/default/public is public on it",
+        )
+        .await;
     cluster.quiet().await;
     assert_eq!(
-        (ports(&cluster.current(&balancer)), is_public(&cluster.current(&balancer))),
+        (
+            ports(&cluster.current(&balancer)),
+            is_public(&cluster.current(&balancer))
+        ),
         (vec![80], true)
     );
 
-    cluster.kube.annotate("public", "disable-public-network", Some("true")).await;
+    cluster
+        .kube
+        .annotate("public", "disable-public-network", Some("true"))
+        .await;
     assert!(!is_public(&cluster.served("secret").await));
 
-    cluster.kube.annotate("public", "disable-public-network", Some("false")).await;
-    cluster.told("public", "SettingNotApplied", "service/default/secret").await;
+    cluster
+        .kube
+        .annotate("public", "disable-public-network", Some("false"))
+        .await;
+    cluster
+        .told("public", "SettingNotApplied", "service/default/secret")
+        .await;
     cluster.quiet().await;
     assert!(!is_public(&cluster.current(&balancer)));
     cluster.remove_service("secret").await;
@@ -86,11 +132,16 @@ async fn a_private_service_neither_joins_a_public_one_nor_takes_it_offline() {
 #[tokio::test]
 async fn made_together_with_a_public_service_a_private_one_gets_no_listener() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    cluster.kube.add_service(edge("a", 80).annotation("disable-public-network", "false")).await;
+    cluster
+        .kube
+        .add_service(edge("a", 80).annotation("disable-public-network", "false"))
+        .await;
     cluster.kube.add_service(private("b", 22)).await;
     let _daemon = cluster.routed().spawn();
     let balancer = cluster.served("a").await;
-    cluster.told("b", "PublicInterfaceOn", "It gets no listener").await;
+    cluster
+        .told("b", "PublicInterfaceOn", "It gets no listener")
+        .await;
     assert_eq!(ports(&cluster.current(&balancer)), [80]);
 }
 
@@ -101,11 +152,22 @@ async fn a_public_interface_turned_on_since_the_last_read_gets_no_new_port() {
     let balancer = cluster.serve(private("web", 80)).await;
     cluster.quiet().await;
     cluster.act(&balancer, "enable_public_interface", json!({}));
-    cluster.hetzner.inject(Fault::on("POST", "*/disable_public_interface", Effect::Html(503)).always());
+    cluster
+        .hetzner
+        .inject(Fault::on("POST", "*/disable_public_interface", Effect::Html(503)).always());
 
     let two_ports = json!([{"name": "a", "port": 80}, {"name": "b", "port": 443}]);
-    cluster.kube.patch_service("web", json!({"spec": {"ports": two_ports}})).await;
-    cluster.told("web", "SyncLoadBalancerFailed", "turn the public interface off").await;
+    cluster
+        .kube
+        .patch_service("web", json!({"spec": {"ports": two_ports}}))
+        .await;
+    cluster
+        .told(
+            "web",
+            "SyncLoadBalancerFailed",
+            "turn the public interface off",
+        )
+        .await;
     assert!(!ports(&cluster.current(&balancer)).contains(&443));
 }
 
@@ -124,14 +186,25 @@ async fn what_servicelb_left_behind_opens_nothing() {
     }
     let _daemon = cluster.hccmd().spawn();
     for name in ["web", "adopting"] {
-        cluster.told(name, "SourceRangesNotEnforced", "No load balancer is set up").await;
+        cluster
+            .told(
+                name,
+                "SourceRangesNotEnforced",
+                "No load balancer is set up",
+            )
+            .await;
     }
     cluster.quiet().await;
     cluster.assert_no_hetzner_write();
 
-    cluster.kube.annotate("web", "hccmd/ignore-source-ranges", Some("true")).await;
+    cluster
+        .kube
+        .annotate("web", "hccmd/ignore-source-ranges", Some("true"))
+        .await;
     assert_ne!(cluster.served("web").await["id"], adoptable["id"]);
-    cluster.told("web", "EnsuringLoadBalancer", "Creating").await;
+    cluster
+        .told("web", "EnsuringLoadBalancer", "Creating")
+        .await;
 }
 
 #[tokio::test]
@@ -141,13 +214,31 @@ async fn a_running_service_with_source_ranges_gets_no_new_port_and_no_new_load_b
     let balancer = cluster.serve(web().named_port("a", 80)).await;
     let mut spec = cluster.kube.service("web").await.unwrap()["spec"].clone();
     spec["loadBalancerSourceRanges"] = json!(["192.0.2.0/24"]);
-    spec["ports"].as_array_mut().unwrap().push(json!({"name": "b", "port": 22}));
-    cluster.kube.patch_service("web", json!({"spec": spec})).await;
-    cluster.told("web", "SourceRangesNotEnforced", "open to everyone").await;
+    spec["ports"]
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "b", "port": 22}));
+    cluster
+        .kube
+        .patch_service("web", json!({"spec": spec}))
+        .await;
+    cluster
+        .told("web", "SourceRangesNotEnforced", "open to everyone")
+        .await;
     cluster.quiet().await;
     assert_eq!(ports(&cluster.current(&balancer)), [80]);
 
-    cluster.api("DELETE", &format!("/load_balancers/{}", balancer["id"]), Value::Null);
-    cluster.told("web", "SourceRangesNotEnforced", "No load balancer is set up").await;
+    cluster.api(
+        "DELETE",
+        &format!("/load_balancers/{}", balancer["id"]),
+        Value::Null,
+    );
+    cluster
+        .told(
+            "web",
+            "SourceRangesNotEnforced",
+            "No load balancer is set up",
+        )
+        .await;
     assert_eq!(cluster.hetzner.load_balancers().len(), 0);
 }

@@ -5,14 +5,20 @@ use rig::Finished;
 use crate::support::*;
 
 fn as_admin(cluster: &Cluster, command: &str) -> Launch {
-    cluster.routed().env("KUBECONFIG", cluster.admin_kubeconfig()).arg(command)
+    cluster
+        .routed()
+        .env("KUBECONFIG", cluster.admin_kubeconfig())
+        .arg(command)
 }
 
 /// With single spaces, so that column widths do not matter.
 #[track_caller]
 fn assert_lines(finished: &Finished, expected: &[&str]) {
-    let lines: Vec<String> =
-        finished.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let lines: Vec<String> = finished
+        .stdout
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
     for words in expected {
         assert!(
             lines.iter().any(|line| line.contains(words)),
@@ -32,8 +38,14 @@ async fn doctor_passes_a_sound_cluster_and_writes_nothing() {
     cluster.clear_requests();
 
     std::fs::create_dir(cluster.dir().join(".kube")).unwrap();
-    std::fs::copy(cluster.admin_kubeconfig(), cluster.dir().join(".kube/config")).unwrap();
-    let laptop = as_admin(&cluster, "doctor").without_env("KUBECONFIG").env("HOME", cluster.dir());
+    std::fs::copy(
+        cluster.admin_kubeconfig(),
+        cluster.dir().join(".kube/config"),
+    )
+    .unwrap();
+    let laptop = as_admin(&cluster, "doctor")
+        .without_env("KUBECONFIG")
+        .env("HOME", cluster.dir());
     let laptop = laptop
         .env("HCCMD_KUBERNETES_DATA_DIR", cluster.dir())
         .env("HCCMD_KUBERNETES_TALOS_SECRETS_DIR", cluster.dir());
@@ -45,11 +57,21 @@ async fn doctor_passes_a_sound_cluster_and_writes_nothing() {
         );
         assert_lines(
             &finished,
-            &["has every right", "servers of 1 of 1 Nodes", "routes are on", "holds the Lease"],
+            &[
+                "has every right",
+                "servers of 1 of 1 Nodes",
+                "routes are on",
+                "holds the Lease",
+            ],
         );
     }
     cluster.assert_no_hetzner_write();
-    assert!(cluster.kube_writes().iter().all(|write| write.resource == "selfsubjectaccessreviews"));
+    assert!(
+        cluster
+            .kube_writes()
+            .iter()
+            .all(|write| write.resource == "selfsubjectaccessreviews")
+    );
 }
 
 #[tokio::test]
@@ -57,7 +79,10 @@ async fn doctor_finds_each_fault_with_its_fix() {
     let (cluster, [n1]) = Cluster::with_nodes().await;
     cluster.server("late", "10.0.0.3");
     let arguments = r#"["server","--kube-proxy-arg","proxy-mode=ipvs"]"#;
-    let late = NodeSpec::new("late").untainted().address("InternalIP", "10.0.0.3").pod_cidr("10.42.0.0/24");
+    let late = NodeSpec::new("late")
+        .untainted()
+        .address("InternalIP", "10.0.0.3")
+        .pod_cidr("10.42.0.0/24");
     cluster
         .kube
         .add_node(
@@ -66,10 +91,17 @@ async fn doctor_finds_each_fault_with_its_fix() {
         )
         .await;
     let daemon = cluster.routed().spawn();
-    let balancer =
-        cluster.serve((81..=84).fold(web(), ServiceSpec::port).annotation("hccmd/ip-mode", "vip")).await;
-    let kept =
-        ServiceSpec::new("old").port(443).annotation("hccmd/retain", "true").annotation("protocol", "https");
+    let balancer = cluster
+        .serve(
+            (81..=84)
+                .fold(web(), ServiceSpec::port)
+                .annotation("hccmd/ip-mode", "vip"),
+        )
+        .await;
+    let kept = ServiceSpec::new("old")
+        .port(443)
+        .annotation("hccmd/retain", "true")
+        .annotation("protocol", "https");
     cluster
         .serve(
             kept.annotation("certificate-type", "managed")
@@ -80,9 +112,12 @@ async fn doctor_finds_each_fault_with_its_fix() {
     cluster.quiet().await;
     daemon.stop().await;
 
-    cluster.hetzner.set_target_health(balancer["id"].as_u64().unwrap(), n1, "unhealthy");
+    cluster
+        .hetzner
+        .set_target_health(balancer["id"].as_u64().unwrap(), n1, "unhealthy");
     let open = listener(&balancer, 81)["destination_port"].to_string();
-    let rules = json!([{"direction": "in", "protocol": "tcp", "port": open, "source_ips": ["0.0.0.0/0"]}]);
+    let rules =
+        json!([{"direction": "in", "protocol": "tcp", "port": open, "source_ips": ["0.0.0.0/0"]}]);
     cluster.api(
         "POST",
         "/firewalls",
@@ -96,11 +131,17 @@ async fn doctor_finds_each_fault_with_its_fix() {
         )
         .await;
     let pod = json!({"metadata": {"name": "svclb", "labels": {"svccontroller.k3s.cattle.io/svcname": "web"}}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
-    cluster.kube.create("/api/v1/namespaces/kube-system/pods", pod).await;
+    cluster
+        .kube
+        .create("/api/v1/namespaces/kube-system/pods", pod)
+        .await;
 
     let finished = as_admin(&cluster, "doctor").output().await;
     assert_eq!(finished.code, Some(1));
-    let blocked = format!("from port {} of n1", listener(&balancer, 82)["destination_port"]);
+    let blocked = format!(
+        "from port {} of n1",
+        listener(&balancer, 82)["destination_port"]
+    );
     assert_lines(
         &finished,
         &[
@@ -118,12 +159,23 @@ async fn doctor_finds_each_fault_with_its_fix() {
             "No Service uses certificate",
         ],
     );
-    assert!(!finished.stdout.contains(&format!("from port {open} ")) && !finished.stdout.contains('\x1b'));
-
-    let json: Value =
-        serde_json::from_str(&as_admin(&cluster, "doctor").arg("--json").output().await.stdout).unwrap();
     assert!(
-        list(&json["findings"]).iter().all(|finding| (finding["level"] == "ok") == finding["fix"].is_null()),
+        !finished.stdout.contains(&format!("from port {open} "))
+            && !finished.stdout.contains('\x1b')
+    );
+
+    let json: Value = serde_json::from_str(
+        &as_admin(&cluster, "doctor")
+            .arg("--json")
+            .output()
+            .await
+            .stdout,
+    )
+    .unwrap();
+    assert!(
+        list(&json["findings"])
+            .iter()
+            .all(|finding| (finding["level"] == "ok") == finding["fix"].is_null()),
         "{json}"
     );
 }
@@ -133,24 +185,41 @@ async fn doctor_stops_at_a_bad_configuration_credential_or_token() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let expired = cluster.dir().join("expired.kubeconfig");
     cluster.write_kubeconfig(&expired, "someone", "https://127.0.0.1:1");
-    let config: Value = serde_saphyr::from_str(&std::fs::read_to_string(&expired).unwrap()).unwrap();
+    let config: Value =
+        serde_saphyr::from_str(&std::fs::read_to_string(&expired).unwrap()).unwrap();
     let mut old = rcgen::CertificateParams::default();
     old.not_after = rcgen::date_time_ymd(2020, 2, 3);
-    let certificate = old.self_signed(&rcgen::KeyPair::generate().unwrap()).unwrap();
-    std::fs::write(text(&config["users"][0]["user"]["client-certificate"]), certificate.pem()).unwrap();
+    let certificate = old
+        .self_signed(&rcgen::KeyPair::generate().unwrap())
+        .unwrap();
+    std::fs::write(
+        text(&config["users"][0]["user"]["client-certificate"]),
+        certificate.pem(),
+    )
+    .unwrap();
 
     for (launch, words) in [
         (cluster.hccmd().config("netwrok = 1"), "FAULT config"),
-        (cluster.hccmd().env("KUBECONFIG", &expired), "expired on 2020-02-03"),
         (
-            cluster.hccmd().env("KUBECONFIG", cluster.dir().join("absent")),
+            cluster.hccmd().env("KUBECONFIG", &expired),
+            "expired on 2020-02-03",
+        ),
+        (
+            cluster
+                .hccmd()
+                .env("KUBECONFIG", cluster.dir().join("absent")),
             "FAULT kubernetes no Kubernetes credentials",
         ),
         (
-            cluster.hccmd().env("HCLOUD_TOKEN", cluster.hetzner.other_project_token()),
+            cluster
+                .hccmd()
+                .env("HCLOUD_TOKEN", cluster.hetzner.other_project_token()),
             "FAULT project None of this cluster's servers",
         ),
-        (cluster.hccmd().env("HCLOUD_NETWORK", "typo"), "FAULT network The project has no network"),
+        (
+            cluster.hccmd().env("HCLOUD_NETWORK", "typo"),
+            "FAULT network The project has no network",
+        ),
     ] {
         let finished = launch.arg("doctor").output().await;
         assert_lines(&finished, &[words, "Fix: "]);
@@ -171,11 +240,19 @@ async fn status_and_explain_say_what_is_and_why() {
             .env("HCLOUD_LOAD_BALANCERS_TYPE", "lb21")
     };
     let _daemon = launch().spawn();
-    let balancer =
-        cluster.serve(web().annotation("name", "edge").annotation("hccmd/port.80.protocol", "http")).await;
+    let balancer = cluster
+        .serve(
+            web()
+                .annotation("name", "edge")
+                .annotation("hccmd/port.80.protocol", "http"),
+        )
+        .await;
     cluster.quiet().await;
 
-    let service = format!("default/web edge (lb21) {}", text(&balancer["public_net"]["ipv4"]["ip"]));
+    let service = format!(
+        "default/web edge (lb21) {}",
+        text(&balancer["public_net"]["ipv4"]["ip"])
+    );
     assert_lines(
         &launch().arg("status").output().await,
         &[
@@ -210,9 +287,15 @@ async fn status_and_explain_say_what_is_and_why() {
             "routes.cluster_cidr 10.244.0.0/16 --cluster-cidr",
         ],
     );
-    assert_lines(&explain("node/lost").await, &["InstanceLookupFailed: No server has the name"]);
+    assert_lines(
+        &explain("node/lost").await,
+        &["InstanceLookupFailed: No server has the name"],
+    );
     let missing = explain("service/default/wbe").await;
-    assert!(missing.code == Some(1) && missing.stderr.contains("did you mean default/web?"), "{missing:?}");
+    assert!(
+        missing.code == Some(1) && missing.stderr.contains("did you mean default/web?"),
+        "{missing:?}"
+    );
     assert_eq!(explain("pod/x").await.code, Some(2));
 }
 
@@ -220,32 +303,64 @@ async fn status_and_explain_say_what_is_and_why() {
 async fn a_warning_stands_as_a_condition_until_it_is_mended() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     cluster.kube.add_node(NodeSpec::new("lost")).await;
-    cluster.kube.add_service(web().annotation("protocol", "udp")).await;
+    cluster
+        .kube
+        .add_service(web().annotation("protocol", "udp"))
+        .await;
     let daemon = cluster.hccmd().spawn();
     let warning = |object: &Value| {
-        list(&object["status"]["conditions"]).iter().find(|one| one["type"] == "hccmd/Warning").cloned()
+        list(&object["status"]["conditions"])
+            .iter()
+            .find(|one| one["type"] == "hccmd/Warning")
+            .cloned()
     };
 
-    let on_node =
-        warning(&cluster.node_until("lost", "the condition", |node| warning(node).is_some()).await).unwrap();
+    let on_node = warning(
+        &cluster
+            .node_until("lost", "the condition", |node| warning(node).is_some())
+            .await,
+    )
+    .unwrap();
     assert_eq!(on_node["reason"], "InstanceLookupFailed");
-    let on_service = eventually("the condition", async || warning(&cluster.kube.service("web").await?)).await;
-    assert!(text(&on_service["message"]).contains("protocol is \"udp\", expected one of tcp, http, https"));
-    cluster.assert_converged(daemon, cluster.hccmd().arg("--leader-elect=false")).await;
+    let on_service = eventually("the condition", async || {
+        warning(&cluster.kube.service("web").await?)
+    })
+    .await;
+    assert!(
+        text(&on_service["message"])
+            .contains("protocol is \"udp\", expected one of tcp, http, https")
+    );
+    cluster
+        .assert_converged(daemon, cluster.hccmd().arg("--leader-elect=false"))
+        .await;
 
     let _daemon = cluster.hccmd().spawn();
     cluster.hetzner.add_server(ServerSpec::new("lost"));
     cluster.kube.annotate("web", "protocol", None).await;
-    cluster.node_until("lost", "the condition goes", |node| warning(node).is_none()).await;
-    eventually("the condition goes", async || warning(&cluster.kube.service("web").await.unwrap()).is_none())
+    cluster
+        .node_until("lost", "the condition goes", |node| warning(node).is_none())
         .await;
+    eventually("the condition goes", async || {
+        warning(&cluster.kube.service("web").await.unwrap()).is_none()
+    })
+    .await;
 }
 
 #[tokio::test]
 async fn config_shows_each_source_and_no_secret_and_its_example_is_the_defaults() {
     let cluster = Cluster::empty().await;
-    let show = |toml: &str| cluster.routed().robot().config(toml).arg("config").arg("show");
-    let shown = show("[nodes]\nmax_deletions = 3").arg("--leader-elect=false").output().await;
+    let show = |toml: &str| {
+        cluster
+            .routed()
+            .robot()
+            .config(toml)
+            .arg("config")
+            .arg("show")
+    };
+    let shown = show("[nodes]\nmax_deletions = 3")
+        .arg("--leader-elect=false")
+        .output()
+        .await;
     assert_lines(
         &shown,
         &[
@@ -257,24 +372,54 @@ async fn config_shows_each_source_and_no_secret_and_its_example_is_the_defaults(
     );
     assert!(
         !shown.stdout.contains(&cluster.hetzner.token())
-            && !shown.stdout.contains(&cluster.hetzner.robot_credentials().1)
+            && !shown
+                .stdout
+                .contains(&cluster.hetzner.robot_credentials().1)
     );
 
-    let example = cluster.hccmd().arg("config").arg("example").output().await.stdout;
+    let example = cluster
+        .hccmd()
+        .arg("config")
+        .arg("example")
+        .output()
+        .await
+        .stdout;
     let is_live = |line: &&str| !line.starts_with("# ") && !line.ends_with('=');
-    let uncommented: String =
-        example.lines().filter(is_live).map(|line| format!("{}\n", line.trim_start_matches('#'))).collect();
+    let uncommented: String = example
+        .lines()
+        .filter(is_live)
+        .map(|line| format!("{}\n", line.trim_start_matches('#')))
+        .collect();
     let values = |finished: Finished| -> Vec<String> {
         // The rig picks another metrics port for each launch.
         finished
             .stdout
             .lines()
             .filter(|line| !line.starts_with("metrics.address"))
-            .map(|line| line.split_whitespace().take(2).collect::<Vec<_>>().join(" "))
+            .map(|line| {
+                line.split_whitespace()
+                    .take(2)
+                    .collect::<Vec<_>>()
+                    .join(" ")
+            })
             .collect()
     };
-    assert_eq!(values(show(&uncommented).output().await), values(show("").output().await));
-    let check =
-        async |toml: &str| cluster.hccmd().config(toml).arg("config").arg("check").output().await.code;
-    assert_eq!((check(&example).await, check("a = 1").await), (Some(0), Some(2)));
+    assert_eq!(
+        values(show(&uncommented).output().await),
+        values(show("").output().await)
+    );
+    let check = async |toml: &str| {
+        cluster
+            .hccmd()
+            .config(toml)
+            .arg("config")
+            .arg("check")
+            .output()
+            .await
+            .code
+    };
+    assert_eq!(
+        (check(&example).await, check("a = 1").await),
+        (Some(0), Some(2))
+    );
 }

@@ -29,14 +29,24 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 async fn its_configurations_are_valid_and_its_commands_exist() {
     let cluster = Cluster::empty().await;
     for (page, toml) in blocks("toml") {
-        let finished = cluster.hccmd().config(&toml).arg("config").arg("check").output().await;
+        let finished = cluster
+            .hccmd()
+            .config(&toml)
+            .arg("config")
+            .arg("check")
+            .output()
+            .await;
         assert_eq!(finished.code, Some(0), "{page}: {finished:?}");
     }
     for (page, script) in blocks("sh") {
         for command in script.lines().filter_map(|line| {
-            line.split_once("hccmd ").filter(|(before, _)| before.is_empty()).map(|split| split.1)
+            line.split_once("hccmd ")
+                .filter(|(before, _)| before.is_empty())
+                .map(|split| split.1)
         }) {
-            let words = command.split_whitespace().take_while(|word| !["#", "|", ">", "&&"].contains(word));
+            let words = command
+                .split_whitespace()
+                .take_while(|word| !["#", "|", ">", "&&"].contains(word));
             let parsed = hccmd::cli::command(&hccmd::config::flags::Flags::arguments())
                 .try_get_matches_from(["hccmd"].into_iter().chain(words));
             assert!(parsed.is_ok(), "{page}: hccmd {command}: {parsed:?}");
@@ -49,18 +59,27 @@ async fn its_services_are_served_without_a_warning() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     cluster.hetzner.add_certificate("shop");
     let _daemon = cluster.routed().spawn();
-    let manifests =
-        blocks("yaml").into_iter().filter(|(_, yaml)| yaml.starts_with("apiVersion: v1\nkind: Service"));
-    let services: Vec<Value> =
-        manifests.flat_map(|(_, yaml)| serde_saphyr::from_multiple::<Value>(&yaml).unwrap()).collect();
+    let manifests = blocks("yaml")
+        .into_iter()
+        .filter(|(_, yaml)| yaml.starts_with("apiVersion: v1\nkind: Service"));
+    let services: Vec<Value> = manifests
+        .flat_map(|(_, yaml)| serde_saphyr::from_multiple::<Value>(&yaml).unwrap())
+        .collect();
     assert!(services.len() >= 3);
     for service in services {
-        let (name, annotations) =
-            (text(&service["metadata"]["name"]), service["metadata"]["annotations"].as_object().unwrap());
-        let spec = annotations.iter().fold(ServiceSpec::new(&name), |spec, (key, value)| {
-            spec.annotation(key, value.as_str().unwrap())
-        });
-        cluster.kube.add_service(spec.spec(service["spec"].clone())).await;
+        let (name, annotations) = (
+            text(&service["metadata"]["name"]),
+            service["metadata"]["annotations"].as_object().unwrap(),
+        );
+        let spec = annotations
+            .iter()
+            .fold(ServiceSpec::new(&name), |spec, (key, value)| {
+                spec.annotation(key, value.as_str().unwrap())
+            });
+        cluster
+            .kube
+            .add_service(spec.spec(service["spec"].clone()))
+            .await;
         eventually(&name, async || !cluster.ingress(&name).await.is_empty()).await;
     }
     cluster.quiet().await;
@@ -76,18 +95,27 @@ async fn alerts_and_panels_use_only_metrics_and_labels_that_are_exported() {
     cluster.quiet().await;
     let exported = daemon.http_get("/metrics").await.1;
     let words = |text: &str| -> BTreeSet<String> {
-        text.split(|c: char| !c.is_alphanumeric() && c != '_').map(Into::into).collect()
+        text.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .map(Into::into)
+            .collect()
     };
 
     let alerts: Value =
         serde_saphyr::from_str(include_str!("../../packaging/monitoring/alerts.yaml")).unwrap();
     let dashboard: Value =
         serde_json::from_str(include_str!("../../packaging/monitoring/dashboard.json")).unwrap();
-    let queries = list(&dashboard["panels"]).iter().flat_map(|panel| list(&panel["targets"]));
-    let expressions: Vec<String> =
-        list(&alerts["groups"][0]["rules"]).iter().chain(queries).map(|rule| text(&rule["expr"])).collect();
+    let queries = list(&dashboard["panels"])
+        .iter()
+        .flat_map(|panel| list(&panel["targets"]));
+    let expressions: Vec<String> = list(&alerts["groups"][0]["rules"])
+        .iter()
+        .chain(queries)
+        .map(|rule| text(&rule["expr"]))
+        .collect();
     assert!(expressions.len() > 10);
-    let promql = words("sum by rate increase max min absent or and histogram_quantile count __rate_interval");
+    let promql = words(
+        "sum by rate increase max min absent or and histogram_quantile count __rate_interval",
+    );
     for expression in expressions {
         let is_known = |word: &String| {
             !word.starts_with(|c: char| c.is_alphabetic())
@@ -95,7 +123,10 @@ async fn alerts_and_panels_use_only_metrics_and_labels_that_are_exported() {
                 || words(&exported).contains(word)
         };
         let outside_quotes: String = expression.split('"').step_by(2).collect();
-        assert!(words(&outside_quotes).iter().all(is_known), "{expression}\n{exported}");
+        assert!(
+            words(&outside_quotes).iter().all(is_known),
+            "{expression}\n{exported}"
+        );
     }
 }
 
@@ -107,5 +138,8 @@ fn the_two_admission_policies_differ_only_in_their_api_version() {
     for object in &mut expected {
         object["apiVersion"] = json!("admissionregistration.k8s.io/v1");
     }
-    assert_eq!(serde_saphyr::from_multiple::<Value>(stable).unwrap(), expected);
+    assert_eq!(
+        serde_saphyr::from_multiple::<Value>(stable).unwrap(),
+        expected
+    );
 }

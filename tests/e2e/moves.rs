@@ -5,19 +5,34 @@ use crate::support::*;
 async fn shows(cluster: &Cluster, service: &str, balancer: &Value) {
     let address = &balancer["public_net"]["ipv4"]["ip"];
     eventually(&format!("{service} shows {address}"), async || {
-        cluster.ingress(service).await.iter().any(|entry| entry["ip"] == *address)
+        cluster
+            .ingress(service)
+            .await
+            .iter()
+            .any(|entry| entry["ip"] == *address)
     })
     .await;
 }
 
 async fn named(cluster: &Cluster, name: &str) -> Value {
-    eventually(name, async || cluster.hetzner.load_balancers().into_iter().find(|one| one["name"] == name))
-        .await
+    eventually(name, async || {
+        cluster
+            .hetzner
+            .load_balancers()
+            .into_iter()
+            .find(|one| one["name"] == name)
+    })
+    .await
 }
 
 async fn until_only(cluster: &Cluster, balancer: &Value) {
     eventually("one load balancer is left", async || {
-        cluster.hetzner.load_balancers().iter().map(|one| &one["id"]).eq([&balancer["id"]])
+        cluster
+            .hetzner
+            .load_balancers()
+            .iter()
+            .map(|one| &one["id"])
+            .eq([&balancer["id"]])
     })
     .await;
 }
@@ -32,14 +47,21 @@ async fn a_mistyped_name_costs_no_listener_and_a_revert_leaves_nothing() {
         } else {
             cluster.serve(edge("host", 22)).await
         };
-        cluster.serve(edge("web", 80).annotation("hccmd/retain", "true")).await;
+        cluster
+            .serve(edge("web", 80).annotation("hccmd/retain", "true"))
+            .await;
 
         cluster.kube.annotate("web", "name", Some("egde")).await;
-        cluster.told("web", "LoadBalancerMoving", "load_balancers.move_grace").await;
+        cluster
+            .told("web", "LoadBalancerMoving", "load_balancers.move_grace")
+            .await;
         daemon.stop().await;
         let daemon = cluster.hccmd().spawn();
         let n2 = cluster.join(2).await;
-        assert_eq!(ports(&cluster.until_targets(&balancer, &[n1, n2]).await), [22, 80]);
+        assert_eq!(
+            ports(&cluster.until_targets(&balancer, &[n1, n2]).await),
+            [22, 80]
+        );
         cluster.kube.annotate("web", "name", Some("edeg")).await;
         named(&cluster, "edeg").await;
 
@@ -55,12 +77,23 @@ async fn a_mistyped_name_costs_no_listener_and_a_revert_leaves_nothing() {
 async fn a_move_ends_after_its_grace_and_can_still_be_undone() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let balancer = cluster.foreign_balancer("edge", &[22]);
-    let _daemon = cluster.hccmd().env("HCCMD_LOAD_BALANCERS_MOVE_GRACE", "1").spawn();
+    let _daemon = cluster
+        .hccmd()
+        .env("HCCMD_LOAD_BALANCERS_MOVE_GRACE", "1")
+        .spawn();
     cluster.serve(edge("web", 80)).await;
 
-    cluster.hetzner.inject(Fault::on("POST", "/load_balancers", Effect::Error(503, "unavailable")).times(5));
+    cluster
+        .hetzner
+        .inject(Fault::on("POST", "/load_balancers", Effect::Error(503, "unavailable")).times(5));
     cluster.kube.annotate("web", "name", Some("own")).await;
-    cluster.told("web", "LoadBalancerMoving", "until the Service is served there").await;
+    cluster
+        .told(
+            "web",
+            "LoadBalancerMoving",
+            "until the Service is served there",
+        )
+        .await;
     cluster.until_ports(&balancer, &[22]).await;
     assert_eq!(
         ports(&cluster.hetzner.load_balancers()[1]),
@@ -80,7 +113,11 @@ async fn a_revert_while_the_new_load_balancer_is_being_made_leaves_nothing() {
     let balancer = cluster.foreign_balancer("edge", &[]);
     let daemon = cluster.hccmd().arg("--leader-elect=false").spawn();
     cluster.serve(edge("web", 80)).await;
-    cluster.hetzner.inject(Fault::on("POST", "/load_balancers", Effect::ActionNeverEnds));
+    cluster.hetzner.inject(Fault::on(
+        "POST",
+        "/load_balancers",
+        Effect::ActionNeverEnds,
+    ));
     cluster.kube.annotate("web", "name", Some("egde")).await;
     named(&cluster, "egde").await;
     daemon.kill();
@@ -95,12 +132,19 @@ async fn a_revert_while_the_new_load_balancer_is_being_made_leaves_nothing() {
 async fn a_name_that_is_refused_keeps_the_listeners_and_the_address() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let balancer = cluster.foreign_balancer("edge", &[]);
-    let _daemon = cluster.hccmd().config("load_balancers.move_grace = 0").spawn();
+    let _daemon = cluster
+        .hccmd()
+        .config("load_balancers.move_grace = 0")
+        .spawn();
     cluster.serve(edge("web", 80)).await;
-    cluster.serve(ServiceSpec::new("team/theirs").annotation("name", "theirs")).await;
+    cluster
+        .serve(ServiceSpec::new("team/theirs").annotation("name", "theirs"))
+        .await;
 
     cluster.kube.annotate("web", "name", Some("theirs")).await;
-    cluster.told("web", "LoadBalancerNotShared", "belongs to namespace team").await;
+    cluster
+        .told("web", "LoadBalancerNotShared", "belongs to namespace team")
+        .await;
     cluster.quiet().await;
     assert_eq!(ports(&cluster.current(&balancer)), [80]);
     shows(&cluster, "web", &balancer).await;
@@ -112,7 +156,11 @@ async fn a_slip_onto_a_kept_load_balancer_does_not_delete_it() {
     let balancer = cluster.foreign_balancer("edge", &[]);
     let _daemon = cluster.hccmd().spawn();
     let kept = cluster
-        .serve(ServiceSpec::new("away").annotation("name", "kept").annotation("hccmd/retain", "true"))
+        .serve(
+            ServiceSpec::new("away")
+                .annotation("name", "kept")
+                .annotation("hccmd/retain", "true"),
+        )
         .await;
     cluster.remove_service("away").await;
     cluster.serve(edge("web", 80)).await;
@@ -148,13 +196,27 @@ async fn a_load_balancer_waits_for_its_heir_in_another_namespace() {
         let daemon = cluster.hccmd().spawn();
         let balancer = cluster.serve(edge("old/ingress", 80)).await;
         cluster.kube.add_service(edge("new/ingress", 80)).await;
-        cluster.told("new/ingress", "LoadBalancerNotShared", "hccmd/take-over-from=old").await;
-        let take_over =
-            async || cluster.kube.annotate("new/ingress", "hccmd/take-over-from", Some("old")).await;
+        cluster
+            .told(
+                "new/ingress",
+                "LoadBalancerNotShared",
+                "hccmd/take-over-from=old",
+            )
+            .await;
+        let take_over = async || {
+            cluster
+                .kube
+                .annotate("new/ingress", "hccmd/take-over-from", Some("old"))
+                .await
+        };
         if is_announced {
             take_over().await;
             cluster.quiet().await;
-            assert_eq!(cluster.served("old/ingress").await, balancer, "its home still uses it");
+            assert_eq!(
+                cluster.served("old/ingress").await,
+                balancer,
+                "its home still uses it"
+            );
         }
 
         cluster.remove_service("old/ingress").await;
@@ -164,8 +226,13 @@ async fn a_load_balancer_waits_for_its_heir_in_another_namespace() {
             take_over().await;
         }
         assert_eq!(cluster.served("new/ingress").await["id"], balancer["id"]);
-        cluster.kube.annotate("new/ingress", "hccmd/take-over-from", None).await;
-        cluster.assert_converged(daemon, cluster.hccmd().arg("--leader-elect=false")).await;
+        cluster
+            .kube
+            .annotate("new/ingress", "hccmd/take-over-from", None)
+            .await;
+        cluster
+            .assert_converged(daemon, cluster.hccmd().arg("--leader-elect=false"))
+            .await;
 
         let _daemon = cluster.hccmd().spawn();
         cluster.remove_service("new/ingress").await;

@@ -8,7 +8,8 @@ pub use serde_json::{Value, json};
 
 pub const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
 pub const UID_LABEL: &str = "hcloud-ccm/service-uid";
-pub const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
+pub const LEASE: &str =
+    "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
 pub const LEDGER: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/hccmd-ledger";
 
 pub struct Cluster {
@@ -30,7 +31,10 @@ impl Drop for Cluster {
             eprintln!("Hetzner's latest requests:");
             let requests = self.hetzner.requests();
             for request in &requests[requests.len().saturating_sub(15)..] {
-                eprintln!("  {} {} {} {}", request.status, request.method, request.path, request.body);
+                eprintln!(
+                    "  {} {} {} {}",
+                    request.status, request.method, request.path, request.body
+                );
             }
         }
     }
@@ -43,7 +47,9 @@ impl Cluster {
     }
 
     pub fn of(world: World) -> Self {
-        let network = world.hetzner.add_network("cluster", "10.0.0.0/8", "10.0.0.0/24");
+        let network = world
+            .hetzner
+            .add_network("cluster", "10.0.0.0/8", "10.0.0.0/24");
         Self { world, network }
     }
 
@@ -61,12 +67,15 @@ impl Cluster {
     pub async fn join(&self, n: usize) -> u64 {
         let name = format!("n{n}");
         let server = self.server(&name, &format!("10.0.0.{}", 10 + n));
-        self.kube.add_node(NodeSpec::new(&name).pod_cidr(&format!("10.244.{n}.0/24"))).await;
+        self.kube
+            .add_node(NodeSpec::new(&name).pod_cidr(&format!("10.244.{n}.0/24")))
+            .await;
         server
     }
 
     pub fn server(&self, name: &str, ip: &str) -> u64 {
-        self.hetzner.add_server(ServerSpec::new(name).private_ip(self.network, ip))
+        self.hetzner
+            .add_server(ServerSpec::new(name).private_ip(self.network, ip))
     }
 
     pub fn public_ip(&self, server: u64) -> String {
@@ -75,20 +84,29 @@ impl Cluster {
 
     /// hccmd with the network named.
     pub fn routed(&self) -> Launch {
-        self.hccmd().env("HCLOUD_NETWORK", "cluster").arg("--cluster-cidr=10.244.0.0/16")
+        self.hccmd()
+            .env("HCLOUD_NETWORK", "cluster")
+            .arg("--cluster-cidr=10.244.0.0/16")
     }
 
     pub fn api(&self, method: &str, path: &str, body: Value) -> Value {
-        self.hetzner.call(method, path, body).unwrap_or_else(|error| panic!("{method} {path}: {error:?}"))
+        self.hetzner
+            .call(method, path, body)
+            .unwrap_or_else(|error| panic!("{method} {path}: {error:?}"))
     }
 
     pub fn act(&self, balancer: &Value, action: &str, body: Value) {
-        self.api("POST", &format!("/load_balancers/{}/actions/{action}", balancer["id"]), body);
+        self.api(
+            "POST",
+            &format!("/load_balancers/{}/actions/{action}", balancer["id"]),
+            body,
+        );
     }
 
     /// As Terraform makes one: public, in the network, and with listeners of its own on these ports.
     pub fn foreign_balancer(&self, name: &str, ports: &[u16]) -> Value {
-        let listener = |port: &u16| json!({"protocol": "tcp", "listen_port": port, "destination_port": port});
+        let listener =
+            |port: &u16| json!({"protocol": "tcp", "listen_port": port, "destination_port": port});
         let body = json!({
             "name": name, "load_balancer_type": "lb11", "location": "fsn1", "network": self.network,
             "services": ports.iter().map(listener).collect::<Vec<Value>>(),
@@ -98,8 +116,10 @@ impl Cluster {
 
     pub async fn initialised(&self, node: &str) -> Value {
         let untainted = |node: &Value| !taints(node).contains(&CLOUD_TAINT.to_owned());
-        eventually(&format!("{node} is initialised"), async || self.kube.node(node).await.filter(untainted))
-            .await
+        eventually(&format!("{node} is initialised"), async || {
+            self.kube.node(node).await.filter(untainted)
+        })
+        .await
     }
 
     pub async fn node_until(&self, node: &str, what: &str, test: impl Fn(&Value) -> bool) -> Value {
@@ -107,15 +127,24 @@ impl Cluster {
     }
 
     pub async fn node_gone(&self, node: &str) {
-        eventually(&format!("{node} is deleted"), async || self.kube.node(node).await.is_none()).await;
+        eventually(&format!("{node} is deleted"), async || {
+            self.kube.node(node).await.is_none()
+        })
+        .await;
     }
 
     /// Waits for the Service's address, and returns the load balancer that forwards to it.
     pub async fn served(&self, service: &str) -> Value {
         eventually(&format!("{service} is served"), async || {
-            let service = self.kube.service(service).await.filter(|service| !ingress(service).is_empty())?;
-            let node_ports: Vec<&Value> =
-                list(&service["spec"]["ports"]).iter().map(|port| &port["nodePort"]).collect();
+            let service = self
+                .kube
+                .service(service)
+                .await
+                .filter(|service| !ingress(service).is_empty())?;
+            let node_ports: Vec<&Value> = list(&service["spec"]["ports"])
+                .iter()
+                .map(|port| &port["nodePort"])
+                .collect();
             let forwards = |listener: &Value| node_ports.contains(&&listener["destination_port"]);
             self.hetzner
                 .load_balancers()
@@ -127,7 +156,12 @@ impl Cluster {
 
     pub async fn serve(&self, spec: ServiceSpec) -> Value {
         let metadata = &self.kube.add_service(spec).await["metadata"];
-        self.served(&format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]))).await
+        self.served(&format!(
+            "{}/{}",
+            text(&metadata["namespace"]),
+            text(&metadata["name"])
+        ))
+        .await
     }
 
     pub async fn ingress(&self, service: &str) -> Vec<Value> {
@@ -136,40 +170,67 @@ impl Cluster {
 
     pub async fn remove_service(&self, service: &str) {
         self.kube.delete_service(service).await;
-        eventually(&format!("{service} is gone"), async || self.kube.service(service).await.is_none()).await;
+        eventually(&format!("{service} is gone"), async || {
+            self.kube.service(service).await.is_none()
+        })
+        .await;
     }
 
     pub fn current(&self, balancer: &Value) -> Value {
-        let found = self.hetzner.load_balancers().into_iter().find(|other| other["id"] == balancer["id"]);
+        let found = self
+            .hetzner
+            .load_balancers()
+            .into_iter()
+            .find(|other| other["id"] == balancer["id"]);
         found.expect("the load balancer still exists")
     }
 
-    pub async fn until(&self, balancer: &Value, what: &str, test: impl Fn(&Value) -> bool) -> Value {
+    pub async fn until(
+        &self,
+        balancer: &Value,
+        what: &str,
+        test: impl Fn(&Value) -> bool,
+    ) -> Value {
         eventually(what, async || Some(self.current(balancer)).filter(&test)).await
     }
 
     pub async fn until_targets(&self, balancer: &Value, servers: &[u64]) -> Value {
-        self.until(balancer, &format!("targets {servers:?}"), |now| server_targets(now) == servers).await
+        self.until(balancer, &format!("targets {servers:?}"), |now| {
+            server_targets(now) == servers
+        })
+        .await
     }
 
     pub async fn until_ports(&self, balancer: &Value, wanted: &[u64]) -> Value {
-        self.until(balancer, &format!("ports {wanted:?}"), |now| ports(now) == wanted).await
+        self.until(balancer, &format!("ports {wanted:?}"), |now| {
+            ports(now) == wanted
+        })
+        .await
     }
 
     pub async fn until_routes(&self, wanted: &[(&str, &str)]) {
-        let wanted: Vec<(String, String)> = wanted.iter().map(|&(to, via)| (to.into(), via.into())).collect();
-        eventually(&format!("routes {wanted:?}"), async || self.hetzner.routes(self.network) == wanted).await;
+        let wanted: Vec<(String, String)> = wanted
+            .iter()
+            .map(|&(to, via)| (to.into(), via.into()))
+            .collect();
+        eventually(&format!("routes {wanted:?}"), async || {
+            self.hetzner.routes(self.network) == wanted
+        })
+        .await;
     }
 
     /// Waits for an Event, and returns its message.
     pub async fn told(&self, object: &str, reason: &str, words: &str) -> String {
-        eventually(&format!("{object} has the Event {reason} with {words:?}"), async || {
-            let events = self.kube.events(object).await;
-            events
-                .into_iter()
-                .find(|event| event.reason == reason && event.message.contains(words))
-                .map(|event| event.message)
-        })
+        eventually(
+            &format!("{object} has the Event {reason} with {words:?}"),
+            async || {
+                let events = self.kube.events(object).await;
+                events
+                    .into_iter()
+                    .find(|event| event.reason == reason && event.message.contains(words))
+                    .map(|event| event.message)
+            },
+        )
         .await
     }
 
@@ -184,13 +245,20 @@ impl Cluster {
     /// Waits until a list has been read twice more, so that hccmd has planned from the present state.
     pub async fn reread(&self, path: &str) {
         let before = self.count("GET", path);
-        eventually(&format!("{path} is read again"), async || self.count("GET", path) >= before + 2).await;
+        eventually(&format!("{path} is read again"), async || {
+            self.count("GET", path) >= before + 2
+        })
+        .await;
     }
 
     #[track_caller]
     pub fn assert_no_hetzner_write(&self) {
-        let writes: Vec<String> =
-            self.hetzner.writes().iter().map(|write| format!("{} {}", write.path, write.body)).collect();
+        let writes: Vec<String> = self
+            .hetzner
+            .writes()
+            .iter()
+            .map(|write| format!("{} {}", write.path, write.body))
+            .collect();
         assert_eq!(writes, [""; 0]);
     }
 
@@ -201,10 +269,17 @@ impl Cluster {
         assert_eq!(self.forbidden(), [""; 0]);
         self.clear_requests();
         let _again = again.spawn();
-        eventually("the load balancers are read", async || self.count("GET", "/load_balancers") > 0).await;
+        eventually("the load balancers are read", async || {
+            self.count("GET", "/load_balancers") > 0
+        })
+        .await;
         self.quiet().await;
         self.assert_no_hetzner_write();
-        let writes: Vec<_> = self.kube_writes().into_iter().filter(|write| write.code < 400).collect();
+        let writes: Vec<_> = self
+            .kube_writes()
+            .into_iter()
+            .filter(|write| write.code < 400)
+            .collect();
         assert!(writes.is_empty(), "{writes:?}");
     }
 }
@@ -216,7 +291,8 @@ pub trait Hurry {
 
 impl Hurry for Launch {
     fn hurried(self) -> Self {
-        self.env("HCCMD_NODES_REFRESH_PERIOD", "1").env("HCCMD_LOAD_BALANCERS_DRIFT_PERIOD", "1")
+        self.env("HCCMD_NODES_REFRESH_PERIOD", "1")
+            .env("HCCMD_LOAD_BALANCERS_DRIFT_PERIOD", "1")
     }
 }
 
@@ -229,7 +305,10 @@ pub fn list(value: &Value) -> &[Value] {
 }
 
 pub fn taints(node: &Value) -> Vec<String> {
-    list(&node["spec"]["taints"]).iter().map(|taint| text(&taint["key"])).collect()
+    list(&node["spec"]["taints"])
+        .iter()
+        .map(|taint| text(&taint["key"]))
+        .collect()
 }
 
 /// As `Type address`.
@@ -241,8 +320,9 @@ pub fn addresses(node: &Value) -> Vec<String> {
 }
 
 pub fn network_unavailable(node: &Value) -> Option<bool> {
-    let condition =
-        list(&node["status"]["conditions"]).iter().find(|one| one["type"] == "NetworkUnavailable")?;
+    let condition = list(&node["status"]["conditions"])
+        .iter()
+        .find(|one| one["type"] == "NetworkUnavailable")?;
     Some(condition["status"] == "True")
 }
 
@@ -251,25 +331,36 @@ pub fn ingress(service: &Value) -> Vec<Value> {
 }
 
 pub fn ports(balancer: &Value) -> Vec<u64> {
-    let mut ports: Vec<u64> =
-        list(&balancer["services"]).iter().filter_map(|one| one["listen_port"].as_u64()).collect();
+    let mut ports: Vec<u64> = list(&balancer["services"])
+        .iter()
+        .filter_map(|one| one["listen_port"].as_u64())
+        .collect();
     ports.sort();
     ports
 }
 
 pub fn listener(balancer: &Value, port: u64) -> Value {
-    list(&balancer["services"]).iter().find(|one| one["listen_port"] == port).cloned().unwrap_or_default()
+    list(&balancer["services"])
+        .iter()
+        .find(|one| one["listen_port"] == port)
+        .cloned()
+        .unwrap_or_default()
 }
 
 pub fn server_targets(balancer: &Value) -> Vec<u64> {
-    let mut servers: Vec<u64> =
-        list(&balancer["targets"]).iter().filter_map(|one| one["server"]["id"].as_u64()).collect();
+    let mut servers: Vec<u64> = list(&balancer["targets"])
+        .iter()
+        .filter_map(|one| one["server"]["id"].as_u64())
+        .collect();
     servers.sort();
     servers
 }
 
 pub fn private_targets(balancer: &Value) -> usize {
-    list(&balancer["targets"]).iter().filter(|one| one["use_private_ip"] == true).count()
+    list(&balancer["targets"])
+        .iter()
+        .filter(|one| one["use_private_ip"] == true)
+        .count()
 }
 
 pub fn web() -> ServiceSpec {

@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 use crate::cloud_server::CloudServer;
 use crate::system_image::{SECRET, SystemImage};
-use crate::{ADDRESS, CONFIG, K3S_CONFIG, K3S_UNIT, add_release_3c88c7d, assert_says, config, k3s_unit};
+use crate::{
+    ADDRESS, CONFIG, K3S_CONFIG, K3S_UNIT, add_release_3c88c7d, assert_says, config, k3s_unit,
+};
 
 const DUAL_STACK: &str = "cluster-cidr: 10.42.0.0/16,fd00:42::/56\n";
 const CONTAINERD_STATE: &str = "/var/lib/rancher/k3s/agent/containerd/state";
@@ -27,7 +29,12 @@ fn pair(ips: &str) -> Value {
 
 #[test]
 fn servers_and_agents_get_the_address_of_their_only_network_once() {
-    for arguments in [&["--network", "private"][..], &[], &["--agent"], &["--agent", "--network=private"]] {
+    for arguments in [
+        &["--network", "private"][..],
+        &[],
+        &["--agent"],
+        &["--agent", "--network=private"],
+    ] {
         let server = CloudServer::in_networks(&["private"]);
         server.image.install(arguments);
         assert_eq!(server.address(), first_network(), "{arguments:?}");
@@ -43,15 +50,23 @@ fn servers_and_agents_get_the_address_of_their_only_network_once() {
 #[test]
 fn of_several_networks_only_a_named_one_is_used() {
     let mut server = CloudServer::in_networks(&["storage", "007"]);
-    assert_says(&server.image.install(&["--agent"]), "run this again with --network");
+    assert_says(
+        &server.image.install(&["--agent"]),
+        "run this again with --network",
+    );
     assert_eq!(server.address(), Value::Null);
 
     server.image.install(&["--agent", "--network", "007"]);
     assert_eq!(server.address(), second_network());
     assert_eq!(server.image.install(&["--agent"]), "nothing to change\n");
 
-    let networks = server.hetzner.call("GET", "/networks?name=storage", Value::Null).unwrap();
-    server.image.export("HCLOUD_NETWORK", &networks["networks"][0]["id"].to_string());
+    let networks = server
+        .hetzner
+        .call("GET", "/networks?name=storage", Value::Null)
+        .unwrap();
+    server
+        .image
+        .export("HCLOUD_NETWORK", &networks["networks"][0]["id"].to_string());
     server.image.install(&["--agent"]);
     assert_eq!(server.address(), first_network());
 }
@@ -61,7 +76,9 @@ fn a_mistyped_network_is_refused_with_the_real_ones() {
     CloudServer::in_networks(&["private"])
         .image
         .refuse(&["--network", "privat"], r#"but in: "private" (ID "#);
-    CloudServer::in_networks(&[]).image.refuse(&["--agent", "--network", "private"], "but in: none");
+    CloudServer::in_networks(&[])
+        .image
+        .refuse(&["--agent", "--network", "private"], "but in: none");
 }
 
 #[test]
@@ -81,14 +98,33 @@ fn without_a_private_network_or_on_request_k3s_keeps_its_default() {
 fn an_address_of_the_operators_is_left_alone_wherever_it_is_set() {
     let cases = [
         (K3S_CONFIG, "node-ip: 100.64.0.2\n".to_owned()),
-        (K3S_CONFIG, "\u{feff}# VPN\r\n\"node-ip\": ['100.64.0.2']\r\n".to_owned()),
-        ("/etc/rancher/k3s/config.yaml.d/10-net.YML", "flannel-iface: wg0\n".to_owned()),
-        (K3S_CONFIG, "kubelet-arg: [--node-ip=100.64.0.2]\n".to_owned()),
+        (
+            K3S_CONFIG,
+            "\u{feff}# VPN\r\n\"node-ip\": ['100.64.0.2']\r\n".to_owned(),
+        ),
+        (
+            "/etc/rancher/k3s/config.yaml.d/10-net.YML",
+            "flannel-iface: wg0\n".to_owned(),
+        ),
+        (
+            K3S_CONFIG,
+            "kubelet-arg: [--node-ip=100.64.0.2]\n".to_owned(),
+        ),
         (K3S_UNIT, k3s_unit(&["--node-ip", "100.64.0.2"])),
         (K3S_UNIT, k3s_unit(&["-i=100.64.0.2"])),
-        (K3S_UNIT, k3s_unit(&["--kubelet-arg", "--node-ip=100.64.0.2"])),
-        (K3S_UNIT, k3s_unit(&[]) + "Environment=K3S_VPN_AUTH_FILE=/etc/vpn\n"),
-        (K3S_UNIT, "Environment=\"MORE=--node-ip 100.64.0.2\"\nExecStart=/bin/k3s server $MORE\n".to_owned()),
+        (
+            K3S_UNIT,
+            k3s_unit(&["--kubelet-arg", "--node-ip=100.64.0.2"]),
+        ),
+        (
+            K3S_UNIT,
+            k3s_unit(&[]) + "Environment=K3S_VPN_AUTH_FILE=/etc/vpn\n",
+        ),
+        (
+            K3S_UNIT,
+            "Environment=\"MORE=--node-ip 100.64.0.2\"\nExecStart=/bin/k3s server $MORE\n"
+                .to_owned(),
+        ),
     ];
     for (path, text) in cases {
         let server = CloudServer::in_networks(&["private"]);
@@ -99,7 +135,9 @@ fn an_address_of_the_operators_is_left_alone_wherever_it_is_set() {
     }
 
     let mut server = CloudServer::in_networks(&["private"]);
-    server.image.export("INSTALL_K3S_EXEC", "server --flannel-iface=wg0");
+    server
+        .image
+        .export("INSTALL_K3S_EXEC", "server --flannel-iface=wg0");
     server.image.install(&[]);
     assert_eq!(server.address(), Value::Null);
 }
@@ -110,7 +148,9 @@ fn the_operators_private_address_gets_its_interface() {
     server.image.write(K3S_CONFIG, "node-ip: 10.0.0.2\n");
     server.image.install(&[]);
     assert_eq!(server.address(), json!({"flannel-iface": "enp7s0"}));
-    server.image.refuse(&["--node-ip", "10.0.0.3"], "your own `node-ip`");
+    server
+        .image
+        .refuse(&["--node-ip", "10.0.0.3"], "your own `node-ip`");
 }
 
 #[test]
@@ -125,7 +165,9 @@ fn a_cluster_without_flannel_gets_no_interface() {
 fn an_interface_is_waited_for_and_never_guessed() {
     let server = CloudServer::in_networks(&["private"]);
     server.image.remove("/sys/class/net/enp7s0/address");
-    let output = server.image.expect(1, &mut server.image.command("install", &["--agent"]), "");
+    let output = server
+        .image
+        .expect(1, &mut server.image.command("install", &["--agent"]), "");
     assert_says(&output, "no interface has the MAC address 86:00:01:");
     assert!(!server.image.has("/etc"));
 
@@ -138,7 +180,9 @@ fn an_interface_is_waited_for_and_never_guessed() {
     });
     assert_eq!(server.address(), first_network());
 
-    server.image.write("/sys/class/net/enp7s0/operstate", "down\n");
+    server
+        .image
+        .write("/sys/class/net/enp7s0/operstate", "down\n");
     assert_says(&server.image.install(&["--agent"]), "enp7s0 is down");
 }
 
@@ -146,7 +190,9 @@ fn an_interface_is_waited_for_and_never_guessed() {
 fn a_vlan_is_not_taken_for_its_card() {
     let server = CloudServer::in_networks(&["private"]);
     server.add_interface("a-vlan", 1);
-    server.image.write("/sys/class/net/enp7s0/device/vendor", "");
+    server
+        .image
+        .write("/sys/class/net/enp7s0/device/vendor", "");
     server.image.install(&[]);
     assert_eq!(server.address(), first_network());
 }
@@ -156,7 +202,12 @@ fn a_failing_metadata_service_stops_only_an_install_that_names_a_network() {
     let server = CloudServer::in_networks(&["private"]);
     server.hetzner.delete_server(server.id);
     let mut command = server.image.command("install", &["--network", "private"]);
-    assert_says(&server.image.expect(1, command.env("HCLOUD_TOKEN", SECRET), ""), "give it with --node-ip");
+    assert_says(
+        &server
+            .image
+            .expect(1, command.env("HCLOUD_TOKEN", SECRET), ""),
+        "give it with --node-ip",
+    );
     assert!(!server.image.has("/etc"));
     assert_says(&server.image.install(&[]), "node-ip is not set");
 }
@@ -164,7 +215,10 @@ fn a_failing_metadata_service_stops_only_an_install_that_names_a_network() {
 #[test]
 fn an_image_gets_no_address_unless_it_is_given_one() {
     let image = SystemImage::packaged();
-    assert_says(&image.install(&["--network", "private"]), "run this again on the booted server");
+    assert_says(
+        &image.install(&["--network", "private"]),
+        "run this again on the booted server",
+    );
     assert!(!image.has(ADDRESS));
 
     image.refuse(&["--node-ip", "10.0.1.2"], "name it with --flannel-iface");
@@ -173,7 +227,10 @@ fn an_image_gets_no_address_unless_it_is_given_one() {
     image.install(&["--node-ip", "10.0.1.2", "--flannel-iface", "4000"]);
     image.install(&[]);
     let address: Value = serde_saphyr::from_str(&image.read(ADDRESS)).unwrap();
-    assert_eq!(address, json!({"node-ip": "10.0.1.2", "flannel-iface": "4000"}));
+    assert_eq!(
+        address,
+        json!({"node-ip": "10.0.1.2", "flannel-iface": "4000"})
+    );
 }
 
 #[test]
@@ -197,17 +254,25 @@ fn an_upgrade_leaves_an_etcd_member_where_it_is_and_says_why() {
         assert!(!output.contains("needs a restart"), "{output}");
         assert_eq!(server.address(), Value::Null);
     }
-    server.image.refuse(&["--node-ip", "10.0.0.2"], "etcd knows this member");
+    server
+        .image
+        .refuse(&["--node-ip", "10.0.0.2"], "etcd knows this member");
 }
 
 #[test]
 fn a_node_that_has_run_moves_only_when_told_to() {
     let server = CloudServer::in_networks(&["private", "other"]);
     server.image.write(CONTAINERD_STATE, "");
-    assert_says(&server.image.install(&["--agent", "--network", "private"]), "`--node-ip 10.0.0.2`");
+    assert_says(
+        &server.image.install(&["--agent", "--network", "private"]),
+        "`--node-ip 10.0.0.2`",
+    );
     assert_eq!(server.address(), Value::Null);
 
-    let output = server.image.install(&["--agent", "--network", "private", "--node-ip", "10.0.0.2"]);
+    let output =
+        server
+            .image
+            .install(&["--agent", "--network", "private", "--node-ip", "10.0.0.2"]);
     assert_says(&output, "systemctl restart k3s-agent.service");
     assert_eq!(server.address(), first_network());
 
@@ -230,11 +295,20 @@ fn a_dual_stack_server_gets_both_addresses_in_the_clusters_order() {
     let server = CloudServer::in_networks(&["private"]);
     let ipv6 = server.public_ipv6();
     server.image.write(K3S_CONFIG, DUAL_STACK);
-    assert_says(&server.image.install(&["--network", "private"]), "--agent --dual-stack");
-    assert_eq!(config(&server.image)["nodes"], json!({"address_family": "dualstack"}));
+    assert_says(
+        &server.image.install(&["--network", "private"]),
+        "--agent --dual-stack",
+    );
+    assert_eq!(
+        config(&server.image)["nodes"],
+        json!({"address_family": "dualstack"})
+    );
     assert_eq!(server.address(), pair(&format!("10.0.0.2,{ipv6}")));
 
-    server.image.write(K3S_CONFIG, "cluster-cidr:\n  - fd00:42::/56\n  - 10.42.0.0/16\n");
+    server.image.write(
+        K3S_CONFIG,
+        "cluster-cidr:\n  - fd00:42::/56\n  - 10.42.0.0/16\n",
+    );
     server.image.install(&[]);
     assert_eq!(server.address(), pair(&format!("{ipv6},10.0.0.2")));
 }
@@ -243,18 +317,29 @@ fn a_dual_stack_server_gets_both_addresses_in_the_clusters_order() {
 fn an_agent_that_failed_for_want_of_ipv6_is_mended_by_the_flag() {
     let server = CloudServer::in_networks(&["private"]);
     server.image.install(&["--agent"]);
-    server.image.write("/run/systemd/units/invocation:k3s-agent.service", "");
+    server
+        .image
+        .write("/run/systemd/units/invocation:k3s-agent.service", "");
     server.image.install(&["--agent", "--dual-stack"]);
     server.image.install(&["--agent"]);
-    assert_eq!(server.address(), pair(&format!("10.0.0.2,{}", server.public_ipv6())));
+    assert_eq!(
+        server.address(),
+        pair(&format!("10.0.0.2,{}", server.public_ipv6()))
+    );
 }
 
 #[test]
 fn the_operators_pair_is_passed_on_to_the_kubelet() {
     let server = CloudServer::in_networks(&["private"]);
-    server.image.write(K3S_CONFIG, &format!("{DUAL_STACK}node-ip: 10.0.0.2,2001:db8::1\n"));
+    server.image.write(
+        K3S_CONFIG,
+        &format!("{DUAL_STACK}node-ip: 10.0.0.2,2001:db8::1\n"),
+    );
     server.image.install(&[]);
-    assert_eq!(server.address(), json!({"kubelet-arg+": ["node-ip=10.0.0.2,2001:db8::1"]}));
+    assert_eq!(
+        server.address(),
+        json!({"kubelet-arg+": ["node-ip=10.0.0.2,2001:db8::1"]})
+    );
 }
 
 #[test]
@@ -263,13 +348,17 @@ fn what_would_end_a_dual_stack_k3s_is_pointed_out() {
     server.image.write(K3S_CONFIG, DUAL_STACK);
     server.image.refuse(&[], "needs an IPv6 address");
 
-    server.image.write(K3S_CONFIG, &format!("{DUAL_STACK}node-ip: 10.0.0.2\n"));
+    server
+        .image
+        .write(K3S_CONFIG, &format!("{DUAL_STACK}node-ip: 10.0.0.2\n"));
     server.image.write(CONFIG, "");
     let output = server.image.install(&[]);
     assert_says(&output, "your node-ip needs an IPv4 and an IPv6 address");
     assert_says(&output, r#"set `nodes.address_family = "dualstack"`"#);
 
-    server.image.write(K3S_CONFIG, "cluster-cidr: 10.42.0.0/16\n");
+    server
+        .image
+        .write(K3S_CONFIG, "cluster-cidr: 10.42.0.0/16\n");
     server.image.refuse(&["--dual-stack"], "is not dual-stack");
 }
 
@@ -278,11 +367,22 @@ fn an_etcd_member_gains_a_second_address_only_behind_its_first() {
     let server = CloudServer::in_networks(&["private"]);
     server.image.install(&[]);
     server.image.write(ETCD_LOG, "");
-    server.image.refuse(&["--no-node-ip"], "etcd knows this member");
-    server.image.write(K3S_UNIT, &k3s_unit(&["--cluster-cidr=fd00:42::/56,10.42.0.0/16"]));
+    server
+        .image
+        .refuse(&["--no-node-ip"], "etcd knows this member");
+    server.image.write(
+        K3S_UNIT,
+        &k3s_unit(&["--cluster-cidr=fd00:42::/56,10.42.0.0/16"]),
+    );
     server.image.refuse(&[], "etcd knows this member");
 
-    server.image.write(K3S_UNIT, &k3s_unit(&["--cluster-cidr=10.42.0.0/16,fd00:42::/56"]));
+    server.image.write(
+        K3S_UNIT,
+        &k3s_unit(&["--cluster-cidr=10.42.0.0/16,fd00:42::/56"]),
+    );
     server.image.install(&[]);
-    assert_eq!(server.address(), pair(&format!("10.0.0.2,{}", server.public_ipv6())));
+    assert_eq!(
+        server.address(),
+        pair(&format!("10.0.0.2,{}", server.public_ipv6()))
+    );
 }

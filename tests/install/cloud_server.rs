@@ -22,10 +22,15 @@ impl CloudServer {
 
     pub fn of(mut spec: ServerSpec, networks: &[&str]) -> Self {
         let runtime = Runtime::new().unwrap();
-        let hetzner = runtime.block_on(Simulator::start(Options::default())).unwrap();
+        let hetzner = runtime
+            .block_on(Simulator::start(Options::default()))
+            .unwrap();
         for (index, name) in networks.iter().enumerate() {
-            let network =
-                hetzner.add_network(name, &format!("10.{index}.0.0/16"), &format!("10.{index}.0.0/24"));
+            let network = hetzner.add_network(
+                name,
+                &format!("10.{index}.0.0/16"),
+                &format!("10.{index}.0.0/24"),
+            );
             spec = spec.private_ip(network, &format!("10.{index}.0.2"));
         }
         let id = hetzner.add_server(spec);
@@ -33,8 +38,17 @@ impl CloudServer {
 
         let mut image = SystemImage::packaged();
         image.export("HCLOUD_METADATA_ENDPOINT", &hetzner.metadata_url());
-        let server = Self { image, hetzner, id, _runtime: runtime };
-        for (number, name) in ["eth0", "enp7s0", "enp8s0"].into_iter().enumerate().take(networks.len() + 1) {
+        let server = Self {
+            image,
+            hetzner,
+            id,
+            _runtime: runtime,
+        };
+        for (number, name) in ["eth0", "enp7s0", "enp8s0"]
+            .into_iter()
+            .enumerate()
+            .take(networks.len() + 1)
+        {
             server.add_interface(name, number);
         }
         server
@@ -43,8 +57,10 @@ impl CloudServer {
     pub fn add_interface(&self, name: &str, number: usize) {
         let [.., a, b, c] = self.id.to_be_bytes();
         let mac_address = format!("86:00:{number:02x}:{a:02x}:{b:02x}:{c:02x}\n");
-        self.image.write(&format!("/sys/class/net/{name}/operstate"), "up\n");
-        self.image.write(&format!("/sys/class/net/{name}/address"), &mac_address);
+        self.image
+            .write(&format!("/sys/class/net/{name}/operstate"), "up\n");
+        self.image
+            .write(&format!("/sys/class/net/{name}/address"), &mac_address);
     }
 
     /// What our drop-in tells k3s of its address, or null.
@@ -56,7 +72,13 @@ impl CloudServer {
     }
 
     pub fn public_ipv6(&self) -> String {
-        let reply = self.hetzner.call("GET", &format!("/servers/{}", self.id), Value::Null).unwrap();
-        reply["server"]["public_net"]["ipv6"]["ip"].as_str().unwrap().replace("/64", "1")
+        let reply = self
+            .hetzner
+            .call("GET", &format!("/servers/{}", self.id), Value::Null)
+            .unwrap();
+        reply["server"]["public_net"]["ipv6"]["ip"]
+            .as_str()
+            .unwrap()
+            .replace("/64", "1")
     }
 }

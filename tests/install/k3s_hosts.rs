@@ -13,21 +13,36 @@ const SITE_DROP_IN: &str = "/etc/site/k3s.yaml.d/90-hccmd.yaml";
 const SITE_MANIFEST: &str = "/srv/k3s/server/manifests/hccmd.yaml";
 const ENVIRONMENT: &str = "/etc/systemd/system/k3s.service.env";
 const OVERRIDE: &str = "/etc/systemd/system/k3s.service.d/override.conf";
-const AGENT_COMMAND: &str = "[Service]\nExecStart=/usr/local/bin/k3s agent --server https://10.0.0.2:6443\n";
+const AGENT_COMMAND: &str =
+    "[Service]\nExecStart=/usr/local/bin/k3s agent --server https://10.0.0.2:6443\n";
 
 fn unit_with_environment(arguments: &[&str]) -> String {
-    k3s_unit(arguments) + "EnvironmentFile=-/etc/default/%N\nEnvironmentFile=-/etc/systemd/system/%n.env\n"
+    k3s_unit(arguments)
+        + "EnvironmentFile=-/etc/default/%N\nEnvironmentFile=-/etc/systemd/system/%n.env\n"
 }
 
 #[track_caller]
 fn assert_follows_the_site(image: &SystemImage, case: &str) {
-    image.write(SITE_CONFIG, "data-dir: /srv/k3s\ncluster-cidr: 10.7.0.0/16\n");
+    image.write(
+        SITE_CONFIG,
+        "data-dir: /srv/k3s\ncluster-cidr: 10.7.0.0/16\n",
+    );
     image.install(&["--network", "private"]);
-    assert!(image.has(SITE_DROP_IN) && image.has(SITE_MANIFEST), "{case}");
+    assert!(
+        image.has(SITE_DROP_IN) && image.has(SITE_MANIFEST),
+        "{case}"
+    );
     assert!(!image.has(DROP_IN) && !image.has(MANIFEST), "{case}");
-    assert_eq!(config(image)["routes"]["cluster_cidr"], "10.7.0.0/16", "{case}");
+    assert_eq!(
+        config(image)["routes"]["cluster_cidr"],
+        "10.7.0.0/16",
+        "{case}"
+    );
     image.uninstall(&["--purge"]);
-    assert!(!image.has(SITE_DROP_IN) && !image.has(SITE_MANIFEST), "{case}");
+    assert!(
+        !image.has(SITE_DROP_IN) && !image.has(SITE_MANIFEST),
+        "{case}"
+    );
 }
 
 #[test]
@@ -55,12 +70,21 @@ fn another_configuration_file_is_followed_however_the_unit_names_it() {
 fn environment_files_and_overrides_of_the_unit_are_followed() {
     let files = [
         (ENVIRONMENT, "K3S_CONFIG_FILE='/etc/site/k3s.yaml'\n"),
-        (ENVIRONMENT, "\u{feff}K3S_CONFIG_FILE = \"/etc/site/k3s.yaml\" \r\n#K3S_CONFIG_FILE=/old\r\n"),
+        (
+            ENVIRONMENT,
+            "\u{feff}K3S_CONFIG_FILE = \"/etc/site/k3s.yaml\" \r\n#K3S_CONFIG_FILE=/old\r\n",
+        ),
         (ENVIRONMENT, "export K3S_CONFIG_FILE=/etc/site/k3s.yaml"),
         (ENVIRONMENT, "A=1\rK3S_CONFIG_FILE=/etc/site/k3s.yaml\r"),
-        (ENVIRONMENT, "K3S_CONFIG_FILE='/etc/site/k3s.yaml'  # the site's\n"),
+        (
+            ENVIRONMENT,
+            "K3S_CONFIG_FILE='/etc/site/k3s.yaml'  # the site's\n",
+        ),
         ("/etc/default/k3s", "K3S_CONFIG_FILE=/etc/site/k3s.yaml\n"),
-        (OVERRIDE, "[Service]\nExecStart=\nExecStart=/bin/k3s server -c /etc/site/k3s.yaml\n"),
+        (
+            OVERRIDE,
+            "[Service]\nExecStart=\nExecStart=/bin/k3s server -c /etc/site/k3s.yaml\n",
+        ),
     ];
     for (path, text) in files {
         let image = SystemImage::packaged();
@@ -72,7 +96,10 @@ fn environment_files_and_overrides_of_the_unit_are_followed() {
 
 #[test]
 fn the_installers_own_environment_counts_only_until_there_is_a_unit() {
-    for (name, value) in [("K3S_CONFIG_FILE", SITE_CONFIG), ("INSTALL_K3S_EXEC", "-c /etc/site/k3s.yaml")] {
+    for (name, value) in [
+        ("K3S_CONFIG_FILE", SITE_CONFIG),
+        ("INSTALL_K3S_EXEC", "-c /etc/site/k3s.yaml"),
+    ] {
         let mut image = SystemImage::packaged();
         image.export(name, value);
         assert_follows_the_site(&image, name);
@@ -88,7 +115,10 @@ fn the_flag_names_a_configuration_file_but_cannot_contradict_the_unit() {
     image.install(&["--k3s-config", SITE_CONFIG]);
     assert!(image.has(SITE_DROP_IN) && !image.has(DROP_IN));
     image.write(K3S_UNIT, &k3s_unit(&["-c", SITE_CONFIG]));
-    image.refuse(&["--k3s-config", "/etc/site/k3s.yml"], "makes it read /etc/site/k3s.yaml");
+    image.refuse(
+        &["--k3s-config", "/etc/site/k3s.yml"],
+        "makes it read /etc/site/k3s.yaml",
+    );
     image.write(K3S_UNIT, &k3s_unit(&["-c", "https://example.com/k3s.yaml"]));
     image.refuse(&[], "not an absolute path");
 }
@@ -107,13 +137,22 @@ fn the_data_directory_comes_from_the_variable_unless_a_flag_gives_it() {
     for (variable, arguments) in [("/srv/k3s", &[][..]), ("/beaten", &["-d", "/srv/k3s"])] {
         let image = SystemImage::packaged();
         image.write(K3S_UNIT, &unit_with_environment(arguments));
-        image.write(ENVIRONMENT, &format!("export K3S_DATA_DIR=\"{variable}\"\n"));
+        image.write(
+            ENVIRONMENT,
+            &format!("export K3S_DATA_DIR=\"{variable}\"\n"),
+        );
         assert_says(&image.install(&[]), "remove the word `export`");
         assert!(image.has(SITE_MANIFEST));
-        assert_eq!(config(&image), json!({"kubernetes": {"data_dir": "/srv/k3s"}}));
+        assert_eq!(
+            config(&image),
+            json!({"kubernetes": {"data_dir": "/srv/k3s"}})
+        );
 
         image.write(CONFIG, "kubernetes.data_dir = '/srv/typo'\n");
-        assert_says(&image.install(&[]), "keeps its data in /srv/k3s, not /srv/typo");
+        assert_says(
+            &image.install(&[]),
+            "keeps its data in /srv/k3s, not /srv/typo",
+        );
     }
 }
 
@@ -134,14 +173,20 @@ fn an_agent_is_known_by_its_command_and_its_unit_is_named() {
         );
         image.write(&format!("/run/systemd/units/invocation:{name}"), "");
         image.refuse(&[], &format!("{name} runs k3s as an agent; add --agent"));
-        assert_says(&image.install(&["--agent"]), &format!("`systemctl restart {name}`"));
+        assert_says(
+            &image.install(&["--agent"]),
+            &format!("`systemctl restart {name}`"),
+        );
     }
 }
 
 #[test]
 fn a_server_is_known_by_its_command_whatever_its_unit_is_called() {
     let image = SystemImage::packaged();
-    image.write("/etc/systemd/system/k3s-agent.service", "ExecStart=/bin/k3s --debug server\n");
+    image.write(
+        "/etc/systemd/system/k3s-agent.service",
+        "ExecStart=/bin/k3s --debug server\n",
+    );
     image.refuse(&["--agent"], "k3s-agent.service runs k3s as a server");
 }
 
@@ -150,7 +195,10 @@ fn a_leftover_or_masked_unit_does_not_decide_the_role() {
     let image = SystemImage::packaged();
     image.write(K3S_UNIT, &k3s_unit(&[]));
     image.write("/etc/systemd/system/k3s-node.service", AGENT_COMMAND);
-    image.write("/etc/systemd/system/multi-user.target.wants/k3s-node.service", "");
+    image.write(
+        "/etc/systemd/system/multi-user.target.wants/k3s-node.service",
+        "",
+    );
     image.refuse(&[], "add --agent");
 
     image.remove("/etc/systemd/system/multi-user.target.wants/k3s-node.service");
@@ -165,15 +213,22 @@ fn servicelb_stays_on_where_hccmd_serves_no_load_balancers() {
         (CONFIG, "[load_balancers]\nenabled = false\n"),
         (CONFIG, "\u{feff}load-balancers.enabled = \"no\"\r\n"),
         (CONFIG, "controllers = ['*', '-service']\n"),
-        ("/etc/hccmd/environment", "HCLOUD_LOAD_BALANCERS_ENABLED=\"false\"\r\n"),
+        (
+            "/etc/hccmd/environment",
+            "HCLOUD_LOAD_BALANCERS_ENABLED=\"false\"\r\n",
+        ),
     ];
     for (path, text) in files {
         let image = SystemImage::packaged();
         image.write(path, text);
         image.write(K3S_START_MARK, "");
         let output = image.install(&[]);
-        assert!(!output.contains("svclb") && !output.contains("still lacks"), "{output}");
-        let wanted = json!({"disable-cloud-controller": true, "kubelet-arg+": ["cloud-provider=external"]});
+        assert!(
+            !output.contains("svclb") && !output.contains("still lacks"),
+            "{output}"
+        );
+        let wanted =
+            json!({"disable-cloud-controller": true, "kubelet-arg+": ["cloud-provider=external"]});
         assert_eq!(drop_in(&image), wanted, "{text}");
     }
 }
@@ -209,10 +264,19 @@ fn a_line_that_systemd_would_misread_is_pointed_out() {
     let image = SystemImage::packaged();
     image.write(K3S_UNIT, &unit_with_environment(&[]));
     image.write(ENVIRONMENT, "K3S_DATA_DIR=/srv/k3s # the large disk\n");
-    image.write("/etc/hccmd/environment", "export HTTPS_PROXY=http://localhost\nNOTE='a # b'\n");
+    image.write(
+        "/etc/hccmd/environment",
+        "export HTTPS_PROXY=http://localhost\nNOTE='a # b'\n",
+    );
     let output = image.install(&[]);
-    assert_says(&output, &format!("misreads K3S_DATA_DIR in {ENVIRONMENT}; move the comment"));
-    assert_says(&output, "misreads HTTPS_PROXY in /etc/hccmd/environment; remove the word `export`");
+    assert_says(
+        &output,
+        &format!("misreads K3S_DATA_DIR in {ENVIRONMENT}; move the comment"),
+    );
+    assert_says(
+        &output,
+        "misreads HTTPS_PROXY in /etc/hccmd/environment; remove the word `export`",
+    );
     assert!(!output.contains("NOTE"), "{output}");
 }
 
@@ -220,7 +284,10 @@ fn a_line_that_systemd_would_misread_is_pointed_out() {
 fn a_token_that_was_put_on_an_agent_is_pointed_out() {
     let image = SystemImage::packaged();
     image.install(&[]);
-    assert_says(&image.install(&["--agent"]), "an agent needs no /etc/hccmd/token");
+    assert_says(
+        &image.install(&["--agent"]),
+        "an agent needs no /etc/hccmd/token",
+    );
     image.uninstall(&["--purge", "--keep-k3s-config"]);
     assert_eq!(image.install(&["--agent"]), "nothing to change\n");
 }

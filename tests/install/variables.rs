@@ -13,7 +13,9 @@ const USER_FILE: &str = "/etc/hccmd/robot-user";
 
 fn image_with(variables: &[(&str, &str)]) -> SystemImage {
     let mut image = SystemImage::packaged();
-    variables.iter().for_each(|(name, value)| image.export(name, value));
+    variables
+        .iter()
+        .for_each(|(name, value)| image.export(name, value));
     image
 }
 
@@ -40,7 +42,10 @@ fn settings_are_saved_in_a_form_that_the_daemon_reads() {
     assert!(!image.install(&[]).contains("not saved"));
 
     let mut check = Command::new(env!("CARGO_BIN_EXE_hccmd"));
-    check.env_clear().env("HCLOUD_TOKEN", SECRET).args(["config", "check", "--config"]);
+    check
+        .env_clear()
+        .env("HCLOUD_TOKEN", SECRET)
+        .args(["config", "check", "--config"]);
     image.expect(0, check.arg(image.path(CONFIG)), "");
 }
 
@@ -52,7 +57,10 @@ fn no_variable_is_dropped_in_silence() {
         ("HCLOUD_API_TOKEN", SECRET),
     ]);
     let output = image.install(&["--network", "private"]);
-    assert_says(&output, "HCLOUD_NETWORK is not saved, because a flag says otherwise");
+    assert_says(
+        &output,
+        "HCLOUD_NETWORK is not saved, because a flag says otherwise",
+    );
     assert_says(&output, "did you mean HCLOUD_LOAD_BALANCERS_LOCATION?");
     assert_says(&output, "HCLOUD_API_TOKEN sets nothing");
     assert_eq!(config(&image)["hetzner"], json!({"network": "private"}));
@@ -68,7 +76,10 @@ fn an_existing_config_is_kept_and_what_it_lacks_is_spelt_out() {
     image.write(CONFIG, "# mine\n");
     let output = image.install(&[]);
     assert_says(&output, r#"set `load_balancers.location = "hel1"`"#);
-    assert_says(&output, r#"`robot.password_file = "/etc/hccmd/robot-password"`"#);
+    assert_says(
+        &output,
+        r#"`robot.password_file = "/etc/hccmd/robot-password"`"#,
+    );
     assert_eq!(image.read(CONFIG), "# mine\n");
     assert_eq!(image.read(PASSWORD_FILE).trim(), SECRET);
 }
@@ -78,10 +89,14 @@ fn a_bad_value_or_a_misplaced_secret_is_refused_and_not_shown() {
     image_with(&[("HCLOUD_LOAD_BALANCERS_ENABLED", "maybe")]).refuse(&[], "expected true or false");
     image_with(&[("HCLOUD_NETWORK", SECRET)]).refuse(&[], "looks like a token");
     image_with(&[("HCCMD_NODES_COPY_LABELS", SECRET)]).refuse(&[], "looks like a token");
-    image_with(&[("ROBOT_ENDPOINT", &format!("https://user:{SECRET}@localhost"))])
-        .refuse(&[], "ROBOT_ENDPOINT");
+    image_with(&[(
+        "ROBOT_ENDPOINT",
+        &format!("https://user:{SECRET}@localhost"),
+    )])
+    .refuse(&[], "ROBOT_ENDPOINT");
     image_with(&[("ROBOT_PASSWORD", SECRET)]).refuse(&[], "both a user and a password");
-    image_with(&[("ROBOT_USER", "user"), ("ROBOT_PASSWORD_FILE", SECRET)]).refuse(&[], "ROBOT_PASSWORD_FILE");
+    image_with(&[("ROBOT_USER", "user"), ("ROBOT_PASSWORD_FILE", SECRET)])
+        .refuse(&[], "ROBOT_PASSWORD_FILE");
 }
 
 #[test]
@@ -93,14 +108,21 @@ fn robots_login_goes_to_private_files_and_is_never_replaced() {
             ("ROBOT_PASSWORD", PASSWORD),
         ]);
         let output = image.install(&[]);
-        assert!(!output.contains("pa$$") && !output.contains("#ws+abc"), "{output}");
-        let robot = json!({"enabled": true, "user_file": USER_FILE, "password_file": PASSWORD_FILE});
+        assert!(
+            !output.contains("pa$$") && !output.contains("#ws+abc"),
+            "{output}"
+        );
+        let robot =
+            json!({"enabled": true, "user_file": USER_FILE, "password_file": PASSWORD_FILE});
         assert_eq!(config(&image), json!({"robot": robot}));
         assert_eq!(
             [image.read(USER_FILE), image.read(PASSWORD_FILE)],
             ["#ws+abc\n", &format!("{PASSWORD}\n")]
         );
-        assert_eq!([image.mode(USER_FILE), image.mode(PASSWORD_FILE)], [0o600; 2]);
+        assert_eq!(
+            [image.mode(USER_FILE), image.mode(PASSWORD_FILE)],
+            [0o600; 2]
+        );
         assert!(image.install(&[]).starts_with("nothing to change"));
 
         image.export("ROBOT_PASSWORD", SECRET);
@@ -117,14 +139,23 @@ fn secrets_in_files_are_copied_to_where_the_sandbox_can_read_them() {
     let path = image.path("/root/secret").display().to_string();
     image.export("HCLOUD_TOKEN_FILE", &path);
     image.export("ROBOT_PASSWORD_FILE", &path);
-    assert_says(&image.expect(0, &mut image.command("install", &[]), ""), "`robot.enabled = true`");
-    assert_eq!([image.read(TOKEN).trim(), image.read(PASSWORD_FILE).trim()], [SECRET; 2]);
+    assert_says(
+        &image.expect(0, &mut image.command("install", &[]), ""),
+        "`robot.enabled = true`",
+    );
+    assert_eq!(
+        [image.read(TOKEN).trim(), image.read(PASSWORD_FILE).trim()],
+        [SECRET; 2]
+    );
     assert!(!image.read(CONFIG).contains(&path));
 }
 
 #[test]
 fn an_agent_saves_no_setting_and_no_secret() {
-    let image = image_with(&[("ROBOT_PASSWORD", SECRET), ("HCLOUD_LOAD_BALANCERS_ENABLED", "maybe")]);
+    let image = image_with(&[
+        ("ROBOT_PASSWORD", SECRET),
+        ("HCLOUD_LOAD_BALANCERS_ENABLED", "maybe"),
+    ]);
     image.install(&["--agent"]);
     assert!(!image.has("/etc/hccmd"));
 }

@@ -27,22 +27,35 @@ fn service(ports: &BTreeSet<u16>, annotations: BTreeMap<String, String>) -> Valu
 }
 
 fn target(id: u8) -> Target {
-    Target::Server { id: ServerId(id.into()), private: false }
+    Target::Server {
+        id: ServerId(id.into()),
+        private: false,
+    }
 }
 
 /// Applies the plans until one is empty, holding each step to Hetzner's limits.
 fn converge(scene: &mut Scene, balancer: &mut LoadBalancer) {
     for _ in 0..4 {
-        scene.snapshot.inventory.load_balancers.replace(vec![balancer.clone()]);
+        scene
+            .snapshot
+            .inventory
+            .load_balancers
+            .replace(vec![balancer.clone()]);
         let writes = scene.writes();
         if writes.is_empty() {
             return;
         }
         for write in writes {
-            let Write::ChangeLoadBalancer(_, change) = write else { panic!("{write}") };
+            let Write::ChangeLoadBalancer(_, change) = write else {
+                panic!("{write}")
+            };
             let had_effect = match change {
-                Change::AddListener(new) => balancer.listeners.insert(new.listen_port, *new).is_none(),
-                Change::UpdateListener(new) => balancer.listeners.insert(new.listen_port, *new).is_some(),
+                Change::AddListener(new) => {
+                    balancer.listeners.insert(new.listen_port, *new).is_none()
+                }
+                Change::UpdateListener(new) => {
+                    balancer.listeners.insert(new.listen_port, *new).is_some()
+                }
                 Change::RemoveListener(port) => balancer.listeners.remove(&port).is_some(),
                 Change::AddTarget(added) => balancer.targets.insert(added),
                 Change::RemoveTarget(removed) => balancer.targets.remove(&removed),
@@ -62,7 +75,14 @@ fn an_invalid_service_keeps_exactly_the_listeners_that_lead_to_it() {
     let annotations = labels([("load-balancer.hetzner.cloud/protocol", "smoke")]);
     scene.put_service(service(&[1, 2, 3].into(), annotations));
     let listener = |(listen_port, destination_port)| {
-        (listen_port, Listener { listen_port, destination_port, ..Listener::default() })
+        (
+            listen_port,
+            Listener {
+                listen_port,
+                destination_port,
+                ..Listener::default()
+            },
+        )
     };
     let (its_own, under_an_old_number, the_last_holders, stray) =
         ((1, 30_001), (7, 30_003), (2, 31_000), (8, 31_001));
@@ -71,12 +91,21 @@ fn an_invalid_service_keeps_exactly_the_listeners_that_lead_to_it() {
         name: "aweb".into(),
         labels: labels([("hccmd/cluster", "test"), ("hcloud-ccm/service-uid", "web")]),
         public_enabled: true,
-        kind: LoadBalancerType { max_services: 5, max_targets: 4, ..LoadBalancerType::default() },
-        listeners: [its_own, under_an_old_number, the_last_holders, stray].map(listener).into(),
+        kind: LoadBalancerType {
+            max_services: 5,
+            max_targets: 4,
+            ..LoadBalancerType::default()
+        },
+        listeners: [its_own, under_an_old_number, the_last_holders, stray]
+            .map(listener)
+            .into(),
         ..LoadBalancer::default()
     };
     converge(&mut scene, &mut balancer);
-    assert_eq!(balancer.listeners, [its_own, under_an_old_number].map(listener).into());
+    assert_eq!(
+        balancer.listeners,
+        [its_own, under_an_old_number].map(listener).into()
+    );
 }
 
 #[test]
@@ -107,7 +136,10 @@ fn a_refusal_is_remembered_only_while_it_can_matter() {
     let change = Write::ChangeLoadBalancer(balancer.id, Change::AddTarget(target(1)));
     let is_remembered = |scene: &mut Scene, write: &Write, listed: &[LoadBalancer]| {
         let snapshot = &mut scene.snapshot;
-        let refused = Outcome::Refused { cause: "no".into(), blames_content: true };
+        let refused = Outcome::Refused {
+            cause: "no".into(),
+            blames_content: true,
+        };
         snapshot.writes.record(write.clone(), refused, now);
         snapshot.inventory.load_balancers.replace(listed.to_vec());
         snapshot.advance(now, snapshot.wall_clock, snapshot.ledger.clone());
@@ -119,7 +151,10 @@ fn a_refusal_is_remembered_only_while_it_can_matter() {
     assert!(is_remembered(&mut scene, &change, &listed));
     // This gives the load balancer its record.
     scene.writes();
-    assert!(is_remembered(&mut scene, &change, &[]), "a list may miss it");
+    assert!(
+        is_remembered(&mut scene, &change, &[]),
+        "a list may miss it"
+    );
     scene.snapshot.ledger = Default::default();
     assert!(!is_remembered(&mut scene, &change, &[]));
 }

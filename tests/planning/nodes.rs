@@ -19,7 +19,10 @@ fn reads_every_provider_id_form_and_no_other() {
         Some(ProviderId::Cloud(ServerId(9_007_199_254_740_991)))
     );
     for text in ["hrobot://7", "hcloud://bm-7"] {
-        assert_eq!(ProviderId::parse(text), Some(ProviderId::Robot(RobotNumber(7))));
+        assert_eq!(
+            ProviderId::parse(text),
+            Some(ProviderId::Robot(RobotNumber(7)))
+        );
     }
     for text in [
         "k3s://7",
@@ -42,7 +45,12 @@ fn a_machine_elsewhere_does_not_get_a_working_nodes_server_by_its_lan_address() 
         "metadata": {"name": "home", "uid": "home", "annotations": {"alpha.kubernetes.io/provided-node-ip": "10.0.0.2"}},
         "spec": {"taints": [{"key": "node.cloudprovider.kubernetes.io/uninitialized", "effect": "NoSchedule"}]},
     }));
-    assert!(!scene.steps().iter().any(|step| matches!(step, Step::Node(node, ..) if node.name == "home")));
+    assert!(
+        !scene
+            .steps()
+            .iter()
+            .any(|step| matches!(step, Step::Node(node, ..) if node.name == "home"))
+    );
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

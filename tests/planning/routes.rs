@@ -14,7 +14,10 @@ use hccmd::{
 };
 
 fn route(range: u8, host: u8) -> Route {
-    Route { destination: format!("10.244.{range}.0/24").parse().unwrap(), gateway: [10, 0, 0, host].into() }
+    Route {
+        destination: format!("10.244.{range}.0/24").parse().unwrap(),
+        gateway: [10, 0, 0, host].into(),
+    }
 }
 
 proptest! {

@@ -3,13 +3,18 @@
 use serde_json::{Value, json};
 
 fn documents(patch: &str) -> Vec<Value> {
-    let path = format!("{}/talos-extension/patches/{patch}.yaml", env!("CARGO_MANIFEST_DIR"));
+    let path = format!(
+        "{}/talos-extension/patches/{patch}.yaml",
+        env!("CARGO_MANIFEST_DIR")
+    );
     serde_saphyr::from_multiple(&std::fs::read_to_string(path).unwrap()).unwrap()
 }
 
 #[test]
 fn both_control_plane_patches_hold_the_same_settings_and_rights() {
-    let [service, older] = &documents("controlplane")[..] else { panic!("expected two documents") };
+    let [service, older] = &documents("controlplane")[..] else {
+        panic!("expected two documents")
+    };
     let manifest = &older["cluster"]["inlineManifests"][0];
     let expected = [
         service.clone(),
@@ -21,7 +26,11 @@ fn both_control_plane_patches_hold_the_same_settings_and_rights() {
             "manifest": manifest["contents"],
         }),
     ];
-    assert_eq!(documents("controlplane-1.14"), expected, "copy the change into controlplane-1.14.yaml");
+    assert_eq!(
+        documents("controlplane-1.14"),
+        expected,
+        "copy the change into controlplane-1.14.yaml"
+    );
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use k8s_openapi::{api::coordination::v1 as coordination, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::{
+    api::coordination::v1 as coordination, apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::{Value as Json, value::RawValue};
 
@@ -33,12 +35,15 @@ pub struct LeaseSpec {
 
 /// The API server gives out years of other than four digits, but takes none back.
 fn is_unwritable(time: &Option<String>) -> bool {
-    time.as_ref().is_none_or(|text| text.parse::<Timestamp>().is_err())
+    time.as_ref()
+        .is_none_or(|text| text.parse::<Timestamp>().is_err())
 }
 
 /// Any client can put any time there, and the API server keeps them if we send none.
 fn without_managed_fields<'de, D: Deserializer<'de>>(json: D) -> Result<ObjectMeta, D::Error> {
     let mut fields = BTreeMap::<String, Box<RawValue>>::deserialize(json)?;
     fields.remove("managedFields");
-    serde_json::to_string(&fields).and_then(|rest| serde_json::from_str(&rest)).map_err(D::Error::custom)
+    serde_json::to_string(&fields)
+        .and_then(|rest| serde_json::from_str(&rest))
+        .map_err(D::Error::custom)
 }

@@ -79,13 +79,21 @@ impl Elector {
     pub async fn acquire(&mut self) {
         self.report(false);
         let selection = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
-        let mut changes = pin!(watch::events(self.api.clone(), selection, self.retry_period));
+        let mut changes = pin!(watch::events(
+            self.api.clone(),
+            selection,
+            self.retry_period
+        ));
         let pulse = Pulse("election");
         loop {
             pulse.beat(self.renew_deadline + self.retry_period);
-            let attempt =
-                timeout(self.renew_deadline, self.attempt()).await.unwrap_or(Err("timed out".into()));
-            let wait = attempt.as_ref().err().map(|cause| format!("waiting for the API server: {cause}"));
+            let attempt = timeout(self.renew_deadline, self.attempt())
+                .await
+                .unwrap_or(Err("timed out".into()));
+            let wait = attempt
+                .as_ref()
+                .err()
+                .map(|cause| format!("waiting for the API server: {cause}"));
             HEALTH.set_wait(Dependency::ApiServer, wait);
             match attempt {
                 Ok(Attempt::Won) => break,
@@ -94,7 +102,11 @@ impl Elector {
                     if HEALTH.set_role(format!("standing by; {holder} leads")) {
                         info!("standing by; {holder} holds the Lease");
                     }
-                    let _ = timeout_at(until.min(Instant::now() + self.retry_period), changes.next()).await;
+                    let _ = timeout_at(
+                        until.min(Instant::now() + self.retry_period),
+                        changes.next(),
+                    )
+                    .await;
                 }
                 Err(_) => sleep(watch::RETRY).await,
             }
@@ -118,7 +130,9 @@ impl Elector {
             let limit = deadline.min(Instant::now() + self.renew_deadline / 3);
             pause = match timeout_at(limit, self.attempt()).await {
                 Ok(Ok(Attempt::Won)) => self.retry_period,
-                Ok(Ok(Attempt::HeldBy { holder, .. })) => break format!("{holder} holds the Lease"),
+                Ok(Ok(Attempt::HeldBy { holder, .. })) => {
+                    break format!("{holder} holds the Lease");
+                }
                 _ => watch::RETRY.min(self.retry_period),
             };
         };
@@ -137,34 +151,53 @@ impl Elector {
             }
             lease.spec.holder_identity.clear();
             lease.spec.lease_duration_seconds = 1;
-            self.api.replace(&self.name, &PostParams::default(), &lease).await.ok()
+            self.api
+                .replace(&self.name, &PostParams::default(), &lease)
+                .await
+                .ok()
         };
         if self.observed.is_some()
-            && timeout(Duration::from_secs(2), give_up).await.is_ok_and(|done| done.is_some())
+            && timeout(Duration::from_secs(2), give_up)
+                .await
+                .is_ok_and(|done| done.is_some())
         {
             info!("released the Lease");
         }
     }
 
     fn report(&self, leading: bool) {
-        METRICS.leader.get_or_create(&[("name", self.name.clone())]).set(leading.into());
+        METRICS
+            .leader
+            .get_or_create(&[("name", self.name.clone())])
+            .set(leading.into());
         HEALTH.set_role(if leading { "leading" } else { "standing by" }.into());
     }
 
     async fn attempt(&mut self) -> Result<Attempt, String> {
         let started = Instant::now();
-        let current = self.api.get_opt(&self.name).await.map_err(|error| explain(&error))?;
+        let current = self
+            .api
+            .get_opt(&self.name)
+            .await
+            .map_err(|error| explain(&error))?;
         if let Some(lease) = &current {
             // A restore of etcd can bring back our name while the present holder still writes.
-            let went_back =
-                |(seen, _): &(Lease, Instant)| lease.spec.lease_transitions < seen.spec.lease_transitions;
+            let went_back = |(seen, _): &(Lease, Instant)| {
+                lease.spec.lease_transitions < seen.spec.lease_transitions
+            };
             if self.observed.as_ref().is_some_and(went_back)
                 && let Some(held) = self.held_by_another()
             {
                 return Ok(held);
             }
-            let unchanged = self.observed.take().filter(|(seen, _)| seen.spec == lease.spec);
-            self.observed = Some((lease.clone(), unchanged.map_or_else(Instant::now, |(_, since)| since)));
+            let unchanged = self
+                .observed
+                .take()
+                .filter(|(seen, _)| seen.spec == lease.spec);
+            self.observed = Some((
+                lease.clone(),
+                unchanged.map_or_else(Instant::now, |(_, since)| since),
+            ));
         }
         // A Lease deleted under its holder still runs out first.
         if let Some(held) = self.held_by_another() {
@@ -172,10 +205,25 @@ impl Elector {
         }
         let params = PostParams::default();
         let written = match current {
-            Some(lease) => self.api.replace(&self.name, &params, &self.claimed(lease)).await,
+            Some(lease) => {
+                self.api
+                    .replace(&self.name, &params, &self.claimed(lease))
+                    .await
+            }
             None => {
-                let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
-                self.api.create(&params, &self.claimed(Lease { metadata, spec: LeaseSpec::default() })).await
+                let metadata = ObjectMeta {
+                    name: Some(self.name.clone()),
+                    ..ObjectMeta::default()
+                };
+                self.api
+                    .create(
+                        &params,
+                        &self.claimed(Lease {
+                            metadata,
+                            spec: LeaseSpec::default(),
+                        }),
+                    )
+                    .await
             }
         };
         match written {
@@ -192,7 +240,9 @@ impl Elector {
 
     fn held_by_another(&self) -> Option<Attempt> {
         let (Lease { spec, .. }, since) = self.observed.as_ref()?;
-        let seconds = spec.lease_duration_seconds.min(LONGEST_LEASE_SECONDS.max(self.lease_seconds));
+        let seconds = spec
+            .lease_duration_seconds
+            .min(LONGEST_LEASE_SECONDS.max(self.lease_seconds));
         let until = *since + Duration::from_secs(seconds.try_into().unwrap_or(0));
         let holder = spec.holder_identity.clone();
         let is_held = !holder.is_empty() && holder != self.identity && Instant::now() < until;
@@ -200,17 +250,31 @@ impl Elector {
     }
 
     /// The metadata keeps its `resourceVersion`, so the write fails if anyone wrote in between.
-    fn claimed(&self, Lease { mut metadata, spec: old }: Lease) -> Lease {
-        metadata.annotations.get_or_insert_default().insert(published::KEY.into(), self.published.clone());
+    fn claimed(
+        &self,
+        Lease {
+            mut metadata,
+            spec: old,
+        }: Lease,
+    ) -> Lease {
+        metadata
+            .annotations
+            .get_or_insert_default()
+            .insert(published::KEY.into(), self.published.clone());
         let now = Some(format!("{:.6}", Timestamp::now()));
         let is_renewal = old.holder_identity == self.identity;
         let spec = LeaseSpec {
             holder_identity: self.identity.clone(),
             lease_duration_seconds: self.lease_seconds,
-            acquire_time: if is_renewal { old.acquire_time } else { now.clone() },
+            acquire_time: if is_renewal {
+                old.acquire_time
+            } else {
+                now.clone()
+            },
             renew_time: now,
             lease_transitions: Some(
-                old.lease_transitions.map_or(0, |count| count.saturating_add((!is_renewal).into())),
+                old.lease_transitions
+                    .map_or(0, |count| count.saturating_add((!is_renewal).into())),
             ),
             other: old.other,
         };

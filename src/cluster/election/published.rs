@@ -25,11 +25,22 @@ pub async fn read(client: Client, own: &Settings) -> Result<Option<Exported>, St
     let get = async |name: &str| api.get_opt(name).await.map_err(|error| explain(&error));
     let election = get(&own.lease_name.0).await?;
     let ledger = get(ledger::NAME).await?;
-    let has_leader = election.as_ref().is_some_and(|lease| !lease.spec.holder_identity.is_empty());
-    let places = if has_leader { [election, ledger] } else { [ledger, election] };
-    let Some(json) = places.into_iter().flatten().find_map(|lease| lease.metadata.annotations?.remove(KEY))
+    let has_leader = election
+        .as_ref()
+        .is_some_and(|lease| !lease.spec.holder_identity.is_empty());
+    let places = if has_leader {
+        [election, ledger]
+    } else {
+        [ledger, election]
+    };
+    let Some(json) = places
+        .into_iter()
+        .flatten()
+        .find_map(|lease| lease.metadata.annotations?.remove(KEY))
     else {
         return Ok(None);
     };
-    serde_json::from_str(&json).map(Some).map_err(|error| format!("the annotation {KEY} is damaged: {error}"))
+    serde_json::from_str(&json)
+        .map(Some)
+        .map_err(|error| format!("the annotation {KEY} is damaged: {error}"))
 }

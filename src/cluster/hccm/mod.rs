@@ -53,7 +53,11 @@ pub struct Lookout {
 
 impl Lookout {
     pub fn new(client: Client) -> Self {
-        Self { vitals: Vitals::new(client.clone()), client, rival: Shared::default() }
+        Self {
+            vitals: Vitals::new(client.clone()),
+            client,
+            rival: Shared::default(),
+        }
     }
 
     /// Returns once HCCM is not running, and says why we wait until then.
@@ -61,12 +65,18 @@ impl Lookout {
         loop {
             let at = Instant::now();
             let found = self.look().await;
-            let wait = found.as_ref().err().map(|cause| format!("waiting for the API server: {cause}"));
+            let wait = found
+                .as_ref()
+                .err()
+                .map(|cause| format!("waiting for the API server: {cause}"));
             HEALTH.set_wait(Dependency::ApiServer, wait);
             if let Ok(sight) = found {
                 self.report(&sight);
                 if self.rival.lock().is_none() {
-                    return Absence { at, is_blind: sight == Sight::Blind };
+                    return Absence {
+                        at,
+                        is_blind: sight == Sight::Blind,
+                    };
                 }
                 self.until_in_doubt().await;
             }
@@ -79,7 +89,8 @@ impl Lookout {
         if absence.is_blind {
             warn!("may not list pods, so a running HCCM would go unnoticed");
         }
-        if absence.at.elapsed() < STILL_TRUE || matches!(self.look().await, Ok(Sight::Absent | Sight::Blind))
+        if absence.at.elapsed() < STILL_TRUE
+            || matches!(self.look().await, Ok(Sight::Absent | Sight::Blind))
         {
             tokio::select! {
                 () = self.until_running(absence) => {}
@@ -98,7 +109,9 @@ impl Lookout {
         if suspects.as_ref().is_err_and(is_forbidden) {
             // A starting API server forbids everything, Nodes too.
             let nodes = Api::<Node>::all(self.client.clone());
-            nodes.list(&ListParams::default().fields("metadata.name=-")).await?;
+            nodes
+                .list(&ListParams::default().fields("metadata.name=-"))
+                .await?;
             suspects = self.suspects().await;
         }
         match suspects {
@@ -109,10 +122,18 @@ impl Lookout {
     }
 
     async fn suspects(&self) -> kube::Result<Vec<Suspect>> {
-        let list = async |selection| Collection::new(Api::all(self.client.clone()), selection).all().await;
+        let list = async |selection| {
+            Collection::new(Api::all(self.client.clone()), selection)
+                .all()
+                .await
+        };
         let mut suspects = Vec::new();
         for pods in join_all(selections().map(list)).await {
-            suspects.extend(pods?.into_iter().filter_map(|pod| Suspect::slim(pod.object)));
+            suspects.extend(
+                pods?
+                    .into_iter()
+                    .filter_map(|pod| Suspect::slim(pod.object)),
+            );
         }
         Ok(suspects)
     }
@@ -136,7 +157,9 @@ impl Lookout {
                 return;
             }
             if vigil.is_complete() {
-                let Ok(sight @ Sight::Running(_)) = self.judge(&vigil.suspects()).await else { return };
+                let Ok(sight @ Sight::Running(_)) = self.judge(&vigil.suspects()).await else {
+                    return;
+                };
                 self.report(&sight);
             }
         }

@@ -74,10 +74,20 @@ struct Volume {
 impl Slim for Suspect {
     type Wire = PodWire;
 
-    fn slim(Wire { metadata, spec, status, .. }: PodWire) -> Option<Self> {
+    fn slim(
+        Wire {
+            metadata,
+            spec,
+            status,
+            ..
+        }: PodWire,
+    ) -> Option<Self> {
         let namespace = metadata.namespace.unwrap_or_default();
         // Our image in HCCM's chart bears HCCM's labels.
-        let is_hccm = spec.containers.iter().all(|container| !container.image.contains("hccmd"));
+        let is_hccm = spec
+            .containers
+            .iter()
+            .all(|container| !container.image.contains("hccmd"));
         let is_local = spec.is_local(&namespace);
         (is_hccm && is_local && status.phase == "Running").then(|| Self {
             key: format!("{namespace}/{}", metadata.name.unwrap_or_default()),
@@ -102,13 +112,18 @@ impl Spec {
         // A sidecar's credentials say nothing, but a mirror may have renamed the image.
         let is_named = |container: &Container| container.image.contains(NAME);
         let has_named = self.containers.iter().any(is_named);
-        let mut candidates = self.containers.iter().filter(|container| is_named(container) || !has_named);
+        let mut candidates = self
+            .containers
+            .iter()
+            .filter(|container| is_named(container) || !has_named);
         candidates.any(|container| self.gives_local_credentials(container))
     }
 
     fn gives_local_credentials(&self, container: &Container) -> bool {
         if let Some(path) = container.kubeconfig() {
-            return self.volume_at(container, path).is_some_and(|volume| volume.host_path.is_some());
+            return self
+                .volume_at(container, path)
+                .is_some_and(|volume| volume.host_path.is_some());
         }
         match self.volume_at(container, TOKEN_DIRECTORY) {
             // Kubernetes projects a pod's own token. A Secret with an address is another cluster's.
@@ -124,8 +139,11 @@ impl Spec {
 
     fn volume_at(&self, container: &Container, path: &str) -> Option<&Volume> {
         let holds_path = |mount: &&Mount| std::path::Path::new(path).starts_with(&mount.mount_path);
-        let mount =
-            container.volume_mounts.iter().filter(holds_path).max_by_key(|mount| mount.mount_path.len())?;
+        let mount = container
+            .volume_mounts
+            .iter()
+            .filter(holds_path)
+            .max_by_key(|mount| mount.mount_path.len())?;
         self.volumes.iter().find(|volume| volume.name == mount.name)
     }
 }
@@ -134,11 +152,20 @@ impl Container {
     /// The path of the kubeconfig that it is given, which is empty if it comes from another object.
     fn kubeconfig(&self) -> Option<&str> {
         // A shell may be given the whole command as one argument.
-        let words = self.command.iter().chain(&self.args).flat_map(|text| text.split_whitespace());
+        let words = self
+            .command
+            .iter()
+            .chain(&self.args)
+            .flat_map(|text| text.split_whitespace());
         let mut words = words.skip_while(|word| word.split('=').next() != Some("--kubeconfig"));
-        let flag =
-            words.next().and_then(|word| word.split_once('=').map(|(_, path)| path).or_else(|| words.next()));
-        let flag = flag.map(|path| path.trim_matches(['"', '\''])).filter(|path| !path.is_empty());
+        let flag = words.next().and_then(|word| {
+            word.split_once('=')
+                .map(|(_, path)| path)
+                .or_else(|| words.next())
+        });
+        let flag = flag
+            .map(|path| path.trim_matches(['"', '\'']))
+            .filter(|path| !path.is_empty());
         flag.or_else(|| self.variable("KUBECONFIG"))
     }
 
@@ -161,11 +188,15 @@ mod tests {
             {"name": "secret", "mountPath": "/etc/guest"},
             {"name": "host", "mountPath": "/etc/kubernetes"},
         ]});
-        container.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+        container
+            .as_object_mut()
+            .unwrap()
+            .extend(extra.as_object().unwrap().clone());
         let volumes = json!([
             {"name": "token", "projected": {}}, {"name": "secret", "secret": {}}, {"name": "host", "hostPath": {}},
         ]);
-        let sidecar = json!({"image": "proxy", "args": ["--kubeconfig=/etc/kubernetes/admin.conf"]});
+        let sidecar =
+            json!({"image": "proxy", "args": ["--kubeconfig=/etc/kubernetes/admin.conf"]});
         let pod = json!({
             "metadata": {"namespace": namespace, "name": "hccm"},
             "spec": {"containers": [sidecar, container], "volumes": volumes},

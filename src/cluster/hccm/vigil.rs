@@ -32,11 +32,14 @@ pub struct Vigil {
 
 impl Vigil {
     pub fn new(client: &Client) -> Self {
-        let watches = selections().into_iter().enumerate().map(|(index, selection)| {
-            follow(Api::all(client.clone()), selection, LONGEST_PAUSE)
-                .map(move |signal| (index, signal))
-                .boxed()
-        });
+        let watches = selections()
+            .into_iter()
+            .enumerate()
+            .map(|(index, selection)| {
+                follow(Api::all(client.clone()), selection, LONGEST_PAUSE)
+                    .map(move |signal| (index, signal))
+                    .boxed()
+            });
         Self {
             signals: select_all(watches).boxed(),
             pods: Default::default(),
@@ -51,11 +54,15 @@ impl Vigil {
             let next = if self.suspects().is_empty() {
                 self.signals.next().await
             } else {
-                timeout_at(recheck_at, self.signals.next()).await.unwrap_or_default()
+                timeout_at(recheck_at, self.signals.next())
+                    .await
+                    .unwrap_or_default()
             };
             let Some((index, signal)) = next else { return };
             let is_news = match signal {
-                Signal::Change(event) => self.pods[index].take(event, Instant::now().into_std(), |_| true),
+                Signal::Change(event) => {
+                    self.pods[index].take(event, Instant::now().into_std(), |_| true)
+                }
                 Signal::Link(link) => {
                     self.links[index] = link;
                     true
@@ -69,7 +76,11 @@ impl Vigil {
     }
 
     pub fn suspects(&self) -> Vec<Suspect> {
-        self.pods.iter().flat_map(Store::iter).map(|seen| seen.object.clone()).collect()
+        self.pods
+            .iter()
+            .flat_map(Store::iter)
+            .map(|seen| seen.object.clone())
+            .collect()
     }
 
     pub fn is_complete(&self) -> bool {
@@ -81,6 +92,8 @@ impl Vigil {
     }
 
     pub fn wait(&self) -> Option<String> {
-        self.links.iter().find_map(|link| link.wait_for("pods, in case HCCM starts"))
+        self.links
+            .iter()
+            .find_map(|link| link.wait_for("pods, in case HCCM starts"))
     }
 }

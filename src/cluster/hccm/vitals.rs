@@ -49,7 +49,10 @@ pub struct Vitals {
 
 impl Vitals {
     pub fn new(client: Client) -> Self {
-        Self { nodes: Api::all(client), dead_at: Shared::default() }
+        Self {
+            nodes: Api::all(client),
+            dead_at: Shared::default(),
+        }
     }
 
     pub async fn may_be_running(&self, pod: &Suspect) -> kube::Result<bool> {
@@ -72,18 +75,29 @@ impl Vitals {
 
     /// Forgets the Nodes that run none of these.
     pub fn narrow_to(&self, pods: &[Suspect]) {
-        self.dead_at.lock().retain(|node, _| pods.iter().any(|pod| pod.node == *node));
+        self.dead_at
+            .lock()
+            .retain(|node, _| pods.iter().any(|pod| pod.node == *node));
     }
 
     async fn kubelet(&self, name: &str) -> kube::Result<Kubelet> {
-        let Some(node) = self.nodes.get_opt(name).await? else { return Ok(Kubelet::Silent(Duration::ZERO)) };
-        let Some(ready) = node.status.conditions.iter().find(|condition| condition.r#type == "Ready") else {
+        let Some(node) = self.nodes.get_opt(name).await? else {
+            return Ok(Kubelet::Silent(Duration::ZERO));
+        };
+        let Some(ready) = node
+            .status
+            .conditions
+            .iter()
+            .find(|condition| condition.r#type == "Ready")
+        else {
             return Ok(Kubelet::NotReady);
         };
         Ok(match ready.status.as_str() {
             "True" => Kubelet::Ready,
             "Unknown" => {
-                let age = ready.last_transition_time.map(|time| Timestamp::now().duration_since(time.0));
+                let age = ready
+                    .last_transition_time
+                    .map(|time| Timestamp::now().duration_since(time.0));
                 Kubelet::Silent(age.and_then(|age| age.try_into().ok()).unwrap_or_default())
             }
             _ => Kubelet::NotReady,

@@ -68,7 +68,9 @@ impl TargetKey {
     /// Every target that has this key.
     pub fn ways(self) -> impl Iterator<Item = Target> {
         let ways = match self {
-            Self::Server(id) => [false, true].map(|private| Target::Server { id, private }).to_vec(),
+            Self::Server(id) => [false, true]
+                .map(|private| Target::Server { id, private })
+                .to_vec(),
             Self::Ip(ip) => vec![Target::Ip(ip)],
         };
         ways.into_iter()
@@ -97,6 +99,9 @@ pub struct RouteClaim {
 
 impl RouteClaim {
     pub fn route(&self) -> Route {
-        Route { destination: self.destination, gateway: self.gateway }
+        Route {
+            destination: self.destination,
+            gateway: self.gateway,
+        }
     }
 }

@@ -73,20 +73,30 @@ impl Mark {
     /// The annotations that it sets. `None` removes one.
     fn annotations(&self) -> Vec<(String, Option<String>)> {
         fn json(value: &impl Serialize) -> Option<String> {
-            serde_json::to_string(value).ok().filter(|json| json != "[]")
+            serde_json::to_string(value)
+                .ok()
+                .filter(|json| json != "[]")
         }
         let mut annotations = vec![(FORMAT_KEY.to_owned(), Some(FORMAT.to_string()))];
         match self {
             Self::LoadBalancer(id, record) => {
                 let members = record.iter().flat_map(|record| record.members.keys());
                 annotations.extend(members.map(|uid| (format!("{ORDER}{uid}"), None)));
-                annotations.push((format!("{LOAD_BALANCER}{id}"), record.as_ref().and_then(json)));
+                annotations.push((
+                    format!("{LOAD_BALANCER}{id}"),
+                    record.as_ref().and_then(json),
+                ));
             }
-            Self::Order(uid, service) => annotations.push((format!("{ORDER}{uid}"), service.clone())),
+            Self::Order(uid, service) => {
+                annotations.push((format!("{ORDER}{uid}"), service.clone()))
+            }
             Self::Kept(id, service) => annotations.push((format!("{KEPT}{id}"), service.clone())),
             Self::Routes(id, claims) => annotations.push((format!("{ROUTES}{id}"), json(claims))),
             Self::Deletions(deletions) => annotations.push((DELETIONS.into(), json(deletions))),
-            Self::Project { token_digest, servers } => {
+            Self::Project {
+                token_digest,
+                servers,
+            } => {
                 annotations.push((TOKEN_DIGEST.into(), token_digest.clone()));
                 annotations.push((SERVERS.into(), json(servers)));
             }
@@ -107,7 +117,9 @@ impl Mark {
 impl Ledger {
     /// A damaged entry is skipped, and is made again from what the labels prove.
     pub fn parse(annotations: &Labels) -> Result<Self, String> {
-        let format = annotations.get(FORMAT_KEY).and_then(|text| text.parse::<u32>().ok());
+        let format = annotations
+            .get(FORMAT_KEY)
+            .and_then(|text| text.parse::<u32>().ok());
         if let Some(later) = format.filter(|&format| format > FORMAT) {
             return Err(format!(
                 "it has format \"{later}\" and this release reads {FORMAT}; upgrade hccmd on this host"
@@ -124,14 +136,24 @@ impl Ledger {
     }
 
     fn read_entry(&mut self, key: &str, value: &str) -> Result<(), Box<dyn std::error::Error>> {
-        let id = |prefix: &str| key.strip_prefix(prefix).and_then(|id| id.parse::<i64>().ok());
-        let service = || value.contains('/').then(|| value.to_owned()).ok_or("it names no Service");
+        let id = |prefix: &str| {
+            key.strip_prefix(prefix)
+                .and_then(|id| id.parse::<i64>().ok())
+        };
+        let service = || {
+            value
+                .contains('/')
+                .then(|| value.to_owned())
+                .ok_or("it names no Service")
+        };
         if let Some(id) = id(LOAD_BALANCER) {
-            self.load_balancers.insert(LoadBalancerId(id), serde_json::from_str(value)?);
+            self.load_balancers
+                .insert(LoadBalancerId(id), serde_json::from_str(value)?);
         } else if let Some(id) = id(KEPT) {
             self.kept.insert(LoadBalancerId(id), service()?);
         } else if let Some(id) = id(ROUTES) {
-            self.routes.insert(NetworkId(id), serde_json::from_str(value)?);
+            self.routes
+                .insert(NetworkId(id), serde_json::from_str(value)?);
         } else if let Some(uid) = key.strip_prefix(ORDER) {
             self.orders.insert(uid.into(), service()?);
         } else if key == DELETIONS {
@@ -147,21 +169,30 @@ impl Ledger {
     }
 
     /// The load balancers that list this Service. There are two while it moves.
-    pub fn records_of<'a>(&'a self, service: &str) -> impl Iterator<Item = (LoadBalancerId, &'a Record)> {
-        let listing =
-            self.load_balancers.iter().filter(move |(_, record)| record.members.contains_key(service));
+    pub fn records_of<'a>(
+        &'a self,
+        service: &str,
+    ) -> impl Iterator<Item = (LoadBalancerId, &'a Record)> {
+        let listing = self
+            .load_balancers
+            .iter()
+            .filter(move |(_, record)| record.members.contains_key(service));
         listing.map(|(&id, record)| (id, record))
     }
 
     /// The load balancer that lists this Service; during a move, the one that it moves to.
     pub fn record_of(&self, service: &str) -> Option<(LoadBalancerId, &Record)> {
-        self.records_of(service).min_by_key(|(_, record)| record.members[service].came_from.is_none())
+        self.records_of(service)
+            .min_by_key(|(_, record)| record.members[service].came_from.is_none())
     }
 
     /// Every cluster name in use here.
     pub fn clusters(&self) -> impl Iterator<Item = &String> {
         let routes = self.routes.values().flatten().map(|claim| &claim.cluster);
-        self.load_balancers.values().map(|record| &record.cluster).chain(routes)
+        self.load_balancers
+            .values()
+            .map(|record| &record.cluster)
+            .chain(routes)
     }
 
     /// The bytes that a mark would add.
@@ -219,7 +250,11 @@ mod tests {
         ]);
         let ledger = Ledger::parse(&stored).unwrap();
         let mut written = Labels::new();
-        Mark::LoadBalancer(LoadBalancerId(7), ledger.load_balancers.into_values().next()).apply(&mut written);
+        Mark::LoadBalancer(
+            LoadBalancerId(7),
+            ledger.load_balancers.into_values().next(),
+        )
+        .apply(&mut written);
         Mark::Routes(NetworkId(3), ledger.routes[&NetworkId(3)].clone()).apply(&mut written);
         Mark::Order("u-3".into(), ledger.orders.get("u-3").cloned()).apply(&mut written);
         Mark::Kept(LoadBalancerId(8), ledger.kept.into_values().next()).apply(&mut written);
@@ -229,22 +264,38 @@ mod tests {
 
     #[test]
     fn a_newer_format_is_refused_and_a_damaged_entry_skipped() {
-        assert!(Ledger::parse(&labels([("hccmd/format", "2")])).unwrap_err().contains("upgrade hccmd"));
-        let damaged = labels([("hccmd/format", "?"), ("hccmd/load-balancer.7", "{"), ("hccmd/kept.8", "")]);
+        assert!(
+            Ledger::parse(&labels([("hccmd/format", "2")]))
+                .unwrap_err()
+                .contains("upgrade hccmd")
+        );
+        let damaged = labels([
+            ("hccmd/format", "?"),
+            ("hccmd/load-balancer.7", "{"),
+            ("hccmd/kept.8", ""),
+        ]);
         let ledger = Ledger::parse(&damaged).unwrap();
         assert!(ledger.load_balancers.is_empty() && ledger.kept.is_empty());
     }
 
     #[test]
     fn damage_and_loss_are_mended_and_an_edit_stands() {
-        let known = labels([("hccmd/format", "1"), ("hccmd/kept.7", "a/b"), ("hccmd/kept.8", "a/c")]);
+        let known = labels([
+            ("hccmd/format", "1"),
+            ("hccmd/kept.7", "a/b"),
+            ("hccmd/kept.8", "a/c"),
+        ]);
         assert_eq!(mend(&known, &Labels::new(), false), known);
 
         let edited = labels([("hccmd/format", "1"), ("hccmd/kept.7", "a/z")]);
         assert_eq!(mend(&known, &edited, false), edited);
         assert_eq!(mend(&known, &edited, true), known);
 
-        let damaged = labels([("hccmd/format", "x"), ("hccmd/kept.7", ""), ("hccmd/kept.8", "a/c")]);
+        let damaged = labels([
+            ("hccmd/format", "x"),
+            ("hccmd/kept.7", ""),
+            ("hccmd/kept.8", "a/c"),
+        ]);
         assert_eq!(mend(&known, &damaged, false), known);
         let later = labels([("hccmd/format", "2")]);
         assert_eq!(mend(&known, &later, true)["hccmd/format"], "2");

@@ -88,13 +88,17 @@ impl LedgerStore {
         loop {
             sleep(LOOK_PERIOD).await;
             let mut stored = self.stored.lock().await;
-            let Ok(lease) = self.fetch().await else { continue };
+            let Ok(lease) = self.fetch().await else {
+                continue;
+            };
             if self.take_in(&mut stored, lease).is_err() {
                 return;
             }
             if stored.entries != annotations(&stored.lease) {
                 match self.store(&mut stored, &[]).await {
-                    Ok(()) => warn!("the ledger was deleted, damaged or set back; its entries are put back"),
+                    Ok(()) => warn!(
+                        "the ledger was deleted, damaged or set back; its entries are put back"
+                    ),
                     Err(cause) => warn!("cannot put back the ledger's lost entries: {cause}"),
                 }
             } else if self.has_outdated_settings(&stored) {
@@ -106,7 +110,10 @@ impl LedgerStore {
 
     /// Settings that are absent wait for a write that is due anyway, so that an upgrade makes none.
     fn has_outdated_settings(&self, stored: &Stored) -> bool {
-        let both = stored.entries.get(published::KEY).zip(self.published.as_ref());
+        let both = stored
+            .entries
+            .get(published::KEY)
+            .zip(self.published.as_ref());
         both.is_some_and(|(found, own)| found != own)
     }
 
@@ -123,10 +130,14 @@ impl LedgerStore {
                 // These too may have been planned from an outdated ledger.
                 batch.append(&mut self.waiting.lock());
             }
-            batch.into_iter().for_each(|(_, sender)| drop(sender.send(result.clone())));
+            batch
+                .into_iter()
+                .for_each(|(_, sender)| drop(sender.send(result.clone())));
         }
         drop(stored);
-        verdict.await.unwrap_or_else(|_| Err("the write was given up".into()))
+        verdict
+            .await
+            .unwrap_or_else(|_| Err("the write was given up".into()))
     }
 
     async fn store(&self, stored: &mut Stored, marks: &[&Mark]) -> Result<(), String> {
@@ -139,7 +150,11 @@ impl LedgerStore {
         let cause = match self.put(&stored.lease, &entries).await {
             Ok(lease) => {
                 *self.parsed.lock() = Arc::new(Ledger::parse(&entries)?);
-                *stored = Stored { lease, entries, failures_in_a_row: 0 };
+                *stored = Stored {
+                    lease,
+                    entries,
+                    failures_in_a_row: 0,
+                };
                 return Ok(());
             }
             Err(error) => explain(&error),
@@ -179,7 +194,10 @@ impl LedgerStore {
 
     /// Null if there is none.
     async fn fetch(&self) -> kube::Result<Json> {
-        let request = self.leases.get(NAME, &Default::default()).map_err(kube::Error::BuildRequest)?;
+        let request = self
+            .leases
+            .get(NAME, &Default::default())
+            .map_err(kube::Error::BuildRequest)?;
         match self.send(request).await {
             Err(error) if status_code(&error) == Some(404) => Ok(Json::Null),
             reply => reply,
@@ -203,7 +221,10 @@ impl LedgerStore {
         let was_lost = is_another || version(&lease) < version(&stored.lease);
         let entries = mend(&stored.entries, &annotations(&lease), was_lost);
         let refusal = self.current().refusal.clone();
-        *self.parsed.lock() = Arc::new(Ledger { refusal, ..Ledger::parse(&entries)? });
+        *self.parsed.lock() = Arc::new(Ledger {
+            refusal,
+            ..Ledger::parse(&entries)?
+        });
         stored.lease = lease;
         stored.entries = entries;
         self.news.notify_one();
@@ -211,7 +232,8 @@ impl LedgerStore {
     }
 
     fn note_refusal(&self, cause: String) {
-        Arc::make_mut(&mut self.parsed.lock()).refusal = Some((cause, Instant::now() + PAUSE_AFTER_REFUSAL));
+        Arc::make_mut(&mut self.parsed.lock()).refusal =
+            Some((cause, Instant::now() + PAUSE_AFTER_REFUSAL));
         self.news.notify_one();
     }
 }

@@ -50,40 +50,77 @@ impl<W: Watchable> Collection<W> {
     }
 
     pub(super) async fn page(&self, continue_token: Option<String>) -> kube::Result<Page<W>> {
-        self.list(&ListParams { continue_token, ..self.selected().limit(PAGE_SIZE) }).await
+        self.list(&ListParams {
+            continue_token,
+            ..self.selected().limit(PAGE_SIZE)
+        })
+        .await
     }
 
     /// The cheapest list that shows etcd's present version. With labels, it would search until one matched.
     pub(super) async fn glance(&self) -> kube::Result<Page<W>> {
-        self.list(&ListParams { label_selector: None, ..self.selected().limit(1) }).await
+        self.list(&ListParams {
+            label_selector: None,
+            ..self.selected().limit(1)
+        })
+        .await
     }
 
     /// The version that the API server's cache, which serves the watches, has reached.
     pub(super) async fn cached_version(&self) -> kube::Result<String> {
         // The cache ignores a limit, so it is asked for a name that nothing has.
-        let few = self.selection.field_selector.as_deref().unwrap_or("metadata.name=-");
-        Ok(self.list(&ListParams::default().fields(few).match_any()).await?.version)
+        let few = self
+            .selection
+            .field_selector
+            .as_deref()
+            .unwrap_or("metadata.name=-");
+        Ok(self
+            .list(&ListParams::default().fields(few).match_any())
+            .await?
+            .version)
     }
 
     pub(super) async fn watch(
         &self,
         version: &str,
     ) -> kube::Result<impl Stream<Item = std::io::Result<String>> + use<W>> {
-        let ListParams { label_selector, field_selector, .. } = self.selected();
-        let params =
-            WatchParams { label_selector, field_selector, ..WatchParams::default().timeout(WATCH_SECONDS) };
-        let request = self.path.watch(&params, version).map_err(Error::BuildRequest)?;
+        let ListParams {
+            label_selector,
+            field_selector,
+            ..
+        } = self.selected();
+        let params = WatchParams {
+            label_selector,
+            field_selector,
+            ..WatchParams::default().timeout(WATCH_SECONDS)
+        };
+        let request = self
+            .path
+            .watch(&params, version)
+            .map_err(Error::BuildRequest)?;
         Ok(self.client.request_stream(request).await?.lines())
     }
 
     fn selected(&self) -> ListParams {
-        let Config { label_selector, field_selector, .. } = self.selection.clone();
-        ListParams { label_selector, field_selector, ..ListParams::default() }
+        let Config {
+            label_selector,
+            field_selector,
+            ..
+        } = self.selection.clone();
+        ListParams {
+            label_selector,
+            field_selector,
+            ..ListParams::default()
+        }
     }
 
     async fn list(&self, params: &ListParams) -> kube::Result<Page<W>> {
         let request = self.path.list(params).map_err(Error::BuildRequest)?;
-        let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
+        let (head, body) = self
+            .client
+            .send(request.map(Into::into))
+            .await?
+            .into_parts();
         let body = body.collect_bytes().await?;
         if !head.status.is_success() {
             // A proxy answers with a page of its own.
@@ -97,7 +134,8 @@ impl<W: Watchable> Collection<W> {
             items,
             version: metadata.resource_version.unwrap_or_default(),
             next: metadata.continue_.filter(|token| !token.is_empty()),
-            server_time: date.and_then(|date| DateTimeParser::new().parse_timestamp(date.as_bytes()).ok()),
+            server_time: date
+                .and_then(|date| DateTimeParser::new().parse_timestamp(date.as_bytes()).ok()),
         })
     }
 }

@@ -32,7 +32,10 @@ struct List<Item> {
 
 pub fn list<W: DeserializeOwned>(json: &[u8]) -> serde_json::Result<(ListMeta, Vec<Decoded<W>>)> {
     if let Ok(List::<W> { metadata, items }) = serde_json::from_slice(json) {
-        return Ok((metadata, items.into_iter().flatten().map(Decoded::whole).collect()));
+        return Ok((
+            metadata,
+            items.into_iter().flatten().map(Decoded::whole).collect(),
+        ));
     }
     let List::<Option<&RawValue>> { metadata, items } = serde_json::from_slice(json)?;
     let items = items.unwrap_or_default().into_iter().flatten().map(object);
@@ -81,9 +84,12 @@ fn salvage<W: DeserializeOwned>(mut json: Json) -> serde_json::Result<Decoded<W>
             Ok(object) => return Ok(Decoded { object, flaw }),
             Err(error) => error,
         };
-        flaw.get_or_insert_with(|| format!("{} cannot be read: {}", error.path(), error.inner()).into());
+        flaw.get_or_insert_with(|| {
+            format!("{} cannot be read: {}", error.path(), error.inner()).into()
+        });
         tries += 1;
-        let is_followed = |step: &&Segment| tries <= CAREFUL_TRIES || !matches!(step, Segment::Seq { .. });
+        let is_followed =
+            |step: &&Segment| tries <= CAREFUL_TRIES || !matches!(step, Segment::Seq { .. });
         let path: Vec<&Segment> = error.path().iter().take_while(is_followed).collect();
         let is_removed = tries <= MOST_TRIES && remove(&mut json, &path).is_some();
         if !is_removed || !json["metadata"]["name"].is_string() {
@@ -95,9 +101,15 @@ fn salvage<W: DeserializeOwned>(mut json: Json) -> serde_json::Result<Decoded<W>
 fn remove(json: &mut Json, path: &[&Segment]) -> Option<Json> {
     match (path, json) {
         ([Segment::Map { key }], Json::Object(fields)) => fields.remove(key),
-        ([Segment::Seq { index }], Json::Array(items)) if *index < items.len() => Some(items.remove(*index)),
-        ([Segment::Map { key }, rest @ ..], Json::Object(fields)) => remove(fields.get_mut(key)?, rest),
-        ([Segment::Seq { index }, rest @ ..], Json::Array(items)) => remove(items.get_mut(*index)?, rest),
+        ([Segment::Seq { index }], Json::Array(items)) if *index < items.len() => {
+            Some(items.remove(*index))
+        }
+        ([Segment::Map { key }, rest @ ..], Json::Object(fields)) => {
+            remove(fields.get_mut(key)?, rest)
+        }
+        ([Segment::Seq { index }, rest @ ..], Json::Array(items)) => {
+            remove(items.get_mut(*index)?, rest)
+        }
         _ => None,
     }
 }
@@ -128,10 +140,17 @@ mod tests {
         let (_, decoded) = list::<NodeWire>(page.as_bytes()).unwrap();
         let summary = |Decoded { object, flaw }| {
             let node = Node::slim(object).unwrap();
-            (node.provider_id.is_some(), node.taints.len(), flaw.is_some())
+            (
+                node.provider_id.is_some(),
+                node.taints.len(),
+                flaw.is_some(),
+            )
         };
         let summaries: Vec<_> = decoded.into_iter().map(summary).collect();
-        assert_eq!(summaries, [(true, 1, false), (true, 1, true), (true, 0, true)]);
+        assert_eq!(
+            summaries,
+            [(true, 1, false), (true, 1, true), (true, 0, true)]
+        );
     }
 
     #[test]
@@ -140,7 +159,12 @@ mod tests {
         let Ok(Line::Applied(decoded)) = line::<NodeWire>(&event.to_string()) else {
             panic!("not delivered")
         };
-        assert!(decoded.flaw.unwrap().starts_with("spec.taints[0].key cannot be read"));
+        assert!(
+            decoded
+                .flaw
+                .unwrap()
+                .starts_with("spec.taints[0].key cannot be read")
+        );
     }
 
     #[test]

@@ -52,12 +52,20 @@ enum End {
 impl From<kube::Error> for End {
     fn from(error: kube::Error) -> Self {
         let cause = explain(&error);
-        if status_code(&error) == Some(410) { Self::Interrupted(cause) } else { Self::Failed(cause) }
+        if status_code(&error) == Some(410) {
+            Self::Interrupted(cause)
+        } else {
+            Self::Failed(cause)
+        }
     }
 }
 
 impl<W: Watchable> Follower<W> {
-    pub fn new(collection: Collection<W>, signals: mpsc::Sender<Signal<W>>, longest_pause: Duration) -> Self {
+    pub fn new(
+        collection: Collection<W>,
+        signals: mpsc::Sender<Signal<W>>,
+        longest_pause: Duration,
+    ) -> Self {
         Self {
             collection,
             signals,
@@ -75,7 +83,11 @@ impl<W: Watchable> Follower<W> {
             let listed_at = Instant::now();
             let Err(end) = self.keep_watching().await;
             let has_lasted = listed_at.elapsed() >= LONGEST_POLL;
-            self.failed_watches = if has_lasted { 0 } else { self.failed_watches.saturating_add(1) };
+            self.failed_watches = if has_lasted {
+                0
+            } else {
+                self.failed_watches.saturating_add(1)
+            };
             match end {
                 End::Interrupted(cause) if self.failed_watches < 3 => {
                     debug!("listing {} again: {cause}", W::plural(&()));
@@ -93,7 +105,11 @@ impl<W: Watchable> Follower<W> {
         while let Err(error) = self.list().await {
             self.send(Signal::Link(Link::Blind(explain(&error)))).await;
             // A starting API server forbids everything for a moment, so the first pauses are short.
-            refusals = if status_code(&error) == Some(403) { refusals.saturating_add(1) } else { 0 };
+            refusals = if status_code(&error) == Some(403) {
+                refusals.saturating_add(1)
+            } else {
+                0
+            };
             sleep(pause(refusals, self.longest_pause).max(RETRY)).await;
         }
     }
@@ -123,7 +139,9 @@ impl<W: Watchable> Follower<W> {
             // An API server that ran through a restore would replay the changes that it undid.
             let cached = self.collection.cached_version().await?;
             if is_before(&self.collection.glance().await?.version, &cached) {
-                return Err(End::Failed("etcd was restored under a running API server; restart that".into()));
+                return Err(End::Failed(
+                    "etcd was restored under a running API server; restart that".into(),
+                ));
             }
             self.doubts_cache = false;
         }
@@ -152,7 +170,9 @@ impl<W: Watchable> Follower<W> {
                 }
                 Ok(None) if (earliest_end..latest_end).contains(&Instant::now()) => return Ok(()),
                 Ok(None) => return Err(End::Interrupted("the watch was closed".into())),
-                Err(_) if live_at.is_none() => return Err(End::Failed("the watch stopped answering".into())),
+                Err(_) if live_at.is_none() => {
+                    return Err(End::Failed("the watch stopped answering".into()));
+                }
                 Err(_) => {}
             }
             if live_at.take_if(|at| *at <= Instant::now()).is_some() {
@@ -162,19 +182,21 @@ impl<W: Watchable> Follower<W> {
     }
 
     async fn pass_on(&mut self, line: &str) -> Result<(), End> {
-        let event = match decode::line::<W>(line).map_err(|error| End::Interrupted(error.to_string()))? {
-            Line::Applied(decoded) => Event::Apply(decoded),
-            Line::Deleted(decoded) => Event::Delete(decoded),
-            Line::Bookmark(version) => {
-                self.version = version;
-                return Ok(());
-            }
-            Line::Failure(status) => return Err(kube::Error::Api(status).into()),
-        };
+        let event =
+            match decode::line::<W>(line).map_err(|error| End::Interrupted(error.to_string()))? {
+                Line::Applied(decoded) => Event::Apply(decoded),
+                Line::Deleted(decoded) => Event::Delete(decoded),
+                Line::Bookmark(version) => {
+                    self.version = version;
+                    return Ok(());
+                }
+                Line::Failure(status) => return Err(kube::Error::Api(status).into()),
+            };
         if let Event::Apply(decoded) | Event::Delete(decoded) = &event {
             self.report_flaw(decoded);
             let version = decoded.object.resource_version();
-            self.version = version.ok_or_else(|| End::Interrupted("a change has no version".into()))?;
+            self.version =
+                version.ok_or_else(|| End::Interrupted("a change has no version".into()))?;
         }
         self.send(Signal::Change(event)).await;
         Ok(())
@@ -186,15 +208,23 @@ impl<W: Watchable> Follower<W> {
             self.reported.clear();
         }
         if self.reported.insert(object.uid().unwrap_or_default()) {
-            let namespace = object.namespace().map(|namespace| namespace + "/").unwrap_or_default();
-            let object = format!("{}/{namespace}{}", W::kind(&()).to_lowercase(), object.name_any());
+            let namespace = object
+                .namespace()
+                .map(|namespace| namespace + "/")
+                .unwrap_or_default();
+            let object = format!(
+                "{}/{namespace}{}",
+                W::kind(&()).to_lowercase(),
+                object.name_any()
+            );
             warn!(object, "{object}: {flaw}");
         }
     }
 
     async fn tell_time(&mut self, server_time: Option<Timestamp>) {
         if let Some(time) = server_time {
-            self.send(Signal::Time(Instant::now().into_std(), time)).await;
+            self.send(Signal::Time(Instant::now().into_std(), time))
+                .await;
         }
     }
 
@@ -206,8 +236,12 @@ impl<W: Watchable> Follower<W> {
 
 /// None at first, and then twice as long after each failure.
 fn pause(failures: u32, longest: Duration) -> Duration {
-    let Some(doublings) = failures.checked_sub(1) else { return Duration::ZERO };
-    RETRY.saturating_mul(2_u32.saturating_pow(doublings)).min(longest)
+    let Some(doublings) = failures.checked_sub(1) else {
+        return Duration::ZERO;
+    };
+    RETRY
+        .saturating_mul(2_u32.saturating_pow(doublings))
+        .min(longest)
 }
 
 fn is_before(version: &str, other: &str) -> bool {

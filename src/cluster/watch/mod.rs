@@ -68,8 +68,15 @@ pub fn follow<W: Watchable>(
 ) -> impl Stream<Item = Signal<W>> + Send {
     let (sender, mut receiver) = mpsc::channel(SIGNALS_AHEAD);
     let follower = Follower::new(Collection::new(api, selection), sender, longest_pause);
-    let work = follower.run().boxed().into_stream().filter_map(|()| ready(None));
-    stream::select(stream::poll_fn(move |context| receiver.poll_recv(context)), work)
+    let work = follower
+        .run()
+        .boxed()
+        .into_stream()
+        .filter_map(|()| ready(None));
+    stream::select(
+        stream::poll_fn(move |context| receiver.poll_recv(context)),
+        work,
+    )
 }
 
 /// As `follow`, with only the changes, and an error for each list that fails.

@@ -28,7 +28,11 @@ pub struct LenientTime(pub Timestamp);
 impl<'de> Deserialize<'de> for LenientTime {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         let text = String::deserialize(json)?;
-        let nearest = if text.starts_with('-') { Timestamp::MIN } else { Timestamp::MAX };
+        let nearest = if text.starts_with('-') {
+            Timestamp::MIN
+        } else {
+            Timestamp::MAX
+        };
         Ok(Self(text.parse().unwrap_or(nearest)))
     }
 }
@@ -96,7 +100,7 @@ pub trait Watchable:
     kube::Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static
 {
 }
-impl<W: kube::Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static> Watchable
-    for W
+impl<W: kube::Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static>
+    Watchable for W
 {
 }

@@ -36,7 +36,12 @@ impl Firewall {
             .applied_to
             .iter()
             .flat_map(|application| application.applied_to_resources.iter().chain([application]));
-        all.any(|application| application.server.as_ref().is_some_and(|server| server.id == id.0))
+        all.any(|application| {
+            application
+                .server
+                .as_ref()
+                .is_some_and(|server| server.id == id.0)
+        })
     }
 
     pub fn admits(&self, source: IpAddr, port: u16) -> bool {

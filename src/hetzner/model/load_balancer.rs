@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attachment, CertificateId, Item, LoadBalancerId, LoadBalancerTypeId, Location, NetworkId, ServerId,
-    or_default,
+    Attachment, CertificateId, Item, LoadBalancerId, LoadBalancerTypeId, Location, NetworkId,
+    ServerId, or_default,
 };
 use crate::{Labels, config::value::Value};
 
@@ -41,13 +41,25 @@ pub struct LoadBalancer {
 
 impl LoadBalancer {
     pub fn network(&self) -> Option<NetworkId> {
-        self.attachment.as_ref().map(|attachment| attachment.network)
+        self.attachment
+            .as_ref()
+            .map(|attachment| attachment.network)
     }
 
     /// Whether nobody has changed it between two reads. Health and selectors move by themselves.
     pub fn is_configured_as(&self, other: &Self) -> bool {
-        let Self { health, selected, other_targets, .. } = other.clone();
-        Self { health, selected, other_targets, ..self.clone() } == *other
+        let Self {
+            health,
+            selected,
+            other_targets,
+            ..
+        } = other.clone();
+        Self {
+            health,
+            selected,
+            other_targets,
+            ..self.clone()
+        } == *other
     }
 
     pub fn uses(&self, certificate: CertificateId) -> bool {
@@ -94,7 +106,9 @@ impl Value for Protocol {
         "one of tcp, http, https".into()
     }
     fn read(text: &str) -> Option<Self> {
-        [Self::Tcp, Self::Http, Self::Https].into_iter().find(|known| known.show().eq_ignore_ascii_case(text))
+        [Self::Tcp, Self::Http, Self::Https]
+            .into_iter()
+            .find(|known| known.show().eq_ignore_ascii_case(text))
     }
     fn show(&self) -> String {
         format!("{self:?}").to_lowercase()
@@ -116,7 +130,8 @@ pub struct Listener {
 
 impl Listener {
     pub fn redirects(&self) -> bool {
-        self.protocol == Protocol::Https && self.http.as_ref().is_some_and(|http| http.redirect_http)
+        self.protocol == Protocol::Https
+            && self.http.as_ref().is_some_and(|http| http.redirect_http)
     }
 }
 
@@ -133,7 +148,14 @@ pub struct HealthCheck {
 
 impl Default for HealthCheck {
     fn default() -> Self {
-        Self { protocol: Protocol::Tcp, port: 0, interval: 15, timeout: 10, retries: 3, http: None }
+        Self {
+            protocol: Protocol::Tcp,
+            port: 0,
+            interval: 15,
+            timeout: 10,
+            retries: 3,
+            http: None,
+        }
     }
 }
 
@@ -142,7 +164,10 @@ impl Default for HealthCheck {
 pub struct HttpCheck {
     pub domain: Option<String>,
     pub path: String,
-    #[serde(skip_serializing_if = "String::is_empty", deserialize_with = "or_default")]
+    #[serde(
+        skip_serializing_if = "String::is_empty",
+        deserialize_with = "or_default"
+    )]
     pub response: String,
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
     pub status_codes: Vec<String>,
@@ -151,7 +176,13 @@ pub struct HttpCheck {
 
 impl Default for HttpCheck {
     fn default() -> Self {
-        Self { domain: None, path: "/".into(), response: String::new(), status_codes: Vec::new(), tls: false }
+        Self {
+            domain: None,
+            path: "/".into(),
+            response: String::new(),
+            status_codes: Vec::new(),
+            tls: false,
+        }
     }
 }
 
@@ -180,7 +211,11 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Server { id, private } => {
-                write!(f, "server {id} ({})", if *private { "private" } else { "public" })
+                write!(
+                    f,
+                    "server {id} ({})",
+                    if *private { "private" } else { "public" }
+                )
             }
             Self::Ip(ip) => ip.fmt(f),
         }
@@ -199,8 +234,12 @@ pub struct Health {
 impl fmt::Display for Health {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} on {}", self.status, self.listen_port)?;
-        self.detail.iter().try_for_each(|detail| write!(f, ", {detail}"))?;
-        self.http_status_code.iter().try_for_each(|code| write!(f, " {code}"))
+        self.detail
+            .iter()
+            .try_for_each(|detail| write!(f, ", {detail}"))?;
+        self.http_status_code
+            .iter()
+            .try_for_each(|code| write!(f, " {code}"))
     }
 }
 
@@ -231,7 +270,13 @@ impl Item for LoadBalancer {
             labels: Labels,
         }
         let Header { id, name, labels } = serde_json::from_str(json).ok()?;
-        Some(Self { id, name, labels, unreadable: true, ..Self::default() })
+        Some(Self {
+            id,
+            name,
+            labels,
+            unreadable: true,
+            ..Self::default()
+        })
     }
 }
 
@@ -295,9 +340,10 @@ impl WireTarget {
 
     fn direct(&self) -> Option<Target> {
         match self.r#type.as_str() {
-            "server" => {
-                Some(Target::Server { id: self.server_id()?, private: self.use_private_ip == Some(true) })
-            }
+            "server" => Some(Target::Server {
+                id: self.server_id()?,
+                private: self.use_private_ip == Some(true),
+            }),
             "ip" => self.ip.as_ref()?.ip.parse().ok().map(Target::Ip),
             _ => None,
         }
@@ -319,20 +365,30 @@ impl From<Wire> for LoadBalancer {
             ipv4: wire.public_net.ipv4.unwrap_or_default(),
             ipv6: wire.public_net.ipv6.unwrap_or_default(),
             attachment: wire.private_net.into_iter().next(),
-            listeners: wire.services.into_iter().map(|listener| (listener.listen_port, listener)).collect(),
+            listeners: wire
+                .services
+                .into_iter()
+                .map(|listener| (listener.listen_port, listener))
+                .collect(),
             ..Self::default()
         };
         for target in wire.targets {
             if let Some(direct) = target.direct() {
                 balancer.targets.insert(direct);
-                balancer.health.insert(direct, target.health_status.unwrap_or_default());
+                balancer
+                    .health
+                    .insert(direct, target.health_status.unwrap_or_default());
             } else {
                 let resolved = target.targets.unwrap_or_default();
                 balancer.other_targets += resolved.len().max(1);
-                balancer.selected.extend(resolved.iter().filter_map(WireTarget::server_id));
                 balancer
-                    .health
-                    .extend(resolved.into_iter().filter_map(|one| Some((one.direct()?, one.health_status?))));
+                    .selected
+                    .extend(resolved.iter().filter_map(WireTarget::server_id));
+                balancer.health.extend(
+                    resolved
+                        .into_iter()
+                        .filter_map(|one| Some((one.direct()?, one.health_status?))),
+                );
             }
         }
         balancer

@@ -14,7 +14,9 @@ use std::{fmt, hash::Hash};
 
 pub use certificate::{Certificate, Issuance};
 pub use firewall::Firewall;
-pub use load_balancer::{Health, HealthCheck, Listener, LoadBalancer, LoadBalancerType, Protocol, Target};
+pub use load_balancer::{
+    Health, HealthCheck, Listener, LoadBalancer, LoadBalancerType, Protocol, Target,
+};
 pub use network::{Network, Route};
 pub use robot::RobotServer;
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
@@ -84,6 +86,8 @@ impl fmt::Display for Cause {
     }
 }
 
-pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(json: D) -> Result<T, D::Error> {
+pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    json: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(json)?.unwrap_or_default())
 }

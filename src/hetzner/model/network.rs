@@ -32,11 +32,17 @@ pub struct Route {
 
 impl Network {
     pub fn in_vswitch(&self, ip: Ipv4Addr) -> bool {
-        self.subnets.iter().any(|subnet| subnet.kind == "vswitch" && subnet.ip_range.contains(&ip))
+        self.subnets
+            .iter()
+            .any(|subnet| subnet.kind == "vswitch" && subnet.ip_range.contains(&ip))
     }
 
     pub fn in_cloud_subnet(&self, ip: Ipv4Addr) -> bool {
-        !self.in_vswitch(ip) && self.subnets.iter().any(|subnet| subnet.ip_range.contains(&ip))
+        !self.in_vswitch(ip)
+            && self
+                .subnets
+                .iter()
+                .any(|subnet| subnet.ip_range.contains(&ip))
     }
 }
 

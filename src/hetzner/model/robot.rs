@@ -60,24 +60,39 @@ struct Wire {
 impl Wire {
     fn ranges(&self) -> Vec<IpNet> {
         let addresses = self.ip.as_array().into_iter().flatten();
-        let addresses = addresses.filter_map(|ip| Some(IpNet::from(ip.as_str()?.parse::<IpAddr>().ok()?)));
+        let addresses =
+            addresses.filter_map(|ip| Some(IpNet::from(ip.as_str()?.parse::<IpAddr>().ok()?)));
         let subnets = self.subnet.as_array().into_iter().flatten();
-        let subnets = subnets
-            .filter_map(|one| format!("{}/{}", one["ip"].as_str()?, one["mask"].as_str()?).parse().ok());
-        let main_subnet = self.server_ipv6_net.as_ref().and_then(|start| format!("{start}/64").parse().ok());
-        addresses.chain(subnets).chain(main_subnet).filter(|range| !range.addr().is_unspecified()).collect()
+        let subnets = subnets.filter_map(|one| {
+            format!("{}/{}", one["ip"].as_str()?, one["mask"].as_str()?)
+                .parse()
+                .ok()
+        });
+        let main_subnet = self
+            .server_ipv6_net
+            .as_ref()
+            .and_then(|start| format!("{start}/64").parse().ok());
+        addresses
+            .chain(subnets)
+            .chain(main_subnet)
+            .filter(|range| !range.addr().is_unspecified())
+            .collect()
     }
 }
 
 impl From<Envelope> for RobotServer {
     fn from(Envelope { server }: Envelope) -> Self {
         let ranges = server.ranges();
-        let subnet = server.server_ipv6_net.and_then(|text| text.parse::<Ipv6Addr>().ok());
+        let subnet = server
+            .server_ipv6_net
+            .and_then(|text| text.parse::<Ipv6Addr>().ok());
         Self {
             number: server.server_number,
             name: server.server_name,
             ipv4: server.server_ip.and_then(|text| text.parse().ok()),
-            ipv6: subnet.filter(|subnet| !subnet.is_unspecified()).map(|subnet| subnet | Ipv6Addr::from(1)),
+            ipv6: subnet
+                .filter(|subnet| !subnet.is_unspecified())
+                .map(|subnet| subnet | Ipv6Addr::from(1)),
             ranges,
             product: server.product,
             datacenter: server.dc,

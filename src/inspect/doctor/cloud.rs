@@ -19,16 +19,27 @@ const MAX_NETWORK_SERVERS: usize = 100;
 
 pub fn project(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     let (seen, nodes) = (view.fleet.servers().count(), view.fleet.machines.len());
-    found.pass("project", format!("The token sees the Cloud servers of {seen} of {nodes} Nodes"));
-    let routes = if survey.snapshot.settings.keeps_routes() { "on" } else { "off" };
+    found.pass(
+        "project",
+        format!("The token sees the Cloud servers of {seen} of {nodes} Nodes"),
+    );
+    let routes = if survey.snapshot.settings.keeps_routes() {
+        "on"
+    } else {
+        "off"
+    };
     match &view.fleet.network {
         ClusterNetwork::Named(network) => found.pass(
             "network",
-            format!("Network {:?} ({}); routes are {routes}", network.name, network.ip_range),
+            format!(
+                "Network {:?} ({}); routes are {routes}",
+                network.name, network.ip_range
+            ),
         ),
-        ClusterNetwork::Discovered(id) => {
-            found.pass("network", format!("The servers share network {id}; routes are off, as none is named"))
-        }
+        ClusterNetwork::Discovered(id) => found.pass(
+            "network",
+            format!("The servers share network {id}; routes are off, as none is named"),
+        ),
         ClusterNetwork::Missing(cause) => {
             found.fault("network", cause, "Name a network of the token's project")
         }
@@ -45,21 +56,31 @@ pub async fn resources(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         .filter_map(|request| Some((request, request.balancer(&survey.snapshot)?)))
         .collect();
     limits(found, survey, view, &served);
-    served.iter().for_each(|(request, balancer)| health(found, view, request, balancer));
+    served
+        .iter()
+        .for_each(|(request, balancer)| health(found, view, request, balancer));
     found.pass("targets", "No target is unhealthy where it should not be");
     match survey.clients.cloud.list::<Firewall>().await {
-        Ok(firewalls) => served
-            .iter()
-            .for_each(|(request, balancer)| blocked_ports(found, view, &firewalls, request, balancer)),
+        Ok(firewalls) => served.iter().for_each(|(request, balancer)| {
+            blocked_ports(found, view, &firewalls, request, balancer)
+        }),
         Err(error) => found.skip("firewalls", error.to_string()),
     }
     found.pass("firewalls", "No Hetzner firewall blocks a NodePort");
 
     let inventory = &survey.snapshot.inventory;
     for certificate in inventory.certificates.iter() {
-        let is_used = inventory.load_balancers.iter().any(|balancer| balancer.uses(certificate.id));
-        if let Some(end) = certificate.not_valid_after.as_ref().and_then(|time| time.parse().ok())
-            && served.iter().any(|(_, balancer)| balancer.uses(certificate.id))
+        let is_used = inventory
+            .load_balancers
+            .iter()
+            .any(|balancer| balancer.uses(certificate.id));
+        if let Some(end) = certificate
+            .not_valid_after
+            .as_ref()
+            .and_then(|time| time.parse().ok())
+            && served
+                .iter()
+                .any(|(_, balancer)| balancer.uses(certificate.id))
         {
             access::expiry(
                 found,
@@ -72,7 +93,10 @@ pub async fn resources(found: &mut Findings, survey: &Survey, view: &View<'_>) {
             .requests
             .iter()
             .any(|request| labels::has(&certificate.labels, labels::SERVICE_UID, request.uid()));
-        if labels::has(&certificate.labels, labels::CLUSTER, &view.cluster) && !is_used && !is_wanted {
+        if labels::has(&certificate.labels, labels::CLUSTER, &view.cluster)
+            && !is_used
+            && !is_wanted
+        {
             found.warn(
                 "unused",
                 format!("No Service uses certificate {:?}", certificate.name),
@@ -81,12 +105,11 @@ pub async fn resources(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         }
     }
     found.pass("certificates", "None expires within three weeks");
-    let is_ours = |balancer: &LoadBalancer| labels::has(&balancer.labels, labels::CLUSTER, &view.cluster);
-    for balancer in inventory
-        .load_balancers
-        .iter()
-        .filter(|balancer| is_ours(balancer) && served.iter().all(|(_, used)| used.id != balancer.id))
-    {
+    let is_ours =
+        |balancer: &LoadBalancer| labels::has(&balancer.labels, labels::CLUSTER, &view.cluster);
+    for balancer in inventory.load_balancers.iter().filter(|balancer| {
+        is_ours(balancer) && served.iter().all(|(_, used)| used.id != balancer.id)
+    }) {
         let kept = labels::kept_for(&balancer.labels)
             .map(|service| format!("; it is kept for {service}"))
             .unwrap_or_default();
@@ -96,14 +119,22 @@ pub async fn resources(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         );
         found.warn(
             "unused",
-            format!("Load balancer {:?} is billed and no Service uses it{kept}", balancer.name),
+            format!(
+                "Load balancer {:?} is billed and no Service uses it{kept}",
+                balancer.name
+            ),
             &fix,
         );
     }
     found.pass("unused", "Everything that this cluster made is in use");
 }
 
-fn limits(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[(&Request<'_>, &LoadBalancer)]) {
+fn limits(
+    found: &mut Findings,
+    survey: &Survey,
+    view: &View<'_>,
+    served: &[(&Request<'_>, &LoadBalancer)],
+) {
     let mut check = |used: usize, limit: usize, what: String, fix: &str| {
         if used * 5 >= limit * 4 {
             found.warn("limits", format!("{used} of {limit} {what} are used"), fix);
@@ -132,7 +163,10 @@ fn limits(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[(&Re
         );
     }
     let mut seen = BTreeSet::new();
-    for (_, balancer) in served.iter().filter(|(_, balancer)| seen.insert(balancer.id)) {
+    for (_, balancer) in served
+        .iter()
+        .filter(|(_, balancer)| seen.insert(balancer.id))
+    {
         let fix = "Set a larger type, or load_balancers.max_type";
         check(
             balancer.targets.len() + balancer.other_targets,
@@ -158,7 +192,9 @@ fn health(found: &mut Findings, view: &View<'_>, request: &Request<'_>, balancer
             .iter()
             .filter_map(|machine| Some((machine.node.name(), target_of(balancer, machine)?.1)));
         let states: Vec<_> = of_nodes
-            .filter_map(|(node, states)| Some((node, states.iter().find(|state| state.listen_port == port)?)))
+            .filter_map(|(node, states)| {
+                Some((node, states.iter().find(|state| state.listen_port == port)?))
+            })
             .collect();
         let failing = join(
             states
@@ -167,11 +203,15 @@ fn health(found: &mut Findings, view: &View<'_>, request: &Request<'_>, balancer
                 .take(10)
                 .map(|(node, state)| format!("{node} ({state})")),
         );
-        let level =
-            if states.iter().any(|(_, state)| state.passes()) { Level::Warning } else { Level::Fault };
+        let level = if states.iter().any(|(_, state)| state.passes()) {
+            Level::Warning
+        } else {
+            Level::Fault
+        };
         // With policy Local, a Node without a pod is meant to fail.
         if !failing.is_empty() && (level == Level::Fault || !request.service.local_traffic) {
-            let fix = "Check that the Service has ready pods, and that each Node answers on its NodePort";
+            let fix =
+                "Check that the Service has ready pods, and that each Node answers on its NodePort";
             found.add(
                 "targets",
                 level,
@@ -190,8 +230,13 @@ fn blocked_ports(
     request: &Request<'_>,
     balancer: &LoadBalancer,
 ) {
-    let Some(source @ IpAddr::V4(_)) = balancer.ipv4.ip else { return };
-    let listeners = request.ports.keys().filter_map(|port| balancer.listeners.get(port));
+    let Some(source @ IpAddr::V4(_)) = balancer.ipv4.ip else {
+        return;
+    };
+    let listeners = request
+        .ports
+        .keys()
+        .filter_map(|port| balancer.listeners.get(port));
     for port in listeners
         .flat_map(|listener| [listener.destination_port, listener.health_check.port])
         .collect::<BTreeSet<u16>>()
@@ -202,7 +247,10 @@ fn blocked_ports(
             else {
                 return false;
             };
-            let mut applied = firewalls.iter().filter(|firewall| firewall.applies_to(server.id)).peekable();
+            let mut applied = firewalls
+                .iter()
+                .filter(|firewall| firewall.applies_to(server.id))
+                .peekable();
             applied.peek().is_some() && !applied.any(|firewall| firewall.admits(source, port))
         });
         let nodes = join(blocked.take(10).map(|machine| machine.node.name()));

@@ -23,7 +23,8 @@ use crate::{
     plan::Step,
 };
 
-const K3S_FIX: &str = "Run `hccmd install k3s` on every server, and restart k3s on one after the other";
+const K3S_FIX: &str =
+    "Run `hccmd install k3s` on every server, and restart k3s on one after the other";
 const SERVICELB_LABEL: &str = "svccontroller.k3s.cattle.io/svcname";
 /// Warnings that leave the object working.
 const HARMLESS: [&str; 15] = [
@@ -61,7 +62,11 @@ pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) 
     }
     let proxies = ListParams::default().labels(SERVICELB_LABEL).limit(1);
     let pods = Api::<Wire<Pod, IgnoredAny, IgnoredAny>>::all(client.clone());
-    if pods.list(&proxies).await.is_ok_and(|pods| !pods.items.is_empty()) {
+    if pods
+        .list(&proxies)
+        .await
+        .is_ok_and(|pods| !pods.items.is_empty())
+    {
         let fix = format!(
             "{K3S_FIX}. Then remove what it leaves: `kubectl -n kube-system delete daemonset -l {SERVICELB_LABEL}`"
         );
@@ -72,17 +77,33 @@ pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) 
         );
     }
     // hccmd's own identity may not read this Lease; the Nodes' arguments cover that case.
-    if let Ok(Some(holder)) =
-        lease_holder(client.clone(), "kube-system", "k3s-cloud-controller-manager").await
+    if let Ok(Some(holder)) = lease_holder(
+        client.clone(),
+        "kube-system",
+        "k3s-cloud-controller-manager",
+    )
+    .await
     {
-        found.fault("k3s", format!("k3s's own cloud controller is running as {holder}"), K3S_FIX);
+        found.fault(
+            "k3s",
+            format!("k3s's own cloud controller is running as {holder}"),
+            K3S_FIX,
+        );
     }
 }
 
 pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     let arguments = |node: &Node| node.k3s_arguments.as_deref().unwrap_or_default().join(" ");
     let names = |test: &dyn Fn(&Seen<Node>) -> bool| {
-        join(survey.snapshot.nodes.iter().filter(|node| test(node)).map(Seen::name).take(10))
+        join(
+            survey
+                .snapshot
+                .nodes
+                .iter()
+                .filter(|node| test(node))
+                .map(Seen::name)
+                .take(10),
+        )
     };
     // With our load balancers off, servicelb is what carries the cluster's ingress.
     let needs_servicelb = !survey.snapshot.settings.serves_load_balancers();
@@ -94,7 +115,9 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     let servers = names(&|node| {
         has_own_controller(arguments(node))
             && !node.is_rke2
-            && node.labels.contains_key("node-role.kubernetes.io/control-plane")
+            && node
+                .labels
+                .contains_key("node-role.kubernetes.io/control-plane")
     });
     if !servers.is_empty() {
         found.fault(
@@ -108,8 +131,14 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     let never_asked = |machine: &&Machine<'_>| {
         machine.inferred && matches!(machine.identity, Identity::Cloud(_) | Identity::Robot(..))
     };
-    let unasked =
-        join(view.fleet.machines.iter().filter(never_asked).map(|machine| machine.node.name()).take(10));
+    let unasked = join(
+        view.fleet
+            .machines
+            .iter()
+            .filter(never_asked)
+            .map(|machine| machine.node.name())
+            .take(10),
+    );
     if !unasked.is_empty() {
         let message = format!(
             "These joined without the external cloud provider, so they are never deleted and keep their kubelet's addresses: {unasked}"
@@ -120,7 +149,10 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
             "Give the kubelet --cloud-provider=external, delete the Node and restart the kubelet",
         );
     }
-    found.pass("kubelets", "Every Node at Hetzner asked for the external cloud provider");
+    found.pass(
+        "kubelets",
+        "Every Node at Hetzner asked for the external cloud provider",
+    );
 
     match survey.leader().await {
         Ok(Some(holder)) => found.pass("leader", format!("{holder} holds the Lease")),
@@ -134,7 +166,11 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     }
 
     for notice in &survey.plan.warnings {
-        let level = if HARMLESS.contains(&notice.reason) { Level::Warning } else { Level::Fault };
+        let level = if HARMLESS.contains(&notice.reason) {
+            Level::Warning
+        } else {
+            Level::Fault
+        };
         found.add(
             "objects",
             level,
@@ -142,7 +178,13 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
             &format!("As it says; `hccmd explain {}` shows more", notice.object),
         );
     }
-    let due = survey.plan.jobs.iter().flat_map(|job| &job.steps).filter_map(Step::describe).count();
+    let due = survey
+        .plan
+        .jobs
+        .iter()
+        .flat_map(|job| &job.steps)
+        .filter_map(Step::describe)
+        .count();
     if due > 0 {
         found.warn(
             "objects",
@@ -152,24 +194,40 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     }
     found.pass("objects", "No Node or Service has a warning");
 
-    let config =
-        Api::<ConfigMap>::namespaced(survey.clients.kube.clone(), "kube-system").get("kube-proxy").await;
-    let mut config_lines =
-        config.iter().flat_map(|map| map.data.iter().flatten()).flat_map(|(_, text)| text.lines());
+    let config = Api::<ConfigMap>::namespaced(survey.clients.kube.clone(), "kube-system")
+        .get("kube-proxy")
+        .await;
+    let mut config_lines = config
+        .iter()
+        .flat_map(|map| map.data.iter().flatten())
+        .flat_map(|(_, text)| text.lines());
     let uses_ipvs = config_lines.any(|line| line.replace(['"', '\'', ' '], "") == "mode:ipvs")
         || !names(&|node| arguments(node).contains("proxy-mode=ipvs")).is_empty()
         || Path::new("/sys/class/net/kube-ipvs0").exists();
     let is_vip = |entry: &crate::cluster::service::Ingress| {
         entry.ip.is_some() && entry.ip_mode.as_deref() != Some("Proxy")
     };
-    for request in
-        view.requests.iter().filter(|request| uses_ipvs && request.service.ingress.iter().any(is_vip))
+    for request in view
+        .requests
+        .iter()
+        .filter(|request| uses_ipvs && request.service.ingress.iter().any(is_vip))
     {
         let message = format!(
             "{} has ipMode VIP under IPVS, so Nodes swallow their replies to health checks",
             request.reference()
         );
-        found.fault("ipvs", message, "Annotate it hccmd/ip-mode=proxy, or set load_balancers.ip_mode");
+        found.fault(
+            "ipvs",
+            message,
+            "Annotate it hccmd/ip-mode=proxy, or set load_balancers.ip_mode",
+        );
     }
-    found.pass("ipvs", if uses_ipvs { "No address has ipMode VIP" } else { "No sign of IPVS" });
+    found.pass(
+        "ipvs",
+        if uses_ipvs {
+            "No address has ipMode VIP"
+        } else {
+            "No sign of IPVS"
+        },
+    );
 }

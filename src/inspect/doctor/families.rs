@@ -30,15 +30,36 @@ pub fn configured(found: &mut Findings, settings: &Settings) {
 
 pub fn of_nodes(found: &mut Findings, survey: &Survey) {
     let snapshot = &survey.snapshot;
-    let names_ipv6 = |node: &Node| node.k3s_flag(&["--cluster-cidr"]).iter().any(|range| range.contains(':'));
-    let is_dual_stack = snapshot.nodes.iter().any(|node| names_ipv6(node) || has_ipv6(&node.pod_cidrs));
-    let lacks_ipv6 = |node: &Node| {
-        let has_one = node.addresses.iter().any(|entry| entry.address.contains(':'));
-        node.k3s_arguments.is_some() && !has_one && !node.provided_ips().iter().any(|ip| ip.is_ipv6())
+    let names_ipv6 = |node: &Node| {
+        node.k3s_flag(&["--cluster-cidr"])
+            .iter()
+            .any(|range| range.contains(':'))
     };
-    let lacking =
-        join(snapshot.nodes.iter().filter(|node| lacks_ipv6(node)).map(|node| node.name()).take(10));
-    if is_dual_stack && !lacking.is_empty() && snapshot.settings.address_family == AddressFamily::Ipv4 {
+    let is_dual_stack = snapshot
+        .nodes
+        .iter()
+        .any(|node| names_ipv6(node) || has_ipv6(&node.pod_cidrs));
+    let lacks_ipv6 = |node: &Node| {
+        let has_one = node
+            .addresses
+            .iter()
+            .any(|entry| entry.address.contains(':'));
+        node.k3s_arguments.is_some()
+            && !has_one
+            && !node.provided_ips().iter().any(|ip| ip.is_ipv6())
+    };
+    let lacking = join(
+        snapshot
+            .nodes
+            .iter()
+            .filter(|node| lacks_ipv6(node))
+            .map(|node| node.name())
+            .take(10),
+    );
+    if is_dual_stack
+        && !lacking.is_empty()
+        && snapshot.settings.address_family == AddressFamily::Ipv4
+    {
         found.fault(
             CHECK,
             format!("The cluster has IPv6 pod ranges, and k3s ends on Nodes with no IPv6 address: {lacking}"),

@@ -71,22 +71,41 @@ impl Findings {
     }
 
     pub fn has_fault(&self) -> bool {
-        self.findings.iter().any(|finding| finding.level == Level::Fault)
+        self.findings
+            .iter()
+            .any(|finding| finding.level == Level::Fault)
     }
 
     pub fn as_text(&self) -> String {
         let is_coloured = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let lines = self.findings.iter().map(|Finding { check, level, message, fix }| {
-            let (word, colour) = match level {
-                Level::Ok => ("ok     ", 32),
-                Level::Skipped => ("skipped", 2),
-                Level::Warning => ("warning", 33),
-                Level::Fault => ("FAULT  ", 31),
-            };
-            let word = if is_coloured { format!("\x1b[{colour}m{word}\x1b[0m") } else { word.into() };
-            let fix = fix.as_ref().map(|fix| format!("{:23}Fix: {fix}\n", "")).unwrap_or_default();
-            format!("{word}  {check:13} {}\n{fix}", message.replace(char::is_control, " "))
-        });
+        let lines = self.findings.iter().map(
+            |Finding {
+                 check,
+                 level,
+                 message,
+                 fix,
+             }| {
+                let (word, colour) = match level {
+                    Level::Ok => ("ok     ", 32),
+                    Level::Skipped => ("skipped", 2),
+                    Level::Warning => ("warning", 33),
+                    Level::Fault => ("FAULT  ", 31),
+                };
+                let word = if is_coloured {
+                    format!("\x1b[{colour}m{word}\x1b[0m")
+                } else {
+                    word.into()
+                };
+                let fix = fix
+                    .as_ref()
+                    .map(|fix| format!("{:23}Fix: {fix}\n", ""))
+                    .unwrap_or_default();
+                format!(
+                    "{word}  {check:13} {}\n{fix}",
+                    message.replace(char::is_control, " ")
+                )
+            },
+        );
         lines.collect()
     }
 }
@@ -97,10 +116,13 @@ pub async fn doctor(sources: &Sources) -> Findings {
     let config = match settings::of_the_daemon(sources).await {
         Ok(config) => config,
         Err(problems) => {
-            problems
-                .to_string()
-                .lines()
-                .for_each(|line| found.fault("config", line, "Correct it; `hccmd config check` tries again"));
+            problems.to_string().lines().for_each(|line| {
+                found.fault(
+                    "config",
+                    line,
+                    "Correct it; `hccmd config check` tries again",
+                )
+            });
             return found;
         }
     };
@@ -112,14 +134,22 @@ pub async fn doctor(sources: &Sources) -> Findings {
     let provenance = [format!("They come from {}", settings::provenance(&config))];
     found.pass(
         "settings",
-        provenance.iter().chain(&config.notes).cloned().collect::<Vec<String>>().join("; "),
+        provenance
+            .iter()
+            .chain(&config.notes)
+            .cloned()
+            .collect::<Vec<String>>()
+            .join("; "),
     );
     families::configured(&mut found, &config.settings);
 
     access::certificate(&mut found, &config.settings);
     let reached = async {
         let client = connect(&config.settings).await?.client(None);
-        client.list_core_api_versions().await.map_err(|error| crate::cluster::explain(&error))?;
+        client
+            .list_core_api_versions()
+            .await
+            .map_err(|error| crate::cluster::explain(&error))?;
         Ok::<kube::Client, String>(client)
     };
     let client = match reached.await {
@@ -138,7 +168,10 @@ pub async fn doctor(sources: &Sources) -> Findings {
     cluster::rivals(&mut found, &client, &config.settings).await;
 
     let surveyed = Survey::take(&config).await;
-    let viewed = surveyed.as_ref().map_err(Clone::clone).and_then(|survey| Ok((survey, survey.view()?)));
+    let viewed = surveyed
+        .as_ref()
+        .map_err(Clone::clone)
+        .and_then(|survey| Ok((survey, survey.view()?)));
     match viewed {
         Ok((survey, view)) => {
             cloud::project(&mut found, survey, &view);

@@ -46,7 +46,11 @@ struct Reader<'a> {
 
 pub async fn resolve(client: &Client, workload: &Workload) -> Result<Process, String> {
     let container = &workload.container;
-    let mut reader = Reader { client, workload, variables: BTreeMap::new() };
+    let mut reader = Reader {
+        client,
+        workload,
+        variables: BTreeMap::new(),
+    };
     for source in container.env_from.iter().flatten() {
         reader.add_all(source).await?;
     }
@@ -60,10 +64,17 @@ pub async fn resolve(client: &Client, workload: &Workload) -> Result<Process, St
             words.push(argument);
         } else {
             // A shell may be given the whole command as one argument.
-            words.extend(argument.split_whitespace().map(|word| word.replace(['"', '\''], "")));
+            words.extend(
+                argument
+                    .split_whitespace()
+                    .map(|word| word.replace(['"', '\''], "")),
+            );
         }
     }
-    Ok(Process { variables: reader.variables, words })
+    Ok(Process {
+        variables: reader.variables,
+        words,
+    })
 }
 
 impl Reader<'_> {
@@ -76,7 +87,13 @@ impl Reader<'_> {
         let prefix = source.prefix.as_deref().unwrap_or_default();
         for (key, value) in self.read(store, name, optional).await? {
             let place = self.place(store, name, &key);
-            self.variables.insert(format!("{prefix}{key}"), Variable { value: Some(value), place });
+            self.variables.insert(
+                format!("{prefix}{key}"),
+                Variable {
+                    value: Some(value),
+                    place,
+                },
+            );
         }
         Ok(())
     }
@@ -89,35 +106,55 @@ impl Reader<'_> {
             (Some(secret), _) => (Store::Secret, &secret.name, &secret.key, secret.optional),
             (None, Some(map)) => (Store::ConfigMap, &map.name, &map.key, map.optional),
             (None, None) => {
-                let value =
-                    source.is_none().then(|| self.expand(variable.value.as_deref().unwrap_or_default()));
+                let value = source
+                    .is_none()
+                    .then(|| self.expand(variable.value.as_deref().unwrap_or_default()));
                 let place = format!("the {} itself", self.workload.kind);
-                self.variables.insert(variable.name.clone(), Variable { value, place });
+                self.variables
+                    .insert(variable.name.clone(), Variable { value, place });
                 return Ok(());
             }
         };
         let place = self.place(store, name, key);
         match self.read(store, name, optional).await?.remove(key) {
-            Some(value) => {
-                drop(self.variables.insert(variable.name.clone(), Variable { value: Some(value), place }))
-            }
+            Some(value) => drop(self.variables.insert(
+                variable.name.clone(),
+                Variable {
+                    value: Some(value),
+                    place,
+                },
+            )),
             None if optional == Some(true) => {}
             None => {
-                return Err(format!("HCCM's {} should be in {place}, which does not exist", variable.name));
+                return Err(format!(
+                    "HCCM's {} should be in {place}, which does not exist",
+                    variable.name
+                ));
             }
         }
         Ok(())
     }
 
     fn place(&self, store: Store, name: &str, key: &str) -> String {
-        format!("the {} {}/{name}, key {key}", store.word(), self.workload.namespace)
+        format!(
+            "the {} {}/{name}, key {key}",
+            store.word(),
+            self.workload.namespace
+        )
     }
 
-    async fn read(&self, store: Store, name: &str, optional: Option<bool>) -> Result<Labels, String> {
+    async fn read(
+        &self,
+        store: Store,
+        name: &str,
+        optional: Option<bool>,
+    ) -> Result<Labels, String> {
         let namespace = &self.workload.namespace;
         let decode = |secret: Secret| {
             let entries = secret.data.into_iter().flatten();
-            entries.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into_owned())).collect()
+            entries
+                .map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into_owned()))
+                .collect()
         };
         let data: kube::Result<Option<Labels>> = match store {
             Store::Secret => Api::namespaced(self.client.clone(), namespace)
@@ -125,7 +162,9 @@ impl Reader<'_> {
                 .await
                 .map(|found| found.map(decode)),
             Store::ConfigMap => {
-                let found = Api::<ConfigMap>::namespaced(self.client.clone(), namespace).get_opt(name).await;
+                let found = Api::<ConfigMap>::namespaced(self.client.clone(), namespace)
+                    .get_opt(name)
+                    .await;
                 found.map(|found| found.map(|map| map.data.unwrap_or_default()))
             }
         };
@@ -145,10 +184,13 @@ impl Reader<'_> {
             && expanded.len() < LONGEST_VALUE
         {
             expanded += before;
-            let reference = after.strip_prefix('(').and_then(|inner| inner.split_once(')'));
-            let known =
-                reference.and_then(|(name, tail)| Some((self.variables.get(name)?.value.as_deref()?, tail)));
-            let (replacement, tail) = known.unwrap_or(("$", after.strip_prefix('$').unwrap_or(after)));
+            let reference = after
+                .strip_prefix('(')
+                .and_then(|inner| inner.split_once(')'));
+            let known = reference
+                .and_then(|(name, tail)| Some((self.variables.get(name)?.value.as_deref()?, tail)));
+            let (replacement, tail) =
+                known.unwrap_or(("$", after.strip_prefix('$').unwrap_or(after)));
             expanded += replacement;
             rest = tail;
         }

@@ -11,8 +11,11 @@ use crate::{
 };
 
 /// Hetzner's own, and Syself's fork.
-const NAMES: [&str; 3] =
-    ["hcloud-cloud-controller-manager", "hetzner-cloud-controller-manager", "ccm-hetzner"];
+const NAMES: [&str; 3] = [
+    "hcloud-cloud-controller-manager",
+    "hetzner-cloud-controller-manager",
+    "ccm-hetzner",
+];
 
 pub struct Workload {
     pub kind: &'static str,
@@ -41,7 +44,9 @@ impl Workload {
         let is_wanted = match asked {
             Some(asked) => asked == format!("{namespace}/{name}") || asked == name,
             None => {
-                own.is_some() || names_hccm(name) || names_hccm(&template["metadata"]["labels"].to_string())
+                own.is_some()
+                    || names_hccm(name)
+                    || names_hccm(&template["metadata"]["labels"].to_string())
             }
         };
         if !is_wanted || containers.is_empty() {
@@ -61,10 +66,15 @@ impl Workload {
 pub async fn find(client: &Client, asked: Option<&str>) -> Result<Workload, String> {
     let mut found = Vec::new();
     for (kind, plural) in [("Deployment", "deployments"), ("DaemonSet", "daemonsets")] {
-        let listed =
-            list(client, plural).await.map_err(|error| super::refusal(&format!("list {kind}s"), &error))?;
+        let listed = list(client, plural)
+            .await
+            .map_err(|error| super::refusal(&format!("list {kind}s"), &error))?;
         found.extend(
-            listed["items"].as_array().into_iter().flatten().filter_map(|one| Workload::of(kind, one, asked)),
+            listed["items"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|one| Workload::of(kind, one, asked)),
         );
     }
     let all = join(found.iter().map(Workload::key));
@@ -82,7 +92,9 @@ pub async fn find(client: &Client, asked: Option<&str>) -> Result<Workload, Stri
 /// In every namespace if that is allowed, and else in HCCM's usual one.
 async fn list(client: &Client, plural: &str) -> kube::Result<Json> {
     let get = async |path: String| {
-        let request = Request::new(path).list(&Default::default()).map_err(kube::Error::BuildRequest)?;
+        let request = Request::new(path)
+            .list(&Default::default())
+            .map_err(kube::Error::BuildRequest)?;
         client.request(request).await
     };
     match get(format!("/apis/apps/v1/{plural}")).await {

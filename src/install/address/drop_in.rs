@@ -30,7 +30,11 @@ impl DropIn {
         flags.merge_yaml(text).ok()?;
         let kubelet_ips = flags.kubelet_arg("node-ip").unwrap_or_default().split(',');
         Some(Self {
-            source: if text.contains(DISCOVERED) { Source::Metadata } else { Source::Operator },
+            source: if text.contains(DISCOVERED) {
+                Source::Metadata
+            } else {
+                Source::Operator
+            },
             node_ips: flags.node_ips(),
             flannel_interface: flags.last("flannel-iface").map(str::to_owned),
             kubelet_ips: kubelet_ips.filter_map(|ip| ip.parse().ok()).collect(),
@@ -46,9 +50,16 @@ impl DropIn {
         if !self.node_ips.is_empty() {
             flags.push(format!("--node-ip={}", joined(&self.node_ips)));
         }
-        flags.extend(self.flannel_interface.iter().map(|name| format!("--flannel-iface={name}")));
+        flags.extend(
+            self.flannel_interface
+                .iter()
+                .map(|name| format!("--flannel-iface={name}")),
+        );
         if !self.kubelet_ips.is_empty() {
-            flags.push(format!("--kubelet-arg=node-ip={}", joined(&self.kubelet_ips)));
+            flags.push(format!(
+                "--kubelet-arg=node-ip={}",
+                joined(&self.kubelet_ips)
+            ));
         }
         flags.join(" ")
     }
@@ -76,5 +87,8 @@ impl DropIn {
 
 /// k3s allows no space after the comma.
 pub fn joined(ips: &[IpAddr]) -> String {
-    ips.iter().map(IpAddr::to_string).collect::<Vec<String>>().join(",")
+    ips.iter()
+        .map(IpAddr::to_string)
+        .collect::<Vec<String>>()
+        .join(",")
 }

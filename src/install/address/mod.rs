@@ -48,7 +48,9 @@ impl Addressing<'_> {
             return Ok(());
         }
         // etcd uses the first address.
-        if self.history == History::EtcdMember && wanted.node_ips.first() != present.node_ips.first() {
+        if self.history == History::EtcdMember
+            && wanted.node_ips.first() != present.node_ips.first()
+        {
             return Err(Error::EtcdMemberAddress(self.k3s.config_file.clone()));
         }
         if wanted.is_empty() {
@@ -56,9 +58,12 @@ impl Addressing<'_> {
             return Ok(());
         }
         if stack.is_dual() && self.role == Role::Server {
-            plan.notes.push("the cluster is dual-stack; install its agents with --agent --dual-stack".into());
+            plan.notes.push(
+                "the cluster is dual-stack; install its agents with --agent --dual-stack".into(),
+            );
         }
-        plan.notes.push(format!("k3s is told {}", wanted.as_flags()));
+        plan.notes
+            .push(format!("k3s is told {}", wanted.as_flags()));
         managed::plan_write(plan, self.host, &path, &wanted.render())
     }
 
@@ -68,8 +73,15 @@ impl Addressing<'_> {
 
     /// An agent's k3s learns this from the servers, too late for us.
     fn stack(&self, present: &DropIn) -> Result<Stack, Error> {
-        let ips = [self.options.node_ip.clone(), self.operators.node_ips(), present.node_ips.clone()];
-        let ips = ips.into_iter().find(|ips| !ips.is_empty()).unwrap_or_default();
+        let ips = [
+            self.options.node_ip.clone(),
+            self.operators.node_ips(),
+            present.node_ips.clone(),
+        ];
+        let ips = ips
+            .into_iter()
+            .find(|ips| !ips.is_empty())
+            .unwrap_or_default();
         Ok(match (self.operators.stack(), self.options.dual_stack) {
             (Some(stack), true) if !stack.is_dual() => return Err(Error::NotDualStack),
             (Some(stack), _) => stack,
@@ -79,7 +91,12 @@ impl Addressing<'_> {
         })
     }
 
-    fn wanted(&self, present: &DropIn, stack: Stack, notes: &mut Vec<String>) -> Result<DropIn, Error> {
+    fn wanted(
+        &self,
+        present: &DropIn,
+        stack: Stack,
+        notes: &mut Vec<String>,
+    ) -> Result<DropIn, Error> {
         if self.options.no_node_ip {
             return Ok(DropIn::default());
         }
@@ -99,7 +116,11 @@ impl Addressing<'_> {
             return Ok(self.completing(setting, stack, notes));
         }
         if present.source == Source::Operator && !present.node_ips.is_empty() {
-            return if lacks_ipv6 { self.paired(present, stack) } else { Ok(present.clone()) };
+            return if lacks_ipv6 {
+                self.paired(present, stack)
+            } else {
+                Ok(present.clone())
+            };
         }
         self.discovered(present, stack, notes)
     }
@@ -107,12 +128,14 @@ impl Addressing<'_> {
     /// The setting with which the operator has decided k3s's address.
     fn operators_choice(&self) -> Option<&'static str> {
         let settings = ["node-ip", "flannel-iface", "vpn-auth", "vpn-auth-file"];
-        settings.into_iter().find(|name| self.operators.last(name).is_some())
+        settings
+            .into_iter()
+            .find(|name| self.operators.last(name).is_some())
     }
 
     fn wants_flannel_interface(&self, stack: Stack) -> bool {
-        let is_chosen =
-            self.operators.last("flannel-iface").is_some() || self.operators.is_on("flannel-external-ip");
+        let is_chosen = self.operators.last("flannel-iface").is_some()
+            || self.operators.is_on("flannel-external-ip");
         let is_off = self.operators.last("flannel-backend") == Some("none");
         // Flannel has one interface for both IP versions, and Hetzner's private networks carry no IPv6.
         stack == Stack::Ipv4 && !is_chosen && !is_off
@@ -126,7 +149,12 @@ impl Addressing<'_> {
         stack: Stack,
     ) -> DropIn {
         ips.sort_by_key(|ip| ip.is_ipv4() == (stack == Stack::Ipv6ThenIpv4));
-        DropIn { source, kubelet_ips: self.for_kubelet(&ips), node_ips: ips, flannel_interface: interface }
+        DropIn {
+            source,
+            kubelet_ips: self.for_kubelet(&ips),
+            node_ips: ips,
+            flannel_interface: interface,
+        }
     }
 
     fn for_kubelet(&self, ips: &[IpAddr]) -> Vec<IpAddr> {
@@ -144,16 +172,24 @@ impl Addressing<'_> {
         match self.operators_choice() {
             Some("flannel-iface") if !is_flannel_taken => {}
             None => {}
-            Some(setting) => return Err(Error::AddressIsOperators(format!("your own `{setting}` for k3s"))),
+            Some(setting) => {
+                return Err(Error::AddressIsOperators(format!(
+                    "your own `{setting}` for k3s"
+                )));
+            }
         }
         if stack.is_dual() != is_pair(&ips) || ips.len() > 1 && !is_pair(&ips) {
             return Err(Error::NodeIpVersions);
         }
         let mut holder = None;
         if self.host.is_live() {
-            let holders =
-                ips.iter().map(|&ip| discovery::interface_holding(ip).ok_or(Error::ForeignNodeIp(ip)));
-            holder = holders.collect::<Result<Vec<String>, Error>>()?.into_iter().next();
+            let holders = ips
+                .iter()
+                .map(|&ip| discovery::interface_holding(ip).ok_or(Error::ForeignNodeIp(ip)));
+            holder = holders
+                .collect::<Result<Vec<String>, Error>>()?
+                .into_iter()
+                .next();
         }
         let interface = match &self.options.flannel_iface {
             Some(name) if self.host.is_live() && !discovery::has_interface(self.host, name) => {
@@ -162,11 +198,17 @@ impl Addressing<'_> {
             Some(name) => Some(name.clone()),
             None if ips == present.node_ips => present.flannel_interface.clone(),
             None if self.wants_flannel_interface(stack) => Some(
-                holder.or_else(|| self.private_interface_with(ips[0])).ok_or(Error::NoInterfaceInImage)?,
+                holder
+                    .or_else(|| self.private_interface_with(ips[0]))
+                    .ok_or(Error::NoInterfaceInImage)?,
             ),
             None => None,
         };
-        let source = if ips == present.node_ips { present.source } else { Source::Operator };
+        let source = if ips == present.node_ips {
+            present.source
+        } else {
+            Source::Operator
+        };
         Ok(self.drop_in(source, ips, interface, stack))
     }
 
@@ -179,12 +221,24 @@ impl Addressing<'_> {
 
     fn private_interface_with(&self, ip: IpAddr) -> Option<String> {
         let private = self.private()?;
-        if private.ip == ip { private.interface.map(|interface| interface.name) } else { None }
+        if private.ip == ip {
+            private.interface.map(|interface| interface.name)
+        } else {
+            None
+        }
     }
 
     fn paired(&self, present: &DropIn, stack: Stack) -> Result<DropIn, Error> {
-        let ipv6 = self.private().and_then(|private| private.public_ipv6).ok_or(Error::NoIpv6)?;
-        Ok(self.drop_in(present.source, [&present.node_ips[..], &[ipv6.into()]].concat(), None, stack))
+        let ipv6 = self
+            .private()
+            .and_then(|private| private.public_ipv6)
+            .ok_or(Error::NoIpv6)?;
+        Ok(self.drop_in(
+            present.source,
+            [&present.node_ips[..], &[ipv6.into()]].concat(),
+            None,
+            stack,
+        ))
     }
 
     /// Adds what the operator's own address needs beside it.
@@ -201,10 +255,19 @@ impl Addressing<'_> {
             [ip] if self.wants_flannel_interface(stack) => self.private_interface_with(ip),
             _ => None,
         };
-        DropIn { flannel_interface, kubelet_ips: self.for_kubelet(&ips), ..DropIn::default() }
+        DropIn {
+            flannel_interface,
+            kubelet_ips: self.for_kubelet(&ips),
+            ..DropIn::default()
+        }
     }
 
-    fn discovered(&self, present: &DropIn, stack: Stack, notes: &mut Vec<String>) -> Result<DropIn, Error> {
+    fn discovered(
+        &self,
+        present: &DropIn,
+        stack: Stack,
+        notes: &mut Vec<String>,
+    ) -> Result<DropIn, Error> {
         if stack == Stack::Ipv6 {
             return Ok(DropIn::default());
         }
@@ -230,7 +293,9 @@ impl Addressing<'_> {
             }
         };
         if let Some(theirs) = self.operators.kubelet_arg("node-ip")
-            && !theirs.split(',').any(|ip| ip.trim().parse() == Ok(private.ip))
+            && !theirs
+                .split(',')
+                .any(|ip| ip.trim().parse() == Ok(private.ip))
         {
             notes.push("k3s's address is left to your own `kubelet-arg` for node-ip".into());
             return Ok(DropIn::default());
@@ -242,7 +307,10 @@ impl Addressing<'_> {
         }
         let mut flannel_interface = None;
         if self.wants_flannel_interface(stack) {
-            let missing = Error::NoInterface { ip: private.ip, mac_address: private.mac_address };
+            let missing = Error::NoInterface {
+                ip: private.ip,
+                mac_address: private.mac_address,
+            };
             let interface = private.interface.ok_or(missing)?;
             if interface.is_down {
                 notes.push(format!(
@@ -257,7 +325,10 @@ impl Addressing<'_> {
 
     fn explain_staying(&self, present: &DropIn, stack: Stack, notes: &mut Vec<String>) {
         let operators_ips = self.operators.node_ips();
-        if !present.node_ips.is_empty() && !operators_ips.is_empty() && operators_ips != present.node_ips {
+        if !present.node_ips.is_empty()
+            && !operators_ips.is_empty()
+            && operators_ips != present.node_ips
+        {
             notes.push(format!(
                 "your node-ip {} differs from the one in {}, which k3s reads too; remove one of the two",
                 joined(&operators_ips),
@@ -280,7 +351,8 @@ impl Addressing<'_> {
             Err(error) => return notes.push(error.to_string()),
             Ok(_) => return,
         };
-        if present.node_ips.contains(&private.ip) || present.source == Source::Operator && !present.is_empty()
+        if present.node_ips.contains(&private.ip)
+            || present.source == Source::Operator && !present.is_empty()
         {
             return;
         }
@@ -305,12 +377,20 @@ impl Addressing<'_> {
 }
 
 /// Taking the address from a k3s that has run would move it at the next restart.
-pub fn plan_removal(plan: &mut Plan, host: &Host, path: &Path, history: History) -> Result<(), Error> {
+pub fn plan_removal(
+    plan: &mut Plan,
+    host: &Host,
+    path: &Path,
+    history: History,
+) -> Result<(), Error> {
     if history == History::NeverRan {
         return managed::plan_removal(plan, host, path);
     }
     if host.has(path) {
-        plan.notes.push(format!("kept {}, so that this Node's address does not move", path.display()));
+        plan.notes.push(format!(
+            "kept {}, so that this Node's address does not move",
+            path.display()
+        ));
     }
     Ok(())
 }

@@ -14,8 +14,11 @@ use crate::install::{Error, config};
 const DEFAULT_POD_RANGE: &str = "10.42.0.0/16";
 
 /// The variables that stand in for a flag that matters here.
-pub const VARIABLES: [(&str, &str); 3] =
-    [("K3S_DATA_DIR", "data-dir"), ("K3S_VPN_AUTH", "vpn-auth"), ("K3S_VPN_AUTH_FILE", "vpn-auth-file")];
+pub const VARIABLES: [(&str, &str); 3] = [
+    ("K3S_DATA_DIR", "data-dir"),
+    ("K3S_VPN_AUTH", "vpn-auth"),
+    ("K3S_VPN_AUTH_FILE", "vpn-auth-file"),
+];
 
 /// The IP versions of the pods.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,23 +53,32 @@ impl Flags {
             }
             // What is passed on to a component may itself be written as a flag.
             let value = words.next_if(|next| flag.ends_with("-arg") || !next.starts_with('-'));
-            flags.list(flag).push(value.map_or("true", String::as_str).into());
+            flags
+                .list(flag)
+                .push(value.map_or("true", String::as_str).into());
         }
         flags
     }
 
     /// A key replaces what earlier files said, unless it ends in `+`.
     pub fn merge_yaml(&mut self, text: &str) -> Result<(), Box<serde_saphyr::Error>> {
-        let options = serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
-        let file: Option<BTreeMap<String, Value>> = serde_saphyr::from_str_with_options(text, options)?;
+        let options =
+            serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
+        let file: Option<BTreeMap<String, Value>> =
+            serde_saphyr::from_str_with_options(text, options)?;
         for (key, value) in file.unwrap_or_default() {
             let values = self.list(key.trim_end_matches('+'));
             if !key.ends_with('+') {
                 values.clear();
             }
-            let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+            let items = value
+                .as_array()
+                .map_or(std::slice::from_ref(&value), Vec::as_slice);
             let items = items.iter().filter(|item| !item.is_null());
-            values.extend(items.map(|item| item.as_str().map_or_else(|| item.to_string(), str::to_owned)));
+            values.extend(items.map(|item| {
+                item.as_str()
+                    .map_or_else(|| item.to_string(), str::to_owned)
+            }));
         }
         Ok(())
     }
@@ -91,11 +103,15 @@ impl Flags {
 
     /// The value of a flag that takes only one.
     pub fn last(&self, name: &str) -> Option<&str> {
-        self.values(name).last().map(|value| value.trim()).filter(|value| !value.is_empty())
+        self.values(name)
+            .last()
+            .map(|value| value.trim())
+            .filter(|value| !value.is_empty())
     }
 
     pub fn is_on(&self, name: &str) -> bool {
-        self.last(name).is_some_and(|value| ["true", "t", "1"].contains(&value.to_lowercase().as_str()))
+        self.last(name)
+            .is_some_and(|value| ["true", "t", "1"].contains(&value.to_lowercase().as_str()))
     }
 
     /// The items of a flag that may repeat and may hold commas.
@@ -106,7 +122,12 @@ impl Flags {
 
     pub fn kubelet_arg(&self, name: &str) -> Option<&str> {
         let mut latest_first = self.values("kubelet-arg").iter().rev();
-        latest_first.find_map(|arg| arg.trim().trim_start_matches('-').strip_prefix(name)?.strip_prefix('='))
+        latest_first.find_map(|arg| {
+            arg.trim()
+                .trim_start_matches('-')
+                .strip_prefix(name)?
+                .strip_prefix('=')
+        })
     }
 
     pub fn disables_servicelb(&self) -> bool {
@@ -114,7 +135,9 @@ impl Flags {
     }
 
     pub fn node_ips(&self) -> Vec<IpAddr> {
-        self.items("node-ip").filter_map(|item| item.parse().ok()).collect()
+        self.items("node-ip")
+            .filter_map(|item| item.parse().ok())
+            .collect()
     }
 
     pub fn data_dir(&self) -> Result<PathBuf, Error> {
@@ -128,13 +151,18 @@ impl Flags {
         if ranges.is_empty() {
             ranges.push(DEFAULT_POD_RANGE);
         }
-        let first = ranges.iter().find_map(|range| config::parse_pod_range(range).ok());
+        let first = ranges
+            .iter()
+            .find_map(|range| config::parse_pod_range(range).ok());
         first.ok_or_else(|| Error::NoPodRange(ranges.join(",")))
     }
 
     /// `None` where `cluster-cidr` is not given, as on an agent.
     pub fn stack(&self) -> Option<Stack> {
-        let ranges: Vec<IpNet> = self.items("cluster-cidr").filter_map(|item| item.parse().ok()).collect();
+        let ranges: Vec<IpNet> = self
+            .items("cluster-cidr")
+            .filter_map(|item| item.parse().ok())
+            .collect();
         let is_ipv4 = |range: &IpNet| range.addr().is_ipv4();
         Some(match ranges.first()? {
             IpNet::V4(_) if ranges.iter().all(is_ipv4) => Stack::Ipv4,

@@ -54,7 +54,9 @@ impl K3s {
     /// Without a unit, k3s is taken to be what its install script would make of our environment.
     pub fn find(host: &Host, role: Role, config_file: Option<&Path>) -> Result<Self, Error> {
         let unit = Unit::find(host, role)?;
-        let variables = unit.as_ref().map_or_else(variables::of_process, |unit| unit.variables.clone());
+        let variables = unit
+            .as_ref()
+            .map_or_else(variables::of_process, |unit| unit.variables.clone());
         let arguments = match &unit {
             Some(unit) => unit.arguments.clone(),
             None => variables::words(variables.get("INSTALL_K3S_EXEC").map_or("", String::as_str)),
@@ -62,7 +64,9 @@ impl K3s {
         let command_line = Flags::of_command_line(&arguments);
 
         // Unlike any other, this variable beats its flag.
-        let told = variables.get("K3S_CONFIG_FILE").or(command_line.values("config").first());
+        let told = variables
+            .get("K3S_CONFIG_FILE")
+            .or(command_line.values("config").first());
         let told = config::parse_absolute_path(told.map_or(DEFAULT_CONFIG, String::as_str));
         let is_certain = unit.as_ref().is_some_and(|unit| !unit.arguments.is_empty());
         let config_file = match (config_file, told) {
@@ -72,7 +76,13 @@ impl K3s {
             (Some(given), _) => given.into(),
             (None, told) => told.map_err(|_| Error::UnusableK3sConfig)?,
         };
-        Ok(Self { unit, config_file, role, command_line, variables })
+        Ok(Self {
+            unit,
+            config_file,
+            role,
+            command_line,
+            variables,
+        })
     }
 
     pub fn unit_name(&self) -> &str {

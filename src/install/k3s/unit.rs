@@ -41,18 +41,24 @@ impl Unit {
         }
         Ok(units.into_iter().max_by_key(|unit| {
             let is_running = started_at(host, &unit.name).is_some();
-            let is_enabled = host.has(format!("/etc/systemd/system/multi-user.target.wants/{}", unit.name));
+            let is_enabled = host.has(format!(
+                "/etc/systemd/system/multi-user.target.wants/{}",
+                unit.name
+            ));
             (is_running, is_enabled, unit.role == preferred)
         }))
     }
 
     fn read(host: &Host, name: &str, path: &Path) -> Result<Option<Self>, Error> {
-        let is_masked = host.link_target(path).is_some_and(|target| target == Path::new("/dev/null"));
+        let is_masked = host
+            .link_target(path)
+            .is_some_and(|target| target == Path::new("/dev/null"));
         if is_masked || name.ends_with("@.service") {
             return Ok(None);
         }
         let mut service = Service::default();
-        let directories = DIRECTORIES.map(|directory| Path::new(directory).join(format!("{name}.d")));
+        let directories =
+            DIRECTORIES.map(|directory| Path::new(directory).join(format!("{name}.d")));
         let drop_ins = files_by_name(host, directories, ".conf")?;
         for path in [path.to_owned()].into_iter().chain(drop_ins.into_values()) {
             service.merge(name, &host.read_typed_text(path)?.unwrap_or_default());
@@ -76,7 +82,13 @@ impl Unit {
             (None, "k3s-agent.service") => Role::Agent,
             (None, _) => return Ok(None),
         };
-        Ok(Some(Self { name: name.into(), role, arguments, variables: service.variables, misread }))
+        Ok(Some(Self {
+            name: name.into(),
+            role,
+            arguments,
+            variables: service.variables,
+            misread,
+        }))
     }
 }
 
@@ -97,20 +109,29 @@ impl Service {
     /// An empty value resets a list.
     pub fn merge(&mut self, unit_name: &str, file: &str) {
         for line in variables::logical_lines(file) {
-            let Some((key, value)) = line.split_once('=') else { continue };
+            let Some((key, value)) = line.split_once('=') else {
+                continue;
+            };
             let stem = unit_name.trim_end_matches(".service");
-            let value = value.trim().replace("%n", unit_name).replace("%N", stem).replace("%p", stem);
+            let value = value
+                .trim()
+                .replace("%n", unit_name)
+                .replace("%N", stem)
+                .replace("%p", stem);
             match key.trim() {
                 "ExecStart" => self.command = value,
                 "Environment" if value.is_empty() => self.variables.clear(),
                 "Environment" => {
                     let assignments = variables::words(&value);
-                    for (name, value) in assignments.iter().filter_map(|word| word.split_once('=')) {
+                    for (name, value) in assignments.iter().filter_map(|word| word.split_once('='))
+                    {
                         variables::assign(&mut self.variables, name, value);
                     }
                 }
                 "EnvironmentFile" if value.is_empty() => self.environment_files.clear(),
-                "EnvironmentFile" => self.environment_files.push(value.trim_start_matches('-').into()),
+                "EnvironmentFile" => self
+                    .environment_files
+                    .push(value.trim_start_matches('-').into()),
                 _ => {}
             }
         }
@@ -126,12 +147,17 @@ impl Service {
         {
             words = variables::words(script);
         }
-        let words: Vec<String> =
-            words.iter().flat_map(|word| variables::expand(word, &self.variables)).collect();
+        let words: Vec<String> = words
+            .iter()
+            .flat_map(|word| variables::expand(word, &self.variables))
+            .collect();
 
         let mut rest = &words[..];
         while let [word, arguments @ ..] = rest {
-            let is_k3s = word.rsplit('/').next().is_some_and(|program| program.starts_with("k3s"));
+            let is_k3s = word
+                .rsplit('/')
+                .next()
+                .is_some_and(|program| program.starts_with("k3s"));
             if let Some((name, value)) = word.split_once('=') {
                 variables::assign(&mut self.variables, name, value);
             } else if is_k3s && role_of(arguments).is_some() {
@@ -164,7 +190,11 @@ fn files_by_name(
     let mut files = BTreeMap::new();
     for directory in directories {
         for path in host.list(&directory)? {
-            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            let name = path
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned();
             if name.ends_with(ending) {
                 files.entry(name).or_insert(path);
             }

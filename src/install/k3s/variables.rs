@@ -11,7 +11,11 @@ pub type Variables = BTreeMap<String, String>;
 pub fn of_process() -> Variables {
     let mut variables = Variables::new();
     for (name, value) in std::env::vars_os() {
-        assign(&mut variables, &name.to_string_lossy(), unquoted(&value.to_string_lossy()));
+        assign(
+            &mut variables,
+            &name.to_string_lossy(),
+            unquoted(&value.to_string_lossy()),
+        );
     }
     variables
 }
@@ -32,25 +36,38 @@ pub struct Misread {
 
 impl Misread {
     pub fn advice(&self, file: &Path) -> String {
-        format!("systemd misreads {} in {}; {}", self.name, file.display(), self.remedy)
+        format!(
+            "systemd misreads {} in {}; {}",
+            self.name,
+            file.display(),
+            self.remedy
+        )
     }
 }
 
 pub fn merge_file(variables: &mut Variables, file: &str) -> Vec<Misread> {
     let mut misread = Vec::new();
     for line in logical_lines(file) {
-        let Some((left, value)) = line.split_once('=') else { continue };
+        let Some((left, value)) = line.split_once('=') else {
+            continue;
+        };
         let name = match left.split_whitespace().collect::<Vec<&str>>()[..] {
             [name] => name,
             ["export", name] => {
-                misread.push(Misread { name: name.into(), remedy: "remove the word `export`" });
+                misread.push(Misread {
+                    name: name.into(),
+                    remedy: "remove the word `export`",
+                });
                 name
             }
             _ => continue,
         };
         let uncommented = before_comment(value);
         if uncommented.is_some() {
-            misread.push(Misread { name: name.into(), remedy: "move the comment to a line of its own" });
+            misread.push(Misread {
+                name: name.into(),
+                remedy: "move the comment to a line of its own",
+            });
         }
         assign(variables, name, unquoted(uncommented.unwrap_or(value)));
     }
@@ -68,7 +85,11 @@ pub fn logical_lines(file: &str) -> Vec<String> {
     let mut lines = Vec::new();
     let mut current = String::new();
     let file = file.replace("\r\n", "\n").replace('\r', "\n");
-    for line in file.lines().map(text::clean).filter(|line| !line.starts_with(['#', ';'])) {
+    for line in file
+        .lines()
+        .map(text::clean)
+        .filter(|line| !line.starts_with(['#', ';']))
+    {
         match line.strip_suffix('\\') {
             Some(start) => current += &format!("{start} "),
             None => lines.push(std::mem::take(&mut current) + line),
@@ -79,7 +100,12 @@ pub fn logical_lines(file: &str) -> Vec<String> {
 }
 
 pub fn words(command: &str) -> Vec<String> {
-    let roughly = || command.split_whitespace().map(|word| word.replace(['\'', '"'], "")).collect();
+    let roughly = || {
+        command
+            .split_whitespace()
+            .map(|word| word.replace(['\'', '"'], ""))
+            .collect()
+    };
     shlex::split(command).unwrap_or_else(roughly)
 }
 

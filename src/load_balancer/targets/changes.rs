@@ -28,15 +28,17 @@ impl Targets<'_> {
             // Hetzner drops a deleted server's target itself, so an unlisted server is one the list missed.
             Target::Server { id, .. } => {
                 self.spared.contains(&target.into())
-                    || inventory
-                        .servers
-                        .get(id)
-                        .is_none_or(|server| self.unidentified.iter().any(|node| may_match(server, node)))
+                    || inventory.servers.get(id).is_none_or(|server| {
+                        self.unidentified.iter().any(|node| may_match(server, node))
+                    })
             }
             Target::Ip(_) => self.spares_all_ips,
         };
         let is_wanted = |target: Target| {
-            [Some(target), other_way(target)].into_iter().flatten().any(|way| self.wanted.contains_key(&way))
+            [Some(target), other_way(target)]
+                .into_iter()
+                .flatten()
+                .any(|way| self.wanted.contains_key(&way))
         };
         let mut unwanted: Vec<Target> = balancer
             .targets
@@ -47,7 +49,11 @@ impl Targets<'_> {
         let mut switches = Vec::new();
         let mut additions = Vec::new();
         let mut refusals = 0;
-        for &target in self.wanted.keys().filter(|target| !balancer.targets.contains(target)) {
+        for &target in self
+            .wanted
+            .keys()
+            .filter(|target| !balancer.targets.contains(target))
+        {
             if let Some(old) = other_way(target).filter(|old| balancer.targets.contains(old)) {
                 switches.push((old, target));
             } else if editor.can(&Change::AddTarget(target)) {
@@ -85,20 +91,33 @@ impl Targets<'_> {
         members: &[&Request<'_>],
     ) {
         let balancer = editor.balancer;
-        let mut free =
-            balancer.kind.max_targets.saturating_sub(balancer.targets.len() + balancer.other_targets);
+        let mut free = balancer
+            .kind
+            .max_targets
+            .saturating_sub(balancer.targets.len() + balancer.other_targets);
         let lacks_room = additions.len() > free + unwanted.len();
         let is_draining = members.iter().any(|member| member.is_draining);
-        let hosts = if lacks_room && is_draining { read_hosts(editor.planner, members) } else { None };
+        let hosts = if lacks_room && is_draining {
+            read_hosts(editor.planner, members)
+        } else {
+            None
+        };
         let hosts = hosts.unwrap_or_default();
-        let is_host =
-            |target: &Target| self.wanted.get(target).is_some_and(|node| hosts.contains(node.name()));
+        let is_host = |target: &Target| {
+            self.wanted
+                .get(target)
+                .is_some_and(|node| hosts.contains(node.name()))
+        };
         // A pod's successor cannot wait for a drain that waits for it, so a Node without a pod makes room.
         let mut idle = self.idle(balancer, &hosts);
         additions.sort_by_key(|target| !is_host(target));
         for target in additions {
             if free == 0 {
-                let displaced = if is_host(&target) { idle.pop() } else { unwanted.pop() };
+                let displaced = if is_host(&target) {
+                    idle.pop()
+                } else {
+                    unwanted.pop()
+                };
                 if !displaced.is_some_and(|old| editor.change(Change::RemoveTarget(old))) {
                     continue;
                 }
@@ -110,17 +129,28 @@ impl Targets<'_> {
 
     /// Whether most of the targets that should take over from the unwanted ones cannot be added. One
     /// refusal among working targets holds nothing up.
-    fn lacks_successors(&self, balancer: &LoadBalancer, unwanted: &[Target], refusals: usize) -> bool {
-        let staying = balancer.targets.iter().filter(|target| !unwanted.contains(target));
-        let serving = staying.filter(|&&target| may_serve(balancer, target)).count();
+    fn lacks_successors(
+        &self,
+        balancer: &LoadBalancer,
+        unwanted: &[Target],
+        refusals: usize,
+    ) -> bool {
+        let staying = balancer
+            .targets
+            .iter()
+            .filter(|target| !unwanted.contains(target));
+        let serving = staying
+            .filter(|&&target| may_serve(balancer, target))
+            .count();
         serving < refusals || serving == 0 && self.has_unreachable
     }
 
     /// The present targets whose Nodes have no pod, with the most dispensable last.
     fn idle(&self, balancer: &LoadBalancer, hosts: &BTreeSet<&str>) -> Vec<Target> {
         let eligible = self.wanted.iter().chain(&self.surplus);
-        let idle = eligible
-            .filter(|(target, node)| balancer.targets.contains(target) && !hosts.contains(node.name()));
+        let idle = eligible.filter(|(target, node)| {
+            balancer.targets.contains(target) && !hosts.contains(node.name())
+        });
         idle.map(|(&target, _)| target).collect()
     }
 
@@ -134,7 +164,9 @@ impl Targets<'_> {
         let balancer = editor.balancer;
         let health = |target: &Target| balancer.health.get(target).into_iter().flatten();
         let serves = |target: &Target| health(target).any(Health::passes);
-        let Some(&(old, new)) = switches.iter().min_by_key(|(old, _)| serves(old)) else { return };
+        let Some(&(old, new)) = switches.iter().min_by_key(|(old, _)| serves(old)) else {
+            return;
+        };
         let same_way = |target: &&Target| matches!((target, new), (Target::Server { private: a, .. }, Target::Server { private: b, .. }) if *a == b);
         // A Node that is down fails its check either way, and proves nothing.
         let servers = &editor.planner.snapshot.inventory.servers;
@@ -144,10 +176,14 @@ impl Targets<'_> {
             .iter()
             .filter(|(target, node)| node.ready && !is_off(target))
             .map(|(target, _)| target);
-        let switched: Vec<&Target> =
-            working.filter(same_way).filter(|target| balancer.targets.contains(target)).collect();
-        let is_unchecked =
-            switched.iter().flat_map(|target| health(target)).any(|state| !state.passes() && !state.fails());
+        let switched: Vec<&Target> = working
+            .filter(same_way)
+            .filter(|target| balancer.targets.contains(target))
+            .collect();
+        let is_unchecked = switched
+            .iter()
+            .flat_map(|target| health(target))
+            .any(|state| !state.passes() && !state.fails());
         // With policy Local, a Node without a pod fails its check either way.
         let may_all_fail = members.iter().all(|member| member.service.local_traffic);
         let has_failed =
@@ -172,5 +208,8 @@ impl Targets<'_> {
 
 /// False only if it fails the check of every listener.
 fn may_serve(balancer: &LoadBalancer, target: Target) -> bool {
-    balancer.health.get(&target).is_none_or(|states| states.is_empty() || !states.iter().all(Health::fails))
+    balancer
+        .health
+        .get(&target)
+        .is_none_or(|states| states.is_empty() || !states.iter().all(Health::fails))
 }

@@ -44,8 +44,14 @@ pub fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
     {
         Some(format!("labelled {EXCLUDED_LABEL}"))
     } else {
-        let selector = wanted.node_selector.as_ref().filter(|selector| !selector.matches(&node.labels))?;
-        Some(format!("not matching the node-selector `{}`", selector.show()))
+        let selector = wanted
+            .node_selector
+            .as_ref()
+            .filter(|selector| !selector.matches(&node.labels))?;
+        Some(format!(
+            "not matching the node-selector `{}`",
+            selector.show()
+        ))
     }
 }
 
@@ -57,22 +63,40 @@ pub fn hosts<'s, 'm>(
 ) -> BTreeSet<&'s str> {
     let mut hosts = BTreeSet::new();
     for service in services {
-        hosts.extend(snapshot.endpoints.get(&service.reference).into_iter().flatten().map(String::as_str));
-        let pods = snapshot.pods.iter().filter(|pod| pod.is_selected_by(service));
+        hosts.extend(
+            snapshot
+                .endpoints
+                .get(&service.reference)
+                .into_iter()
+                .flatten()
+                .map(String::as_str),
+        );
+        let pods = snapshot
+            .pods
+            .iter()
+            .filter(|pod| pod.is_selected_by(service));
         hosts.extend(pods.map(|pod| pod.node.as_str()));
     }
     hosts
 }
 
 /// `None` until every Service's endpoints have been asked for: a Node may be the only one of another's.
-fn read_hosts<'s>(planner: &mut Planner<'s>, members: &[&Request<'_>]) -> Option<BTreeSet<&'s str>> {
+fn read_hosts<'s>(
+    planner: &mut Planner<'s>,
+    members: &[&Request<'_>],
+) -> Option<BTreeSet<&'s str>> {
     let mut are_known = true;
     for member in members {
         let source = Source::Endpoints(member.reference().clone());
         are_known &= planner.snapshot.was_tried(&source);
         planner.keep_fresh(source, ENDPOINTS_PERIOD);
     }
-    are_known.then(|| hosts(planner.snapshot, members.iter().map(|member| member.service)))
+    are_known.then(|| {
+        hosts(
+            planner.snapshot,
+            members.iter().map(|member| member.service),
+        )
+    })
 }
 
 /// The surroundings that decide how a Node can be reached.
@@ -84,13 +108,18 @@ pub struct Reach<'r> {
 
 impl Reach<'_> {
     fn is_private(&self, server: &Server) -> bool {
-        self.wanted.use_private_ip.unwrap_or(!self.public || server.ipv4.is_none())
+        self.wanted
+            .use_private_ip
+            .unwrap_or(!self.public || server.ipv4.is_none())
     }
 
     pub fn needs_network(&self, fleet: &Fleet<'_>) -> bool {
-        let mut eligible =
-            fleet.machines.iter().filter(|machine| exclusion(machine.node, self.wanted).is_none());
-        let is_private_only = |server: &Server| self.is_private(server) && !server.attachments.is_empty();
+        let mut eligible = fleet
+            .machines
+            .iter()
+            .filter(|machine| exclusion(machine.node, self.wanted).is_none());
+        let is_private_only =
+            |server: &Server| self.is_private(server) && !server.attachments.is_empty();
         self.wanted.use_private_ip == Some(true)
             || !self.public
             || eligible
@@ -121,15 +150,21 @@ impl<'a> Targets<'a> {
         reach: &Reach<'_>,
         members: &[&Request<'_>],
     ) -> Self {
-        let mut targets =
-            Self { spares_all_ips: !planner.snapshot.settings.robot_enabled, ..Self::default() };
-        let (mut excluded, mut unreachable) =
-            (BTreeMap::<String, usize>::new(), BTreeMap::<&str, Vec<&str>>::new());
+        let mut targets = Self {
+            spares_all_ips: !planner.snapshot.settings.robot_enabled,
+            ..Self::default()
+        };
+        let (mut excluded, mut unreachable) = (
+            BTreeMap::<String, usize>::new(),
+            BTreeMap::<&str, Vec<&str>>::new(),
+        );
         for machine in &fleet.machines {
             let node = machine.node;
             targets.known.extend(keys_of(node, machine.identity));
-            let is_unknown =
-                matches!(machine.identity, Identity::Foreign | Identity::Unmatched | Identity::Gone(_));
+            let is_unknown = matches!(
+                machine.identity,
+                Identity::Foreign | Identity::Unmatched | Identity::Gone(_)
+            );
             if let Some(reason) = exclusion(node, reach.wanted)
                 .or_else(|| is_unknown.then(|| "without a Hetzner server".into()))
             {
@@ -143,10 +178,20 @@ impl<'a> Targets<'a> {
         }
         targets.has_unreachable = !unreachable.is_empty();
         for (cause, names) in unreachable {
-            warn_all(planner, members, UNREACHABLE, format!("Cannot target {}: {cause}", some_of(&names)));
+            warn_all(
+                planner,
+                members,
+                UNREACHABLE,
+                format!("Cannot target {}: {cause}", some_of(&names)),
+            );
         }
         if excluded.values().sum::<usize>() == fleet.machines.len() {
-            warn_all(planner, members, "UnAvailableLoadBalancer", no_targets(&excluded));
+            warn_all(
+                planner,
+                members,
+                "UnAvailableLoadBalancer",
+                no_targets(&excluded),
+            );
         }
         targets
     }
@@ -161,15 +206,25 @@ impl<'a> Targets<'a> {
         match identity {
             Identity::Cloud(server) => {
                 let private = reach.is_private(server);
-                let cause = if private && reach.network.is_none_or(|network| server.ip_in(network).is_none())
+                let cause = if private
+                    && reach
+                        .network
+                        .is_none_or(|network| server.ip_in(network).is_none())
                 {
                     "a private target's server must be in the load balancer's network"
                 } else if !private && server.ipv4.is_none() {
                     "the server has no public IPv4 address; set use-private-ip=true"
                 } else {
-                    return Ok(Some(Target::Server { id: server.id, private }));
+                    return Ok(Some(Target::Server {
+                        id: server.id,
+                        private,
+                    }));
                 };
-                planner.poll(Source::Servers, node.first_seen, planner.snapshot.settings.refresh_period.0);
+                planner.poll(
+                    Source::Servers,
+                    node.first_seen,
+                    planner.snapshot.settings.refresh_period.0,
+                );
                 self.spared.insert(TargetKey::Server(server.id));
                 Err(cause)
             }
@@ -178,7 +233,10 @@ impl<'a> Targets<'a> {
             }
             Identity::Robot(_, server) => {
                 let wants_private = reach.wanted.use_private_ip.unwrap_or(!reach.public);
-                let private = node.ips_of_type(INTERNAL_IP).find(IpAddr::is_ipv4).filter(|_| wants_private);
+                let private = node
+                    .ips_of_type(INTERNAL_IP)
+                    .find(IpAddr::is_ipv4)
+                    .filter(|_| wants_private);
                 let public = server.and_then(|server| server.ipv4).map(IpAddr::V4);
                 if wants_private && private.is_none() {
                     planner.warn(
@@ -189,7 +247,10 @@ impl<'a> Targets<'a> {
                 }
                 self.spares_all_ips |= private.or(public).is_none();
                 let cause = "a Robot server needs a public IPv4 address and Robot's credentials, or an InternalIP and use-private-ip=true";
-                private.or(public).map(|ip| Some(Target::Ip(ip))).ok_or(cause)
+                private
+                    .or(public)
+                    .map(|ip| Some(Target::Ip(ip)))
+                    .ok_or(cause)
             }
             Identity::Pending(Some(ProviderId::Cloud(id))) => {
                 self.spared.insert(TargetKey::Server(id));
@@ -205,13 +266,17 @@ impl<'a> Targets<'a> {
 
     /// Drops what the load balancer reaches through a target that is not ours.
     pub fn leave_out_covered(&mut self, balancer: &LoadBalancer, is_ours: &dyn Fn(Target) -> bool) {
-        let present: BTreeMap<TargetKey, bool> =
-            balancer.targets.iter().map(|&target| (target.into(), is_ours(target))).collect();
-        self.wanted.retain(|&target, _| match (present.get(&target.into()), target) {
-            (Some(&ours), _) => ours,
-            (None, Target::Server { id, .. }) => !balancer.selected.contains(&id),
-            (None, Target::Ip(_)) => true,
-        });
+        let present: BTreeMap<TargetKey, bool> = balancer
+            .targets
+            .iter()
+            .map(|&target| (target.into(), is_ours(target)))
+            .collect();
+        self.wanted
+            .retain(|&target, _| match (present.get(&target.into()), target) {
+                (Some(&ours), _) => ours,
+                (None, Target::Server { id, .. }) => !balancer.selected.contains(&id),
+                (None, Target::Ip(_)) => true,
+            });
     }
 
     /// Past the limit, Nodes with endpoints come first and current targets next, so the choice is stable.
@@ -222,17 +287,31 @@ impl<'a> Targets<'a> {
         balancer: &LoadBalancer,
         members: &[&Request<'_>],
     ) {
-        let present: BTreeSet<TargetKey> = balancer.targets.iter().map(|&target| target.into()).collect();
+        let present: BTreeSet<TargetKey> = balancer
+            .targets
+            .iter()
+            .map(|&target| target.into())
+            .collect();
         // What is there already fits, however Hetzner counts.
-        let room = room.max(self.wanted.keys().filter(|&&target| present.contains(&target.into())).count());
+        let room = room.max(
+            self.wanted
+                .keys()
+                .filter(|&&target| present.contains(&target.into()))
+                .count(),
+        );
         if self.wanted.len() <= room {
             return;
         }
         let hosts = read_hosts(planner, members).unwrap_or_default();
-        let mut ranked: Vec<(Target, &Seen<Node>)> = std::mem::take(&mut self.wanted).into_iter().collect();
+        let mut ranked: Vec<(Target, &Seen<Node>)> =
+            std::mem::take(&mut self.wanted).into_iter().collect();
         ranked.sort_by_key(|&(target, node)| {
             (
-                Reverse((hosts.contains(node.name()), present.contains(&target.into()), node.ready)),
+                Reverse((
+                    hosts.contains(node.name()),
+                    present.contains(&target.into()),
+                    node.ready,
+                )),
                 node.name(),
             )
         });
@@ -248,7 +327,10 @@ impl<'a> Targets<'a> {
     /// Existing targets keep their way in, and none goes for failing the selector.
     pub fn hold(&mut self, balancer: &LoadBalancer, fleet: &Fleet<'a>, may_add: bool) {
         let everyone = Annotations::default();
-        let staying = fleet.machines.iter().filter(|machine| exclusion(machine.node, &everyone).is_none());
+        let staying = fleet
+            .machines
+            .iter()
+            .filter(|machine| exclusion(machine.node, &everyone).is_none());
         for machine in staying {
             if let Some(ProviderId::Cloud(id)) = machine.identity.provider_id() {
                 self.spared.insert(TargetKey::Server(id));
@@ -257,9 +339,12 @@ impl<'a> Targets<'a> {
             }
         }
         self.spares_all_ips = true;
-        let is_switch =
-            |target: Target| other_way(target).is_some_and(|other| balancer.targets.contains(&other));
-        self.wanted.retain(|&target, _| balancer.targets.contains(&target) || may_add && !is_switch(target));
+        let is_switch = |target: Target| {
+            other_way(target).is_some_and(|other| balancer.targets.contains(&other))
+        };
+        self.wanted.retain(|&target, _| {
+            balancer.targets.contains(&target) || may_add && !is_switch(target)
+        });
     }
 }
 
@@ -268,9 +353,16 @@ fn no_targets(excluded: &BTreeMap<String, usize>) -> String {
     if excluded.is_empty() {
         return "No Node can be a target: the cluster has none".into();
     }
-    let reasons = join(excluded.iter().map(|(reason, count)| format!("{count} {reason}")));
+    let reasons = join(
+        excluded
+            .iter()
+            .map(|(reason, count)| format!("{count} {reason}")),
+    );
     let mut message = format!("No Node can be a target: {reasons}");
-    if excluded.keys().any(|reason| reason.contains(EXCLUDED_LABEL)) {
+    if excluded
+        .keys()
+        .any(|reason| reason.contains(EXCLUDED_LABEL))
+    {
         message.push_str(
             ". To let control planes be targets, remove that label; on Talos, from the machine configuration",
         );
@@ -281,16 +373,21 @@ fn no_targets(excluded: &BTreeMap<String, usize>) -> String {
 fn keys_of(node: &Node, identity: Identity<'_>) -> Vec<TargetKey> {
     match identity.provider_id() {
         Some(ProviderId::Cloud(id)) => vec![TargetKey::Server(id)],
-        Some(ProviderId::Robot(_)) => {
-            node.ips_of_type(INTERNAL_IP).chain(node.ips_of_type(EXTERNAL_IP)).map(TargetKey::Ip).collect()
-        }
+        Some(ProviderId::Robot(_)) => node
+            .ips_of_type(INTERNAL_IP)
+            .chain(node.ips_of_type(EXTERNAL_IP))
+            .map(TargetKey::Ip)
+            .collect(),
         None => Vec::new(),
     }
 }
 
 fn other_way(target: Target) -> Option<Target> {
     match target {
-        Target::Server { id, private } => Some(Target::Server { id, private: !private }),
+        Target::Server { id, private } => Some(Target::Server {
+            id,
+            private: !private,
+        }),
         Target::Ip(_) => None,
     }
 }

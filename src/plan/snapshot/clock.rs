@@ -50,12 +50,18 @@ impl Clock {
     pub(super) fn advance(&mut self, now: Instant, host_time: Timestamp) -> Timestamp {
         self.witness(now, host_time);
         self.host_time = Some(host_time);
-        self.first.get_or_insert(Setting { at: now, showed: host_time }).time_at(now)
+        self.first
+            .get_or_insert(Setting {
+                at: now,
+                showed: host_time,
+            })
+            .time_at(now)
     }
 
     /// Notes what some wall clock showed.
     pub fn witness(&mut self, at: Instant, showed: Timestamp) {
-        let agrees = |setting: &Setting| setting.time_at(at).duration_since(showed).abs() <= SAME_SETTING;
+        let agrees =
+            |setting: &Setting| setting.time_at(at).duration_since(showed).abs() <= SAME_SETTING;
         if self.settings.iter().any(agrees) {
             return;
         }
@@ -70,21 +76,42 @@ impl Clock {
     }
 
     pub(super) fn running_time(&self, now: Instant) -> Duration {
-        self.first.map_or(Duration::ZERO, |first| now.saturating_duration_since(first.at))
+        self.first.map_or(Duration::ZERO, |first| {
+            now.saturating_duration_since(first.at)
+        })
     }
 
     /// `None` if it lies ahead under every setting.
-    pub(super) fn age_of(&self, time: Timestamp, now: Instant, steady: Timestamp) -> Option<Duration> {
-        let presents = self.settings.iter().map(|setting| setting.time_at(now)).chain([steady]);
-        let least = presents.map(|present| present.duration_since(time)).filter(|age| *age >= -SKEW).min()?;
+    pub(super) fn age_of(
+        &self,
+        time: Timestamp,
+        now: Instant,
+        steady: Timestamp,
+    ) -> Option<Duration> {
+        let presents = self
+            .settings
+            .iter()
+            .map(|setting| setting.time_at(now))
+            .chain([steady]);
+        let least = presents
+            .map(|present| present.duration_since(time))
+            .filter(|age| *age >= -SKEW)
+            .min()?;
         Some(least.try_into().unwrap_or_default())
     }
 
     /// Puts each pod's `terminating_since` on the steady clock, once, so that its hold runs in real time.
-    pub(super) fn restate_terminations(&mut self, pods: &mut Store<Pod>, now: Instant, steady: Timestamp) {
+    pub(super) fn restate_terminations(
+        &mut self,
+        pods: &mut Store<Pod>,
+        now: Instant,
+        steady: Timestamp,
+    ) {
         let known = std::mem::take(&mut self.terminations);
         pods.amend(|uid, pod| {
-            let Some(stated) = pod.terminating_since else { return };
+            let Some(stated) = pod.terminating_since else {
+                return;
+            };
             let since = known.get(uid).copied().unwrap_or_else(|| {
                 let age = self.age_of(stated, now, steady).unwrap_or_default();
                 steady.checked_sub(age).unwrap_or(stated)
@@ -113,14 +140,21 @@ mod tests {
     impl Host {
         fn with_clock_off_by(error: i64) -> Self {
             let snapshot = Snapshot::new(Arc::default(), false);
-            let mut host = Self { began: snapshot.now, snapshot };
+            let mut host = Self {
+                began: snapshot.now,
+                snapshot,
+            };
             host.plan_at(0, error);
             host
         }
 
         fn plan_at(&mut self, seconds: u32, error: i64) {
             let shown = Timestamp::from_second(TODAY + i64::from(seconds) + error).unwrap();
-            self.snapshot.advance(self.began + Duration::from_secs(seconds.into()), shown, Arc::default());
+            self.snapshot.advance(
+                self.began + Duration::from_secs(seconds.into()),
+                shown,
+                Arc::default(),
+            );
         }
 
         fn age_of(&self, stamp: i64) -> u64 {
@@ -137,7 +171,11 @@ mod tests {
             let late = host.snapshot.stamp();
             host.plan_at(130, after);
             assert_eq!(late, TODAY + 100 + after);
-            assert_eq!([host.age_of(early), host.age_of(late)], [130, 30], "from {before} to {after}");
+            assert_eq!(
+                [host.age_of(early), host.age_of(late)],
+                [130, 30],
+                "from {before} to {after}"
+            );
             assert_eq!(host.snapshot.wall_clock.as_second(), TODAY + before + 130);
         }
     }
@@ -146,7 +184,9 @@ mod tests {
     fn a_wrong_clock_at_the_start_is_outvoted_by_the_api_server() {
         for error in [YEAR, -YEAR] {
             let mut host = Host::with_clock_off_by(error);
-            host.snapshot.clock.witness(host.began, Timestamp::from_second(TODAY).unwrap());
+            host.snapshot
+                .clock
+                .witness(host.began, Timestamp::from_second(TODAY).unwrap());
             assert_eq!(host.age_of(TODAY - 40), 40);
         }
     }
@@ -155,6 +195,9 @@ mod tests {
     fn a_stamp_from_the_future_counts_from_the_start() {
         let mut host = Host::with_clock_off_by(0);
         host.plan_at(70, 0);
-        assert_eq!([TODAY + YEAR, i64::MAX, i64::MIN].map(|stamp| host.age_of(stamp)), [70; 3]);
+        assert_eq!(
+            [TODAY + YEAR, i64::MAX, i64::MIN].map(|stamp| host.age_of(stamp)),
+            [70; 3]
+        );
     }
 }

@@ -180,7 +180,8 @@ impl Snapshot {
         self.now = now;
         self.wall_clock = self.clock.advance(now, host_time);
         self.ledger = ledger;
-        self.clock.restate_terminations(&mut self.pods, now, self.wall_clock);
+        self.clock
+            .restate_terminations(&mut self.pods, now, self.wall_clock);
         self.writes.forget_old(now);
         self.forget_moot_refusals();
         let mut history = std::mem::take(&mut self.history);
@@ -190,7 +191,10 @@ impl Snapshot {
 
     /// The host's time in Unix seconds, to be stored.
     pub fn stamp(&self) -> i64 {
-        self.clock.host_time().unwrap_or(self.wall_clock).as_second()
+        self.clock
+            .host_time()
+            .unwrap_or(self.wall_clock)
+            .as_second()
     }
 
     /// How long ago a stamp was made, at the least. One from the future counts from our first plan.
@@ -205,7 +209,9 @@ impl Snapshot {
     fn forget_moot_refusals(&mut self) {
         let listed = &self.inventory.load_balancers;
         self.writes.forget_refusals(|write| match write {
-            Write::CreateLoadBalancer(new) => listed.iter().any(|balancer| balancer.name == new.name),
+            Write::CreateLoadBalancer(new) => {
+                listed.iter().any(|balancer| balancer.name == new.name)
+            }
             // A list alone may have missed it.
             Write::ChangeLoadBalancer(id, _) | Write::DeleteLoadBalancer(id) => {
                 listed.get(*id).is_none() && !self.ledger.load_balancers.contains_key(id)
@@ -216,7 +222,9 @@ impl Snapshot {
 
     /// Whether this very Service exists, rather than none or a namesake. `key` is `namespace/name`.
     pub fn has_service(&self, key: &str, uid: &str) -> bool {
-        self.services.get(key).is_some_and(|service| service.uid().0 == uid)
+        self.services
+            .get(key)
+            .is_some_and(|service| service.uid().0 == uid)
     }
 
     /// Whether a read of the source has ended, either way.
@@ -226,12 +234,20 @@ impl Snapshot {
 
     /// Drops what was read about single objects that the plan no longer asks about.
     pub fn forget_single_reads(&mut self, is_wanted: impl Fn(&Source) -> bool) {
-        self.read_at.retain(|source, _| !source.is_single() || is_wanted(source));
-        self.read_errors.retain(|source, _| !source.is_single() || is_wanted(source));
-        self.endpoints.retain(|service, _| is_wanted(&Source::Endpoints(service.clone())));
-        self.inventory.robot_off.retain(|&number, _| is_wanted(&Source::RobotPower(number)));
-        self.inventory.idle_load_balancers.retain(|&id| is_wanted(&Source::LoadBalancerActions(id)));
-        self.issuance_attempts.retain(|_, at| self.now < *at + Duration::from_secs(3600));
+        self.read_at
+            .retain(|source, _| !source.is_single() || is_wanted(source));
+        self.read_errors
+            .retain(|source, _| !source.is_single() || is_wanted(source));
+        self.endpoints
+            .retain(|service, _| is_wanted(&Source::Endpoints(service.clone())));
+        self.inventory
+            .robot_off
+            .retain(|&number, _| is_wanted(&Source::RobotPower(number)));
+        self.inventory
+            .idle_load_balancers
+            .retain(|&id| is_wanted(&Source::LoadBalancerActions(id)));
+        self.issuance_attempts
+            .retain(|_, at| self.now < *at + Duration::from_secs(3600));
     }
 
     pub fn note_at_rest(
@@ -240,12 +256,18 @@ impl Snapshot {
         is_busy: impl Fn(LoadBalancerId) -> bool,
     ) {
         let balancers = &self.inventory.load_balancers;
-        self.at_rest.retain(|&id, _| balancers.get(id).is_some() && !is_busy(id));
-        let resting = balancers.iter().filter(|balancer| !needs_change(balancer.id) && !is_busy(balancer.id));
-        self.at_rest.extend(resting.map(|balancer| (balancer.id, balancer.clone())));
+        self.at_rest
+            .retain(|&id, _| balancers.get(id).is_some() && !is_busy(id));
+        let resting = balancers
+            .iter()
+            .filter(|balancer| !needs_change(balancer.id) && !is_busy(balancer.id));
+        self.at_rest
+            .extend(resting.map(|balancer| (balancer.id, balancer.clone())));
     }
 
     pub fn read_failure(&self, source: &Source) -> Option<String> {
-        self.read_errors.get(source).map(|cause| format!("Cannot read {source}: {cause}"))
+        self.read_errors
+            .get(source)
+            .map(|cause| format!("Cannot read {source}: {cause}"))
     }
 }

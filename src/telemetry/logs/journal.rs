@@ -56,8 +56,16 @@ impl Entry {
     fn put(&mut self, name: &str, value: &str) {
         let value = &value[..value.floor_char_boundary(LONGEST_VALUE)];
         let length = (value.len() as u64).to_le_bytes();
-        self.0
-            .extend([name.to_ascii_uppercase().as_bytes(), b"\n", &length, value.as_bytes(), b"\n"].concat());
+        self.0.extend(
+            [
+                name.to_ascii_uppercase().as_bytes(),
+                b"\n",
+                &length,
+                value.as_bytes(),
+                b"\n",
+            ]
+            .concat(),
+        );
     }
 }
 
@@ -83,12 +91,19 @@ mod tests {
     fn an_event_becomes_one_entry_with_its_fields() {
         let (journal, received) = mpsc::channel();
         let queue =
-            Queue::start(move |entry| journal.send(entry.to_vec()).map_err(io::Error::other)).unwrap();
-        tracing::subscriber::with_default(tracing_subscriber::registry().with(Entries(queue)), || {
-            tracing::warn!(object = "node/n1", "a\nb");
-        });
+            Queue::start(move |entry| journal.send(entry.to_vec()).map_err(io::Error::other))
+                .unwrap();
+        tracing::subscriber::with_default(
+            tracing_subscriber::registry().with(Entries(queue)),
+            || {
+                tracing::warn!(object = "node/n1", "a\nb");
+            },
+        );
         let entry = received.recv().unwrap();
         assert!(entry.starts_with(b"PRIORITY\n\x01\0\0\0\0\0\0\x004\n"));
-        assert!(entry.ends_with(b"MESSAGE\n\x03\0\0\0\0\0\0\0a\nb\nOBJECT\n\x07\0\0\0\0\0\0\0node/n1\n"));
+        assert!(
+            entry
+                .ends_with(b"MESSAGE\n\x03\0\0\0\0\0\0\0a\nb\nOBJECT\n\x07\0\0\0\0\0\0\0node/n1\n")
+        );
     }
 }

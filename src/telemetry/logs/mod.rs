@@ -33,7 +33,11 @@ impl Drop for Flush {
 pub fn start(settings: &Settings) -> io::Result<Flush> {
     set_level(settings);
     let wants_journal = settings.log_format == LogFormat::Auto && stderr_is_journal();
-    let journal = if wants_journal { Journal::open().ok() } else { None };
+    let journal = if wants_journal {
+        Journal::open().ok()
+    } else {
+        None
+    };
     let has_journal = journal.is_some();
     let queue = Queue::start(move |entry| match &journal {
         Some(journal) => journal.send(entry),
@@ -53,10 +57,16 @@ pub fn start(settings: &Settings) -> io::Result<Flush> {
     };
     // Libraries stay silent: they repeat errors that we report, and may print whole replies.
     let ours = |meta: &Metadata<'_>| {
-        if meta.target().starts_with("hccmd") { Interest::sometimes() } else { Interest::never() }
+        if meta.target().starts_with("hccmd") {
+            Interest::sometimes()
+        } else {
+            Interest::never()
+        }
     };
     let filter = dynamic_filter_fn(|meta, _| is_wanted(meta)).with_callsite_filter(ours);
-    let _ = tracing_subscriber::registry().with(output.with_filter(filter)).try_init();
+    let _ = tracing_subscriber::registry()
+        .with(output.with_filter(filter))
+        .try_init();
     log_panics(queue.clone());
     Ok(Flush(queue))
 }
@@ -70,16 +80,28 @@ fn log_panics(queue: Queue) {
 }
 
 /// Each message starts with its object, so that the journal's default view shows it.
-fn plain_field(line: &mut fmt::format::Writer<'_>, field: &Field, value: &dyn Debug) -> std::fmt::Result {
+fn plain_field(
+    line: &mut fmt::format::Writer<'_>,
+    field: &Field,
+    value: &dyn Debug,
+) -> std::fmt::Result {
     match field.name() {
-        "message" => write!(line, "{}", format!("{value:?}").replace(char::is_control, " ")),
+        "message" => write!(
+            line,
+            "{}",
+            format!("{value:?}").replace(char::is_control, " ")
+        ),
         "object" => Ok(()),
         name => write!(line, " {name}={value:?}"),
     }
 }
 
 pub fn set_level(settings: &Settings) {
-    let level = if settings.debug { LogLevel::Debug } else { settings.log_level };
+    let level = if settings.debug {
+        LogLevel::Debug
+    } else {
+        settings.log_level
+    };
     LEVEL.store(level as u8, Ordering::Relaxed);
 }
 
@@ -95,6 +117,7 @@ fn is_wanted(meta: &Metadata<'_>) -> bool {
 
 /// Children inherit the variable, so it counts only if it names our own stderr.
 fn stderr_is_journal() -> bool {
-    let stream = nix::sys::stat::fstat(io::stderr()).map(|stat| format!("{}:{}", stat.st_dev, stat.st_ino));
+    let stream =
+        nix::sys::stat::fstat(io::stderr()).map(|stat| format!("{}:{}", stat.st_dev, stat.st_ino));
     stream.is_ok_and(|stream| env::var("JOURNAL_STREAM") == Ok(stream))
 }

@@ -37,9 +37,14 @@ struct Load {
 impl Queue {
     pub fn start(write: impl FnMut(&[u8]) -> io::Result<()> + Send + 'static) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel();
-        let queue = Self { sender, load: Arc::default() };
+        let queue = Self {
+            sender,
+            load: Arc::default(),
+        };
         let load = queue.load.clone();
-        thread::Builder::new().name("log".into()).spawn(move || drain(&receiver, &load, write))?;
+        thread::Builder::new()
+            .name("log".into())
+            .spawn(move || drain(&receiver, &load, write))?;
         Ok(queue)
     }
 
@@ -73,7 +78,11 @@ impl io::Write for Queue {
     }
 }
 
-fn drain(messages: &Receiver<Message>, load: &Load, mut write: impl FnMut(&[u8]) -> io::Result<()>) {
+fn drain(
+    messages: &Receiver<Message>,
+    load: &Load,
+    mut write: impl FnMut(&[u8]) -> io::Result<()>,
+) {
     for message in messages {
         match message {
             Message::Entry(entry) => {

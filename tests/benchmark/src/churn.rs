@@ -33,7 +33,9 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
     hetzner.configure(|options| options.rate_limit = 1_000_000);
     let mut servers: VecDeque<u64> = (0..NODES).map(|number| stage.add_server(number)).collect();
     let (daemon, _) = stage.start_with_nodes(NODES).await?;
-    stage.serve(&daemon, (0..SERVICES).map(service).collect(), NODES).await?;
+    stage
+        .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
+        .await?;
 
     let (started, mut rounds, mut samples) = (Instant::now(), 0, Vec::new());
     for sample in 1..=SAMPLES {
@@ -49,7 +51,11 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
             hetzner.clear_requests();
             rounds += 1;
         }
-        samples.push(Sample { at: started.elapsed(), rounds, usage: Usage::of(&daemon)? });
+        samples.push(Sample {
+            at: started.elapsed(),
+            rounds,
+            usage: Usage::of(&daemon)?,
+        });
     }
     Ok(report(&samples))
 }
@@ -84,7 +90,16 @@ fn report(samples: &[Sample]) -> String {
     let growth = growth_percent(warm.usage, last.usage);
     format!(
         "{}\nMemory grew by {growth:.1}% after the first {} s. Flat (at most {FLAT_PERCENT}%): {}.\n",
-        markdown(["After", "Nodes and Services replaced", "Heap", "Resident", "Peak"], rows),
+        markdown(
+            [
+                "After",
+                "Nodes and Services replaced",
+                "Heap",
+                "Resident",
+                "Peak"
+            ],
+            rows
+        ),
         warm.at.as_secs(),
         verdict(growth <= FLAT_PERCENT),
     )
@@ -97,7 +112,12 @@ fn growth_percent(warm: Usage, last: Usage) -> f64 {
 
 #[test]
 fn a_growing_heap_counts_even_under_a_steady_peak() {
-    let usage = |peak_mib, heap_mib| Usage { peak_mib, heap_mib, resident_mib: peak_mib, cpu_seconds: 0.0 };
+    let usage = |peak_mib, heap_mib| Usage {
+        peak_mib,
+        heap_mib,
+        resident_mib: peak_mib,
+        cpu_seconds: 0.0,
+    };
     assert_eq!(growth_percent(usage(8.0, 2.0), usage(8.0, 3.0)), 12.5);
     assert_eq!(growth_percent(usage(8.0, 2.0), usage(10.0, 3.0)), 25.0);
 }

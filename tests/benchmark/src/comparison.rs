@@ -72,20 +72,50 @@ pub async fn run(hccmd: &Program, hccm: Option<PathBuf>, only: &[Workload]) -> R
         line("… peak memory", Mebibytes, Times(5.0), &large, |(_, usage)| usage.peak_mib),
         line("… CPU", Seconds, Times(8.0), &large, |(_, usage)| usage.cpu_seconds),
     ];
-    let headings = ["Work", "hccmd", "HCCM", "HCCM tuned", "Ratio", "Ratio to tuned", "Target", "Met"];
-    Ok(markdown(headings, lines.iter().filter(|line| !line.figures.is_empty()).map(Line::cells)))
+    let headings = [
+        "Work",
+        "hccmd",
+        "HCCM",
+        "HCCM tuned",
+        "Ratio",
+        "Ratio to tuned",
+        "Target",
+        "Met",
+    ];
+    Ok(markdown(
+        headings,
+        lines
+            .iter()
+            .filter(|line| !line.figures.is_empty())
+            .map(Line::cells),
+    ))
 }
 
-fn line<T>(work: &'static str, unit: Unit, target: Target, runs: &[T], figure: fn(&T) -> f64) -> Line {
-    Line { work, unit, target, figures: runs.iter().map(figure).collect() }
+fn line<T>(
+    work: &'static str,
+    unit: Unit,
+    target: Target,
+    runs: &[T],
+    figure: fn(&T) -> f64,
+) -> Line {
+    Line {
+        work,
+        unit,
+        target,
+        figures: runs.iter().map(figure).collect(),
+    }
 }
 
 impl Line {
     fn cells(&self) -> [String; 8] {
         let or_dash = |cell: Option<String>| cell.unwrap_or_else(|| "–".into());
-        let figure = |column: usize| or_dash(self.figures.get(column).map(|&value| self.unit.show(value)));
+        let figure =
+            |column: usize| or_dash(self.figures.get(column).map(|&value| self.unit.show(value)));
         let ratio = |column: usize| {
-            let ratio = self.figures.get(column).map(|theirs| theirs / self.figures[0]);
+            let ratio = self
+                .figures
+                .get(column)
+                .map(|theirs| theirs / self.figures[0]);
             // Rounded down, so that a miss never prints as its target.
             or_dash(
                 ratio
@@ -99,7 +129,16 @@ impl Line {
             Target::ReportOnly => None,
         };
         let met = or_dash(self.is_met().map(verdict));
-        [self.work.into(), figure(0), figure(1), figure(2), ratio(1), ratio(2), or_dash(target), met]
+        [
+            self.work.into(),
+            figure(0),
+            figure(1),
+            figure(2),
+            ratio(1),
+            ratio(2),
+            or_dash(target),
+            met,
+        ]
     }
 
     fn is_met(&self) -> Option<bool> {
@@ -115,7 +154,8 @@ impl Line {
 
 #[test]
 fn a_target_needs_its_ratio_and_no_loss_to_tuned_hccm() {
-    let is_met = |figures: &[f64]| line("", Seconds, Target::Times(5.0), figures, |&figure| figure).is_met();
+    let is_met =
+        |figures: &[f64]| line("", Seconds, Target::Times(5.0), figures, |&figure| figure).is_met();
     assert_eq!(is_met(&[2.0, 10.0, 2.0]), Some(true));
     assert_eq!(is_met(&[2.0, 9.9, 2.0]), Some(false));
     assert_eq!(is_met(&[2.0, 10.0, 1.9]), Some(false));

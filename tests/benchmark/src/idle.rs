@@ -21,7 +21,9 @@ const HOURLY_LIMIT: f64 = 100.0;
 const REFRESH_PERIOD: Duration = Duration::from_secs(300);
 
 pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
-    eprintln!("{hccmd}: {SERVERS} servers and {LOAD_BALANCERS} load balancers, idle for {duration:?}");
+    eprintln!(
+        "{hccmd}: {SERVERS} servers and {LOAD_BALANCERS} load balancers, idle for {duration:?}"
+    );
     let stage = Stage::new(hccmd).await?.with_routes();
     (0..SERVERS).for_each(|number| _ = stage.add_server(number));
     let (daemon, _) = stage.start_with_nodes(SERVERS).await?;
@@ -38,7 +40,13 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
 
     let hourly = |value: f64| value * HOUR.as_secs_f64() / duration.as_secs_f64();
     let row = |what: &str, count: usize, target: &str, met: String| {
-        [what.into(), count.to_string(), Count.show(hourly(count as f64)), target.into(), met]
+        [
+            what.into(),
+            count.to_string(),
+            Count.show(hourly(count as f64)),
+            target.into(),
+            met,
+        ]
     };
     let within_limit = match duration < REFRESH_PERIOD {
         true => "too short to tell".into(),
@@ -46,14 +54,40 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
     };
     let mut by_kind = BTreeMap::<String, usize>::new();
     for request in &requests {
-        *by_kind.entry(format!("… `{} {}`", request.method, request.path)).or_default() += 1;
+        *by_kind
+            .entry(format!("… `{} {}`", request.method, request.path))
+            .or_default() += 1;
     }
-    let mut rows =
-        vec![row("Requests to Hetzner", requests.len(), &format!("{HOURLY_LIMIT} an hour"), within_limit)];
-    rows.extend(by_kind.iter().map(|(kind, &count)| row(kind, count, "–", "–".into())));
-    rows.push(row("Writes to Hetzner", hetzner_writes, "0", verdict(hetzner_writes == 0)));
-    rows.push(row("Writes to Kubernetes, but for the Lease", kube_writes, "0", verdict(kube_writes == 0)));
-    rows.push(["CPU".into(), Seconds.show(cpu), Seconds.show(hourly(cpu)), "–".into(), "–".into()]);
+    let mut rows = vec![row(
+        "Requests to Hetzner",
+        requests.len(),
+        &format!("{HOURLY_LIMIT} an hour"),
+        within_limit,
+    )];
+    rows.extend(
+        by_kind
+            .iter()
+            .map(|(kind, &count)| row(kind, count, "–", "–".into())),
+    );
+    rows.push(row(
+        "Writes to Hetzner",
+        hetzner_writes,
+        "0",
+        verdict(hetzner_writes == 0),
+    ));
+    rows.push(row(
+        "Writes to Kubernetes, but for the Lease",
+        kube_writes,
+        "0",
+        verdict(kube_writes == 0),
+    ));
+    rows.push([
+        "CPU".into(),
+        Seconds.show(cpu),
+        Seconds.show(hourly(cpu)),
+        "–".into(),
+        "–".into(),
+    ]);
 
     let measured = format!("In {} s", duration.as_secs());
     let mut report = markdown(["Idle", &measured, "In an hour", "Target", "Met"], rows);

@@ -33,7 +33,12 @@ struct Cli {
     #[arg(long, value_name = "PATH", conflicts_with = "mode")]
     hccm: Option<PathBuf>,
     /// Run only these parts of the comparison
-    #[arg(long, value_name = "WORK", value_delimiter = ',', conflicts_with = "mode")]
+    #[arg(
+        long,
+        value_name = "WORK",
+        value_delimiter = ',',
+        conflicts_with = "mode"
+    )]
     only: Vec<Workload>,
     /// Measure growth up to 5,000 Nodes, and up to 200 Services in a crowded cluster
     #[arg(long, group = "mode")]
@@ -51,9 +56,10 @@ struct Cli {
 #[tokio::main]
 async fn main() -> Result<()> {
     let cli = Cli::parse();
-    let shipped =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../dist/hccmd-{}", std::env::consts::ARCH));
-    let binary = find(&cli.hccmd.unwrap_or(shipped)).context("run packaging/build, or give --hccmd")?;
+    let shipped = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(format!("../../dist/hccmd-{}", std::env::consts::ARCH));
+    let binary =
+        find(&cli.hccmd.unwrap_or(shipped)).context("run packaging/build, or give --hccmd")?;
     let hccm = cli.hccm.as_deref().map(find).transpose()?;
     let (hccmd, started) = (Program::Hccmd(binary.clone()), Instant::now());
 
@@ -69,11 +75,17 @@ async fn main() -> Result<()> {
         binary.display(),
         started.elapsed().as_secs(),
         std::thread::available_parallelism()?,
-        if cfg!(debug_assertions) { ", with an unoptimised simulator" } else { "" },
+        if cfg!(debug_assertions) {
+            ", with an unoptimised simulator"
+        } else {
+            ""
+        },
     );
     Ok(())
 }
 
 fn find(binary: &Path) -> Result<PathBuf> {
-    binary.canonicalize().with_context(|| format!("cannot find {}", binary.display()))
+    binary
+        .canonicalize()
+        .with_context(|| format!("cannot find {}", binary.display()))
 }

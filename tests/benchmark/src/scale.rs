@@ -25,14 +25,28 @@ pub async fn run(hccmd: &Program) -> Result<String> {
     let (mut nodes, mut services) = (Vec::new(), Vec::new());
     for size in [100, 1000, 5000] {
         let (cost, usage) = many_nodes(hccmd, size).await?;
-        nodes.push(Run { work: format!("{size} Nodes"), size, cost, usage });
+        nodes.push(Run {
+            work: format!("{size} Nodes"),
+            size,
+            cost,
+            usage,
+        });
     }
     for (size, bystanders) in [(20, 0), (200, 0), (200, 10_000)] {
         services.push(many_services(hccmd, size, bystanders).await?);
     }
-    let headings = ["Work", "Time", "Peak memory", "CPU", "Requests", "Growth of job, time, memory", "Met"];
+    let headings = [
+        "Work",
+        "Time",
+        "Peak memory",
+        "CPU",
+        "Requests",
+        "Growth of job, time, memory",
+        "Met",
+    ];
     let rows = [&nodes, &services].into_iter().flat_map(|runs| {
-        runs.iter().map(|run| cells(run, runs.iter().rfind(|smaller| smaller.size < run.size)))
+        runs.iter()
+            .map(|run| cells(run, runs.iter().rfind(|smaller| smaller.size < run.size)))
     });
     Ok(markdown(headings, rows))
 }
@@ -41,9 +55,14 @@ pub async fn run(hccmd: &Program) -> Result<String> {
 fn cells(run: &Run, smaller: Option<&Run>) -> [String; 7] {
     let (growth, met) = smaller.map_or(("–".into(), "–".into()), |smaller| {
         let job = run.size as f64 / smaller.size as f64;
-        let (time, memory) =
-            (run.cost.seconds / smaller.cost.seconds, run.usage.peak_mib / smaller.usage.peak_mib);
-        (format!("{job}x, {time:.1}x, {memory:.1}x"), verdict(time <= job && memory <= job))
+        let (time, memory) = (
+            run.cost.seconds / smaller.cost.seconds,
+            run.usage.peak_mib / smaller.usage.peak_mib,
+        );
+        (
+            format!("{job}x, {time:.1}x, {memory:.1}x"),
+            verdict(time <= job && memory <= job),
+        )
     });
     [
         run.work.clone(),
@@ -64,17 +83,37 @@ async fn many_services(hccmd: &Program, size: usize, bystanders: usize) -> Resul
     eprintln!("{hccmd}: {work}");
     let stage = Stage::new(hccmd).await?;
     let kube = &stage.world.kube;
-    kube.create("/api/v1/namespaces", json!({ "metadata": { "name": "others" } })).await;
-    stream::iter(0..bystanders).for_each_concurrent(16, |number| add_bystander(kube, number)).await;
+    kube.create(
+        "/api/v1/namespaces",
+        json!({ "metadata": { "name": "others" } }),
+    )
+    .await;
+    stream::iter(0..bystanders)
+        .for_each_concurrent(16, |number| add_bystander(kube, number))
+        .await;
     (0..NODES_BEHIND_SERVICES).for_each(|number| _ = stage.add_server(number));
     let (daemon, _) = stage.start_with_nodes(NODES_BEHIND_SERVICES).await?;
-    let cost = stage.serve(&daemon, (0..size).map(service).collect(), NODES_BEHIND_SERVICES).await?;
-    Ok(Run { work, size, cost, usage: Usage::of(&daemon)? })
+    let cost = stage
+        .serve(
+            &daemon,
+            (0..size).map(service).collect(),
+            NODES_BEHIND_SERVICES,
+        )
+        .await?;
+    Ok(Run {
+        work,
+        size,
+        cost,
+        usage: Usage::of(&daemon)?,
+    })
 }
 
 /// A pod, a ClusterIP Service and the EndpointSlice between them.
 async fn add_bystander(kube: &Kube, number: usize) {
-    let (name, node) = (format!("other-{number}"), node_name(number % NODES_BEHIND_SERVICES));
+    let (name, node) = (
+        format!("other-{number}"),
+        node_name(number % NODES_BEHIND_SERVICES),
+    );
     let pod = json!({
         "metadata": { "name": name, "labels": { "app": name } },
         "spec": { "nodeName": node, "containers": [{ "name": "app", "image": "app" }] },
@@ -89,6 +128,11 @@ async fn add_bystander(kube: &Kube, number: usize) {
         "endpoints": [{ "addresses": [format!("10.244.{}.{}", number / 250, 1 + number % 250)], "nodeName": node }],
     });
     kube.create("/api/v1/namespaces/others/pods", pod).await;
-    kube.create("/api/v1/namespaces/others/services", service).await;
-    kube.create("/apis/discovery.k8s.io/v1/namespaces/others/endpointslices", slice).await;
+    kube.create("/api/v1/namespaces/others/services", service)
+        .await;
+    kube.create(
+        "/apis/discovery.k8s.io/v1/namespaces/others/endpointslices",
+        slice,
+    )
+    .await;
 }

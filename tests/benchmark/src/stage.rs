@@ -44,14 +44,24 @@ impl<'a> Stage<'a> {
             ..Options::default()
         };
         let world = World::try_private(program.binary(), options).await?;
-        let network = world.hetzner.add_network("cluster", "10.0.0.0/8", "10.0.0.0/16");
+        let network = world
+            .hetzner
+            .add_network("cluster", "10.0.0.0/8", "10.0.0.0/16");
         // An API server is still busy starting for a moment after it says that it is ready.
         sleep(SILENCE).await;
-        Ok(Self { world, program, network, has_routes: false })
+        Ok(Self {
+            world,
+            program,
+            network,
+            has_routes: false,
+        })
     }
 
     pub fn with_routes(self) -> Self {
-        Self { has_routes: true, ..self }
+        Self {
+            has_routes: true,
+            ..self
+        }
     }
 
     pub fn spawn(&self) -> Daemon {
@@ -67,7 +77,9 @@ impl<'a> Stage<'a> {
 
     pub fn add_server(&self, number: usize) -> u64 {
         let ip = format!("10.0.{}.{}", 1 + number / 250 % 250, 1 + number % 250);
-        self.world.hetzner.add_server(ServerSpec::new(node_name(number)).private_ip(self.network, &ip))
+        self.world
+            .hetzner
+            .add_server(ServerSpec::new(node_name(number)).private_ip(self.network, &ip))
     }
 
     pub async fn add_node(&self, number: usize) {
@@ -80,18 +92,31 @@ impl<'a> Stage<'a> {
 
     /// Registers Nodes, starts the controller, and times it from then until all are initialised.
     pub async fn start_with_nodes(&self, count: usize) -> Result<(Daemon, Cost)> {
-        stream::iter(0..count).for_each_concurrent(16, |number| self.add_node(number)).await;
+        stream::iter(0..count)
+            .for_each_concurrent(16, |number| self.add_node(number))
+            .await;
         let watch = Watch::initialised_nodes(&self.world, count).await?;
         self.world.clear_requests();
         let started = Instant::now();
         let daemon = self.spawn();
         let finished = supervise(&daemon, watch.finished()).await??;
         let requests = self.settle(&daemon).await?;
-        Ok((daemon, Cost { seconds: (finished - started).as_secs_f64(), requests: requests.len() }))
+        Ok((
+            daemon,
+            Cost {
+                seconds: (finished - started).as_secs_f64(),
+                requests: requests.len(),
+            },
+        ))
     }
 
     /// Times new Services until each has its address, and its load balancer's last action has ended.
-    pub async fn serve(&self, daemon: &Daemon, services: Vec<ServiceSpec>, targets: usize) -> Result<Cost> {
+    pub async fn serve(
+        &self,
+        daemon: &Daemon,
+        services: Vec<ServiceSpec>,
+        targets: usize,
+    ) -> Result<Cost> {
         let count = services.len();
         let watch = Watch::published_services(&self.world, count).await?;
         self.world.clear_requests();
@@ -103,10 +128,15 @@ impl<'a> Stage<'a> {
         until(daemon, || self.complete_load_balancers(targets) == count).await?;
         let requests = self.settle(daemon).await?;
         let builds = |request: &&LoggedRequest| {
-            ["/load_balancers", "/add_service", "/add_target"].iter().any(|end| request.path.ends_with(end))
+            ["/load_balancers", "/add_service", "/add_target"]
+                .iter()
+                .any(|end| request.path.ends_with(end))
         };
         let built = last_accepted(requests.iter().filter(builds))? + ACTION_TIME;
-        Ok(Cost { seconds: (published.max(built) - started).as_secs_f64(), requests: requests.len() })
+        Ok(Cost {
+            seconds: (published.max(built) - started).as_secs_f64(),
+            requests: requests.len(),
+        })
     }
 
     /// How many have both listeners, and exactly this many targets, all private.
@@ -115,9 +145,16 @@ impl<'a> Stage<'a> {
             let list = |key: &str| balancer[key].as_array().map_or(&[][..], Vec::as_slice);
             list("services").len() == PORTS.len()
                 && list("targets").len() == targets
-                && list("targets").iter().all(|target| target["use_private_ip"] == true)
+                && list("targets")
+                    .iter()
+                    .all(|target| target["use_private_ip"] == true)
         };
-        self.world.hetzner.load_balancers().iter().filter(is_complete).count()
+        self.world
+            .hetzner
+            .load_balancers()
+            .iter()
+            .filter(is_complete)
+            .count()
     }
 
     /// Waits until the controller leaves Hetzner alone. Returns its requests since they were last cleared.
@@ -132,7 +169,11 @@ impl<'a> Stage<'a> {
             last_activity.elapsed() >= SILENCE
         })
         .await?;
-        ensure!(requests.iter().all(|request| request.status != 429), "{} ran out of requests", self.program);
+        ensure!(
+            requests.iter().all(|request| request.status != 429),
+            "{} ran out of requests",
+            self.program
+        );
         Ok(requests)
     }
 }
@@ -146,13 +187,18 @@ pub fn service_name(number: usize) -> String {
 }
 
 pub fn service(number: usize) -> ServiceSpec {
-    PORTS.into_iter().fold(ServiceSpec::new(&service_name(number)), ServiceSpec::port)
+    PORTS
+        .into_iter()
+        .fold(ServiceSpec::new(&service_name(number)), ServiceSpec::port)
 }
 
 /// When the simulator accepted the last write among these requests.
 pub fn last_accepted<'a>(requests: impl Iterator<Item = &'a LoggedRequest>) -> Result<Instant> {
     let accepted = requests.filter(|request| request.method == "POST" && request.status == 201);
-    accepted.map(|request| request.at).max().context("no write was accepted")
+    accepted
+        .map(|request| request.at)
+        .max()
+        .context("no write was accepted")
 }
 
 pub async fn until(daemon: &Daemon, mut is_done: impl FnMut() -> bool) -> Result<()> {

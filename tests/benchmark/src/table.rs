@@ -18,9 +18,15 @@ impl Unit {
     }
 }
 
-pub fn markdown<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn markdown<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
     let mut table = format!("| {} |\n|{}\n", headings.join(" | "), "---|".repeat(N));
-    table.extend(rows.into_iter().map(|cells| format!("| {} |\n", cells.join(" | "))));
+    table.extend(
+        rows.into_iter()
+            .map(|cells| format!("| {} |\n", cells.join(" | "))),
+    );
     table
 }
 

@@ -25,12 +25,18 @@ impl Usage {
 
     fn parse(status: &str, stat: &str) -> Option<Self> {
         let mib = |key: &str| {
-            let kib = status.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace().next()?;
+            let kib = status
+                .lines()
+                .find_map(|line| line.strip_prefix(key))?
+                .split_whitespace()
+                .next()?;
             Some(kib.parse::<f64>().ok()? / 1024.0)
         };
         // The name may hold spaces. After it come the state and ten more fields, then utime and stime.
         let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
-        let ticks: f64 = times.map(|field| field.parse::<f64>().ok()).sum::<Option<_>>()?;
+        let ticks: f64 = times
+            .map(|field| field.parse::<f64>().ok())
+            .sum::<Option<_>>()?;
         Some(Self {
             peak_mib: mib("VmHWM:")?,
             resident_mib: mib("VmRSS:")?,
@@ -45,5 +51,13 @@ fn cpu_is_user_and_system_time_without_the_childrens() {
     let stat = "7 (a (b) c) S 1 7 7 0 -1 4194304 90 0 0 0 120 30 999 999 20 0 1";
     let status = "VmPeak:\t 9999 kB\nVmHWM:\t 3072 kB\nVmRSS:\t 2048 kB\nRssAnon:\t 512 kB\n";
     let usage = Usage::parse(status, stat).unwrap();
-    assert_eq!((usage.peak_mib, usage.resident_mib, usage.heap_mib, usage.cpu_seconds), (3.0, 2.0, 0.5, 1.5));
+    assert_eq!(
+        (
+            usage.peak_mib,
+            usage.resident_mib,
+            usage.heap_mib,
+            usage.cpu_seconds
+        ),
+        (3.0, 2.0, 0.5, 1.5)
+    );
 }

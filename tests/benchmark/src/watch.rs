@@ -18,15 +18,25 @@ impl Watch {
     /// A Node is initialised once it has lost the cloud taint and has its private address.
     pub async fn initialised_nodes(world: &World, count: usize) -> Result<Self> {
         Self::start(world, "/api/v1/nodes", count, |node| {
-            node.spec.taints.iter().all(|taint| taint.key != CLOUD_TAINT)
-                && node.status.addresses.iter().any(|address| address.r#type == "InternalIP")
+            node.spec
+                .taints
+                .iter()
+                .all(|taint| taint.key != CLOUD_TAINT)
+                && node
+                    .status
+                    .addresses
+                    .iter()
+                    .any(|address| address.r#type == "InternalIP")
         })
         .await
     }
 
     pub async fn published_services(world: &World, count: usize) -> Result<Self> {
         let path = "/api/v1/namespaces/default/services";
-        Self::start(world, path, count, |service| !service.status.load_balancer.ingress.is_empty()).await
+        Self::start(world, path, count, |service| {
+            !service.status.load_balancer.ingress.is_empty()
+        })
+        .await
     }
 
     /// When the last of them was seen.
@@ -41,22 +51,45 @@ impl Watch {
         is_finished: fn(&Object) -> bool,
     ) -> Result<Self> {
         // The cache's version, because a watch from a later one would first wait for the cache.
-        let list = world.kube.get(&format!("{path}?resourceVersion=0")).await.context("no such list")?;
-        let version = list["metadata"]["resourceVersion"].as_str().context("a list has no version")?;
-        let url = format!("{}{path}?watch=true&resourceVersion={version}", world.api_url());
-        let events = admin_client(world)?.get(url).send().await?.error_for_status()?;
+        let list = world
+            .kube
+            .get(&format!("{path}?resourceVersion=0"))
+            .await
+            .context("no such list")?;
+        let version = list["metadata"]["resourceVersion"]
+            .as_str()
+            .context("a list has no version")?;
+        let url = format!(
+            "{}{path}?watch=true&resourceVersion={version}",
+            world.api_url()
+        );
+        let events = admin_client(world)?
+            .get(url)
+            .send()
+            .await?
+            .error_for_status()?;
         Ok(Self(tokio::spawn(follow(events, count, is_finished))))
     }
 }
 
-async fn follow(mut events: Response, count: usize, is_finished: fn(&Object) -> bool) -> Result<Instant> {
+async fn follow(
+    mut events: Response,
+    count: usize,
+    is_finished: fn(&Object) -> bool,
+) -> Result<Instant> {
     let (mut finished, mut unread) = (HashSet::new(), Vec::new());
     while let Some(chunk) = events.chunk().await? {
         let arrived = Instant::now();
         unread.extend_from_slice(&chunk);
-        let whole_lines = unread.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
-        for event in serde_json::Deserializer::from_slice(&unread[..whole_lines]).into_iter::<Event>() {
-            let Event { r#type, object } = event.context("the watch sent something other than an object")?;
+        let whole_lines = unread
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(0, |end| end + 1);
+        for event in
+            serde_json::Deserializer::from_slice(&unread[..whole_lines]).into_iter::<Event>()
+        {
+            let Event { r#type, object } =
+                event.context("the watch sent something other than an object")?;
             ensure!(r#type != "DELETED", "{} was deleted", object.metadata.name);
             if is_finished(&object) {
                 finished.insert(object.metadata.name);
@@ -67,7 +100,10 @@ async fn follow(mut events: Response, count: usize, is_finished: fn(&Object) -> 
         }
         unread.drain(..whole_lines);
     }
-    bail!("the watch ended with {} of {count} objects finished", finished.len())
+    bail!(
+        "the watch ended with {} of {count} objects finished",
+        finished.len()
+    )
 }
 
 fn admin_client(world: &World) -> Result<Client> {

@@ -30,7 +30,9 @@ pub async fn small_cluster(program: &Program) -> Result<SmallCluster> {
     let stage = Stage::new(program).await?;
     (0..NODES).for_each(|number| _ = stage.add_server(number));
     let (daemon, start_seconds) = median_start(&stage).await?;
-    let new_services = stage.serve(&daemon, (0..SERVICES).map(service).collect(), NODES).await?;
+    let new_services = stage
+        .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
+        .await?;
     let join = join(&stage, &daemon).await?;
     let usage = Usage::of(&daemon)?;
 
@@ -38,11 +40,20 @@ pub async fn small_cluster(program: &Program) -> Result<SmallCluster> {
     stage.world.clear_requests();
     let (daemon, hetzner) = (stage.spawn(), &stage.world.hetzner);
     // Silence alone could be a controller that still waits for its Lease.
-    until(&daemon, || hetzner.requests().iter().any(|request| request.path == "/load_balancers")).await?;
+    until(&daemon, || {
+        hetzner
+            .requests()
+            .iter()
+            .any(|request| request.path == "/load_balancers")
+    })
+    .await?;
     let requests = stage.settle(&daemon).await?;
     // The audit log leaves out the administrator, and so HCCM: only hccmd's Kubernetes writes count.
-    let restart_writes =
-        requests.iter().filter(|request| request.method != "GET").count() + stage.world.kube_writes().len();
+    let restart_writes = requests
+        .iter()
+        .filter(|request| request.method != "GET")
+        .count()
+        + stage.world.kube_writes().len();
     Ok(SmallCluster {
         start_seconds,
         new_services,
@@ -58,10 +69,15 @@ pub async fn new_services_step_by_step(program: &Program) -> Result<Cost> {
     eprintln!("{program}: new Services, with inline private targets refused");
     let stage = Stage::new(program).await?;
     let refuse = InlinePrivateTargets::Refused;
-    stage.world.hetzner.configure(|options| options.behaviour.inline_private_targets = refuse);
+    stage
+        .world
+        .hetzner
+        .configure(|options| options.behaviour.inline_private_targets = refuse);
     (0..NODES).for_each(|number| _ = stage.add_server(number));
     let (daemon, _) = stage.start_with_nodes(NODES).await?;
-    stage.serve(&daemon, (0..SERVICES).map(service).collect(), NODES).await
+    stage
+        .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
+        .await
 }
 
 pub async fn many_nodes(program: &Program, count: usize) -> Result<(Cost, Usage)> {
@@ -103,8 +119,18 @@ async fn join(stage: &Stage<'_>, daemon: &Daemon) -> Result<Cost> {
     stage.world.clear_requests();
     let started = Instant::now();
     stage.add_node(NODES).await;
-    until(daemon, || stage.complete_load_balancers(NODES + 1) == SERVICES).await?;
+    until(daemon, || {
+        stage.complete_load_balancers(NODES + 1) == SERVICES
+    })
+    .await?;
     let requests = stage.settle(daemon).await?;
-    let listed = last_accepted(requests.iter().filter(|request| request.path.ends_with("/add_target")))?;
-    Ok(Cost { seconds: (listed - started).as_secs_f64(), requests: requests.len() })
+    let listed = last_accepted(
+        requests
+            .iter()
+            .filter(|request| request.path.ends_with("/add_target")),
+    )?;
+    Ok(Cost {
+        seconds: (listed - started).as_secs_f64(),
+        requests: requests.len(),
+    })
 }

@@ -26,7 +26,11 @@ async fn run(seed: u64) {
         // The panic also prints the logs of the processes.
         panic!("CAMPAIGN_SEEDS={seed} fails with {violation}\n{history}");
     }
-    println!("seed {seed} passes in {:.0?}, with {:?}", began.elapsed(), history.themes);
+    println!(
+        "seed {seed} passes in {:.0?}, with {:?}",
+        began.elapsed(),
+        history.themes
+    );
 }
 
 #[test]

@@ -24,9 +24,16 @@ pub fn resource(kind: Kind) -> &'static str {
 }
 
 pub async fn revoke(kube: &Kube, right: Right) -> Revoked {
-    let path = if right == Right::WriteLedger { ROLE } else { CLUSTER_ROLE };
+    let path = if right == Right::WriteLedger {
+        ROLE
+    } else {
+        CLUSTER_ROLE
+    };
     let rules = kube.get(path).await.expect("the RBAC is applied")["rules"].take();
-    let reduced: Vec<Value> = list(&rules).iter().flat_map(|rule| without(rule, right)).collect();
+    let reduced: Vec<Value> = list(&rules)
+        .iter()
+        .flat_map(|rule| without(rule, right))
+        .collect();
     assert_ne!(reduced, list(&rules), "no rule grants {right:?}");
     kube.patch(path, json!({"rules": reduced})).await;
     Revoked { path, rules }
@@ -46,11 +53,16 @@ fn without(rule: &Value, right: Right) -> Vec<Value> {
     };
     let with_verbs = |stays: fn(&str) -> bool| {
         let mut reduced = rule.clone();
-        reduced["verbs"].as_array_mut().unwrap().retain(|verb| stays(campaign::text(verb)));
+        reduced["verbs"]
+            .as_array_mut()
+            .unwrap()
+            .retain(|verb| stays(campaign::text(verb)));
         reduced
     };
     let mut rest = match right {
-        Right::Watch(kind) if is_about(kind) => vec![with_verbs(|verb| verb != "list" && verb != "watch")],
+        Right::Watch(kind) if is_about(kind) => {
+            vec![with_verbs(|verb| verb != "list" && verb != "watch")]
+        }
         Right::Write(kind) if is_about(kind) => vec![with_verbs(|verb| READS.contains(&verb))],
         Right::WriteLedger if list(&rule["resourceNames"]).contains(&json!("hccmd-ledger")) => {
             let mut for_election = rule.clone();

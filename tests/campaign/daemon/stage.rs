@@ -7,8 +7,8 @@ use std::{
 };
 
 use campaign::{
-    Complaints, Fault, HetznerFault, HetznerWrite, History, Kind, NAMESPACES, Project, Right, Stage, Theme,
-    Writes, text,
+    Complaints, Fault, HetznerFault, HetznerWrite, History, Kind, NAMESPACES, Project, Right,
+    Stage, Theme, Writes, text,
 };
 use hetzner_simulator::{Api, Behaviour, Effect, EffectsShow, Options, Simulator};
 use rig::{CONTROLLER_USER, Daemon, KubeWrite, Proxy, Signal, World, eventually, within};
@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 use crate::rights::{self, Revoked};
 
 const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
-const LEASE: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
+const LEASE: &str =
+    "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
 const LEDGER: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/hccmd-ledger";
 /// A little more than the leader takes to read the ledger again.
 const LEDGER_POLL: Duration = Duration::from_secs(7);
@@ -62,25 +63,37 @@ fn shortened(time: Duration) -> Duration {
 }
 
 fn group(kind: Kind) -> &'static str {
-    if kind == Kind::Slice { "/apis/discovery.k8s.io/v1" } else { "/api/v1" }
+    if kind == Kind::Slice {
+        "/apis/discovery.k8s.io/v1"
+    } else {
+        "/api/v1"
+    }
 }
 
 fn path(kind: Kind, key: &str) -> String {
     let resource = rights::resource(kind);
     match key.split_once('/') {
-        Some((namespace, name)) => format!("{}/namespaces/{namespace}/{resource}/{name}", group(kind)),
+        Some((namespace, name)) => {
+            format!("{}/namespaces/{namespace}/{resource}/{name}", group(kind))
+        }
         None => format!("{}/{resource}/{key}", group(kind)),
     }
 }
 
 impl Real {
     pub async fn new(history: &History) -> Self {
-        let effects_show =
-            if history.seed.is_multiple_of(2) { EffectsShow::AtStart } else { EffectsShow::AtFinish };
+        let effects_show = if history.seed.is_multiple_of(2) {
+            EffectsShow::AtStart
+        } else {
+            EffectsShow::AtFinish
+        };
         let options = Options {
             // Long enough to kill hccmd between a write and its reply.
             latency: 4 * POLL,
-            behaviour: Behaviour { effects_show, ..Behaviour::default() },
+            behaviour: Behaviour {
+                effects_show,
+                ..Behaviour::default()
+            },
             ..Options::default()
         };
         let stops_api_server = history.has(Theme::EtcdRestore)
@@ -93,7 +106,11 @@ impl Real {
         for name in NAMESPACES {
             world
                 .kube
-                .status_of("POST", "/api/v1/namespaces", Some(json!({"metadata": {"name": name}})))
+                .status_of(
+                    "POST",
+                    "/api/v1/namespaces",
+                    Some(json!({"metadata": {"name": name}})),
+                )
                 .await;
         }
         let link = world.api_proxy().await;
@@ -125,11 +142,23 @@ impl Real {
     }
 
     fn spawn(&mut self) {
-        let config: String =
-            self.settings.iter().map(|(key, value)| format!("{key} = {value:?}\n")).collect();
+        let config: String = self
+            .settings
+            .iter()
+            .map(|(key, value)| format!("{key} = {value:?}\n"))
+            .collect();
         let launch = self.world.hccmd().config(&config);
-        let launch = launch.without_env("HCLOUD_TOKEN").env("HCLOUD_TOKEN_FILE", self.token_file());
-        self.copies.push(if self.has_robot { launch.robot() } else { launch }.spawn());
+        let launch = launch
+            .without_env("HCLOUD_TOKEN")
+            .env("HCLOUD_TOKEN_FILE", self.token_file());
+        self.copies.push(
+            if self.has_robot {
+                launch.robot()
+            } else {
+                launch
+            }
+            .spawn(),
+        );
     }
 
     /// The dead stay in the list, so that a failure prints their logs too.
@@ -139,7 +168,10 @@ impl Real {
     }
 
     fn write_counts(&self) -> (usize, usize) {
-        (self.world.hetzner.writes().len(), self.world.kube_writes().len())
+        (
+            self.world.hetzner.writes().len(),
+            self.world.kube_writes().len(),
+        )
     }
 
     fn restore_link(&mut self) {
@@ -161,10 +193,18 @@ impl Real {
             return;
         }
         let (hetzner, kubernetes) = self.write_counts();
-        if self.crash_at_write.take_if(|at| *at <= hetzner + kubernetes).is_some() {
+        if self
+            .crash_at_write
+            .take_if(|at| *at <= hetzner + kubernetes)
+            .is_some()
+        {
             self.crash();
         }
-        if self.break_at_write.take_if(|at| *at <= kubernetes).is_some() {
+        if self
+            .break_at_write
+            .take_if(|at| *at <= kubernetes)
+            .is_some()
+        {
             self.cut_link(4 * POLL);
         }
     }
@@ -179,12 +219,17 @@ impl Real {
         let old = self.lease_holder().await;
         let frozen = self.copies.len();
         let running = |copies: &[Daemon], signal| {
-            copies[..frozen].iter().filter(|copy| copy.is_running()).for_each(|copy| copy.signal(signal));
+            copies[..frozen]
+                .iter()
+                .filter(|copy| copy.is_running())
+                .for_each(|copy| copy.signal(signal));
         };
         running(&self.copies, Signal::SIGSTOP);
         self.spawn();
         eventually("another copy leads", async || {
-            self.lease_holder().await.is_some_and(|new| Some(new) != old)
+            self.lease_holder()
+                .await
+                .is_some_and(|new| Some(new) != old)
         })
         .await;
         running(&self.copies, Signal::SIGCONT);
@@ -192,7 +237,14 @@ impl Real {
 
     /// On a busy machine, time alone does not show that hccmd has had its turn.
     async fn await_read_of_servers(&self) {
-        let count = || self.world.hetzner.requests().iter().filter(|one| one.path == "/servers").count();
+        let count = || {
+            self.world
+                .hetzner
+                .requests()
+                .iter()
+                .filter(|one| one.path == "/servers")
+                .count()
+        };
         let before = count();
         // After many failures a read waits for up to a minute.
         let done = within(Duration::from_secs(120), async || count() > before).await;
@@ -209,39 +261,67 @@ impl Stage for Real {
     }
 
     async fn list(&mut self, kind: Kind) -> Vec<Value> {
-        self.world.kube.list(&format!("{}/{}", group(kind), rights::resource(kind))).await
+        self.world
+            .kube
+            .list(&format!("{}/{}", group(kind), rights::resource(kind)))
+            .await
     }
 
     async fn create(&mut self, kind: Kind, object: Value) -> Value {
         let path = path(kind, &campaign::key_of(&object));
         let status = json!({"status": object["status"]});
-        let created = self.world.kube.create(path.rsplit_once('/').unwrap().0, object).await;
+        let created = self
+            .world
+            .kube
+            .create(path.rsplit_once('/').unwrap().0, object)
+            .await;
         if kind == Kind::Pod {
-            self.world.kube.patch(&format!("{path}/status"), status).await
+            self.world
+                .kube
+                .patch(&format!("{path}/status"), status)
+                .await
         } else {
             created
         }
     }
 
     async fn patch(&mut self, kind: Kind, key: &str, patch: Value) {
-        let code = self.world.kube.status_of("PATCH", &path(kind, key), Some(patch.clone())).await;
-        assert!(matches!(code, 200 | 404), "patching {key} with {patch} failed with {code}");
+        let code = self
+            .world
+            .kube
+            .status_of("PATCH", &path(kind, key), Some(patch.clone()))
+            .await;
+        assert!(
+            matches!(code, 200 | 404),
+            "patching {key} with {patch} failed with {code}"
+        );
     }
 
     async fn delete(&mut self, kind: Kind, key: &str) {
-        let code = self.world.kube.status_of("DELETE", &path(kind, key), None).await;
-        assert!(matches!(code, 200 | 404), "deleting {key} failed with {code}");
+        let code = self
+            .world
+            .kube
+            .status_of("DELETE", &path(kind, key), None)
+            .await;
+        assert!(
+            matches!(code, 200 | 404),
+            "deleting {key} failed with {code}"
+        );
     }
 
     async fn remove_pod(&mut self, key: &str) {
-        self.delete(Kind::Pod, &format!("{key}?gracePeriodSeconds=0")).await;
+        self.delete(Kind::Pod, &format!("{key}?gracePeriodSeconds=0"))
+            .await;
     }
 
     async fn set_ready(&mut self, node: &str, ready: bool) {
         let path = path(Kind::Node, node) + "/status";
         // hccmd may change or delete the Node at any moment.
         while let Some(mut object) = self.world.kube.get(&path).await {
-            let conditions = object["status"]["conditions"].as_array_mut().into_iter().flatten();
+            let conditions = object["status"]["conditions"]
+                .as_array_mut()
+                .into_iter()
+                .flatten();
             for condition in conditions.filter(|condition| condition["type"] == "Ready") {
                 condition["status"] = json!(if ready { "True" } else { "Unknown" });
             }
@@ -258,12 +338,19 @@ impl Stage for Real {
 
     async fn annotate_ledger(&mut self, key: &str, value: Option<&str>) -> bool {
         let patch = json!({"metadata": {"annotations": {key: value}}});
-        self.world.kube.status_of("PATCH", LEDGER, Some(patch)).await == 200
+        self.world
+            .kube
+            .status_of("PATCH", LEDGER, Some(patch))
+            .await
+            == 200
     }
 
     async fn delete_ledger(&mut self) {
         let code = self.world.kube.status_of("DELETE", LEDGER, None).await;
-        assert!(matches!(code, 200 | 404), "deleting the ledger failed with {code}");
+        assert!(
+            matches!(code, 200 | 404),
+            "deleting the ledger failed with {code}"
+        );
     }
 
     async fn back_up_etcd(&mut self) {
@@ -312,19 +399,33 @@ impl Stage for Real {
     async fn inject(&mut self, fault: Fault) {
         let (hetzner, kubernetes) = self.write_counts();
         match fault {
-            Fault::Hetzner(HetznerFault { method, path, effect, skip, times }) => {
-                self.hetzner()
-                    .inject(hetzner_simulator::Fault::on(method, path, effect).after(skip).times(times));
+            Fault::Hetzner(HetznerFault {
+                method,
+                path,
+                effect,
+                skip,
+                times,
+            }) => {
+                self.hetzner().inject(
+                    hetzner_simulator::Fault::on(method, path, effect)
+                        .after(skip)
+                        .times(times),
+                );
             }
             Fault::RobotFails(times) => {
-                let fault = hetzner_simulator::Fault::on("*", "*", Effect::Error(500, "INTERNAL_ERROR"));
+                let fault =
+                    hetzner_simulator::Fault::on("*", "*", Effect::Error(500, "INTERNAL_ERROR"));
                 self.hetzner().inject(fault.api(Api::Robot).times(times));
             }
             Fault::Crash => self.crash(),
-            Fault::CrashAfterWrites(more) => self.crash_at_write = Some(hetzner + kubernetes + more + 1),
+            Fault::CrashAfterWrites(more) => {
+                self.crash_at_write = Some(hetzner + kubernetes + more + 1)
+            }
             Fault::ChangeLeader => self.change_leader().await,
             Fault::StaleWatch { lasts, .. } => self.cut_link(shortened(lasts)),
-            Fault::KubernetesWriteFails { skip, .. } => self.break_at_write = Some(kubernetes + skip + 1),
+            Fault::KubernetesWriteFails { skip, .. } => {
+                self.break_at_write = Some(kubernetes + skip + 1)
+            }
             Fault::RestartApiServer(takes) => {
                 self.world.stop_api_server();
                 tokio::time::sleep(shortened(takes)).await;
@@ -351,7 +452,10 @@ impl Stage for Real {
                 self.spring_traps();
             }
         }
-        assert!(self.copies.last().is_some_and(Daemon::is_running), "hccmd has ended by itself");
+        assert!(
+            self.copies.last().is_some_and(Daemon::is_running),
+            "hccmd has ended by itself"
+        );
     }
 
     async fn skip_to_hourly_reads(&mut self) {
@@ -368,17 +472,25 @@ impl Stage for Real {
     }
 
     async fn outlast_move_grace(&mut self) {
-        self.settings.push(("load_balancers.move_grace", "1".into()));
+        self.settings
+            .push(("load_balancers.move_grace", "1".into()));
         self.start().await;
     }
 
     async fn complaints(&mut self) -> Complaints {
-        let events = self.world.kube.list("/api/v1/events?fieldSelector=type=Warning").await;
+        let events = self
+            .world
+            .kube
+            .list("/api/v1/events?fieldSelector=type=Warning")
+            .await;
         let mut is_unready = false;
         for copy in self.copies.iter().filter(|copy| copy.is_running()) {
             is_unready |= copy.http_get("/readyz").await.0 != 200;
         }
-        let warned = events.iter().map(|event| text(&event["involvedObject"]["uid"]).to_owned()).collect();
+        let warned = events
+            .iter()
+            .map(|event| text(&event["involvedObject"]["uid"]).to_owned())
+            .collect();
         Complaints { warned, is_unready }
     }
 
@@ -390,9 +502,18 @@ impl Stage for Real {
         // A new process offers each standing warning again, and the API server turns it down by its name.
         let is_repeat =
             |one: &KubeWrite| one.resource == "events" && (one.code == 409 || self.has_lost_events);
-        let kubernetes = kubernetes.iter().skip(old_kubernetes).filter(|one| !is_repeat(one));
+        let kubernetes = kubernetes
+            .iter()
+            .skip(old_kubernetes)
+            .filter(|one| !is_repeat(one));
         let twin_token = Some(self.hetzner().other_project_token());
-        let project = |token: Option<String>| if token == twin_token { Project::Twin } else { Project::Ours };
+        let project = |token: Option<String>| {
+            if token == twin_token {
+                Project::Twin
+            } else {
+                Project::Ours
+            }
+        };
         Writes {
             hetzner: hetzner
                 .map(|one| HetznerWrite {
@@ -402,7 +523,9 @@ impl Stage for Real {
                     body: one.body,
                 })
                 .collect(),
-            kubernetes: kubernetes.map(|one| format!("{} {} {}", one.verb, one.resource, one.name)).collect(),
+            kubernetes: kubernetes
+                .map(|one| format!("{} {} {}", one.verb, one.resource, one.name))
+                .collect(),
         }
     }
 }

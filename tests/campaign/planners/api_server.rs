@@ -39,7 +39,11 @@ impl ApiServer {
     pub fn new(now: Timestamp) -> Self {
         let mut server = Self::default();
         let (namespace, name) = API_SERVICE.split_once('/').unwrap();
-        server.create(Kind::Service, json!({"metadata": {"namespace": namespace, "name": name}}), now);
+        server.create(
+            Kind::Service,
+            json!({"metadata": {"namespace": namespace, "name": name}}),
+            now,
+        );
         server
     }
 
@@ -62,7 +66,8 @@ impl ApiServer {
         }
         let mut object = Json::Null;
         merge(&mut object, &manifest);
-        object["metadata"]["uid"] = json!(format!("{:08}-0000-4000-8000-000000000000", self.writes));
+        object["metadata"]["uid"] =
+            json!(format!("{:08}-0000-4000-8000-000000000000", self.writes));
         object["metadata"]["creationTimestamp"] = json!(now.strftime("%FT%TZ").to_string());
         Some(self.store(kind, object))
     }
@@ -81,7 +86,11 @@ impl ApiServer {
         if kind == Kind::Service && object["spec"]["type"] != "LoadBalancer" {
             object["status"]["loadBalancer"] = json!({});
         }
-        Some(if object == *before { object } else { self.store(kind, object) })
+        Some(if object == *before {
+            object
+        } else {
+            self.store(kind, object)
+        })
     }
 
     pub fn patch(&mut self, kind: Kind, key: &str, patch: &Json) -> Option<Json> {
@@ -92,10 +101,13 @@ impl ApiServer {
     pub fn patch_condition(&mut self, kind: Kind, key: &str, patch: &Json) -> Option<Json> {
         let mut condition = patch["status"]["conditions"][0].clone();
         // They come from the real clock, and a seed must replay.
-        condition.as_object_mut()?.retain(|field, _| !field.ends_with("Time"));
+        condition
+            .as_object_mut()?
+            .retain(|field, _| !field.ends_with("Time"));
         self.edit(kind, key, &patch["metadata"], |object| {
-            let others =
-                list(&object["status"]["conditions"]).iter().filter(|one| one["type"] != condition["type"]);
+            let others = list(&object["status"]["conditions"])
+                .iter()
+                .filter(|one| one["type"] != condition["type"]);
             let own = Some(&condition).filter(|condition| condition["$patch"] != "delete");
             object["status"]["conditions"] = others.chain(own).cloned().collect();
         })
@@ -103,15 +115,21 @@ impl ApiServer {
 
     pub fn delete(&mut self, kind: Kind, key: &str, pins: &Json) -> Option<Json> {
         self.edit(kind, key, pins, |object| {
-            object["metadata"]["deletionTimestamp"] = object["metadata"]["creationTimestamp"].clone();
-            merge(object, &json!({"metadata": {"deletionGracePeriodSeconds": null}}));
+            object["metadata"]["deletionTimestamp"] =
+                object["metadata"]["creationTimestamp"].clone();
+            merge(
+                object,
+                &json!({"metadata": {"deletionGracePeriodSeconds": null}}),
+            );
         })
     }
 
     pub fn terminate_pod(&mut self, key: &str, now: Timestamp) {
         self.edit(Kind::Pod, key, &Json::Null, |pod| {
             if pod["metadata"]["deletionTimestamp"].is_null() {
-                let grace = pod["spec"]["terminationGracePeriodSeconds"].as_u64().unwrap();
+                let grace = pod["spec"]["terminationGracePeriodSeconds"]
+                    .as_u64()
+                    .unwrap();
                 let end = now + Duration::from_secs(grace);
                 pod["metadata"]["deletionTimestamp"] = json!(end.strftime("%FT%TZ").to_string());
                 pod["metadata"]["deletionGracePeriodSeconds"] = json!(grace);
@@ -124,27 +142,38 @@ impl ApiServer {
         if self.etcd.lease.as_ref() != known {
             return Err("the object has changed".into());
         }
-        if annotations.iter().map(|(key, value)| key.len() + value.len()).sum::<usize>()
+        if annotations
+            .iter()
+            .map(|(key, value)| key.len() + value.len())
+            .sum::<usize>()
             > MAX_ANNOTATION_BYTES
         {
             return Err("metadata.annotations: Too long".into());
         }
         self.leases_made += u64::from(known.is_none());
         let uid = known.map_or(self.leases_made, |lease| lease.uid);
-        self.etcd.lease =
-            Some(Lease { uid, version: known.map_or(0, |lease| lease.version) + 1, annotations });
+        self.etcd.lease = Some(Lease {
+            uid,
+            version: known.map_or(0, |lease| lease.version) + 1,
+            annotations,
+        });
         Ok(())
     }
 
     fn allocate_node_ports(&mut self, spec: &mut Json) {
-        let checks_health = spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local";
+        let checks_health =
+            spec["type"] == "LoadBalancer" && spec["externalTrafficPolicy"] == "Local";
         if !checks_health {
             merge(spec, &json!({"healthCheckNodePort": null}));
         } else if spec["healthCheckNodePort"].is_null() {
             spec["healthCheckNodePort"] = self.next_node_port();
         }
         if spec["type"] == "LoadBalancer" || spec["type"] == "NodePort" {
-            for port in spec["ports"].as_array_mut().unwrap().iter_mut().filter(|port| port["nodePort"] == 0)
+            for port in spec["ports"]
+                .as_array_mut()
+                .unwrap()
+                .iter_mut()
+                .filter(|port| port["nodePort"] == 0)
             {
                 port["nodePort"] = self.next_node_port();
             }
@@ -157,8 +186,10 @@ impl ApiServer {
     }
 
     fn pinned(&self, kind: Kind, key: &str, pins: &Json) -> Option<&Json> {
-        let holds = |object: &Json, pin: &str| pins[pin].is_null() || pins[pin] == object["metadata"][pin];
-        self.get(kind, key).filter(|object| holds(object, "uid") && holds(object, "resourceVersion"))
+        let holds =
+            |object: &Json, pin: &str| pins[pin].is_null() || pins[pin] == object["metadata"][pin];
+        self.get(kind, key)
+            .filter(|object| holds(object, "uid") && holds(object, "resourceVersion"))
     }
 
     fn store(&mut self, kind: Kind, mut object: Json) -> Json {
@@ -171,8 +202,8 @@ impl ApiServer {
         }
         let key = (kind, key_of(&object));
         let metadata = &object["metadata"];
-        let is_held =
-            !list(&metadata["finalizers"]).is_empty() || !metadata["deletionGracePeriodSeconds"].is_null();
+        let is_held = !list(&metadata["finalizers"]).is_empty()
+            || !metadata["deletionGracePeriodSeconds"].is_null();
         if metadata["deletionTimestamp"].is_string() && !is_held {
             self.etcd.objects.remove(&key);
             self.changes.push((kind, Event::Delete(object.clone())));
@@ -185,12 +216,20 @@ impl ApiServer {
 }
 
 fn default_protocols(spec: &mut Json) {
-    let ports = spec.get_mut("ports").and_then(Json::as_array_mut).into_iter().flatten();
-    ports.filter(|port| port["protocol"].is_null()).for_each(|port| port["protocol"] = json!("TCP"));
+    let ports = spec
+        .get_mut("ports")
+        .and_then(Json::as_array_mut)
+        .into_iter()
+        .flatten();
+    ports
+        .filter(|port| port["protocol"].is_null())
+        .for_each(|port| port["protocol"] = json!("TCP"));
 }
 
 fn merge(target: &mut Json, patch: &Json) {
-    let Json::Object(fields) = patch else { return target.clone_from(patch) };
+    let Json::Object(fields) = patch else {
+        return target.clone_from(patch);
+    };
     if !target.is_object() {
         *target = json!({});
     }

@@ -55,7 +55,9 @@ impl Cloud {
     pub fn find<T: Item>(&mut self, id: T::Id) -> Result<Option<T>, Error> {
         match self.send("GET", &format!("/{}s/{id}", T::KEY), Json::Null) {
             Err(error) if error.proves_absence() => Ok(None),
-            reply => decode(&reply?[T::KEY]).map(Some).ok_or_else(|| unreadable(200)),
+            reply => decode(&reply?[T::KEY])
+                .map(Some)
+                .ok_or_else(|| unreadable(200)),
         }
     }
 
@@ -73,15 +75,23 @@ impl Cloud {
 
     pub fn robot_servers(&mut self) -> Result<Vec<RobotServer>, Error> {
         let all = self.reach_robot()?.robot_servers();
-        Ok(all.iter().filter_map(|server| decode(&json!({"server": server}))).collect())
+        Ok(all
+            .iter()
+            .filter_map(|server| decode(&json!({"server": server})))
+            .collect())
     }
 
     pub fn robot_server(&mut self, number: RobotNumber) -> Result<Option<RobotServer>, Error> {
-        Ok(self.robot_servers()?.into_iter().find(|server| server.number == number))
+        Ok(self
+            .robot_servers()?
+            .into_iter()
+            .find(|server| server.number == number))
     }
 
     pub fn is_robot_server_off(&mut self, number: RobotNumber) -> Result<bool, Error> {
-        let power = self.reach_robot()?.robot_power(number.0.try_into().unwrap());
+        let power = self
+            .reach_robot()?
+            .robot_power(number.0.try_into().unwrap());
         Ok(power.is_some_and(|power| power == "shut off"))
     }
 
@@ -110,27 +120,41 @@ impl Cloud {
                 return Err(Error::Unreachable("timed out".into()));
             }
             Some(Effect::ActionFails(_)) if !is_awaited => return Ok(Json::Null),
-            Some(Effect::ActionFails(code)) => return Err(Error::ActionFailed(cause(code, "injected"))),
+            Some(Effect::ActionFails(code)) => {
+                return Err(Error::ActionFailed(cause(code, "injected")));
+            }
             _ => {}
         }
         // One page holds all that a history makes.
-        let target = if method == "GET" { format!("{path}?per_page=50") } else { path.into() };
+        let target = if method == "GET" {
+            format!("{path}?per_page=50")
+        } else {
+            path.into()
+        };
         let reply = match self.project {
             Project::Ours => self.simulator.call(method, &target, body),
             Project::Twin => self.simulator.call_in_other_project(method, &target, body),
         };
         let mut reply = reply.map_err(|error| refusal(error.status, &error.code, &error.message));
         match (effect, &mut reply) {
-            (Some(Effect::LoseReply), _) => return Err(Error::Unreachable("connection closed".into())),
+            (Some(Effect::LoseReply), _) => {
+                return Err(Error::Unreachable("connection closed".into()));
+            }
             (Some(Effect::Truncate), _) => return Err(unreadable(200)),
             (Some(Effect::Delay(delay)), _) => self.delay = delay,
             (Some(Effect::Rewrite(edit)), Ok(json)) => edit(json),
             (Some(Effect::HideFromList(id)), Ok(json)) => {
-                json[&path[1..]].as_array_mut().unwrap().retain(|item| item["id"] != id);
+                json[&path[1..]]
+                    .as_array_mut()
+                    .unwrap()
+                    .retain(|item| item["id"] != id);
             }
             (Some(Effect::ActionNeverEnds), Ok(json)) if is_awaited => {
-                let created = json["load_balancer"]["id"].as_u64().map(|id| format!("{path}/{id}"));
-                self.locked.push(created.unwrap_or_else(|| resource_of(path)));
+                let created = json["load_balancer"]["id"]
+                    .as_u64()
+                    .map(|id| format!("{path}/{id}"));
+                self.locked
+                    .push(created.unwrap_or_else(|| resource_of(path)));
                 self.delay = self.action_timeout;
                 return Err(Error::ActionOverdue);
             }
@@ -161,17 +185,28 @@ fn resource_of(path: &str) -> String {
 }
 
 fn decode<T: Item>(json: &Json) -> Option<T> {
-    T::deserialize(json).ok().or_else(|| T::stand_in(&json.to_string()))
+    T::deserialize(json)
+        .ok()
+        .or_else(|| T::stand_in(&json.to_string()))
 }
 
 fn cause(code: &str, message: &str) -> Cause {
-    Cause { code: code.into(), message: message.into() }
+    Cause {
+        code: code.into(),
+        message: message.into(),
+    }
 }
 
 fn refusal(status: u16, code: &str, message: &str) -> Error {
-    Error::Api { status, cause: cause(code, message) }
+    Error::Api {
+        status,
+        cause: cause(code, message),
+    }
 }
 
 fn unreadable(status: u16) -> Error {
-    Error::Unreadable { status, detail: "it is not the expected JSON".into() }
+    Error::Unreadable {
+        status,
+        detail: "it is not the expected JSON".into(),
+    }
 }

@@ -59,7 +59,10 @@ impl Daemon {
         let has_robot_login = settings.robot_enabled;
         Self {
             watches: [nodes, services, pods, slices],
-            state: State::new(Snapshot { now: world.now, ..Snapshot::new(settings, has_robot_login) }),
+            state: State::new(Snapshot {
+                now: world.now,
+                ..Snapshot::new(settings, has_robot_login)
+            }),
             ledger: LedgerStore::open(world),
             pod_scope: BTreeSet::new(),
             tasks: Vec::new(),
@@ -69,15 +72,27 @@ impl Daemon {
     }
 
     pub fn next_due(&self, world: &World) -> Option<Instant> {
-        let timers = self.state.replan_at().into_iter().chain(self.read_at).chain([self.ledger.look_at]);
+        let timers = self
+            .state
+            .replan_at()
+            .into_iter()
+            .chain(self.read_at)
+            .chain([self.ledger.look_at]);
         let watches = self.watches.iter().filter_map(|watch| due(watch, world));
-        timers.chain(watches).chain(self.tasks.iter().map(|task| task.0)).min()
+        timers
+            .chain(watches)
+            .chain(self.tasks.iter().map(|task| task.0))
+            .min()
     }
 
     pub fn turn(&mut self, world: &mut World) {
         let now = world.now;
         let is_due = |time: Instant| time <= now;
-        if let Some(watch) = self.watches.iter_mut().find(|watch| due(watch, world).is_some_and(is_due)) {
+        if let Some(watch) = self
+            .watches
+            .iter_mut()
+            .find(|watch| due(watch, world).is_some_and(is_due))
+        {
             let kind = watch.kind;
             for event in watch.receive(&world.api) {
                 if self.observe(kind, event, now) {
@@ -100,7 +115,8 @@ impl Daemon {
             self.spawn(Task::Job(Run::new(job).into()), world);
         }
         let (due, next) = self.state.take_due_reads(Duration::ZERO, now);
-        due.into_iter().for_each(|source| self.spawn(Task::Read(source, now), world));
+        due.into_iter()
+            .for_each(|source| self.spawn(Task::Read(source, now), world));
         self.read_at = next;
     }
 
@@ -116,7 +132,10 @@ impl Daemon {
     /// What the engine would make Events of, and whether it would be ready.
     pub fn complaints(&self, world: &World) -> Complaints {
         let plan = &self.state.plan;
-        let standing = plan.warnings.iter().map(|warning| warning.object.uid.0.clone());
+        let standing = plan
+            .warnings
+            .iter()
+            .map(|warning| warning.object.uid.0.clone());
         let is_blind = matches!(world.lost_right, Some(Right::Watch(_)));
         Complaints {
             warned: standing.chain(self.troubled.clone()).collect(),
@@ -134,7 +153,11 @@ impl Daemon {
                 if matches!(event, Event::InitDone) {
                     snapshot.pod_scope.clone_from(&self.pod_scope);
                 }
-                let is_selected = |pod: &Pod| self.pod_scope.iter().any(|selection| selection.contains(pod));
+                let is_selected = |pod: &Pod| {
+                    self.pod_scope
+                        .iter()
+                        .any(|selection| selection.contains(pod))
+                };
                 store(&mut snapshot.pods, event, now, |pod| {
                     matches!(pod.gate, Gate::Shut(_)) || is_selected(pod)
                 })
@@ -153,10 +176,13 @@ impl Daemon {
                 let result = read(world, &source).map_err(|error| Failure::of(&source, &error));
                 self.spawn(Task::Reading(source, began, result), world);
             }
-            Task::Reading(source, began, result) => self.state.take_reading(source, began, result, world.now),
+            Task::Reading(source, began, result) => {
+                self.state.take_reading(source, began, result, world.now)
+            }
             Task::Job(run) if run.is_over() => {
                 let trouble = self.state.take_report(&run.job, run.report, world.now);
-                self.troubled.extend(trouble.into_iter().map(|notice| notice.object.uid.0));
+                self.troubled
+                    .extend(trouble.into_iter().map(|notice| notice.object.uid.0));
             }
             Task::Job(mut run) => {
                 run.take_step(world, &mut self.ledger);
@@ -167,12 +193,25 @@ impl Daemon {
 
     fn replan(&mut self, world: &mut World) {
         let known = std::mem::take(&mut self.state.plan.warnings);
-        self.state.replan(world.now, world.wall_clock(), self.ledger.current.clone());
-        for warning in self.state.plan.warnings.iter().filter(|warning| !known.contains(warning)) {
+        self.state
+            .replan(world.now, world.wall_clock(), self.ledger.current.clone());
+        for warning in self
+            .state
+            .plan
+            .warnings
+            .iter()
+            .filter(|warning| !known.contains(warning))
+        {
             world.trace(|| format!("{}: warning: {}", warning.object, warning.message));
         }
         // A new selection takes a new list.
-        if let Some(scope) = self.state.plan.pod_scope.as_ref().filter(|scope| **scope != self.pod_scope) {
+        if let Some(scope) = self
+            .state
+            .plan
+            .pod_scope
+            .as_ref()
+            .filter(|scope| **scope != self.pod_scope)
+        {
             self.pod_scope.clone_from(scope);
             for kind in [Kind::Pod, Kind::Slice] {
                 self.watches[kind as usize].stall(world.now, world.latency(), true);
@@ -183,7 +222,11 @@ impl Daemon {
 }
 
 fn due(watch: &Watch, world: &World) -> Option<Instant> {
-    if world.lost_right == Some(Right::Watch(watch.kind)) { None } else { watch.due() }
+    if world.lost_right == Some(Right::Watch(watch.kind)) {
+        None
+    } else {
+        watch.due()
+    }
 }
 
 fn store<T: Slim>(

@@ -38,7 +38,12 @@ pub fn wire<T: Slim>(object: &Json) -> T::Wire {
 
 impl Run {
     pub fn new(job: Job) -> Self {
-        Self { job, next_step: 0, versions: HashMap::new(), report: Report::default() }
+        Self {
+            job,
+            next_step: 0,
+            versions: HashMap::new(),
+            report: Report::default(),
+        }
     }
 
     pub fn is_over(&self) -> bool {
@@ -54,7 +59,10 @@ impl Run {
         }
         if let Err(cause) = result {
             self.next_step = self.job.steps.len();
-            let was_refused = matches!(self.report.writes.last(), Some((_, Outcome::Refused { .. })));
+            let was_refused = matches!(
+                self.report.writes.last(),
+                Some((_, Outcome::Refused { .. }))
+            );
             if cause != OUTDATED {
                 self.report.trouble = self.job.trouble(&step, &cause);
             }
@@ -62,32 +70,47 @@ impl Run {
         }
     }
 
-    fn step(&mut self, step: &Step, world: &mut World, ledger: &mut LedgerStore) -> Result<(), String> {
+    fn step(
+        &mut self,
+        step: &Step,
+        world: &mut World,
+        ledger: &mut LedgerStore,
+    ) -> Result<(), String> {
         match step {
             Step::Hetzner(write) => {
                 world.count_write();
                 let result = world.cloud.write(write);
-                self.report
-                    .writes
-                    .push((write.clone(), result.as_ref().map_or_else(Outcome::from, |()| Outcome::Done)));
+                self.report.writes.push((
+                    write.clone(),
+                    result
+                        .as_ref()
+                        .map_or_else(Outcome::from, |()| Outcome::Done),
+                ));
                 result.map_err(|error| error.to_string())?;
             }
             Step::Node(node, version, change) => self.change_node(world, node, version, change)?,
             Step::Service(service, version, change) => {
                 let patch = self.pinned(change.merge_patch(), service, version);
-                let changed = world.write_kubernetes(Right::Write(Kind::Service), change, |api| {
-                    api.patch(Kind::Service, &service.key(), &patch)
-                })?;
+                let changed =
+                    world.write_kubernetes(Right::Write(Kind::Service), change, |api| {
+                        api.patch(Kind::Service, &service.key(), &patch)
+                    })?;
                 let update = Update::of(wire::<Service>(&changed.ok_or(OUTDATED)?));
-                self.versions.insert(service.uid.clone(), update.version().into());
+                self.versions
+                    .insert(service.uid.clone(), update.version().into());
                 self.report.services.push(update);
             }
             Step::Condition(object, warning) => {
-                let kind = if object.namespace.is_some() { Kind::Service } else { Kind::Node };
+                let kind = if object.namespace.is_some() {
+                    Kind::Service
+                } else {
+                    Kind::Node
+                };
                 let patch = pin_uid(Warning::patch(warning.as_ref()), object);
-                let changed = world.write_kubernetes(Right::Write(kind), &"set the warning", |api| {
-                    api.patch_condition(kind, &object.key(), &patch)
-                })?;
+                let changed =
+                    world.write_kubernetes(Right::Write(kind), &"set the warning", |api| {
+                        api.patch_condition(kind, &object.key(), &patch)
+                    })?;
                 let changed = changed.ok_or(OUTDATED)?;
                 if kind == Kind::Node {
                     self.report.nodes.push(updated(&changed));
@@ -101,9 +124,10 @@ impl Run {
             Step::Helper(change) => self.change_helper(world, change)?,
             Step::Gate(pod, waits_for) => {
                 let patch = pin_uid(gate_patch(waits_for.as_deref()), pod);
-                let changed = world.write_kubernetes(Right::Write(Kind::Pod), &"set the gate", |api| {
-                    api.patch_condition(Kind::Pod, &pod.key(), &patch)
-                })?;
+                let changed =
+                    world.write_kubernetes(Right::Write(Kind::Pod), &"set the gate", |api| {
+                        api.patch_condition(Kind::Pod, &pod.key(), &patch)
+                    })?;
                 self.report.pods.push(updated(&changed.ok_or(OUTDATED)?));
             }
         }
@@ -111,17 +135,32 @@ impl Run {
     }
 
     fn change_helper(&mut self, world: &mut World, change: &HelperChange) -> Result<(), String> {
-        let Report { services, slices, .. } = &mut self.report;
+        let Report {
+            services, slices, ..
+        } = &mut self.report;
         match change {
-            HelperChange::PutService { name, helping, owner, ports, existing } => {
+            HelperChange::PutService {
+                name,
+                helping,
+                owner,
+                ports,
+                existing,
+            } => {
                 let object = service_json(name, helping, owner, ports);
                 services.push(put(world, Kind::Service, owner, object, existing.as_ref())?);
             }
-            HelperChange::PutSlice { name, slice, helper, existing } => {
+            HelperChange::PutSlice {
+                name,
+                slice,
+                helper,
+                existing,
+            } => {
                 let object = slice_json(name, slice, helper);
                 slices.push(put(world, Kind::Slice, helper, object, existing.as_ref())?);
             }
-            HelperChange::DeleteService(helper) => services.push(delete(world, Kind::Service, helper)?),
+            HelperChange::DeleteService(helper) => {
+                services.push(delete(world, Kind::Service, helper)?)
+            }
             HelperChange::DeleteSlice(slice) => slices.push(delete(world, Kind::Slice, slice)?),
         }
         Ok(())
@@ -136,30 +175,39 @@ impl Run {
     ) -> Result<(), String> {
         let name = &node.name;
         let pinned = |patch: Json| self.pinned(patch, node, version);
-        let changed = world.write_kubernetes(Right::Write(Kind::Node), change, |api| match change {
-            NodeChange::Addresses(all) => {
-                api.patch(Kind::Node, name, &pinned(json!({"status": {"addresses": all}})))
-            }
-            NodeChange::NetworkUnavailable(unavailable) => {
-                api.patch_condition(Kind::Node, name, &pin_uid(condition_patch(*unavailable), node))
-            }
-            NodeChange::Edit(edit) => api.patch(Kind::Node, name, &pinned(edit.merge_patch())),
-            NodeChange::Delete => api.delete(Kind::Node, name, &pinned(json!({}))["metadata"]),
-        })?;
+        let changed =
+            world.write_kubernetes(Right::Write(Kind::Node), change, |api| match change {
+                NodeChange::Addresses(all) => api.patch(
+                    Kind::Node,
+                    name,
+                    &pinned(json!({"status": {"addresses": all}})),
+                ),
+                NodeChange::NetworkUnavailable(unavailable) => api.patch_condition(
+                    Kind::Node,
+                    name,
+                    &pin_uid(condition_patch(*unavailable), node),
+                ),
+                NodeChange::Edit(edit) => api.patch(Kind::Node, name, &pinned(edit.merge_patch())),
+                NodeChange::Delete => api.delete(Kind::Node, name, &pinned(json!({}))["metadata"]),
+            })?;
         let changed = changed.ok_or(OUTDATED)?;
         let update = match change {
             NodeChange::Delete => Update::deleted(node.clone(), version.into()),
             _ => Update::of(wire::<Node>(&changed)),
         };
-        self.versions.insert(node.uid.clone(), update.version().into());
+        self.versions
+            .insert(node.uid.clone(), update.version().into());
         self.report.nodes.push(update);
         Ok(())
     }
 
     fn pinned(&self, patch: Json, object: &ObjectRef, planned: &str) -> Json {
         let mut patch = pin_uid(patch, object);
-        patch["metadata"]["resourceVersion"] =
-            json!(self.versions.get(&object.uid).map_or(planned, String::as_str));
+        patch["metadata"]["resourceVersion"] = json!(
+            self.versions
+                .get(&object.uid)
+                .map_or(planned, String::as_str)
+        );
         patch
     }
 }
@@ -178,8 +226,9 @@ fn put<T: Slim>(
     object["metadata"]["namespace"] = json!(neighbour.namespace);
     let now = world.wall_clock();
     let Some((seen, version)) = existing else {
-        let created = world
-            .write_kubernetes(Right::Write(kind), &"make a helper", |api| api.create(kind, object, now))?;
+        let created = world.write_kubernetes(Right::Write(kind), &"make a helper", |api| {
+            api.create(kind, object, now)
+        })?;
         return Ok(Update::created(wire::<T>(&created.ok_or(OUTDATED)?)));
     };
     let mut patch = pin_uid(object, seen);
@@ -210,9 +259,14 @@ fn summary(step: &Step) -> String {
             let mut written = Labels::new();
             mark.apply(&mut written);
             written.remove("hccmd/format");
-            written.pop_first().map_or_else(|| format!("{mark:?}"), |(key, value)| format!("{key}={value}"))
+            written.pop_first().map_or_else(
+                || format!("{mark:?}"),
+                |(key, value)| format!("{key}={value}"),
+            )
         }
-        Step::Verify(Check::LoadBalancerUnchanged(balancer)) => format!("read {} again", balancer.id),
+        Step::Verify(Check::LoadBalancerUnchanged(balancer)) => {
+            format!("read {} again", balancer.id)
+        }
         _ => step.describe().unwrap_or_else(|| format!("{step:?}")),
     }
 }
@@ -220,17 +274,26 @@ fn summary(step: &Step) -> String {
 fn verify(world: &mut World, check: &Check) -> Result<bool, String> {
     Ok(match check {
         Check::LoadBalancerUnchanged(planned) => {
-            let current = world.cloud.find::<LoadBalancer>(planned.id).map_err(|error| error.to_string())?;
+            let current = world
+                .cloud
+                .find::<LoadBalancer>(planned.id)
+                .map_err(|error| error.to_string())?;
             current.is_some_and(|current| current.is_configured_as(planned))
         }
         Check::ServiceLeft(service) => {
             let found = world.reach_kubernetes()?.get(Kind::Service, &service.key());
             let same = found.filter(|found| found["metadata"]["uid"] == service.uid.0);
-            !same.map(wire::<Service>).and_then(Service::slim).is_some_and(|found| found.wants_load_balancer)
+            !same
+                .map(wire::<Service>)
+                .and_then(Service::slim)
+                .is_some_and(|found| found.wants_load_balancer)
         }
         Check::PodRangeUnused { node, range } => {
-            let found =
-                world.reach_kubernetes()?.get(Kind::Node, node).map(wire::<Node>).and_then(Node::slim);
+            let found = world
+                .reach_kubernetes()?
+                .get(Kind::Node, node)
+                .map(wire::<Node>)
+                .and_then(Node::slim);
             !found.is_some_and(|found| found.pod_cidrs.contains(&IpNet::V4(*range)))
         }
     })

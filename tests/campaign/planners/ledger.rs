@@ -29,7 +29,9 @@ pub struct LedgerStore {
 }
 
 fn annotations(lease: Option<&Lease>) -> Labels {
-    lease.map(|lease| lease.annotations.clone()).unwrap_or_default()
+    lease
+        .map(|lease| lease.annotations.clone())
+        .unwrap_or_default()
 }
 
 impl LedgerStore {
@@ -78,7 +80,8 @@ impl LedgerStore {
         };
         self.failures_in_a_row += 1;
         if self.failures_in_a_row > 1 {
-            Arc::make_mut(&mut self.current).refusal = Some((cause.clone(), world.now + PAUSE_AFTER_REFUSAL));
+            Arc::make_mut(&mut self.current).refusal =
+                Some((cause.clone(), world.now + PAUSE_AFTER_REFUSAL));
             self.has_news = true;
         }
         self.take_in(world);
@@ -96,7 +99,10 @@ impl LedgerStore {
         };
         self.entries = mend(&self.entries, &annotations(found), was_lost);
         let refusal = self.current.refusal.clone();
-        self.current = Arc::new(Ledger { refusal, ..Ledger::parse(&self.entries).unwrap() });
+        self.current = Arc::new(Ledger {
+            refusal,
+            ..Ledger::parse(&self.entries).unwrap()
+        });
         self.lease = found.cloned();
         self.has_news = true;
     }

@@ -23,10 +23,16 @@ const QUICK: std::ops::Range<u64> = 0..100;
 
 /// Also returns what happened.
 fn run(history: &History, is_traced: bool) -> (Result<(), Violation>, Vec<String>) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_io()
+        .build()
+        .unwrap();
     runtime.block_on(async {
         let mut stage = InProcess::new(history, is_traced).await;
-        (campaign::play(&mut stage, history).await, stage.into_trace())
+        (
+            campaign::play(&mut stage, history).await,
+            stage.into_trace(),
+        )
     })
 }
 
@@ -36,40 +42,99 @@ fn histories_that_found_faults_pass() {
         (491, "two load balancers are kept for one name"),
         (1427, "a second, outdated record also lists a Service"),
         (1489, "a write to the ledger lands unanswered"),
-        (1580, "the first switched target's Node is Ready and its server off"),
-        (3423, "a namesake follows at once on a Service that was removed by force"),
+        (
+            1580,
+            "the first switched target's Node is Ready and its server off",
+        ),
+        (
+            3423,
+            "a namesake follows at once on a Service that was removed by force",
+        ),
         (5882, "lists miss a certificate that was just issued"),
-        (6133, "lists miss a kept load balancer as its Service comes back"),
+        (
+            6133,
+            "lists miss a kept load balancer as its Service comes back",
+        ),
     ] {
         let verdict = run(&History::plain(seed), false).0;
-        assert_eq!(verdict.map_err(|violation| violation.to_string()), Ok(()), "seed {seed}: {situation}");
+        assert_eq!(
+            verdict.map_err(|violation| violation.to_string()),
+            Ok(()),
+            "seed {seed}: {situation}"
+        );
     }
 }
 
 #[test]
 fn themed_histories_that_found_faults_pass() {
     for (seed, situation) in [
-        (52, "a cluster of Robot servers deletes its last load balancer"),
+        (
+            52,
+            "a cluster of Robot servers deletes its last load balancer",
+        ),
         (58, "a copy stands in a helper's place"),
-        (211, "a Robot server and its Node are replaced under the same name"),
-        (255, "another namespace joins a load balancer that its host is leaving"),
+        (
+            211,
+            "a Robot server and its Node are replaced under the same name",
+        ),
+        (
+            255,
+            "another namespace joins a load balancer that its host is leaving",
+        ),
         (293, "a restart meets a gate that cannot open"),
         (303, "a restart meets the target of a rebuilt server"),
-        (308, "a move is reverted to a load balancer that cannot serve one port"),
+        (
+            308,
+            "a move is reverted to a load balancer that cannot serve one port",
+        ),
         (507, "a Service is deleted while it moves"),
-        (791, "a stranger takes the gateway of a Node that has lost its server"),
-        (851, "a restart meets the held target of a Node with k3s's provider ID"),
-        (1082, "the first of two Services that share a load balancer cannot be written"),
-        (1636, "a restart meets policy Cluster and a Node with k3s's provider ID"),
-        (1938, "a route whose action was overdue appears, and is then removed by hand"),
-        (3199, "a route whose action was overdue is removed before it is seen"),
-        (5191, "a Node without a server gets the range of one that was replaced"),
-        (6676, "a warning that has changed many times comes to an end"),
-        (7029, "a restore brings back a Node that was deleted at the limit"),
-        (8886, "a restart meets a full route table and a rebuilt server"),
+        (
+            791,
+            "a stranger takes the gateway of a Node that has lost its server",
+        ),
+        (
+            851,
+            "a restart meets the held target of a Node with k3s's provider ID",
+        ),
+        (
+            1082,
+            "the first of two Services that share a load balancer cannot be written",
+        ),
+        (
+            1636,
+            "a restart meets policy Cluster and a Node with k3s's provider ID",
+        ),
+        (
+            1938,
+            "a route whose action was overdue appears, and is then removed by hand",
+        ),
+        (
+            3199,
+            "a route whose action was overdue is removed before it is seen",
+        ),
+        (
+            5191,
+            "a Node without a server gets the range of one that was replaced",
+        ),
+        (
+            6676,
+            "a warning that has changed many times comes to an end",
+        ),
+        (
+            7029,
+            "a restore brings back a Node that was deleted at the limit",
+        ),
+        (
+            8886,
+            "a restart meets a full route table and a rebuilt server",
+        ),
     ] {
         let verdict = run(&History::generate(seed), false).0;
-        assert_eq!(verdict.map_err(|violation| violation.to_string()), Ok(()), "seed {seed}: {situation}");
+        assert_eq!(
+            verdict.map_err(|violation| violation.to_string()),
+            Ok(()),
+            "seed {seed}: {situation}"
+        );
     }
 }
 
@@ -79,15 +144,24 @@ fn the_planners_survive_every_history() {
     let mut failures = BTreeMap::<&str, Vec<u64>>::new();
     for &seed in &seeds {
         let history = History::generate(seed);
-        let Err(violation) = run(&history, false).0 else { continue };
+        let Err(violation) = run(&history, false).0 else {
+            continue;
+        };
         failures.entry(violation.invariant).or_default().push(seed);
         eprintln!("CAMPAIGN_SEEDS={seed} fails with {violation}\n{history}");
         if seeds == [seed] {
             let short = campaign::shrink(history, &violation, |shorter| run(shorter, false).0);
             let (verdict, trace) = run(&short, true);
             let violation = verdict.expect_err("a history replays");
-            eprintln!("Shortened, it fails with {violation}\n{short}{}\n", trace.join("\n"));
+            eprintln!(
+                "Shortened, it fails with {violation}\n{short}{}\n",
+                trace.join("\n")
+            );
         }
     }
-    assert!(failures.is_empty(), "of {} seeds, these fail: {failures:?}", seeds.len());
+    assert!(
+        failures.is_empty(),
+        "of {} seeds, these fail: {failures:?}",
+        seeds.len()
+    );
 }

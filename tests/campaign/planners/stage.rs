@@ -13,8 +13,10 @@ use super::{api_server::Etcd, cloud::Cloud, daemon::Daemon, ledger, world::World
 use hccmd::config::Settings;
 
 /// Shorter than the defaults, so that a round holds one of each.
-const TIMINGS: [(&str, &str); 2] =
-    [("nodes.refresh_period", "60"), ("load_balancers.certificate_grace", "30")];
+const TIMINGS: [(&str, &str); 2] = [
+    ("nodes.refresh_period", "60"),
+    ("load_balancers.certificate_grace", "30"),
+];
 const HOUR: Duration = Duration::from_secs(3600);
 /// Far more than any history needs, so that a busy loop fails instead of hanging.
 const MAX_TURNS: usize = 100_000;
@@ -35,14 +37,24 @@ impl InProcess {
         let mut settings = Settings::default();
         let timings = TIMINGS.map(|(key, text)| (key, text.to_owned()));
         for (key, text) in history.settings().into_iter().chain(timings) {
-            let entry = Settings::TABLE.iter().find(|entry| entry.about.key == key).unwrap();
+            let entry = Settings::TABLE
+                .iter()
+                .find(|entry| entry.about.key == key)
+                .unwrap();
             (entry.set)(&mut settings, &text).unwrap();
         }
         let settings = Arc::new(settings);
         let cloud = Cloud::new(Simulator::start(OPTIONS.clone()).await.unwrap(), &settings);
         let mut world = World::new(cloud, history.seed, is_traced);
         let daemon = Daemon::new(settings.clone(), &mut world);
-        Self { seed: history.seed, settings, world, daemon, offered: Project::Ours, backup: None }
+        Self {
+            seed: history.seed,
+            settings,
+            world,
+            daemon,
+            offered: Project::Ours,
+            backup: None,
+        }
     }
 
     pub fn into_trace(self) -> Vec<String> {
@@ -53,12 +65,19 @@ impl InProcess {
         self.world.trace(|| "a new process starts".into());
         self.world.cloud.project = self.offered;
         self.daemon = Daemon::new(self.settings.clone(), &mut self.world);
-        let World { now, api_down_until, .. } = self.world;
+        let World {
+            now,
+            api_down_until,
+            ..
+        } = self.world;
         self.stall_watches(api_down_until.saturating_duration_since(now));
     }
 
     fn stall_watches(&mut self, lasts: Duration) {
-        self.daemon.watches.iter_mut().for_each(|watch| watch.stall(self.world.now, lasts, true));
+        self.daemon
+            .watches
+            .iter_mut()
+            .for_each(|watch| watch.stall(self.world.now, lasts, true));
     }
 }
 
@@ -76,9 +95,13 @@ impl Stage for InProcess {
     }
 
     async fn create(&mut self, kind: Kind, object: Json) -> Json {
-        self.world.trace(|| format!("* create {}", campaign::key_of(&object)));
+        self.world
+            .trace(|| format!("* create {}", campaign::key_of(&object)));
         let now = self.world.wall_clock();
-        self.world.api.create(kind, object, now).expect("its name is free")
+        self.world
+            .api
+            .create(kind, object, now)
+            .expect("its name is free")
     }
 
     async fn patch(&mut self, kind: Kind, key: &str, patch: Json) {
@@ -104,16 +127,29 @@ impl Stage for InProcess {
     async fn set_ready(&mut self, node: &str, ready: bool) {
         self.world.trace(|| format!("* {node} is Ready: {ready}"));
         let condition = json!({"type": "Ready", "status": if ready { "True" } else { "Unknown" }});
-        self.world.api.patch_condition(Kind::Node, node, &json!({"status": {"conditions": [condition]}}));
+        self.world.api.patch_condition(
+            Kind::Node,
+            node,
+            &json!({"status": {"conditions": [condition]}}),
+        );
     }
 
     async fn ledger(&mut self) -> Json {
-        json!(self.world.api.etcd.lease.as_ref().map(|lease| &lease.annotations))
+        json!(
+            self.world
+                .api
+                .etcd
+                .lease
+                .as_ref()
+                .map(|lease| &lease.annotations)
+        )
     }
 
     async fn annotate_ledger(&mut self, key: &str, value: Option<&str>) -> bool {
         self.world.trace(|| format!("* change {key} in the ledger"));
-        let Some(lease) = self.world.api.etcd.lease.clone() else { return false };
+        let Some(lease) = self.world.api.etcd.lease.clone() else {
+            return false;
+        };
         let mut annotations = lease.annotations.clone();
         match value {
             Some(value) => annotations.insert(key.into(), value.into()),
@@ -136,11 +172,13 @@ impl Stage for InProcess {
         self.world.trace(|| "* restore etcd".into());
         self.world.api.etcd = self.backup.clone().expect("there is a backup");
         self.world.api.changes.clear();
-        self.inject(Fault::RestartApiServer(Duration::from_secs(2))).await;
+        self.inject(Fault::RestartApiServer(Duration::from_secs(2)))
+            .await;
     }
 
     async fn set_right(&mut self, right: Right, is_granted: bool) {
-        self.world.trace(|| format!("* {right:?} is granted: {is_granted}"));
+        self.world
+            .trace(|| format!("* {right:?} is granted: {is_granted}"));
         self.world.lost_right = (!is_granted).then_some(right);
         if let Some(Right::Watch(kind)) = self.world.lost_right {
             self.daemon.go_blind(kind, self.world.now);
@@ -166,10 +204,16 @@ impl Stage for InProcess {
             Fault::CrashAfterWrites(more) => world.writes_until_crash = Some(more + 1),
             Fault::RobotFails(times) => world.cloud.robot_failures += times,
             Fault::Crash | Fault::ChangeLeader => self.restart(),
-            Fault::StaleWatch { kind, lasts, relists } => {
+            Fault::StaleWatch {
+                kind,
+                lasts,
+                relists,
+            } => {
                 self.daemon.watches[kind as usize].stall(world.now, lasts, relists);
             }
-            Fault::KubernetesWriteFails { skip, lands } => world.failing_write = Some((skip, lands)),
+            Fault::KubernetesWriteFails { skip, lands } => {
+                world.failing_write = Some((skip, lands))
+            }
             Fault::RestartApiServer(takes) => {
                 world.api_down_until = world.now + takes;
                 self.stall_watches(takes);
@@ -186,13 +230,18 @@ impl Stage for InProcess {
         world.api_down_until = world.now;
         world.failing_write = None;
         world.writes_until_crash = None;
-        self.daemon.watches.iter_mut().for_each(|watch| watch.resume(world.now));
+        self.daemon
+            .watches
+            .iter_mut()
+            .for_each(|watch| watch.resume(world.now));
     }
 
     async fn pass(&mut self, time: Duration) {
         let end = self.world.now + time;
         // Latencies follow from the pause, so that dropping one event leaves the others' races as they are.
-        self.world.dice.seed(self.seed ^ u64::from(time.subsec_nanos()));
+        self.world
+            .dice
+            .seed(self.seed ^ u64::from(time.subsec_nanos()));
         for _ in 0..MAX_TURNS {
             let world = &mut self.world;
             for (kind, event) in std::mem::take(&mut world.api.changes) {
@@ -204,7 +253,11 @@ impl Stage for InProcess {
                 return;
             }
             self.daemon.turn(world);
-            if world.writes_until_crash.take_if(|left| *left == 0).is_some() {
+            if world
+                .writes_until_crash
+                .take_if(|left| *left == 0)
+                .is_some()
+            {
                 self.restart();
             }
         }
@@ -219,7 +272,8 @@ impl Stage for InProcess {
     async fn await_leader(&mut self) {}
 
     async fn outlast_ledger_poll(&mut self) {
-        self.pass(ledger::LOOK_PERIOD + Duration::from_secs(1)).await;
+        self.pass(ledger::LOOK_PERIOD + Duration::from_secs(1))
+            .await;
     }
 
     async fn outlast_move_grace(&mut self) {

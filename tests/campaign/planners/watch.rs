@@ -20,7 +20,12 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(kind: Kind, now: Instant) -> Self {
-        Self { kind, queue: VecDeque::new(), silent_until: now, must_list: true }
+        Self {
+            kind,
+            queue: VecDeque::new(),
+            silent_until: now,
+            must_list: true,
+        }
     }
 
     pub fn send(&mut self, event: Event<Json>, arrival: Instant) {
@@ -37,16 +42,32 @@ impl Watch {
     }
 
     pub fn due(&self) -> Option<Instant> {
-        let next = self.queue.front().map(|(arrival, _)| self.silent_until.max(*arrival));
-        if self.must_list { Some(self.silent_until) } else { next }
+        let next = self
+            .queue
+            .front()
+            .map(|(arrival, _)| self.silent_until.max(*arrival));
+        if self.must_list {
+            Some(self.silent_until)
+        } else {
+            next
+        }
     }
 
     pub fn receive(&mut self, server: &ApiServer) -> Vec<Event<Json>> {
         if !std::mem::take(&mut self.must_list) {
-            return self.queue.pop_front().map(|(_, event)| event).into_iter().collect();
+            return self
+                .queue
+                .pop_front()
+                .map(|(_, event)| event)
+                .into_iter()
+                .collect();
         }
         self.queue.clear();
         let listed = server.list(self.kind).into_iter().map(Event::InitApply);
-        [Event::Init].into_iter().chain(listed).chain([Event::InitDone]).collect()
+        [Event::Init]
+            .into_iter()
+            .chain(listed)
+            .chain([Event::InitDone])
+            .collect()
     }
 }

@@ -57,8 +57,16 @@ impl World {
     }
 
     pub fn trace(&mut self, line: impl FnOnce() -> String) {
-        if let Some(trace) = self.trace.as_mut().filter(|trace| trace.len() < MAX_TRACE_LINES) {
-            trace.push(format!("{:9.3} {}", (self.now - self.began).as_secs_f64(), line()));
+        if let Some(trace) = self
+            .trace
+            .as_mut()
+            .filter(|trace| trace.len() < MAX_TRACE_LINES)
+        {
+            trace.push(format!(
+                "{:9.3} {}",
+                (self.now - self.began).as_secs_f64(),
+                line()
+            ));
         }
     }
 
@@ -67,7 +75,11 @@ impl World {
     }
 
     pub fn reach_kubernetes(&mut self) -> Result<&mut ApiServer, String> {
-        if self.now < self.api_down_until { Err("connection refused".into()) } else { Ok(&mut self.api) }
+        if self.now < self.api_down_until {
+            Err("connection refused".into())
+        } else {
+            Ok(&mut self.api)
+        }
     }
 
     pub fn write_kubernetes<T>(
@@ -79,7 +91,9 @@ impl World {
         self.count_write();
         self.kubernetes_writes.push(what.to_string());
         let failing = self.failing_write.take_if(|(skip, _)| *skip == 0);
-        self.failing_write.iter_mut().for_each(|(skip, _)| *skip -= 1);
+        self.failing_write
+            .iter_mut()
+            .for_each(|(skip, _)| *skip -= 1);
         if self.lost_right == Some(right) {
             return Err("forbidden".into());
         }

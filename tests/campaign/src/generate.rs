@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use crate::{
     Kind,
     history::{
-        Change, Event, Fault, Flavour, HetznerFault, History, Home, Joining, MACHINES, MachineEvent,
-        Meddling, ORIGINALS, POD_RANGES, SERVICES, ServiceEvent, Wish,
+        Change, Event, Fault, Flavour, HetznerFault, History, Home, Joining, MACHINES,
+        MachineEvent, Meddling, ORIGINALS, POD_RANGES, SERVICES, ServiceEvent, Wish,
     },
     scenery::TERRAFORM_PORT,
 };
@@ -37,10 +37,21 @@ impl History {
                 35..88 => Event::Service(service, dice.service_event()),
                 _ => Event::ByHand(dice.meddling()),
             };
-            let pause = if matches!(event, Event::Fault(_)) { Duration::ZERO } else { dice.pause() };
+            let pause = if matches!(event, Event::Fault(_)) {
+                Duration::ZERO
+            } else {
+                dice.pause()
+            };
             events.push((event, pause));
         }
-        Self { seed, homes, themes: Vec::new(), control_plane: Flavour::Plain, robots: Vec::new(), events }
+        Self {
+            seed,
+            homes,
+            themes: Vec::new(),
+            control_plane: Flavour::Plain,
+            robots: Vec::new(),
+            events,
+        }
     }
 }
 
@@ -87,8 +98,13 @@ impl Dice {
     fn machine_event(&mut self) -> MachineEvent {
         match self.0.u8(..100) {
             0..32 => MachineEvent::Join(self.joining()),
-            32..44 => MachineEvent::Replace { server: self.0.bool(), joining: self.joining() },
-            44..58 => MachineEvent::DeleteServer { stays_ready: self.percent(25) },
+            32..44 => MachineEvent::Replace {
+                server: self.0.bool(),
+                joining: self.joining(),
+            },
+            44..58 => MachineEvent::DeleteServer {
+                stays_ready: self.percent(25),
+            },
             58..66 => MachineEvent::DeleteNode,
             66..80 => MachineEvent::Ready(self.percent(40)),
             80..86 => MachineEvent::Power(self.percent(40)),
@@ -107,7 +123,8 @@ impl Dice {
     }
 
     fn domain(&mut self, share: u8) -> Option<&'static str> {
-        self.percent(share).then(|| self.pick(&["shop.example", "blog.example"]))
+        self.percent(share)
+            .then(|| self.pick(&["shop.example", "blog.example"]))
     }
 
     pub fn wish(&mut self) -> Wish {
@@ -154,7 +171,11 @@ impl Dice {
             0..42 => Fault::Hetzner(self.hetzner_fault()),
             42..54 => {
                 let path = self.pick(&["/servers", "/servers", "/load_balancers", "/certificates"]);
-                return Event::Hide { path, nth: self.0.usize(..60), times: self.0.usize(1..=3) };
+                return Event::Hide {
+                    path,
+                    nth: self.0.usize(..60),
+                    times: self.0.usize(1..=3),
+                };
             }
             54..73 => Fault::CrashAfterWrites(self.0.usize(..6)),
             73..76 => Fault::ChangeLeader,
@@ -163,7 +184,10 @@ impl Dice {
                 lasts: self.pause() * 4,
                 relists: self.0.bool(),
             },
-            88..99 => Fault::KubernetesWriteFails { skip: self.0.usize(..4), lands: self.0.bool() },
+            88..99 => Fault::KubernetesWriteFails {
+                skip: self.0.usize(..4),
+                lands: self.0.bool(),
+            },
             _ => Fault::RestartApiServer(self.pause()),
         })
     }
@@ -179,13 +203,22 @@ impl Dice {
             5 => (any_method, Effect::Truncate),
             6 => (any_method, Effect::Html(self.pick(&[200, 404, 502]))),
             7 | 8 => (any_method, Effect::LoseReply),
-            9 => (any_method, Effect::Delay(Duration::from_millis(self.0.u64(100..1500)))),
+            9 => (
+                any_method,
+                Effect::Delay(Duration::from_millis(self.0.u64(100..1500))),
+            ),
             10 => ("POST", Effect::ActionFails("action_failed")),
             11 => ("POST", Effect::ActionNeverEnds),
             12 => ("*", Effect::Error(401, "unauthorized")),
             _ => ("GET", Effect::Rewrite(from_a_newer_api)),
         };
-        HetznerFault { method, path: "*", effect, skip: self.0.usize(..3), times: self.0.usize(1..=4) }
+        HetznerFault {
+            method,
+            path: "*",
+            effect,
+            skip: self.0.usize(..3),
+            times: self.0.usize(1..=4),
+        }
     }
 }
 
@@ -196,7 +229,9 @@ fn from_a_newer_api(json: &mut Value) {
         Value::Object(fields) => {
             fields.values_mut().for_each(from_a_newer_api);
             if fields.contains_key("server_type") || fields.contains_key("listen_port") {
-                fields.entry("status").and_modify(|status| *status = json!("hibernating"));
+                fields
+                    .entry("status")
+                    .and_modify(|status| *status = json!("hibernating"));
             }
             if fields.contains_key("id") {
                 fields.insert("novelty".into(), json!({"levels": [1, null]}));

@@ -10,8 +10,15 @@ use crate::{Kind, Right, Theme};
 pub const MACHINES: usize = 5;
 pub const POD_RANGES: usize = 6;
 /// The first [`ORIGINALS`] are drawn. The others are what a backup tool makes of the namespace `default`.
-pub const SERVICES: [&str; 7] =
-    ["default/a", "default/b", "default/c", "team/d", "restored/a", "restored/b", "restored/c"];
+pub const SERVICES: [&str; 7] = [
+    "default/a",
+    "default/b",
+    "default/c",
+    "team/d",
+    "restored/a",
+    "restored/b",
+    "restored/c",
+];
 pub const ORIGINALS: usize = 4;
 pub const NAMESPACES: [&str; 3] = ["default", "team", "restored"];
 
@@ -255,15 +262,27 @@ impl History {
     }
 
     pub fn has_fault(&self, test: impl Fn(&Fault) -> bool) -> bool {
-        self.events.iter().any(|(event, _)| matches!(event, Event::Fault(fault) if test(fault)))
+        self.events
+            .iter()
+            .any(|(event, _)| matches!(event, Event::Fault(fault) if test(fault)))
     }
 }
 
 impl fmt::Display for History {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "  the Services {SERVICES:?} have the homes {:?}", self.homes)?;
+        writeln!(
+            f,
+            "  the Services {SERVICES:?} have the homes {:?}",
+            self.homes
+        )?;
         writeln!(f, "  the themes are {:?}", self.themes)?;
-        writeln!(f, "  the control plane is {:?}, and Robot has {:?}", self.control_plane, self.robots)?;
-        self.events.iter().try_for_each(|(event, pause)| writeln!(f, "  {event:?}, then {pause:?}"))
+        writeln!(
+            f,
+            "  the control plane is {:?}, and Robot has {:?}",
+            self.control_plane, self.robots
+        )?;
+        self.events
+            .iter()
+            .try_for_each(|(event, pause)| writeln!(f, "  {event:?}, then {pause:?}"))
     }
 }

@@ -26,6 +26,8 @@ mod view;
 pub use history::{Event, Fault, HetznerFault, History, NAMESPACES};
 pub use play::{Violation, play};
 pub use seeds::{seeds, shrink};
-pub use stage::{Complaints, HetznerWrite, Kind, MAX_ANNOTATION_BYTES, Project, Right, Stage, Writes};
+pub use stage::{
+    Complaints, HetznerWrite, Kind, MAX_ANNOTATION_BYTES, Project, Right, Stage, Writes,
+};
 pub use themes::Theme;
 pub use view::{key_of, list, text};

@@ -16,8 +16,22 @@ const EXCLUDED: &str = "node.kubernetes.io/exclude-from-external-load-balancers"
 /// Makes the control plane, and the crowd.
 pub async fn set_up(stage: &mut impl Stage, model: &mut Model, history: &History) {
     for slot in [0].into_iter().chain(MACHINES..model.machines.len()) {
-        let flavour = if slot == 0 { history.control_plane } else { Flavour::Plain };
-        join(stage, model, slot, Joining { flavour, range: 0, second_address: false }).await;
+        let flavour = if slot == 0 {
+            history.control_plane
+        } else {
+            Flavour::Plain
+        };
+        join(
+            stage,
+            model,
+            slot,
+            Joining {
+                flavour,
+                range: 0,
+                second_address: false,
+            },
+        )
+        .await;
     }
 }
 
@@ -48,20 +62,32 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, slot: usize, event
             if let Some(server) = &mut machine.server {
                 server.is_off = !on;
                 if machine.is_robot {
-                    stage.hetzner().set_robot_power(server.id, if on { "running" } else { "shut off" });
+                    stage
+                        .hetzner()
+                        .set_robot_power(server.id, if on { "running" } else { "shut off" });
                 } else {
-                    stage.hetzner().set_server_status(server.id, if on { "running" } else { "off" });
+                    stage
+                        .hetzner()
+                        .set_server_status(server.id, if on { "running" } else { "off" });
                 }
                 set_ready(stage, model, slot, on).await;
             }
         }
         MachineEvent::InPool(inside) => {
-            machine.node.iter_mut().for_each(|node| node.in_pool = inside);
+            machine
+                .node
+                .iter_mut()
+                .for_each(|node| node.in_pool = inside);
             stage.patch(Kind::Node, &name, label("pool", inside)).await;
         }
         MachineEvent::Excluded(excluded) => {
-            machine.node.iter_mut().for_each(|node| node.is_excluded = excluded);
-            stage.patch(Kind::Node, &name, label(EXCLUDED, excluded)).await;
+            machine
+                .node
+                .iter_mut()
+                .for_each(|node| node.is_excluded = excluded);
+            stage
+                .patch(Kind::Node, &name, label(EXCLUDED, excluded))
+                .await;
         }
     }
     model.machines[slot].note_if_deletable();
@@ -101,7 +127,11 @@ async fn join(stage: &mut impl Stage, model: &mut Model, slot: usize, joining: J
     if model.machines[slot].node.is_some() {
         return;
     }
-    let range = if slot < MACHINES { free_range(model, joining.range) } else { POD_RANGES + slot };
+    let range = if slot < MACHINES {
+        free_range(model, joining.range)
+    } else {
+        POD_RANGES + slot
+    };
     let machine = &mut model.machines[slot];
     let server = machine.server.as_ref();
     let private_ip = server.map(|server| server.private_ip.clone());
@@ -114,20 +144,32 @@ async fn join(stage: &mut impl Stage, model: &mut Model, slot: usize, joining: J
             Flavour::K3s => private_ip,
             Flavour::Plain | Flavour::PrivateOnly => None,
         },
-        own_public_ip: if reports_public_ip { server.and_then(|own| own.public_ip.clone()) } else { None },
+        own_public_ip: if reports_public_ip {
+            server.and_then(|own| own.public_ip.clone())
+        } else {
+            None
+        },
         first_namesake: machine.servers_had.len() - usize::from(server.is_some()),
         ..Node::new(flavour, range)
     };
-    stage.create(Kind::Node, registration(&node_name(slot), &node)).await;
+    stage
+        .create(Kind::Node, registration(&node_name(slot), &node))
+        .await;
     machine.node = Some(node);
 }
 
 fn free_range(model: &Model, first: usize) -> usize {
     let is_free = |range: &usize| {
-        model.machines.iter().filter_map(|machine| machine.node.as_ref()).all(|node| node.range != *range)
+        model
+            .machines
+            .iter()
+            .filter_map(|machine| machine.node.as_ref())
+            .all(|node| node.range != *range)
     };
     let mut ranges = (0..POD_RANGES).map(|step| (first + step) % POD_RANGES);
-    ranges.find(is_free).expect("there are more ranges than machines")
+    ranges
+        .find(is_free)
+        .expect("there are more ranges than machines")
 }
 
 fn add_server(hetzner: &Simulator, model: &mut Model, slot: usize, joining: Joining) {
@@ -138,7 +180,8 @@ fn add_server(hetzner: &Simulator, model: &mut Model, slot: usize, joining: Join
     let id = if machine.is_robot {
         hetzner.add_robot_server(RobotSpec::new(node_name(slot)))
     } else {
-        let mut spec = ServerSpec::new(node_name(slot)).private_ip(model.scenery.network, &private_ip);
+        let mut spec =
+            ServerSpec::new(node_name(slot)).private_ip(model.scenery.network, &private_ip);
         if joining.flavour == Flavour::PrivateOnly {
             spec = spec.no_ipv4().no_ipv6();
         }
@@ -156,16 +199,32 @@ fn add_server(hetzner: &Simulator, model: &mut Model, slot: usize, joining: Join
     model.own_gateways.insert(private_ip.clone());
     machine.last_private_ip = Some(private_ip.clone());
     let public_ip = public_ip.as_str().map(Into::into);
-    let server = Server { id, private_ip, public_ip, is_off: false, is_calm: machine.node.is_none() };
-    model.own_targets.extend([false, true].map(|private| machine.target(&server, private)));
+    let server = Server {
+        id,
+        private_ip,
+        public_ip,
+        is_off: false,
+        is_calm: machine.node.is_none(),
+    };
+    model
+        .own_targets
+        .extend([false, true].map(|private| machine.target(&server, private)));
     machine.server = Some(server);
 }
 
 pub fn registration(name: &str, node: &Node) -> Value {
     let range = pod_range(node.range);
     let mut addresses = vec![json!({"type": "Hostname", "address": name})];
-    addresses.extend(node.own_ip.iter().map(|ip| json!({"type": "InternalIP", "address": ip})));
-    addresses.extend(node.own_public_ip.iter().map(|ip| json!({"type": "ExternalIP", "address": ip})));
+    addresses.extend(
+        node.own_ip
+            .iter()
+            .map(|ip| json!({"type": "InternalIP", "address": ip})),
+    );
+    addresses.extend(
+        node.own_public_ip
+            .iter()
+            .map(|ip| json!({"type": "ExternalIP", "address": ip})),
+    );
     let mut object = json!({
         "metadata": {"name": name},
         "spec": {

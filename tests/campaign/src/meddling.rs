@@ -14,11 +14,23 @@ pub fn apply(hetzner: &Simulator, model: &mut Model, view: &View, meddling: Medd
     let network = model.scenery.network;
     let change_route = |action: &str, (destination, gateway): &(String, String)| {
         let body = json!({"destination": destination, "gateway": gateway});
-        hetzner.call("POST", &format!("/networks/{network}/actions/{action}"), body).is_ok()
+        hetzner
+            .call(
+                "POST",
+                &format!("/networks/{network}/actions/{action}"),
+                body,
+            )
+            .is_ok()
     };
     // hccmd may have been quicker, so a refusal is no failure.
     let act = |balancer: &Value, action: &str, body: Value| {
-        hetzner.call("POST", &format!("/load_balancers/{}/actions/{action}", balancer["id"]), body).ok();
+        hetzner
+            .call(
+                "POST",
+                &format!("/load_balancers/{}/actions/{action}", balancer["id"]),
+                body,
+            )
+            .ok();
     };
     match meddling {
         Meddling::ToggleForeignRoute(nth) => {
@@ -31,7 +43,10 @@ pub fn apply(hetzner: &Simulator, model: &mut Model, view: &View, meddling: Medd
             }
         }
         Meddling::RemoveRoute(nth) => {
-            let ours = view.routes.iter().filter(|one| !model.foreign_routes.contains(one));
+            let ours = view
+                .routes
+                .iter()
+                .filter(|one| !model.foreign_routes.contains(one));
             if let Some(route) = pick(ours, nth) {
                 change_route("delete_route", route);
             }
@@ -43,14 +58,21 @@ pub fn apply(hetzner: &Simulator, model: &mut Model, view: &View, meddling: Medd
                 .flat_map(|one| list(&one["services"]).iter().map(move |own| (one, own)));
             let ours = all.filter(|(_, listener)| listener["destination_port"] != TERRAFORM_PORT);
             if let Some((balancer, listener)) = pick(ours, nth) {
-                act(balancer, "delete_service", json!({"listen_port": listener["listen_port"]}));
+                act(
+                    balancer,
+                    "delete_service",
+                    json!({"listen_port": listener["listen_port"]}),
+                );
             }
         }
         Meddling::RemoveTarget(nth) => {
-            let all =
-                view.balancers.iter().flat_map(|one| targets(one).into_iter().map(move |own| (one, own)));
-            let ours: Vec<(&Value, Target)> =
-                all.filter(|(_, own)| model.own_targets.contains(own)).collect();
+            let all = view
+                .balancers
+                .iter()
+                .flat_map(|one| targets(one).into_iter().map(move |own| (one, own)));
+            let ours: Vec<(&Value, Target)> = all
+                .filter(|(_, own)| model.own_targets.contains(own))
+                .collect();
             if let Some((balancer, target)) = pick(ours.iter(), nth) {
                 let body = match target {
                     Target::Server { id, .. } => json!({"type": "server", "server": {"id": id}}),
@@ -62,7 +84,9 @@ pub fn apply(hetzner: &Simulator, model: &mut Model, view: &View, meddling: Medd
         Meddling::DeleteLoadBalancer(nth) => {
             let ours = view.balancers.iter().filter(|one| !model.scenery.owns(one));
             if let Some(id) = pick(ours, nth).map(id_of) {
-                hetzner.call("DELETE", &format!("/load_balancers/{id}"), Value::Null).ok();
+                hetzner
+                    .call("DELETE", &format!("/load_balancers/{id}"), Value::Null)
+                    .ok();
                 model.kept.retain(|_, kept| kept.balancer != id);
                 for service in model.services.iter_mut().flatten() {
                     service.balancer.take_if(|own| *own == id);

@@ -164,9 +164,9 @@ impl Machine {
             _ => match stated_server(object) {
                 Some(id) => id == server.id || self.is_rebuilt(object),
                 // It may have been given an earlier server's address, and then no provider ID.
-                None => {
-                    addresses(object, "ExternalIP").iter().all(|ip| server.public_ip.as_deref() == Some(ip))
-                }
+                None => addresses(object, "ExternalIP")
+                    .iter()
+                    .all(|ip| server.public_ip.as_deref() == Some(ip)),
             },
         };
         is_it.then_some(server)
@@ -174,7 +174,9 @@ impl Machine {
 
     /// Whether a Ready Node runs on a new server, with the name and private address of the one that it states.
     pub fn is_rebuilt(&self, object: &Value) -> bool {
-        let (Some(node), Some(server)) = (&self.node, &self.server) else { return false };
+        let (Some(node), Some(server)) = (&self.node, &self.server) else {
+            return false;
+        };
         let states_another = stated_server(object).is_some_and(|id| id != server.id);
         let has_its_address = addresses(object, "InternalIP").contains(&server.private_ip.as_str());
         !self.is_robot && node.is_ready && states_another && has_its_address
@@ -182,14 +184,19 @@ impl Machine {
 
     /// The servers that have had the Node's name in its lifetime.
     pub fn namesakes(&self) -> &[u64] {
-        self.node.as_ref().map_or(&[], |node| &self.servers_had[node.first_namesake..])
+        self.node
+            .as_ref()
+            .map_or(&[], |node| &self.servers_had[node.first_namesake..])
     }
 
     pub fn note_if_deletable(&mut self) {
         let first = self.namesakes().first().copied();
         if let Some(node) = &mut self.node {
             let own = node.stated.or(first);
-            let is_orphan = self.server.as_ref().is_none_or(|server| Some(server.id) != own);
+            let is_orphan = self
+                .server
+                .as_ref()
+                .is_none_or(|server| Some(server.id) != own);
             node.may_be_deleted |= node.asks() && is_orphan && !node.is_ready;
         }
     }
@@ -199,7 +206,10 @@ impl Machine {
         match &server.public_ip {
             Some(ip) if self.is_robot && !private => Target::Ip(ip.clone()),
             _ if self.is_robot => Target::Ip(server.private_ip.clone()),
-            public_ip => Target::Server { id: server.id, private: private || public_ip.is_none() },
+            public_ip => Target::Server {
+                id: server.id,
+                private: private || public_ip.is_none(),
+            },
         }
     }
 }
@@ -213,7 +223,10 @@ impl Node {
 
 impl Service {
     pub fn default_name(&self) -> String {
-        format!("a{}", self.uid.replace('-', "")).chars().take(32).collect()
+        format!("a{}", self.uid.replace('-', ""))
+            .chars()
+            .take(32)
+            .collect()
     }
 
     pub fn new_name(&self) -> String {
@@ -222,7 +235,11 @@ impl Service {
 
     /// Its `name` annotation.
     pub fn asked_name(&self, home: Home) -> Option<String> {
-        if self.is_renamed { Some(self.new_name()) } else { home.name().map(Into::into) }
+        if self.is_renamed {
+            Some(self.new_name())
+        } else {
+            home.name().map(Into::into)
+        }
     }
 
     /// Whether it forbids a way in through this load balancer.
@@ -249,9 +266,15 @@ impl Home {
 
 impl Model {
     pub fn new(scenery: Scenery, history: &History) -> Self {
-        let crowd = if history.has(Theme::TargetLimit) { CROWD } else { 0 };
-        let machine =
-            |slot: usize| Machine { is_robot: history.robots.contains(&slot), ..Machine::default() };
+        let crowd = if history.has(Theme::TargetLimit) {
+            CROWD
+        } else {
+            0
+        };
+        let machine = |slot: usize| Machine {
+            is_robot: history.robots.contains(&slot),
+            ..Machine::default()
+        };
         Self {
             machines: (0..MACHINES + crowd).map(machine).collect(),
             homes: history.homes,
@@ -280,16 +303,26 @@ impl Model {
 
     /// The Services of type LoadBalancer, with their places in [`SERVICES`].
     pub fn balanced(&self) -> impl Iterator<Item = (usize, &Service)> {
-        let live = self.services.iter().enumerate().filter_map(|(slot, one)| Some((slot, one.as_ref()?)));
+        let live = self
+            .services
+            .iter()
+            .enumerate()
+            .filter_map(|(slot, one)| Some((slot, one.as_ref()?)));
         live.filter(|(_, service)| !service.wish.cluster_ip)
     }
 
     /// Whether some Node's server shows that the Robot account is the cluster's.
     pub fn is_robot_account_proven(&self) -> bool {
-        self.machines.iter().filter(|machine| machine.is_robot).any(|machine| {
-            let (Some(node), Some(server)) = (&machine.node, &machine.server) else { return false };
-            let is_matched = node.flavour == Flavour::K3s && node.own_public_ip == server.public_ip;
-            is_matched || node.stated == Some(server.id)
-        })
+        self.machines
+            .iter()
+            .filter(|machine| machine.is_robot)
+            .any(|machine| {
+                let (Some(node), Some(server)) = (&machine.node, &machine.server) else {
+                    return false;
+                };
+                let is_matched =
+                    node.flavour == Flavour::K3s && node.own_public_ip == server.public_ip;
+                is_matched || node.stated == Some(server.id)
+            })
     }
 }

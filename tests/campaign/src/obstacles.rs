@@ -12,13 +12,19 @@ use crate::{
     play::observe,
     themes::ANCHOR,
     upheavals,
-    view::{View, has_finalizer, has_taint, has_warning, ingress, key_of, network_unavailable, text},
+    view::{
+        View, has_finalizer, has_taint, has_warning, ingress, key_of, network_unavailable, text,
+    },
 };
 
 const PADDING: &str = "example.com/padding";
 const LOOK_EVERY: Duration = Duration::from_secs(30);
 
-pub async fn raise(stage: &mut impl Stage, model: &mut Model, obstacle: Obstacle) -> Result<(), Violation> {
+pub async fn raise(
+    stage: &mut impl Stage,
+    model: &mut Model,
+    obstacle: Obstacle,
+) -> Result<(), Violation> {
     if model.obstacle.is_some() {
         return Ok(());
     }
@@ -36,8 +42,9 @@ pub async fn raise(stage: &mut impl Stage, model: &mut Model, obstacle: Obstacle
         }
         Obstacle::LostRight(right) => stage.set_right(right, false).await,
         Obstacle::FullLedger => {
-            let used: usize =
-                upheavals::entries(&stage.ledger().await).map(|(key, value)| key.len() + value.len()).sum();
+            let used: usize = upheavals::entries(&stage.ledger().await)
+                .map(|(key, value)| key.len() + value.len())
+                .sum();
             let padding = "x".repeat(MAX_ANNOTATION_BYTES - used - PADDING.len());
             if !stage.annotate_ledger(PADDING, Some(&padding)).await {
                 return Ok(());
@@ -51,14 +58,18 @@ pub async fn raise(stage: &mut impl Stage, model: &mut Model, obstacle: Obstacle
 /// A cluster with nothing in its project yet may rightly start in any.
 async fn has_traces(stage: &mut impl Stage, model: &Model) -> bool {
     if model.machines[0].is_robot {
-        return model.services[ANCHOR].as_ref().is_some_and(|anchor| anchor.balancer.is_some());
+        return model.services[ANCHOR]
+            .as_ref()
+            .is_some_and(|anchor| anchor.balancer.is_some());
     }
     upheavals::entries(&stage.ledger().await).any(|(key, _)| key.starts_with("hccmd/routes."))
 }
 
 /// First waits, with no other fault, until all that is held up has been spoken of.
 pub async fn lift<S: Stage>(stage: &mut S, model: &mut Model) -> Result<(), Violation> {
-    let Some(obstacle) = model.obstacle.take() else { return Ok(()) };
+    let Some(obstacle) = model.obstacle.take() else {
+        return Ok(());
+    };
     stage.clear_faults().await;
     let mut verdict = Ok(());
     for _ in 0..S::PATIENCE {
@@ -85,8 +96,9 @@ fn all_is_told(
     obstacle: Obstacle,
     complaints: &Complaints,
 ) -> Result<(), Violation> {
-    let is_warned =
-        |object: &Value| has_warning(object) || complaints.warned.contains(text(&object["metadata"]["uid"]));
+    let is_warned = |object: &Value| {
+        has_warning(object) || complaints.warned.contains(text(&object["metadata"]["uid"]))
+    };
     // hccmd cannot speak of what it cannot see, and one cause need not be told on every Node.
     let is_blind = matches!(obstacle, Obstacle::LostRight(Right::Watch(_)));
     let mut untold = Vec::new();
@@ -97,9 +109,10 @@ fn all_is_told(
         untold.extend(waiting_nodes(model, view));
     }
     match untold.into_iter().find(|object| !is_warned(object)) {
-        Some(object) => {
-            Err(Violation::new("stalled work is silent", format!("{} under {obstacle:?}", key_of(object))))
-        }
+        Some(object) => Err(Violation::new(
+            "stalled work is silent",
+            format!("{} under {obstacle:?}", key_of(object)),
+        )),
         None => Ok(()),
     }
 }
@@ -110,7 +123,11 @@ fn waiting_services<'a>(model: &Model, view: &'a View) -> Vec<&'a Value> {
     let waiting = |slot: usize| {
         let object = view.service(SERVICES[slot])?;
         let wants_address = model.balanced().any(|(other, _)| other == slot);
-        let waits = if wants_address { ingress(object).is_empty() } else { has_finalizer(object) };
+        let waits = if wants_address {
+            ingress(object).is_empty()
+        } else {
+            has_finalizer(object)
+        };
         waits.then_some(object)
     };
     ours.filter_map(waiting).collect()

@@ -64,7 +64,10 @@ pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Viol
 
     obstacles::lift(stage, model).await?;
     settle(stage, model).await?;
-    if model.balanced().any(|(_, service)| service.is_renamed && service.moved_from.is_some()) {
+    if model
+        .balanced()
+        .any(|(_, service)| service.is_renamed && service.moved_from.is_some())
+    {
         model.is_move_grace_over = true;
         stage.outlast_move_grace().await;
         settle(stage, model).await?;
@@ -90,17 +93,36 @@ async fn apply(
         Event::Obstruct(obstacle) => obstacles::raise(stage, model, obstacle).await?,
         Event::LiftObstacle => obstacles::lift(stage, model).await?,
         Event::Hide { path, nth, times } => {
-            let listed = stage.hetzner().call("GET", path, Value::Null).expect("a list");
+            let listed = stage
+                .hetzner()
+                .call("GET", path, Value::Null)
+                .expect("a list");
             // The next one to be made can be hidden too.
             let ids = list(&listed[&path[1..]]).iter().map(id_of);
-            let coming = ids.clone().chain(view.balancers.iter().map(id_of)).max().unwrap_or_default() + 1;
+            let coming = ids
+                .clone()
+                .chain(view.balancers.iter().map(id_of))
+                .max()
+                .unwrap_or_default()
+                + 1;
             let effect = Effect::HideFromList(pick(ids.chain([coming]), nth).unwrap_or(coming));
-            stage.inject(Fault::Hetzner(HetznerFault { method: "GET", path, effect, skip: 0, times })).await;
+            stage
+                .inject(Fault::Hetzner(HetznerFault {
+                    method: "GET",
+                    path,
+                    effect,
+                    skip: 0,
+                    times,
+                }))
+                .await;
         }
         Event::Fault(fault) => {
             if matches!(
                 fault,
-                Fault::Crash | Fault::CrashAfterWrites(_) | Fault::ChangeLeader | Fault::RestartApiServer(_)
+                Fault::Crash
+                    | Fault::CrashAfterWrites(_)
+                    | Fault::ChangeLeader
+                    | Fault::RestartApiServer(_)
             ) {
                 upheavals::await_mending(stage, model).await?;
             }

@@ -45,7 +45,8 @@ pub struct Scenery {
 impl Scenery {
     pub fn build(hetzner: &Simulator, history: &History) -> Self {
         let network = hetzner.add_network("cluster", "10.0.0.0/8", "10.0.0.0/24");
-        let database = hetzner.add_server(ServerSpec::new("database").private_ip(network, DATABASE_IP));
+        let database =
+            hetzner.add_server(ServerSpec::new("database").private_ip(network, DATABASE_IP));
         hetzner.add_certificate("uploaded");
         if history.has(Theme::Robot) {
             hetzner.add_vswitch_subnet(network, "10.0.1.0/24");
@@ -61,12 +62,19 @@ impl Scenery {
                 "name": name, "load_balancer_type": "lb21", "location": "fsn1", "network": network,
                 "labels": labels, "services": listeners, "targets": targets,
             });
-            let reply = hetzner.call("POST", "/load_balancers", body).expect("a valid load balancer");
+            let reply = hetzner
+                .call("POST", "/load_balancers", body)
+                .expect("a valid load balancer");
             let id = id_of(&reply["load_balancer"]);
-            hetzner.load_balancers().into_iter().find(|one| id_of(one) == id).expect("it was just made")
+            hetzner
+                .load_balancers()
+                .into_iter()
+                .find(|one| id_of(one) == id)
+                .expect("it was just made")
         };
         let server = json!({"type": "server", "server": {"id": database}});
-        let selector = json!({"type": "label_selector", "label_selector": {"selector": CONTROL_PLANE_LABEL}});
+        let selector =
+            json!({"type": "label_selector", "label_selector": {"selector": CONTROL_PLANE_LABEL}});
         let theirs = json!({"hccmd/cluster": "other", "hcloud-ccm/service-uid": "their-service"});
         Self {
             network,
@@ -78,14 +86,22 @@ impl Scenery {
                 json!([server, selector]),
             ),
             other_clusters: create(OTHER_CLUSTERS, theirs, &listeners, json!([server])),
-            bare: history.has(Theme::Privacy).then(|| create(BARE, json!({}), &json!([]), json!([]))),
-            routes: if history.has(Theme::RouteLimit) { fill_routes(hetzner, network) } else { Vec::new() },
+            bare: history
+                .has(Theme::Privacy)
+                .then(|| create(BARE, json!({}), &json!([]), json!([]))),
+            routes: if history.has(Theme::RouteLimit) {
+                fill_routes(hetzner, network)
+            } else {
+                Vec::new()
+            },
         }
     }
 
     /// As their owners made them.
     pub fn balancers(&self) -> impl Iterator<Item = &Value> {
-        [&self.terraform, &self.other_clusters].into_iter().chain(&self.bare)
+        [&self.terraform, &self.other_clusters]
+            .into_iter()
+            .chain(&self.bare)
     }
 
     pub fn owns(&self, balancer: &Value) -> bool {
@@ -97,7 +113,13 @@ fn fill_routes(hetzner: &Simulator, network: u64) -> Vec<(String, String)> {
     let add = |number: usize| {
         let destination = format!("10.50.{number}.0/24");
         let body = json!({"destination": destination, "gateway": DATABASE_IP});
-        hetzner.call("POST", &format!("/networks/{network}/actions/add_route"), body).expect("a valid route");
+        hetzner
+            .call(
+                "POST",
+                &format!("/networks/{network}/actions/add_route"),
+                body,
+            )
+            .expect("a valid route");
         (destination, DATABASE_IP.into())
     };
     (0..MAX_ROUTES - FREE_ROUTES).map(add).collect()
@@ -106,14 +128,26 @@ fn fill_routes(hetzner: &Simulator, network: u64) -> Vec<(String, String)> {
 /// Whether all that its owner set is still there. Others may have added listeners and targets, and
 /// turned off a public interface that no listener of the owner's needs.
 pub fn is_intact(original: &Value, now: &Value) -> bool {
-    let mut settings = vec!["name", "labels", "algorithm", "load_balancer_type", "private_net"];
+    let mut settings = vec![
+        "name",
+        "labels",
+        "algorithm",
+        "load_balancer_type",
+        "private_net",
+    ];
     if !list(&original["services"]).is_empty() {
         settings.push("public_net");
     }
     let same_target = |a: &Value, b: &Value| {
-        ["type", "server", "label_selector", "use_private_ip"].iter().all(|field| a[field] == b[field])
+        ["type", "server", "label_selector", "use_private_ip"]
+            .iter()
+            .all(|field| a[field] == b[field])
     };
     settings.iter().all(|field| original[field] == now[field])
-        && list(&original["services"]).iter().all(|listener| list(&now["services"]).contains(listener))
-        && list(&original["targets"]).iter().all(|a| list(&now["targets"]).iter().any(|b| same_target(a, b)))
+        && list(&original["services"])
+            .iter()
+            .all(|listener| list(&now["services"]).contains(listener))
+        && list(&original["targets"])
+            .iter()
+            .all(|a| list(&now["targets"]).iter().any(|b| same_target(a, b)))
 }

@@ -6,8 +6,13 @@ use crate::{History, Violation};
 
 /// `CAMPAIGN_SEEDS` holds seeds or ranges, such as `7` or `0..100,476`.
 pub fn seeds(quick: Range<u64>) -> Vec<u64> {
-    let Ok(chosen) = std::env::var("CAMPAIGN_SEEDS") else { return quick.collect() };
-    let number = |text: &str| text.parse::<u64>().expect("CAMPAIGN_SEEDS is written like 7 or 0..100,476");
+    let Ok(chosen) = std::env::var("CAMPAIGN_SEEDS") else {
+        return quick.collect();
+    };
+    let number = |text: &str| {
+        text.parse::<u64>()
+            .expect("CAMPAIGN_SEEDS is written like 7 or 0..100,476")
+    };
     let range = |text: &str| match text.split_once("..") {
         Some((first, end)) => number(first)..number(end),
         None => number(text)..number(text) + 1,

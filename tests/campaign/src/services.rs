@@ -19,7 +19,9 @@ pub async fn apply(
 ) {
     let key = SERVICES[slot];
     match (event, &model.services[slot]) {
-        (ServiceEvent::Apply(wish), Some(_)) => update(stage, model, view, slot, wish.clone()).await,
+        (ServiceEvent::Apply(wish), Some(_)) => {
+            update(stage, model, view, slot, wish.clone()).await
+        }
         (ServiceEvent::Apply(wish), None) if view.service(key).is_none() => {
             create(stage, model, slot, wish.clone()).await;
         }
@@ -36,7 +38,13 @@ pub async fn apply(
             leave(model, view, slot, true);
             model.services[slot] = None;
             stage.delete(Kind::Service, key).await;
-            stage.patch(Kind::Service, key, json!({"metadata": {"finalizers": null}})).await;
+            stage
+                .patch(
+                    Kind::Service,
+                    key,
+                    json!({"metadata": {"finalizers": null}}),
+                )
+                .await;
             if let Some(wish) = namesake {
                 create(stage, model, slot, wish.clone()).await;
             }
@@ -63,10 +71,17 @@ fn changed(mut wish: Wish, change: &Change) -> Wish {
 }
 
 pub async fn create(stage: &mut impl Stage, model: &mut Model, slot: usize, wish: Wish) {
-    model.asked_ports.extend(wish.ports.iter().map(|&port| (port, slot)));
+    model
+        .asked_ports
+        .extend(wish.ports.iter().map(|&port| (port, slot)));
     let sealed = wish.ports.iter().copied().collect();
-    let mut service =
-        Service { wish, sealed, balancer: reclaim(model, slot), is_calm: true, ..Service::default() };
+    let mut service = Service {
+        wish,
+        sealed,
+        balancer: reclaim(model, slot),
+        is_calm: true,
+        ..Service::default()
+    };
     let mut object = manifest(model.homes[slot], slot, &service);
     if let Some(annotations) = object["metadata"]["annotations"].as_object_mut() {
         annotations.retain(|_, value| !value.is_null());
@@ -80,7 +95,9 @@ pub async fn create(stage: &mut impl Stage, model: &mut Model, slot: usize, wish
 }
 
 async fn update(stage: &mut impl Stage, model: &mut Model, view: &View, slot: usize, wish: Wish) {
-    let Some(mut service) = model.services[slot].take() else { return };
+    let Some(mut service) = model.services[slot].take() else {
+        return;
+    };
     if service.wish.cluster_ip && !wish.cluster_ip {
         service.balancer = reclaim(model, slot);
     }
@@ -89,7 +106,9 @@ async fn update(stage: &mut impl Stage, model: &mut Model, view: &View, slot: us
         model.kept.remove(&slot);
         service.balancer = None;
     }
-    model.asked_ports.extend(wish.ports.iter().map(|&port| (port, slot)));
+    model
+        .asked_ports
+        .extend(wish.ports.iter().map(|&port| (port, slot)));
     let is_as_closed =
         wish.exposure == service.wish.exposure || service.wish.exposure == Exposure::Restricted;
     // A helper may keep its NodePort for a port that has come back.
@@ -105,7 +124,11 @@ async fn update(stage: &mut impl Stage, model: &mut Model, view: &View, slot: us
         leave(model, view, slot, false);
     }
     stage.patch(Kind::Service, SERVICES[slot], patch).await;
-    let object = stage.list(Kind::Service).await.into_iter().find(|one| key_of(one) == SERVICES[slot]);
+    let object = stage
+        .list(Kind::Service)
+        .await
+        .into_iter()
+        .find(|one| key_of(one) == SERVICES[slot]);
     model.services[slot]
         .iter_mut()
         .zip(&object)
@@ -115,14 +138,20 @@ async fn update(stage: &mut impl Stage, model: &mut Model, view: &View, slot: us
 /// An owner renames its load balancer. An adopter moves, and so does a guest.
 async fn toggle_name(stage: &mut impl Stage, model: &mut Model, view: &View, slot: usize) {
     let home = model.homes[slot];
-    let Some(object) = view.service(SERVICES[slot]) else { return };
+    let Some(object) = view.service(SERVICES[slot]) else {
+        return;
+    };
     let former = home.name().and_then(|name| view.balancer_named(name));
     let former = former.filter(|balancer| view.ports_served(balancer, object).next().is_some());
     let is_guest = former.is_some_and(|balancer| {
         let owner = &balancer["labels"][SERVICE_UID];
-        model.balanced().any(|(other, service)| other != slot && *owner == service.uid)
+        model
+            .balanced()
+            .any(|(other, service)| other != slot && *owner == service.uid)
     });
-    let Some(service) = &mut model.services[slot] else { return };
+    let Some(service) = &mut model.services[slot] else {
+        return;
+    };
     let is_served_at_home = former.is_some() && !service.wish.cluster_ip;
     if is_served_at_home && (home.is_adopted() || is_guest) {
         service.moved_from = former.map(id_of);
@@ -132,7 +161,9 @@ async fn toggle_name(stage: &mut impl Stage, model: &mut Model, view: &View, slo
     }
     service.is_renamed ^= true;
     service.has_been_renamed = true;
-    stage.patch(Kind::Service, SERVICES[slot], manifest(home, slot, service)).await;
+    stage
+        .patch(Kind::Service, SERVICES[slot], manifest(home, slot, service))
+        .await;
 }
 
 /// After a restore of etcd, the slot holds what it held at the backup.
@@ -142,7 +173,8 @@ pub fn go_back(model: &mut Model, view: &View, slot: usize, mut restored: Option
     let survivor = current.as_ref().filter(is_same);
     // To hccmd, a Service that is no longer there was removed by force, and one that is back may have left.
     let owed = survivor.and_then(|now| now.balancer);
-    let stays_served = owed.is_some() && restored.as_ref().is_some_and(|then| then.balancer == owed);
+    let stays_served =
+        owed.is_some() && restored.as_ref().is_some_and(|then| then.balancer == owed);
     if !stays_served {
         leave(model, view, slot, true);
         model.kept.remove(&slot);
@@ -154,41 +186,69 @@ pub fn go_back(model: &mut Model, view: &View, slot: usize, mut restored: Option
         then.has_been_renamed |= survivor.is_none_or(|now| now.has_been_renamed);
         then.moved_from = then.moved_from.or(survivor.and_then(|now| now.moved_from));
         let is_as_closed = survivor.is_some_and(|now| now.wish.exposure == then.wish.exposure);
-        then.sealed.retain(|port| is_as_closed && survivor.is_some_and(|now| now.sealed.contains(port)));
+        then.sealed
+            .retain(|port| is_as_closed && survivor.is_some_and(|now| now.sealed.contains(port)));
     }
     model.services[slot] = restored;
 }
 
 fn reclaim(model: &mut Model, slot: usize) -> Option<u64> {
-    model.kept.remove(&slot).filter(|kept| kept.is_retained).map(|kept| kept.balancer)
+    model
+        .kept
+        .remove(&slot)
+        .filter(|kept| kept.is_retained)
+        .map(|kept| kept.balancer)
 }
 
 /// Notes what may and must outlive a Service that stops wanting its load balancer.
 fn leave(model: &mut Model, view: &View, slot: usize, by_force: bool) {
-    let (home, Some(service)) = (model.homes[slot], &mut model.services[slot]) else { return };
+    let (home, Some(service)) = (model.homes[slot], &mut model.services[slot]) else {
+        return;
+    };
     let balancer = service.balancer.take();
     if !service.wish.retain && !by_force {
         return;
     }
-    let name = if home == Home::Shared { SHARED.into() } else { service.default_name() };
+    let name = if home == Home::Shared {
+        SHARED.into()
+    } else {
+        service.default_name()
+    };
     model.keepable.insert((name, slot));
     if service.has_been_renamed {
         model.keepable.insert((service.new_name(), slot));
     }
     // One that was kept before still bears the name that it got for an earlier Service.
-    let reclaimed = balancer.and_then(|id| view.balancer(id)).filter(|_| home == Home::Own);
-    model.keepable.extend(reclaimed.map(|balancer| (text(&balancer["name"]).into(), slot)));
+    let reclaimed = balancer
+        .and_then(|id| view.balancer(id))
+        .filter(|_| home == Home::Own);
+    model
+        .keepable
+        .extend(reclaimed.map(|balancer| (text(&balancer["name"]).into(), slot)));
     // Force is a race: hccmd may act on the deletion before the finalizer goes, or never see it.
     let must_stay = service.wish.retain && (!by_force || home == Home::Own);
     if let Some(balancer) = balancer.filter(|_| must_stay) {
-        model.kept.insert(slot, Kept { balancer, is_retained: !by_force });
+        model.kept.insert(
+            slot,
+            Kept {
+                balancer,
+                is_retained: !by_force,
+            },
+        );
     }
 }
 
 fn learn_node_ports(service: &mut Service, object: &Value) {
-    let number = |value: &Value| u16::try_from(value.as_u64()?).ok().filter(|&number| number != 0);
+    let number = |value: &Value| {
+        u16::try_from(value.as_u64()?)
+            .ok()
+            .filter(|&number| number != 0)
+    };
     let pair = |port: &Value| Some((number(&port["port"])?, number(&port["nodePort"])?));
-    service.node_ports = list(&object["spec"]["ports"]).iter().filter_map(pair).collect();
+    service.node_ports = list(&object["spec"]["ports"])
+        .iter()
+        .filter_map(pair)
+        .collect();
 }
 
 /// As a merge patch, it also removes what is no longer wished for.
@@ -200,8 +260,10 @@ fn manifest(home: Home, slot: usize, service: &Service) -> Value {
         Exposure::Public => Some("false"),
         Exposure::Unstated | Exposure::Restricted | Exposure::RangesIgnored => None,
     };
-    let has_ranges =
-        matches!(wish.exposure, Exposure::Restricted | Exposure::RangesIgnored) && !wish.cluster_ip;
+    let has_ranges = matches!(
+        wish.exposure,
+        Exposure::Restricted | Exposure::RangesIgnored
+    ) && !wish.cluster_ip;
     let annotations = json!({
         "load-balancer.hetzner.cloud/name": service.asked_name(home),
         "load-balancer.hetzner.cloud/disable-public-network": disables_public_network,
@@ -218,7 +280,11 @@ fn manifest(home: Home, slot: usize, service: &Service) -> Value {
         "hccmd/zero-downtime": wish.zero_downtime.then_some("true"),
     });
     let port = |port: &u16| {
-        let node_port = service.node_ports.get(port).filter(|_| !wish.cluster_ip).unwrap_or(&0);
+        let node_port = service
+            .node_ports
+            .get(port)
+            .filter(|_| !wish.cluster_ip)
+            .unwrap_or(&0);
         json!({"name": format!("p{port}"), "protocol": "TCP", "port": port, "nodePort": node_port})
     };
     json!({

@@ -77,7 +77,9 @@ impl Strangers {
     }
 
     fn other_network(&mut self, hetzner: &Simulator) -> u64 {
-        *self.other_network.get_or_insert_with(|| hetzner.add_network("staging", "10.0.0.0/8", "10.0.0.0/16"))
+        *self
+            .other_network
+            .get_or_insert_with(|| hetzner.add_network("staging", "10.0.0.0/8", "10.0.0.0/16"))
     }
 
     fn add_once(&mut self, hetzner: &Simulator, name: &str, network: u64, ip: &str) {
@@ -88,7 +90,12 @@ impl Strangers {
 }
 
 pub async fn apply(stage: &mut impl Stage, model: &mut Model, event: StrangerEvent) {
-    let Model { strangers, machines, scenery, .. } = model;
+    let Model {
+        strangers,
+        machines,
+        scenery,
+        ..
+    } = model;
     match event {
         StrangerEvent::ToggleOutsider(number) => {
             toggle_outsider(stage, strangers, scenery.network, number).await
@@ -96,20 +103,35 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, event: StrangerEve
         StrangerEvent::Lookalike(slot) => {
             let network = strangers.other_network(stage.hetzner());
             let name = format!("{}.staging.example.com", node_name(slot));
-            strangers.add_once(stage.hetzner(), &name, network, &format!("10.0.0.{}", 100 + slot));
+            strangers.add_once(
+                stage.hetzner(),
+                &name,
+                network,
+                &format!("10.0.0.{}", 100 + slot),
+            );
         }
         StrangerEvent::Squat(slot) => {
             let machine = &machines[slot];
-            let Some(ip) = &machine.last_private_ip else { return };
+            let Some(ip) = &machine.last_private_ip else {
+                return;
+            };
             if machine.server.is_none() && !machine.is_robot && !strangers.squats_at(ip) {
-                let spec = ServerSpec::new(format!("squatter-{slot}")).private_ip(scenery.network, ip);
-                strangers.squatters.insert(slot, (stage.hetzner().add_server(spec), ip.clone()));
+                let spec =
+                    ServerSpec::new(format!("squatter-{slot}")).private_ip(scenery.network, ip);
+                strangers
+                    .squatters
+                    .insert(slot, (stage.hetzner().add_server(spec), ip.clone()));
             }
         }
     }
 }
 
-async fn toggle_outsider(stage: &mut impl Stage, strangers: &mut Strangers, our_network: u64, number: usize) {
+async fn toggle_outsider(
+    stage: &mut impl Stage,
+    strangers: &mut Strangers,
+    our_network: u64,
+    number: usize,
+) {
     let name = format!("x{number}");
     if strangers.outsiders.remove(&name) {
         return stage.delete(Kind::Node, &name).await;
@@ -117,7 +139,12 @@ async fn toggle_outsider(stage: &mut impl Stage, strangers: &mut Strangers, our_
     let outsider = &CAST[number];
     let hetzner = stage.hetzner();
     if outsider.is_in_our_network {
-        strangers.add_once(hetzner, outsider.server_name, our_network, &format!("10.0.0.{}", 210 + number));
+        strangers.add_once(
+            hetzner,
+            outsider.server_name,
+            our_network,
+            &format!("10.0.0.{}", 210 + number),
+        );
     } else {
         let network = strangers.other_network(hetzner);
         strangers.add_once(hetzner, outsider.server_name, network, outsider.private_ip);

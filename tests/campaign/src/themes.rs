@@ -9,8 +9,8 @@ use crate::{
     Kind, Right,
     generate::Dice,
     history::{
-        Change, Event, Exposure, Fault, Flavour, History, Home, MACHINES, MachineEvent, Meddling, ORIGINALS,
-        Obstacle, PodEvent, SERVICES, ServiceEvent, StrangerEvent, Upheaval, Wish,
+        Change, Event, Exposure, Fault, Flavour, History, Home, MACHINES, MachineEvent, Meddling,
+        ORIGINALS, Obstacle, PodEvent, SERVICES, ServiceEvent, StrangerEvent, Upheaval, Wish,
     },
     strangers::OUTSIDERS,
 };
@@ -65,20 +65,27 @@ impl Theme {
 
 impl History {
     pub fn generate(seed: u64) -> Self {
-        let mut weaver = Weaver { dice: Dice(Rng::with_seed(!seed)), history: Self::plain(seed) };
+        let mut weaver = Weaver {
+            dice: Dice(Rng::with_seed(!seed)),
+            history: Self::plain(seed),
+        };
         weaver.choose_themes();
         let themes = weaver.history.themes.clone();
         themes.iter().for_each(|&theme| weaver.weave(theme));
         themes.iter().for_each(|&theme| weaver.adapt_events(theme));
         let mut history = weaver.history;
-        history.homes.copy_within(..SERVICES.len() - ORIGINALS, ORIGINALS);
+        history
+            .homes
+            .copy_within(..SERVICES.len() - ORIGINALS, ORIGINALS);
         history
     }
 
     /// What hccmd must run with, by key. The timings are the driver's choice, and so is Robot's login.
     pub fn settings(&self) -> Vec<(&'static str, String)> {
-        let mut settings =
-            vec![("hetzner.network", "cluster".into()), ("routes.cluster_cidr", "10.244.0.0/16".into())];
+        let mut settings = vec![
+            ("hetzner.network", "cluster".into()),
+            ("routes.cluster_cidr", "10.244.0.0/16".into()),
+        ];
         if self.has(Theme::Robot) {
             settings.push(("robot.enabled", "true".into()));
         }
@@ -127,7 +134,10 @@ impl Weaver {
             Theme::DeletionLimit => {
                 self.fill_cluster();
                 self.scatter(4, |weaver| {
-                    Event::Machine(weaver.machine(), MachineEvent::DeleteServer { stays_ready: false })
+                    Event::Machine(
+                        weaver.machine(),
+                        MachineEvent::DeleteServer { stays_ready: false },
+                    )
                 });
             }
             Theme::EtcdRestore => {
@@ -136,7 +146,9 @@ impl Weaver {
             Theme::NamespaceCopy => self.in_order([Event::Upheaval(Upheaval::CopyNamespace)]),
             Theme::LostRights => {
                 let kind = self.dice.pick(&[Kind::Node, Kind::Service, Kind::Service]);
-                let right = self.dice.pick(&[Right::Watch(kind), Right::Write(kind), Right::WriteLedger]);
+                let right =
+                    self.dice
+                        .pick(&[Right::Watch(kind), Right::Write(kind), Right::WriteLedger]);
                 self.obstruct(Obstacle::LostRight(right));
             }
             Theme::Ledger => self.ledger(),
@@ -156,7 +168,9 @@ impl Weaver {
             Theme::TwinProject if history.robots.contains(&0) => anchor(history),
             // A leader that waits out a restore loses its Lease, and with it its memory of the ledger.
             Theme::EtcdRestore => {
-                history.events.retain(|(event, _)| !matches!(event, Event::Fault(Fault::ChangeLeader)));
+                history
+                    .events
+                    .retain(|(event, _)| !matches!(event, Event::Fault(Fault::ChangeLeader)));
             }
             _ => {}
         }
@@ -164,8 +178,12 @@ impl Weaver {
 
     fn robots(&mut self) {
         self.history.robots = (0..MACHINES).filter(|_| self.dice.percent(60)).collect();
-        self.scatter(2, |weaver| Event::Machine(weaver.machine(), MachineEvent::Join(weaver.dice.joining())));
-        self.scatter(1, |weaver| Event::Fault(Fault::RobotFails(weaver.dice.0.usize(1..=3))));
+        self.scatter(2, |weaver| {
+            Event::Machine(weaver.machine(), MachineEvent::Join(weaver.dice.joining()))
+        });
+        self.scatter(1, |weaver| {
+            Event::Fault(Fault::RobotFails(weaver.dice.0.usize(1..=3)))
+        });
     }
 
     fn zero_downtime_event(&mut self) -> Event {
@@ -177,18 +195,28 @@ impl Weaver {
             62..72 => PodEvent::Remove(nth),
             72..80 => PodEvent::DeleteHelper(nth),
             80..85 => PodEvent::DeleteSlice(nth),
-            85..95 => return Event::Service(service, ServiceEvent::Change(Change::ToggleZeroDowntime)),
+            85..95 => {
+                return Event::Service(service, ServiceEvent::Change(Change::ToggleZeroDowntime));
+            }
             _ => return Event::Service(service, ServiceEvent::Change(Change::ToggleLocal)),
         };
         Event::Pod(service, event)
     }
 
     fn privacy(&mut self) {
-        for home in self.history.homes.iter_mut().filter(|home| **home == Home::Terraform) {
+        for home in self
+            .history
+            .homes
+            .iter_mut()
+            .filter(|home| **home == Home::Terraform)
+        {
             *home = self.dice.pick(&[Home::Terraform, Home::Bare, Home::Bare]);
         }
         self.scatter(3, |weaver| {
-            Event::Service(weaver.service(), ServiceEvent::Change(Change::Expose(exposure(&mut weaver.dice))))
+            Event::Service(
+                weaver.service(),
+                ServiceEvent::Change(Change::Expose(exposure(&mut weaver.dice))),
+            )
         });
     }
 
@@ -211,14 +239,22 @@ impl Weaver {
 
     fn strangers(&mut self) {
         self.scatter(3, |weaver| {
-            Event::Stranger(StrangerEvent::ToggleOutsider(weaver.dice.0.usize(..OUTSIDERS)))
+            Event::Stranger(StrangerEvent::ToggleOutsider(
+                weaver.dice.0.usize(..OUTSIDERS),
+            ))
         });
-        self.scatter(2, |weaver| Event::Stranger(StrangerEvent::Lookalike(weaver.machine())));
+        self.scatter(2, |weaver| {
+            Event::Stranger(StrangerEvent::Lookalike(weaver.machine()))
+        });
         let machine = self.machine();
         let joins = Event::Machine(machine, MachineEvent::Join(self.dice.joining()));
         let goes = Event::Machine(machine, MachineEvent::DeleteServer { stays_ready: true });
         let is_rebuilt = self.dice.percent(50);
-        let heir = if is_rebuilt { joins.clone() } else { Event::Stranger(StrangerEvent::Squat(machine)) };
+        let heir = if is_rebuilt {
+            joins.clone()
+        } else {
+            Event::Stranger(StrangerEvent::Squat(machine))
+        };
         self.in_order([joins, goes, heir]);
     }
 
@@ -242,7 +278,10 @@ impl Weaver {
 
     /// With work to be held up meanwhile.
     fn obstruct(&mut self, obstacle: Obstacle) {
-        let work = Event::Service(self.dice.0.usize(..ORIGINALS), ServiceEvent::Apply(self.dice.wish()));
+        let work = Event::Service(
+            self.dice.0.usize(..ORIGINALS),
+            ServiceEvent::Apply(self.dice.wish()),
+        );
         self.in_order([Event::Obstruct(obstacle), work, Event::LiftObstacle]);
     }
 
@@ -257,7 +296,11 @@ impl Weaver {
             _ => None,
         };
         let slots: Vec<usize> = self.history.events.iter().filter_map(slot_of).collect();
-        if slots.is_empty() { 0 } else { self.dice.pick(&slots) }
+        if slots.is_empty() {
+            0
+        } else {
+            self.dice.pick(&slots)
+        }
     }
 
     /// After the first events, which set the cluster up.
@@ -266,7 +309,11 @@ impl Weaver {
     }
 
     fn insert(&mut self, place: usize, event: Event) {
-        let pause = if matches!(event, Event::Fault(_)) { Duration::ZERO } else { self.dice.pause() };
+        let pause = if matches!(event, Event::Fault(_)) {
+            Duration::ZERO
+        } else {
+            self.dice.pause()
+        };
         self.history.events.insert(place, (event, pause));
     }
 
@@ -287,22 +334,50 @@ impl Weaver {
 }
 
 fn wishes(history: &mut History) -> impl Iterator<Item = &mut Wish> {
-    history.events.iter_mut().filter_map(|(event, _)| match event {
-        Event::Service(_, ServiceEvent::Apply(wish) | ServiceEvent::Force(Some(wish))) => Some(wish),
-        _ => None,
-    })
+    history
+        .events
+        .iter_mut()
+        .filter_map(|(event, _)| match event {
+            Event::Service(_, ServiceEvent::Apply(wish) | ServiceEvent::Force(Some(wish))) => {
+                Some(wish)
+            }
+            _ => None,
+        })
 }
 
 fn exposure(dice: &mut Dice) -> Exposure {
     use Exposure::{Private, Public, RangesIgnored, Restricted, Unstated};
-    dice.pick(&[Unstated, Unstated, Public, Private, Private, Private, Private, Restricted, RangesIgnored])
+    dice.pick(&[
+        Unstated,
+        Unstated,
+        Public,
+        Private,
+        Private,
+        Private,
+        Private,
+        Restricted,
+        RangesIgnored,
+    ])
 }
 
 fn anchor(history: &mut History) {
     history.homes[ANCHOR] = Home::Own;
     history.events.retain(|(event, _)| {
-        !matches!(event, Event::Service(ANCHOR, _) | Event::ByHand(Meddling::DeleteLoadBalancer(_)))
+        !matches!(
+            event,
+            Event::Service(ANCHOR, _) | Event::ByHand(Meddling::DeleteLoadBalancer(_))
+        )
     });
-    let wish = Wish { ports: vec![80], names_location: true, ..Wish::default() };
-    history.events.insert(0, (Event::Service(ANCHOR, ServiceEvent::Apply(wish)), Duration::from_secs(7)));
+    let wish = Wish {
+        ports: vec![80],
+        names_location: true,
+        ..Wish::default()
+    };
+    history.events.insert(
+        0,
+        (
+            Event::Service(ANCHOR, ServiceEvent::Apply(wish)),
+            Duration::from_secs(7),
+        ),
+    );
 }

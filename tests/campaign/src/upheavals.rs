@@ -21,7 +21,11 @@ pub struct Backup {
 }
 
 pub fn entries(ledger: &Value) -> impl Iterator<Item = (&str, &str)> + Clone {
-    ledger.as_object().into_iter().flat_map(|all| all.iter()).map(|(key, value)| (key.as_str(), text(value)))
+    ledger
+        .as_object()
+        .into_iter()
+        .flat_map(|all| all.iter())
+        .map(|(key, value)| (key.as_str(), text(value)))
 }
 
 fn json_entries(ledger: &Value) -> impl Iterator<Item = (&str, &str)> + Clone {
@@ -42,13 +46,19 @@ pub async fn apply(
         Upheaval::BackUpEtcd => {
             stage.back_up_etcd().await;
             model.backup = Some(Backup {
-                nodes: model.machines.iter().map(|machine| machine.node.clone()).collect(),
+                nodes: model
+                    .machines
+                    .iter()
+                    .map(|machine| machine.node.clone())
+                    .collect(),
                 services: model.services.clone(),
                 outsiders: model.strangers.outsiders.clone(),
             });
         }
         Upheaval::RestoreEtcd => {
-            let Some(backup) = model.backup.take() else { return Ok(()) };
+            let Some(backup) = model.backup.take() else {
+                return Ok(());
+            };
             rely_on_leader(stage, model).await;
             let view = observe(stage, model).await?.view;
             stage.restore_etcd().await;
@@ -63,7 +73,9 @@ pub async fn apply(
             rely_on_leader(stage, model).await;
             let ledger = stage.ledger().await;
             if let Some((key, value)) = pick(json_entries(&ledger), nth) {
-                stage.annotate_ledger(key, Some(&value[..value.len() / 2])).await;
+                stage
+                    .annotate_ledger(key, Some(&value[..value.len() / 2]))
+                    .await;
             }
         }
         Upheaval::DeleteLedgerAndRestart => lose_ledger(stage, model).await?,
@@ -85,15 +97,27 @@ pub async fn await_mending(stage: &mut impl Stage, model: &mut Model) -> Result<
     stage.clear_faults().await;
     stage.outlast_ledger_poll().await;
     for (key, value) in json_entries(&stage.ledger().await) {
-        ensure!(serde_json::from_str::<Value>(value).is_ok(), "ledger stays damaged", "{key}={value}");
+        ensure!(
+            serde_json::from_str::<Value>(value).is_ok(),
+            "ledger stays damaged",
+            "{key}={value}"
+        );
     }
     Ok(())
 }
 
 async fn lose_ledger(stage: &mut impl Stage, model: &mut Model) -> Result<(), Violation> {
     let view = settle(stage, model).await?;
-    for balancer in view.balancers.iter().filter(|balancer| model.scenery.owns(balancer)) {
-        model.unclaimed_targets.extend(targets(balancer).into_iter().map(|target| (id_of(balancer), target)));
+    for balancer in view
+        .balancers
+        .iter()
+        .filter(|balancer| model.scenery.owns(balancer))
+    {
+        model.unclaimed_targets.extend(
+            targets(balancer)
+                .into_iter()
+                .map(|target| (id_of(balancer), target)),
+        );
     }
     // The count of deletions is in the ledger, and so is the way back from a move.
     model.deletions_left = None;
@@ -110,7 +134,10 @@ fn go_back(model: &mut Model, view: &View, backup: Backup) {
     model.strangers.outsiders = backup.outsiders;
     for (machine, node) in model.machines.iter_mut().zip(backup.nodes) {
         machine.node = node;
-        machine.server.iter_mut().for_each(|server| server.is_calm = false);
+        machine
+            .server
+            .iter_mut()
+            .for_each(|server| server.is_calm = false);
         machine.note_if_deletable();
     }
     for (slot, restored) in backup.services.into_iter().enumerate() {
@@ -120,11 +147,22 @@ fn go_back(model: &mut Model, view: &View, backup: Backup) {
 
 async fn copy_namespace(stage: &mut impl Stage, model: &mut Model, view: &View) {
     for (copy, key) in SERVICES.into_iter().enumerate().skip(ORIGINALS) {
-        let Some(original) = model.services[copy - ORIGINALS].clone() else { continue };
-        let is_its_helper = |object: &&Value| object["metadata"]["labels"][HELPER_OF] == original.uid;
+        let Some(original) = model.services[copy - ORIGINALS].clone() else {
+            continue;
+        };
+        let is_its_helper =
+            |object: &&Value| object["metadata"]["labels"][HELPER_OF] == original.uid;
         let namespace = key.split('/').next().unwrap_or_default();
-        let helpers = view.services.iter().filter(is_its_helper).map(|one| (Kind::Service, one));
-        let slices = view.slices.iter().filter(is_its_helper).map(|one| (Kind::Slice, one));
+        let helpers = view
+            .services
+            .iter()
+            .filter(is_its_helper)
+            .map(|one| (Kind::Service, one));
+        let slices = view
+            .slices
+            .iter()
+            .filter(is_its_helper)
+            .map(|one| (Kind::Slice, one));
         for (kind, object) in helpers.chain(slices) {
             stage.create(kind, copied(object, namespace)).await;
         }
@@ -142,7 +180,11 @@ fn copied(object: &Value, namespace: &str) -> Value {
         json!({"namespace": namespace, "name": metadata["name"], "labels": metadata["labels"]});
     if let Some(spec) = copy.get_mut("spec").and_then(Value::as_object_mut) {
         spec.retain(|field, _| !field.starts_with("clusterIP"));
-        spec["ports"].as_array_mut().into_iter().flatten().for_each(|port| port["nodePort"] = json!(0));
+        spec["ports"]
+            .as_array_mut()
+            .into_iter()
+            .flatten()
+            .for_each(|port| port["nodePort"] = json!(0));
     }
     copy
 }

@@ -32,8 +32,16 @@ impl View {
     /// Kubernetes is read first, so whatever it tells of Hetzner has already happened there.
     pub async fn of(stage: &mut impl Stage, model: &Model) -> Self {
         Self {
-            pods: if model.has_pods { stage.list(Kind::Pod).await } else { Vec::new() },
-            slices: if model.has_pods { stage.list(Kind::Slice).await } else { Vec::new() },
+            pods: if model.has_pods {
+                stage.list(Kind::Pod).await
+            } else {
+                Vec::new()
+            },
+            slices: if model.has_pods {
+                stage.list(Kind::Slice).await
+            } else {
+                Vec::new()
+            },
             nodes: stage.list(Kind::Node).await,
             services: stage.list(Kind::Service).await,
             balancers: stage.hetzner().load_balancers(),
@@ -42,7 +50,9 @@ impl View {
     }
 
     pub fn node(&self, name: &str) -> Option<&Value> {
-        self.nodes.iter().find(|node| node["metadata"]["name"] == name)
+        self.nodes
+            .iter()
+            .find(|node| node["metadata"]["name"] == name)
     }
 
     pub fn service(&self, key: &str) -> Option<&Value> {
@@ -54,12 +64,15 @@ impl View {
     }
 
     pub fn balancer_named(&self, name: &str) -> Option<&Value> {
-        self.balancers.iter().find(|balancer| balancer["name"] == name)
+        self.balancers
+            .iter()
+            .find(|balancer| balancer["name"] == name)
     }
 
     /// The load balancer whose address the Service shows.
     pub fn published_by(&self, service: &Value) -> Option<&Value> {
-        let shows = |ip: &Value| !ip.is_null() && ingress(service).iter().any(|entry| entry["ip"] == *ip);
+        let shows =
+            |ip: &Value| !ip.is_null() && ingress(service).iter().any(|entry| entry["ip"] == *ip);
         // A private address passes from a deleted load balancer to the next, so it proves less.
         let serves_privately = |balancer: &Value| {
             ingress(service).len() == 1
@@ -67,7 +80,9 @@ impl View {
                 && self.ports_served(balancer, service).next().is_some()
         };
         let mut all = self.balancers.iter();
-        all.find(|balancer| shows(&balancer["public_net"]["ipv4"]["ip"]) || serves_privately(balancer))
+        all.find(|balancer| {
+            shows(&balancer["public_net"]["ipv4"]["ip"]) || serves_privately(balancer)
+        })
     }
 
     /// A helper counts only in its owner's namespace.
@@ -96,11 +111,17 @@ impl View {
 }
 
 pub fn listen_port(listener: &Value) -> u16 {
-    listener["listen_port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or_default()
+    listener["listen_port"]
+        .as_u64()
+        .and_then(|port| port.try_into().ok())
+        .unwrap_or_default()
 }
 
 pub fn node_port(service: &Value, port: u16) -> Option<&Value> {
-    list(&service["spec"]["ports"]).iter().find(|own| own["port"] == port).map(|own| &own["nodePort"])
+    list(&service["spec"]["ports"])
+        .iter()
+        .find(|own| own["port"] == port)
+        .map(|own| &own["nodePort"])
 }
 
 pub fn is_public(balancer: &Value) -> bool {
@@ -112,7 +133,9 @@ pub fn is_terminating(object: &Value) -> bool {
 }
 
 pub fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
-    list(&object["status"]["conditions"]).iter().find(|one| one["type"] == kind)
+    list(&object["status"]["conditions"])
+        .iter()
+        .find(|one| one["type"] == kind)
 }
 
 pub fn has_warning(object: &Value) -> bool {
@@ -120,7 +143,9 @@ pub fn has_warning(object: &Value) -> bool {
 }
 
 pub fn addresses<'a>(node: &'a Value, kind: &str) -> Vec<&'a str> {
-    let of_kind = list(&node["status"]["addresses"]).iter().filter(|one| one["type"] == kind);
+    let of_kind = list(&node["status"]["addresses"])
+        .iter()
+        .filter(|one| one["type"] == kind);
     of_kind.map(|one| text(&one["address"])).collect()
 }
 
@@ -144,7 +169,9 @@ pub fn id_of(resource: &Value) -> u64 {
 
 pub fn key_of(object: &Value) -> String {
     let name = text(&object["metadata"]["name"]);
-    object["metadata"]["namespace"].as_str().map_or_else(|| name.into(), |space| format!("{space}/{name}"))
+    object["metadata"]["namespace"]
+        .as_str()
+        .map_or_else(|| name.into(), |space| format!("{space}/{name}"))
 }
 
 pub fn ingress(service: &Value) -> &[Value] {
@@ -156,13 +183,18 @@ pub fn has_finalizer(service: &Value) -> bool {
 }
 
 pub fn has_taint(node: &Value, key: &str) -> bool {
-    list(&node["spec"]["taints"]).iter().any(|taint| taint["key"] == key)
+    list(&node["spec"]["taints"])
+        .iter()
+        .any(|taint| taint["key"] == key)
 }
 
 /// The simulator keeps Cloud's IDs and Robot's numbers apart.
 pub fn stated_server(node: &Value) -> Option<u64> {
     let id = text(&node["spec"]["providerID"]);
-    id.strip_prefix("hcloud://").or_else(|| id.strip_prefix("hrobot://"))?.parse().ok()
+    id.strip_prefix("hcloud://")
+        .or_else(|| id.strip_prefix("hrobot://"))?
+        .parse()
+        .ok()
 }
 
 pub fn network_unavailable(node: &Value) -> Option<bool> {
@@ -171,14 +203,20 @@ pub fn network_unavailable(node: &Value) -> Option<bool> {
 
 /// Without label selectors.
 pub fn targets(balancer: &Value) -> BTreeSet<Target> {
-    list(&balancer["targets"]).iter().filter_map(Target::of).collect()
+    list(&balancer["targets"])
+        .iter()
+        .filter_map(Target::of)
+        .collect()
 }
 
 impl Target {
     /// Reads a load balancer's entry, or the body of a request.
     pub fn of(json: &Value) -> Option<Self> {
         match json["server"]["id"].as_u64() {
-            Some(id) => Some(Self::Server { id, private: json["use_private_ip"] == true }),
+            Some(id) => Some(Self::Server {
+                id,
+                private: json["use_private_ip"] == true,
+            }),
             None => Some(Self::Ip(json["ip"]["ip"].as_str()?.into())),
         }
     }

@@ -11,7 +11,12 @@ const YEAR: i64 = 365 * 86_400;
 async fn no_setting_of_the_clock_lifts_the_deletion_limit() {
     let (cluster, [_, n2, n3]) = Cluster::with_nodes().await;
     let clock = WallClock::new(cluster.dir());
-    let launch = || clock.drive(cluster.hccmd()).hurried().env("HCCMD_NODES_MAX_DELETIONS", "1");
+    let launch = || {
+        clock
+            .drive(cluster.hccmd())
+            .hurried()
+            .env("HCCMD_NODES_MAX_DELETIONS", "1")
+    };
     let assert_n3_stays = async || {
         cluster.reread("/servers").await;
         cluster.quiet().await;
@@ -27,7 +32,9 @@ async fn no_setting_of_the_clock_lifts_the_deletion_limit() {
     cluster.node_gone("n2").await;
     cluster.hetzner.delete_server(n3);
     cluster.kube.set_ready("n3", false).await;
-    cluster.told("n3", "ServerNotFound", "nodes.max_deletions").await;
+    cluster
+        .told("n3", "ServerNotFound", "nodes.max_deletions")
+        .await;
 
     for error in [-YEAR, YEAR] {
         clock.set_off_by(error);
@@ -43,11 +50,19 @@ async fn a_jump_ends_no_certificates_grace_period() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let clock = WallClock::new(cluster.dir());
     let _daemon = clock.drive(cluster.hccmd()).hurried().spawn();
-    let https = web().port(443).annotation("protocol", "https").annotation("certificate-type", "managed");
-    cluster.serve(https.annotation("http-managed-certificate-domains", "example.com")).await;
+    let https = web()
+        .port(443)
+        .annotation("protocol", "https")
+        .annotation("certificate-type", "managed");
+    cluster
+        .serve(https.annotation("http-managed-certificate-domains", "example.com"))
+        .await;
     cluster.remove_service("web").await;
     let is_stamped = |certificate: &Value| certificate["labels"]["hccmd/unused-since"].is_string();
-    eventually("its grace period runs", async || cluster.hetzner.certificates().iter().any(is_stamped)).await;
+    eventually("its grace period runs", async || {
+        cluster.hetzner.certificates().iter().any(is_stamped)
+    })
+    .await;
 
     clock.set_off_by(YEAR);
     cluster.reread("/servers").await;
@@ -70,6 +85,10 @@ async fn a_jump_before_or_during_a_hold_does_not_end_it() {
     for error in [2 * YEAR, -YEAR, 0] {
         clock.set_off_by(error);
         cluster.reread("/servers").await;
-        assert_eq!(helper_pods(&cluster, "check").await, ["last"], "off by {error} s");
+        assert_eq!(
+            helper_pods(&cluster, "check").await,
+            ["last"],
+            "off by {error} s"
+        );
     }
 }

@@ -11,7 +11,10 @@ mod watches;
 use crate::support::*;
 
 async fn until_ready(daemon: &Daemon) {
-    eventually("it is ready", async || daemon.http_get("/readyz").await.0 == 200).await;
+    eventually("it is ready", async || {
+        daemon.http_get("/readyz").await.0 == 200
+    })
+    .await;
 }
 
 async fn until_unready(daemon: &Daemon, words: &str) {

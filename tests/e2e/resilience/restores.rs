@@ -6,13 +6,17 @@ use super::{pods::*, until_ready, until_unready};
 use crate::support::*;
 
 /// So that the lead outlasts the restore: losing it would start every watch afresh.
-const LONG_LEASE: &str = "[leader_election]\nlease_duration = 600\nrenew_deadline = 500\nretry_period = 2";
+const LONG_LEASE: &str =
+    "[leader_election]\nlease_duration = 600\nrenew_deadline = 500\nretry_period = 2";
 
 async fn spend_versions(cluster: &Cluster, count: u32) {
     for number in 0..count {
         let count = json!({"metadata": {"annotations": {"count": number.to_string()}}});
         cluster.kube.patch("/api/v1/nodes/n1", count.clone()).await;
-        cluster.kube.patch("/api/v1/namespaces/default/services/web", count.clone()).await;
+        cluster
+            .kube
+            .patch("/api/v1/namespaces/default/services/web", count.clone())
+            .await;
         cluster.kube.patch(&format!("{WEB_PODS}/old"), count).await;
     }
 }
@@ -36,8 +40,14 @@ async fn past_a_backup() -> (Cluster, Daemon) {
 async fn change_everything(cluster: &Cluster) -> u64 {
     let excluded = json!({"node.kubernetes.io/exclude-from-external-load-balancers": "true"});
     let n2 = cluster.join(2).await;
-    cluster.kube.patch_node("n1", json!({"metadata": {"labels": excluded}})).await;
-    cluster.kube.annotate("web", "algorithm-type", Some("least_connections")).await;
+    cluster
+        .kube
+        .patch_node("n1", json!({"metadata": {"labels": excluded}}))
+        .await;
+    cluster
+        .kube
+        .annotate("web", "algorithm-type", Some("least_connections"))
+        .await;
     start_web_pod(cluster, "new", 2).await;
     n2
 }
@@ -45,7 +55,11 @@ async fn change_everything(cluster: &Cluster) -> u64 {
 async fn until_everything_is_followed(cluster: &Cluster, n2: u64) {
     let balancer = &cluster.hetzner.load_balancers()[0];
     cluster.initialised("n2").await;
-    cluster.until(balancer, "the new algorithm", |now| now["algorithm"]["type"] == "least_connections").await;
+    cluster
+        .until(balancer, "the new algorithm", |now| {
+            now["algorithm"]["type"] == "least_connections"
+        })
+        .await;
     until_helper_pods(cluster, "traffic", &["new", "old"]).await;
     cluster.until_targets(balancer, &[n2]).await;
 }
@@ -74,7 +88,10 @@ async fn a_restore_is_noticed_although_its_versions_have_overtaken_ours() {
     let n2 = change_everything(&cluster).await;
     for number in 0..500 {
         let count = json!({"metadata": {"annotations": {"count": number.to_string()}}});
-        cluster.kube.patch("/api/v1/namespaces/default", count).await;
+        cluster
+            .kube
+            .patch("/api/v1/namespaces/default", count)
+            .await;
     }
     daemon.signal(Signal::SIGCONT);
     until_everything_is_followed(&cluster, n2).await;
@@ -84,8 +101,14 @@ async fn a_restore_is_noticed_although_its_versions_have_overtaken_ours() {
 async fn a_restore_under_a_running_api_server_is_worked_around_and_a_stale_cache_is_reported() {
     let (cluster, daemon) = past_a_backup().await;
     cluster.restore_etcd();
-    eventually("etcd is back", async || cluster.kube.status_of("GET", "/api/v1/nodes/n1", None).await == 200)
-        .await;
+    eventually("etcd is back", async || {
+        cluster
+            .kube
+            .status_of("GET", "/api/v1/nodes/n1", None)
+            .await
+            == 200
+    })
+    .await;
     cluster.join(2).await;
     cluster.initialised("n2").await;
 
@@ -97,7 +120,11 @@ async fn a_restore_under_a_running_api_server_is_worked_around_and_a_stale_cache
         }
         // The API server refills its cache by itself, so hccmd must not ask for a restart.
         Datastore::Kine => {
-            let cached = cluster.kube.get("/api/v1/nodes/n1?resourceVersion=0").await.unwrap();
+            let cached = cluster
+                .kube
+                .get("/api/v1/nodes/n1?resourceVersion=0")
+                .await
+                .unwrap();
             assert_eq!(cached["metadata"]["annotations"]["count"], Value::Null);
         }
     }

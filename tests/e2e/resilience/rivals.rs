@@ -15,8 +15,7 @@ fn on_node(node: &str, grace_seconds: u32) -> Value {
 fn with_token() -> Value {
     let mut spec = hccm_spec();
     spec["serviceAccountName"] = json!("default");
-    spec["volumes"] =
-        json!([{"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}}]);
+    spec["volumes"] = json!([{"name": "token", "projected": {"sources": [{"serviceAccountToken": {"path": "token"}}]}}]);
     spec["containers"][0]["volumeMounts"] =
         json!([{"name": "token", "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount"}]);
     spec
@@ -24,7 +23,10 @@ fn with_token() -> Value {
 
 async fn set_kubelet(cluster: &Cluster, node: &str, status: &str, since: &str) {
     let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": since});
-    cluster.kube.patch_node(node, json!({"status": {"conditions": [ready]}})).await;
+    cluster
+        .kube
+        .patch_node(node, json!({"status": {"conditions": [ready]}}))
+        .await;
 }
 
 #[tokio::test]
@@ -41,7 +43,15 @@ async fn the_hccm_of_a_hosted_control_plane_is_no_rival() {
     start_hccm(&cluster, "tenant-b", tokenless).await;
     cluster.join(2).await;
     cluster.initialised("n2").await;
-    assert!(cluster.hccmd().arg("doctor").output().await.stdout.contains("HCCM is not running"));
+    assert!(
+        cluster
+            .hccmd()
+            .arg("doctor")
+            .output()
+            .await
+            .stdout
+            .contains("HCCM is not running")
+    );
 
     start_hccm(&cluster, "hetzner", with_token()).await;
     until_unready(&daemon, "pod hetzner/hccm is running").await;
@@ -60,7 +70,10 @@ async fn a_terminating_hccm_is_a_rival_until_its_node_dies() {
     for _ in 0..4 {
         cluster.quiet().await;
     }
-    assert_eq!(taints(&cluster.kube.node("n3").await.unwrap()), [CLOUD_TAINT]);
+    assert_eq!(
+        taints(&cluster.kube.node("n3").await.unwrap()),
+        [CLOUD_TAINT]
+    );
 
     cluster.hetzner.delete_server(n2);
     cluster.kube.set_ready("n2", false).await;

@@ -10,7 +10,9 @@ use tokio::{io::AsyncWriteExt, net::TcpStream};
 use crate::support::*;
 
 fn open_files(daemon: &Daemon) -> usize {
-    fs::read_dir(format!("/proc/{}/fd", daemon.pid())).unwrap().count()
+    fs::read_dir(format!("/proc/{}/fd", daemon.pid()))
+        .unwrap()
+        .count()
 }
 
 #[tokio::test]
@@ -27,7 +29,11 @@ async fn idle_connections_neither_use_up_files_nor_lock_probes_out() {
     slow.write_all(b"GET /healthz HTTP/1.1\r\n").await.unwrap();
 
     assert_eq!(daemon.http_get("/healthz").await.0, 200);
-    assert!(open_files(&daemon) < 120, "{} files are open", open_files(&daemon));
+    assert!(
+        open_files(&daemon) < 120,
+        "{} files are open",
+        open_files(&daemon)
+    );
     idle.push(slow);
     let is_closed = |connection: &TcpStream| match connection.try_read(&mut [0]) {
         Ok(count) => count == 0,
@@ -65,5 +71,9 @@ async fn a_reader_that_comes_late_gets_the_log_to_its_last_line() {
     .await;
     let mut log = String::new();
     reader.read_to_string(&mut log).unwrap();
-    assert!(log.contains("starting") && log.ends_with("released the Lease\n"), "{}", log.trim());
+    assert!(
+        log.contains("starting") && log.ends_with("released the Lease\n"),
+        "{}",
+        log.trim()
+    );
 }

@@ -58,7 +58,13 @@ async fn nothing_is_changed_on_the_word_of_services_that_cannot_be_listed() {
 
     gateway.refuse(READING, "services", 403);
     until_unready(&daemon, "waiting to list Services").await;
-    cluster.kube.patch_service("web", json!({"spec": {"ports": [{"port": 80, "name": "tcp-80"}]}})).await;
+    cluster
+        .kube
+        .patch_service(
+            "web",
+            json!({"spec": {"ports": [{"port": 80, "name": "tcp-80"}]}}),
+        )
+        .await;
     cluster.act(&balancer, "delete_service", json!({"listen_port": 22}));
     cluster.clear_requests();
     for _ in 0..3 {
@@ -112,7 +118,10 @@ async fn a_watch_that_ran_its_time_is_resumed_without_a_new_list() {
     let gateway = cluster.api_gateway().await;
     let _daemon = through(&gateway, &cluster).spawn();
     let nodes = "/api/v1/nodes";
-    eventually("Nodes are watched again", async || gateway.count(nodes, "watch=true") == 2).await;
+    eventually("Nodes are watched again", async || {
+        gateway.count(nodes, "watch=true") == 2
+    })
+    .await;
     cluster.join(2).await;
     cluster.initialised("n2").await;
     assert_eq!(gateway.count(nodes, "limit=200"), 1);

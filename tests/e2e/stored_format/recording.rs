@@ -16,7 +16,10 @@ pub async fn record(binary: &Path) -> Value {
     for spec in [
         node(1),
         node(2).untainted().node_ip("10.0.0.12"),
-        node(3).untainted().provider_id("k3s://n3").node_ip("10.0.0.13"),
+        node(3)
+            .untainted()
+            .provider_id("k3s://n3")
+            .node_ip("10.0.0.13"),
         NodeSpec::new("metal").node_ip("10.0.1.5"),
     ] {
         cluster.kube.add_node(spec).await;
@@ -59,7 +62,11 @@ async fn add_services(cluster: &Cluster) {
     let local = json!({"selector": {"app": "web"}, "externalTrafficPolicy": "Local"});
     cluster
         .kube
-        .add_service(ServiceSpec::new("draining").annotation("hccmd/zero-downtime", "true").spec(local))
+        .add_service(
+            ServiceSpec::new("draining")
+                .annotation("hccmd/zero-downtime", "true")
+                .spec(local),
+        )
         .await;
     let container =
         json!({"name": "c", "image": "web", "lifecycle": {"preStop": {"sleep": {"seconds": 30}}}});
@@ -67,14 +74,22 @@ async fn add_services(cluster: &Cluster) {
     let spec = json!({"nodeName": "n1", "containers": [container], "readinessGates": gates});
     cluster
         .kube
-        .create(PODS, json!({"metadata": {"name": "web", "labels": {"app": "web"}}, "spec": spec}))
+        .create(
+            PODS,
+            json!({"metadata": {"name": "web", "labels": {"app": "web"}}, "spec": spec}),
+        )
         .await;
     let ready = json!([{"type": "ContainersReady", "status": "True"}]);
     let status = json!({"phase": "Running", "podIP": "10.244.1.5", "conditions": ready});
-    cluster.kube.patch(&format!("{PODS}/web/status"), json!({"status": status})).await;
+    cluster
+        .kube
+        .patch(&format!("{PODS}/web/status"), json!({"status": status}))
+        .await;
     eventually("the gate is open", async || {
         let pod = cluster.kube.get(&format!("{PODS}/web")).await.unwrap();
-        list(&pod["status"]["conditions"]).iter().any(|one| one["reason"] == "LoadBalancerReady")
+        list(&pod["status"]["conditions"])
+            .iter()
+            .any(|one| one["reason"] == "LoadBalancerReady")
     })
     .await;
 }
@@ -94,16 +109,30 @@ async fn collect(cluster: &Cluster) -> Value {
     };
     let only = |mut resources: Vec<Value>, fields: &[&str]| {
         for resource in &mut resources {
-            resource.as_object_mut().unwrap().retain(|field, _| fields.contains(&field.as_str()));
+            resource
+                .as_object_mut()
+                .unwrap()
+                .retain(|field, _| fields.contains(&field.as_str()));
         }
         resources
     };
     let mut balancers = only(
         cluster.hetzner.load_balancers(),
-        &["id", "name", "labels", "public_net", "private_net", "services", "targets"],
+        &[
+            "id",
+            "name",
+            "labels",
+            "public_net",
+            "private_net",
+            "services",
+            "targets",
+        ],
     );
     for balancer in &mut balancers {
-        let targets = only(list(&balancer["targets"]).to_vec(), &["type", "server", "ip", "use_private_ip"]);
+        let targets = only(
+            list(&balancer["targets"]).to_vec(),
+            &["type", "server", "ip", "use_private_ip"],
+        );
         balancer["targets"] = json!(targets);
     }
     let servers = list(&cluster.api("GET", "/servers", Value::Null)["servers"]).to_vec();

@@ -35,12 +35,18 @@ const KINDS: [(&str, &str); 4] = [
     ("nodes", "/api/v1/nodes"),
     ("pods", "/api/v1/namespaces/default/pods"),
     ("services", "/api/v1/namespaces/default/services"),
-    ("slices", "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices"),
+    (
+        "slices",
+        "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices",
+    ),
 ];
 
 pub async fn restore(cluster: &Cluster, stored: Value) {
     let mut recording = Recording(stored);
-    recording.replace_text(&recording.0["network"].to_string(), &cluster.network.to_string());
+    recording.replace_text(
+        &recording.0["network"].to_string(),
+        &cluster.network.to_string(),
+    );
     let servers = cluster.api("GET", "/servers", Value::Null);
     for (index, new) in list(&servers["servers"]).iter().enumerate() {
         recording.replace_resource(&recording.0["servers"][index].clone(), new);
@@ -55,15 +61,25 @@ pub async fn restore(cluster: &Cluster, stored: Value) {
     for (kind, path) in &KINDS[..3] {
         for object in list(&recording.0[kind]) {
             let path = format!("{path}/{}/status", text(&object["metadata"]["name"]));
-            cluster.kube.patch(&path, json!({"status": object["status"]})).await;
+            cluster
+                .kube
+                .patch(&path, json!({"status": object["status"]}))
+                .await;
         }
     }
-    let ledger = json!({"metadata": {"name": "hccmd-ledger", "annotations": recording.0["ledger"]}});
-    cluster.kube.create(LEDGER.trim_end_matches("/hccmd-ledger"), ledger).await;
+    let ledger =
+        json!({"metadata": {"name": "hccmd-ledger", "annotations": recording.0["ledger"]}});
+    cluster
+        .kube
+        .create(LEDGER.trim_end_matches("/hccmd-ledger"), ledger)
+        .await;
 }
 
 async fn create(cluster: &Cluster, path: &str, mut object: Value) -> Value {
-    let built_in = cluster.kube.get(&format!("{path}/{}", text(&object["metadata"]["name"]))).await;
+    let built_in = cluster
+        .kube
+        .get(&format!("{path}/{}", text(&object["metadata"]["name"])))
+        .await;
     object["metadata"]["uid"] = Value::Null;
     match built_in {
         Some(existing) => existing,
@@ -74,12 +90,19 @@ async fn create(cluster: &Cluster, path: &str, mut object: Value) -> Value {
 async fn restore_hetzner(cluster: &Cluster, recording: &mut Recording) {
     for route in list(&recording.0["routes"]) {
         let path = format!("/networks/{}/actions/add_route", cluster.network);
-        cluster.api("POST", &path, json!({"destination": route[0], "gateway": route[1]}));
+        cluster.api(
+            "POST",
+            &path,
+            json!({"destination": route[0], "gateway": route[1]}),
+        );
     }
     for index in 0..recording.count("certificates") {
         let old = recording.0["certificates"][index].clone();
         let body = json!({"name": old["name"], "type": old["type"], "labels": old["labels"], "domain_names": old["domain_names"]});
-        recording.replace_resource(&old, &cluster.api("POST", "/certificates", body)["certificate"]);
+        recording.replace_resource(
+            &old,
+            &cluster.api("POST", "/certificates", body)["certificate"],
+        );
     }
     for index in 0..recording.count("load_balancers") {
         let old = recording.0["load_balancers"][index].clone();

@@ -7,20 +7,31 @@ use crate::support::*;
 const PASSWORD: &str = "correct horse";
 
 async fn create(cluster: &Cluster, namespace: &str, plural: &str, name: &str, mut object: Value) {
-    let group =
-        if plural.ends_with("ments") || plural.ends_with("sets") { "/apis/apps/v1" } else { "/api/v1" };
+    let group = if plural.ends_with("ments") || plural.ends_with("sets") {
+        "/apis/apps/v1"
+    } else {
+        "/api/v1"
+    };
     cluster
         .kube
-        .status_of("POST", "/api/v1/namespaces", Some(json!({"metadata": {"name": namespace}})))
+        .status_of(
+            "POST",
+            "/api/v1/namespaces",
+            Some(json!({"metadata": {"name": namespace}})),
+        )
         .await;
     object["metadata"] = json!({"name": name});
-    cluster.kube.create(&format!("{group}/namespaces/{namespace}/{plural}"), object).await;
+    cluster
+        .kube
+        .create(&format!("{group}/namespaces/{namespace}/{plural}"), object)
+        .await;
 }
 
 fn workload(mut container: Value, volumes: Value) -> Value {
     container["name"] = json!("manager");
     container["image"] = json!("hetznercloud/hcloud-cloud-controller-manager:v1.35.0");
-    let sidecar = json!({"name": "proxy", "image": "proxy", "args": ["--cluster-cidr=10.1.0.0/16"]});
+    let sidecar =
+        json!({"name": "proxy", "image": "proxy", "args": ["--cluster-cidr=10.1.0.0/16"]});
     let labels = json!({"app": "ccm"});
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [sidecar, container], "volumes": volumes}});
     json!({"spec": {"selector": {"matchLabels": labels}, "template": template}})
@@ -31,7 +42,10 @@ fn from_secret(variable: &str, key: &str, optional: bool) -> Value {
 }
 
 async fn import(cluster: &Cluster, arguments: &[&str]) -> Finished {
-    let launch = cluster.hccmd().without_env("HCLOUD_TOKEN").env("KUBECONFIG", cluster.admin_kubeconfig());
+    let launch = cluster
+        .hccmd()
+        .without_env("HCLOUD_TOKEN")
+        .env("KUBECONFIG", cluster.admin_kubeconfig());
     let finished = ["config", "import"]
         .iter()
         .chain(arguments)
@@ -47,11 +61,24 @@ async fn import(cluster: &Cluster, arguments: &[&str]) -> Finished {
 #[tokio::test]
 async fn a_deployments_settings_become_a_working_file_without_its_secrets() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let secret =
-        json!({"token": cluster.hetzner.token(), "network": "cluster\n", "robot-password": PASSWORD});
-    create(&cluster, "kube-system", "secrets", "hcloud", json!({"stringData": secret})).await;
+    let secret = json!({"token": cluster.hetzner.token(), "network": "cluster\n", "robot-password": PASSWORD});
+    create(
+        &cluster,
+        "kube-system",
+        "secrets",
+        "hcloud",
+        json!({"stringData": secret}),
+    )
+    .await;
     let map = json!({"LOCATION": "hel1", "USE_PRIVATE_IP": "true", "HEALTH_CHECK_INTERVAL": "0"});
-    create(&cluster, "kube-system", "configmaps", "balancers", json!({"data": map})).await;
+    create(
+        &cluster,
+        "kube-system",
+        "configmaps",
+        "balancers",
+        json!({"data": map}),
+    )
+    .await;
     let container = json!({
         "args": [
             "--allow-untagged-cloud", "--cloud-provider", "hcloud", "--cluster-cidr=$(PODS)", "--leader-elect=false",
@@ -68,7 +95,14 @@ async fn a_deployments_settings_become_a_working_file_without_its_secrets() {
             {"name": "HTTPS_PROXY", "value": "http://user:$(ROBOT_PASSWORD)@proxy"},
         ],
     });
-    create(&cluster, "kube-system", "deployments", "ccm", workload(container, json!([]))).await;
+    create(
+        &cluster,
+        "kube-system",
+        "deployments",
+        "ccm",
+        workload(container, json!([])),
+    )
+    .await;
 
     let file = import(&cluster, &[]).await.stdout;
     let expected = json!({
@@ -89,16 +123,34 @@ async fn a_deployments_settings_become_a_working_file_without_its_secrets() {
     }
     let _daemon = cluster.hccmd().config(&file).spawn();
     let balancer = cluster.serve(web()).await;
-    assert_eq!((text(&balancer["location"]["name"]), private_targets(&balancer)), ("nbg1".into(), 1));
+    assert_eq!(
+        (
+            text(&balancer["location"]["name"]),
+            private_targets(&balancer)
+        ),
+        ("nbg1".into(), 1)
+    );
 }
 
 #[tokio::test]
 async fn a_daemon_set_is_found_beside_the_controllers_of_hosted_clusters() {
     let cluster = Cluster::empty().await;
-    assert!(import(&cluster, &[]).await.stderr.contains("no Deployment or DaemonSet runs HCCM"));
+    assert!(
+        import(&cluster, &[])
+            .await
+            .stderr
+            .contains("no Deployment or DaemonSet runs HCCM")
+    );
 
     let hosted = json!({"args": ["--kubeconfig=/etc/guest/config", "--cluster-cidr=10.9.0.0/16"]});
-    create(&cluster, "tenant", "deployments", "ccm", workload(hosted, json!([]))).await;
+    create(
+        &cluster,
+        "tenant",
+        "deployments",
+        "ccm",
+        workload(hosted, json!([])),
+    )
+    .await;
     let own = json!({
         "command": ["/bin/sh", "-c", "exec /bin/hccm --cluster-cidr '10.42.0.0/16' --tls-cert-file /tls/crt"],
         "env": [
@@ -109,7 +161,14 @@ async fn a_daemon_set_is_found_beside_the_controllers_of_hosted_clusters() {
         "volumeMounts": [{"name": "secret", "mountPath": "/etc/hetzner"}],
     });
     let volumes = json!([{"name": "secret", "secret": {"secretName": "hetzner"}}]);
-    create(&cluster, "kube-system", "daemonsets", "ccm", workload(own, volumes)).await;
+    create(
+        &cluster,
+        "kube-system",
+        "daemonsets",
+        "ccm",
+        workload(own, volumes),
+    )
+    .await;
 
     let file = import(&cluster, &[]).await.stdout;
     let expected = json!({"robot": {"enabled": true}, "routes": {"cluster_cidr": "10.42.0.0/16"}});
@@ -118,10 +177,18 @@ async fn a_daemon_set_is_found_beside_the_controllers_of_hosted_clusters() {
         file.contains("the Secret kube-system/hetzner, mounted at") && !file.contains("ws-user"),
         "{file}"
     );
-    assert!(import(&cluster, &["tenant/ccm"]).await.stdout.contains("10.9.0.0/16"));
+    assert!(
+        import(&cluster, &["tenant/ccm"])
+            .await
+            .stdout
+            .contains("10.9.0.0/16")
+    );
 
     let refused = cluster.hccmd().arg("config").arg("import").output().await;
-    assert!(refused.code == Some(1) && refused.stderr.contains("Pass an admin's kubeconfig"), "{refused:?}");
+    assert!(
+        refused.code == Some(1) && refused.stderr.contains("Pass an admin's kubeconfig"),
+        "{refused:?}"
+    );
 }
 
 #[tokio::test]
@@ -129,7 +196,14 @@ async fn a_secret_in_the_wrong_place_is_not_printed_either() {
     for variable in ["HCLOUD_NETWORK", "HCLOUD_INSTANCES_ADDRESS_FAMILY"] {
         let cluster = Cluster::empty().await;
         let env = json!([{"name": "ROBOT_PASSWORD", "value": PASSWORD}, {"name": variable, "value": "$(ROBOT_PASSWORD)"}]);
-        create(&cluster, "kube-system", "deployments", "ccm", workload(json!({"env": env}), json!([]))).await;
+        create(
+            &cluster,
+            "kube-system",
+            "deployments",
+            "ccm",
+            workload(json!({"env": env}), json!([])),
+        )
+        .await;
         assert!(format!("{:?}", import(&cluster, &[]).await).contains(variable));
     }
 }

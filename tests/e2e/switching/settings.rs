@@ -8,15 +8,30 @@ use crate::support::*;
 async fn elsewhere_the_commands_use_what_the_leader_publishes() {
     for elects in ["--leader-elect=true", "--leader-elect=false"] {
         let (cluster, [_]) = Cluster::with_nodes().await;
-        let _daemon = cluster.routed().robot().arg("--cluster-name=prod").arg(elects).spawn();
+        let _daemon = cluster
+            .routed()
+            .robot()
+            .arg("--cluster-name=prod")
+            .arg(elects)
+            .spawn();
         cluster.serve(web()).await;
         cluster.quiet().await;
 
         let plan = cluster.hccmd().arg("plan").output().await;
-        assert_eq!((plan.code, plan.stdout.as_str()), (Some(0), "Nothing to change.\n"));
-        assert!(plan.stderr.contains("settings come from the defaults, the cluster's leader"), "{plan:?}");
+        assert_eq!(
+            (plan.code, plan.stdout.as_str()),
+            (Some(0), "Nothing to change.\n")
+        );
+        assert!(
+            plan.stderr
+                .contains("settings come from the defaults, the cluster's leader"),
+            "{plan:?}"
+        );
         let status = cluster.hccmd().arg("status").output().await.stdout;
-        assert!(status.contains("Cluster  prod") && status.contains("10.244.1.0/24"), "{status}");
+        assert!(
+            status.contains("Cluster  prod") && status.contains("10.244.1.0/24"),
+            "{status}"
+        );
         assert!(
             cluster
                 .hccmd()
@@ -27,17 +42,39 @@ async fn elsewhere_the_commands_use_what_the_leader_publishes() {
                 .stdout
                 .contains("the cluster's leader")
         );
-        assert!(cluster.hccmd().arg("doctor").output().await.stdout.contains("the cluster's leader"));
-        let overridden = cluster.hccmd().arg("status").arg("--cluster-name=other").output().await.stdout;
+        assert!(
+            cluster
+                .hccmd()
+                .arg("doctor")
+                .output()
+                .await
+                .stdout
+                .contains("the cluster's leader")
+        );
+        let overridden = cluster
+            .hccmd()
+            .arg("status")
+            .arg("--cluster-name=other")
+            .output()
+            .await
+            .stdout;
         assert!(
             overridden.contains("Cluster  other") && overridden.contains("10.244.1.0/24"),
             "{overridden}"
         );
 
-        let stored = json!(cluster.kube.list("/apis/coordination.k8s.io/v1/leases").await).to_string();
-        for private in
-            [cluster.hetzner.token(), cluster.hetzner.robot_credentials().1, cluster.hetzner.cloud_url()]
-        {
+        let stored = json!(
+            cluster
+                .kube
+                .list("/apis/coordination.k8s.io/v1/leases")
+                .await
+        )
+        .to_string();
+        for private in [
+            cluster.hetzner.token(),
+            cluster.hetzner.robot_credentials().1,
+            cluster.hetzner.cloud_url(),
+        ] {
             assert!(!stored.contains(&private), "{stored}");
         }
     }
@@ -46,17 +83,21 @@ async fn elsewhere_the_commands_use_what_the_leader_publishes() {
 #[tokio::test]
 async fn the_cluster_cannot_choose_where_a_token_is_sent() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let published =
-        json!({"hetzner.endpoint": "http://127.0.0.1:1", "nodes.novelty": "1", "cluster_name": "prod"});
-    let metadata =
-        json!({"name": "cloud-controller-manager", "annotations": {"hccmd/settings": published.to_string()}});
+    let published = json!({"hetzner.endpoint": "http://127.0.0.1:1", "nodes.novelty": "1", "cluster_name": "prod"});
+    let metadata = json!({"name": "cloud-controller-manager", "annotations": {"hccmd/settings": published.to_string()}});
     cluster
         .kube
-        .create(LEASE.trim_end_matches("/cloud-controller-manager"), json!({"metadata": metadata}))
+        .create(
+            LEASE.trim_end_matches("/cloud-controller-manager"),
+            json!({"metadata": metadata}),
+        )
         .await;
     let status = cluster.hccmd().arg("status").output().await;
     assert!(status.stdout.contains("Cluster  prod"), "{status:?}");
-    assert!(status.stderr.contains("\"hetzner.endpoint\" is left out"), "{status:?}");
+    assert!(
+        status.stderr.contains("\"hetzner.endpoint\" is left out"),
+        "{status:?}"
+    );
 }
 
 #[tokio::test]
@@ -69,12 +110,30 @@ async fn on_the_host_the_commands_read_the_services_variables() {
     );
     fs::write(&file, variables).unwrap();
     // A mount namespace of its own gives it an /etc of its own.
-    let script =
-        r#"mount -t tmpfs none /etc && mkdir /etc/hccmd && cp "$1" /etc/hccmd/environment && exec "$0" plan"#;
-    let launch = cluster.hccmd().no_config().without_env("HCLOUD_TOKEN").env("PATH", "/usr/bin:/bin");
-    let arguments = ["--map-root-user", "--mount", "sh", "-c", script, HCCMD, file.to_str().unwrap()];
-    let plan = arguments.into_iter().fold(launch.program("/usr/bin/unshare"), Launch::arg).output().await;
-    assert!(plan.stdout.contains("+ add route 10.244.1.0/24"), "{plan:?}");
+    let script = r#"mount -t tmpfs none /etc && mkdir /etc/hccmd && cp "$1" /etc/hccmd/environment && exec "$0" plan"#;
+    let launch = cluster
+        .hccmd()
+        .no_config()
+        .without_env("HCLOUD_TOKEN")
+        .env("PATH", "/usr/bin:/bin");
+    let arguments = [
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        HCCMD,
+        file.to_str().unwrap(),
+    ];
+    let plan = arguments
+        .into_iter()
+        .fold(launch.program("/usr/bin/unshare"), Launch::arg)
+        .output()
+        .await;
+    assert!(
+        plan.stdout.contains("+ add route 10.244.1.0/24"),
+        "{plan:?}"
+    );
     assert!(plan.stderr.contains("/etc/hccmd/environment"), "{plan:?}");
 }
 
@@ -93,12 +152,28 @@ async fn each_of_hccms_flags_is_honoured_or_said_to_have_no_effect() {
         "--logging-format=json",
         &format!("--master={}", cluster.api_url()),
     ];
-    let daemon = flags.into_iter().fold(cluster.hccmd().env("KUBECONFIG", elsewhere), Launch::arg).spawn();
+    let daemon = flags
+        .into_iter()
+        .fold(cluster.hccmd().env("KUBECONFIG", elsewhere), Launch::arg)
+        .spawn();
     cluster.initialised("n1").await;
-    let lines: Vec<Value> = daemon.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    for flag in ["tls-cert-file", "tls-private-key-file", "tls-cipher-suites", "contention-profiling"] {
+    let lines: Vec<Value> = daemon
+        .log()
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    for flag in [
+        "tls-cert-file",
+        "tls-private-key-file",
+        "tls-cipher-suites",
+        "contention-profiling",
+    ] {
         let note = format!("--{flag} has no effect in hccmd");
-        assert_eq!(lines.iter().filter(|line| line["message"] == note).count(), 1, "{flag}");
+        assert_eq!(
+            lines.iter().filter(|line| line["message"] == note).count(),
+            1,
+            "{flag}"
+        );
     }
 }
 
@@ -115,7 +190,9 @@ async fn syselfs_name_for_the_robot_user_works_once_robot_is_enabled() {
             .env("ROBOT_USER_NAME", cluster.hetzner.robot_credentials().0)
     };
     let daemon = launch().without_env("ROBOT_ENABLED").spawn();
-    cluster.told("metal", "InstanceLookupFailed", "robot.enabled").await;
+    cluster
+        .told("metal", "InstanceLookupFailed", "robot.enabled")
+        .await;
     daemon.stop().await;
 
     let _daemon = launch().spawn();
@@ -126,13 +203,26 @@ async fn syselfs_name_for_the_robot_user_works_once_robot_is_enabled() {
 async fn no_proxy_may_have_spaces_and_stray_commas() {
     let (cluster, _) = Cluster::with_nodes::<1>().await;
     // Hetzner is reached by name.
-    let hetzner = cluster.hetzner.cloud_url().replace("127.0.0.1", "localhost");
-    for list in ["localhost,127.0.0.1,", "localhost 127.0.0.1", " localhost, ,127.0.0.0/8 ", "example.com, *"]
-    {
-        let launch =
-            cluster.hccmd().env("HTTPS_PROXY", "http://127.0.0.1:1").env("HTTP_PROXY", "http://127.0.0.1:1");
-        let status =
-            launch.env("HCLOUD_ENDPOINT", &hetzner).env("NO_PROXY", list).arg("status").output().await;
+    let hetzner = cluster
+        .hetzner
+        .cloud_url()
+        .replace("127.0.0.1", "localhost");
+    for list in [
+        "localhost,127.0.0.1,",
+        "localhost 127.0.0.1",
+        " localhost, ,127.0.0.0/8 ",
+        "example.com, *",
+    ] {
+        let launch = cluster
+            .hccmd()
+            .env("HTTPS_PROXY", "http://127.0.0.1:1")
+            .env("HTTP_PROXY", "http://127.0.0.1:1");
+        let status = launch
+            .env("HCLOUD_ENDPOINT", &hetzner)
+            .env("NO_PROXY", list)
+            .arg("status")
+            .output()
+            .await;
         assert_eq!(status.code, Some(0), "{list:?}: {status:?}");
     }
 }

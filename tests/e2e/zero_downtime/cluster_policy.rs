@@ -3,21 +3,33 @@
 use super::*;
 
 async fn until_check(cluster: &Cluster, policy: &str, wanted: &[&str]) {
-    eventually(&format!("the check has policy {policy} and {wanted:?}"), async || {
-        let helper = cluster.kube.service("web-hccmd-check").await.unwrap_or_default();
-        helper["spec"]["externalTrafficPolicy"] == policy && endpoints(cluster, "check").await == wanted
-    })
+    eventually(
+        &format!("the check has policy {policy} and {wanted:?}"),
+        async || {
+            let helper = cluster
+                .kube
+                .service("web-hccmd-check")
+                .await
+                .unwrap_or_default();
+            helper["spec"]["externalTrafficPolicy"] == policy
+                && endpoints(cluster, "check").await == wanted
+        },
+    )
     .await;
 }
 
 fn launch(cluster: &Cluster, detection_time: &str) -> Launch {
-    cluster.routed().env("HCCMD_ZERO_DOWNTIME_DETECTION_TIME", detection_time)
+    cluster
+        .routed()
+        .env("HCCMD_ZERO_DOWNTIME_DETECTION_TIME", detection_time)
 }
 
 #[tokio::test]
 async fn the_check_ends_at_pods_and_a_leaving_node_is_drained_first() {
     let (cluster, [n1, n2, n3]) = Cluster::with_nodes().await;
-    cluster.hetzner.configure(|options| options.health_delay = std::time::Duration::from_secs(3600));
+    cluster
+        .hetzner
+        .configure(|options| options.health_delay = std::time::Duration::from_secs(3600));
     let daemon = launch(&cluster, "300").spawn();
     cluster.kube.add_service(opted_in("Cluster")).await;
     let balancer = until_wired(&cluster, "web", "web-hccmd-check").await;
@@ -40,7 +52,9 @@ async fn the_check_ends_at_pods_and_a_leaving_node_is_drained_first() {
     cluster.until_targets(&balancer, &[n1, n3]).await;
     until_check(&cluster, "Cluster", &["n1:8080", "n2:8080"]).await;
     assert_eq!(cluster.count("POST", "update_service"), 0);
-    cluster.assert_converged(daemon, launch(&cluster, "1")).await;
+    cluster
+        .assert_converged(daemon, launch(&cluster, "1"))
+        .await;
 }
 
 #[tokio::test]
@@ -63,13 +77,17 @@ async fn point_at_kubelets(cluster: &Cluster) {
     let local = json!({"spec": {"externalTrafficPolicy": "Local"}});
     cluster.kube.patch_service("web-hccmd-check", local).await;
     let mut slice = cluster.kube.list(&slices_of("check")).await.remove(0);
-    cluster.kube.delete(&format!("{SLICES}/{}", text(&slice["metadata"]["name"]))).await;
+    cluster
+        .kube
+        .delete(&format!("{SLICES}/{}", text(&slice["metadata"]["name"])))
+        .await;
     let metadata = &slice["metadata"];
     slice["metadata"] = json!({
         "name": "web-hccmd-check-d8701f91-0", "labels": metadata["labels"], "ownerReferences": metadata["ownerReferences"],
     });
     slice["ports"] = json!([{"name": "port-80", "port": 10_250}]);
-    let kubelet = |n: u8| json!({"addresses": [format!("10.0.0.1{n}")], "nodeName": format!("n{n}")});
+    let kubelet =
+        |n: u8| json!({"addresses": [format!("10.0.0.1{n}")], "nodeName": format!("n{n}")});
     slice["endpoints"] = json!([kubelet(1), kubelet(2)]);
     cluster.kube.create(SLICES, slice).await;
 }

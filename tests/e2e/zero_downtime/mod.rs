@@ -17,7 +17,9 @@ const UNAVAILABLE: &str = "ZeroDowntimeUnavailable";
 const GATE: &str = "hccmd/load-balancer-ready";
 
 fn quick(cluster: &Cluster) -> Launch {
-    cluster.hccmd().config("[zero_downtime]\ndetection_time = 1\nreport_lag = 0")
+    cluster
+        .hccmd()
+        .config("[zero_downtime]\ndetection_time = 1\nreport_lag = 0")
 }
 
 fn selecting(policy: &str) -> ServiceSpec {
@@ -41,22 +43,35 @@ async fn start_pod(cluster: &Cluster, name: &str, app: &str, node: u8, port: u16
     });
     cluster
         .kube
-        .create(PODS, json!({"metadata": {"name": name, "labels": {"app": app}}, "spec": spec}))
+        .create(
+            PODS,
+            json!({"metadata": {"name": name, "labels": {"app": app}}, "spec": spec}),
+        )
         .await;
-    let ips = json!([{"ip": format!("fd00::{node}")}, {"ip": format!("10.244.{node}.{}", name.len())}]);
+    let ips =
+        json!([{"ip": format!("fd00::{node}")}, {"ip": format!("10.244.{node}.{}", name.len())}]);
     let ready = json!([{"type": "ContainersReady", "status": "True"}]);
-    let status = json!({"phase": "Running", "podIP": ips[0]["ip"], "podIPs": ips, "conditions": ready});
-    cluster.kube.patch(&format!("{PODS}/{name}/status"), json!({"status": status})).await;
+    let status =
+        json!({"phase": "Running", "podIP": ips[0]["ip"], "podIPs": ips, "conditions": ready});
+    cluster
+        .kube
+        .patch(&format!("{PODS}/{name}/status"), json!({"status": status}))
+        .await;
 }
 
 async fn until_gate(cluster: &Cluster, pod: &str, status: &str, words: &str) {
-    eventually(&format!("the gate of {pod} is {status} {words}"), async || {
-        let pod = cluster.kube.get(&format!("{PODS}/{pod}")).await.unwrap();
-        let is_so = |one: &Value| {
-            one["type"] == GATE && one["status"] == status && text(&one["message"]).contains(words)
-        };
-        list(&pod["status"]["conditions"]).iter().any(is_so)
-    })
+    eventually(
+        &format!("the gate of {pod} is {status} {words}"),
+        async || {
+            let pod = cluster.kube.get(&format!("{PODS}/{pod}")).await.unwrap();
+            let is_so = |one: &Value| {
+                one["type"] == GATE
+                    && one["status"] == status
+                    && text(&one["message"]).contains(words)
+            };
+            list(&pod["status"]["conditions"]).iter().any(is_so)
+        },
+    )
     .await;
 }
 
@@ -69,19 +84,31 @@ async fn endpoints(cluster: &Cluster, role: &str) -> Vec<String> {
     let path = slices_of(role);
     let mut all = Vec::new();
     for slice in cluster.kube.list(&path).await {
-        let mark = |one: &Value| if one["conditions"]["terminating"] == true { "~" } else { "" };
-        all.extend(
-            list(&slice["endpoints"])
-                .iter()
-                .map(|one| format!("{}:{}{}", text(&one["nodeName"]), slice["ports"][0]["port"], mark(one))),
-        );
+        let mark = |one: &Value| {
+            if one["conditions"]["terminating"] == true {
+                "~"
+            } else {
+                ""
+            }
+        };
+        all.extend(list(&slice["endpoints"]).iter().map(|one| {
+            format!(
+                "{}:{}{}",
+                text(&one["nodeName"]),
+                slice["ports"][0]["port"],
+                mark(one)
+            )
+        }));
     }
     all.sort();
     all
 }
 
 async fn until_endpoints(cluster: &Cluster, role: &str, wanted: &[&str]) {
-    eventually(&format!("{role} has {wanted:?}"), async || endpoints(cluster, role).await == wanted).await;
+    eventually(&format!("{role} has {wanted:?}"), async || {
+        endpoints(cluster, role).await == wanted
+    })
+    .await;
 }
 
 async fn node_port(cluster: &Cluster, service: &str) -> Value {
@@ -90,10 +117,15 @@ async fn node_port(cluster: &Cluster, service: &str) -> Value {
 }
 
 async fn until_wired(cluster: &Cluster, traffic: &str, check: &str) -> Value {
-    let wanted = [node_port(cluster, traffic).await, node_port(cluster, check).await];
+    let wanted = [
+        node_port(cluster, traffic).await,
+        node_port(cluster, check).await,
+    ];
     let is_wired = |now: &Value| {
-        [&listener(now, 80)["destination_port"], &listener(now, 80)["health_check"]["port"]]
-            == wanted.each_ref()
+        [
+            &listener(now, 80)["destination_port"],
+            &listener(now, 80)["health_check"]["port"],
+        ] == wanted.each_ref()
     };
     eventually("the listener is repointed", async || {
         cluster.hetzner.load_balancers().into_iter().find(is_wired)
@@ -117,9 +149,14 @@ async fn serve_one_pod(cluster: &Cluster) -> Value {
 
 async fn scale_down(cluster: &Cluster, node: &str) {
     let taints = json!([{"key": "ToBeDeletedByClusterAutoscaler", "effect": "NoSchedule"}]);
-    cluster.kube.patch_node(node, json!({"spec": {"taints": taints}})).await;
+    cluster
+        .kube
+        .patch_node(node, json!({"spec": {"taints": taints}}))
+        .await;
 }
 
 fn set_health(cluster: &Cluster, balancer: &Value, server: u64, status: &str) {
-    cluster.hetzner.set_target_health(balancer["id"].as_u64().unwrap(), server, status);
+    cluster
+        .hetzner
+        .set_target_health(balancer["id"].as_u64().unwrap(), server, status);
 }

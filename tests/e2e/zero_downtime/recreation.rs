@@ -12,13 +12,21 @@ async fn delete_helpers(cluster: &Cluster) {
 
 async fn assert_helpers_serve(cluster: &Cluster, balancer: &Value) {
     let listener = listener(balancer, 80);
-    assert_eq!(node_port(cluster, HELPERS[0]).await, listener["destination_port"]);
-    assert_eq!(node_port(cluster, HELPERS[1]).await, listener["health_check"]["port"]);
+    assert_eq!(
+        node_port(cluster, HELPERS[0]).await,
+        listener["destination_port"]
+    );
+    assert_eq!(
+        node_port(cluster, HELPERS[1]).await,
+        listener["health_check"]["port"]
+    );
     until_endpoints(cluster, "check", &["n1:8080"]).await;
 }
 
 fn take_hetzner_down(cluster: &Cluster) {
-    cluster.hetzner.inject(Fault::on("*", "*", Effect::Html(503)).always());
+    cluster
+        .hetzner
+        .inject(Fault::on("*", "*", Effect::Html(503)).always());
 }
 
 #[tokio::test]
@@ -32,10 +40,15 @@ async fn with_hetzner_down_helpers_come_back_on_the_listeners_node_ports() {
     assert_helpers_serve(&cluster, &balancer).await;
 
     let ports = json!([{"name": "port-80", "port": 80, "nodePort": 30_001}]);
-    cluster.kube.patch_service(HELPERS[0], json!({"spec": {"ports": ports}})).await;
-    let used = &listener(&balancer, 80)["destination_port"];
-    eventually("an edited NodePort is put back", async || node_port(&cluster, HELPERS[0]).await == *used)
+    cluster
+        .kube
+        .patch_service(HELPERS[0], json!({"spec": {"ports": ports}}))
         .await;
+    let used = &listener(&balancer, 80)["destination_port"];
+    eventually("an edited NodePort is put back", async || {
+        node_port(&cluster, HELPERS[0]).await == *used
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -49,7 +62,13 @@ async fn after_a_restart_they_wait_to_learn_those_ports() {
     cluster.clear_requests();
 
     let _daemon = quick(&cluster).spawn();
-    cluster.told("web", UNAVAILABLE, "once the listeners' NodePorts are known").await;
+    cluster
+        .told(
+            "web",
+            UNAVAILABLE,
+            "once the listeners' NodePorts are known",
+        )
+        .await;
     cluster.hetzner.clear_faults();
     assert_helpers_serve(&cluster, &balancer).await;
     cluster.quiet().await;
@@ -65,7 +84,10 @@ async fn a_listener_leaves_a_node_port_that_another_service_has_taken() {
     delete_helpers(&cluster).await;
     let taken = listener(&balancer, 80)["destination_port"].clone();
     let spec = json!({"type": "NodePort", "ports": [{"port": 5432, "nodePort": taken}]});
-    cluster.kube.add_service(ServiceSpec::new("database").spec(spec)).await;
+    cluster
+        .kube
+        .add_service(ServiceSpec::new("database").spec(spec))
+        .await;
 
     let _daemon = quick(&cluster).spawn();
     let now = until_on_helpers(&cluster).await;

@@ -13,10 +13,23 @@ async fn refuse_slices(cluster: &Cluster) {
         "operations": ["CREATE", "UPDATE"],
     });
     let validation = json!({"expression": "false", "message": NO_SLICES, "reason": "Forbidden"});
-    let policy = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]});
-    cluster.kube.create(POLICIES, json!({"metadata": {"name": "slices"}, "spec": policy})).await;
+    let policy =
+        json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]});
+    cluster
+        .kube
+        .create(
+            POLICIES,
+            json!({"metadata": {"name": "slices"}, "spec": policy}),
+        )
+        .await;
     let binding = json!({"policyName": "slices", "validationActions": ["Deny"]});
-    cluster.kube.create(BINDINGS, json!({"metadata": {"name": "slices"}, "spec": binding})).await;
+    cluster
+        .kube
+        .create(
+            BINDINGS,
+            json!({"metadata": {"name": "slices"}, "spec": binding}),
+        )
+        .await;
     until_slices_are_answered_with(cluster, 403).await;
 }
 
@@ -29,7 +42,11 @@ async fn until_slices_are_answered_with(cluster: &Cluster, code: u16) {
     let probe = json!({"metadata": {"name": "probe"}, "addressType": "IPv4", "endpoints": []});
     let path = format!("{SLICES}?dryRun=All");
     eventually("admission follows", async || {
-        cluster.kube.status_of("POST", &path, Some(probe.clone())).await == code
+        cluster
+            .kube
+            .status_of("POST", &path, Some(probe.clone()))
+            .await
+            == code
     })
     .await;
 }
@@ -37,8 +54,10 @@ async fn until_slices_are_answered_with(cluster: &Cluster, code: u16) {
 /// Takes away every right to one resource.
 async fn revoke(cluster: &Cluster, resource: &str) {
     let role = cluster.kube.get(ROLE).await.unwrap();
-    let rules: Vec<&Value> =
-        list(&role["rules"]).iter().filter(|rule| rule["resources"][0] != resource).collect();
+    let rules: Vec<&Value> = list(&role["rules"])
+        .iter()
+        .filter(|rule| rule["resources"][0] != resource)
+        .collect();
     cluster.kube.patch(ROLE, json!({"rules": rules})).await;
     cluster.quiet().await;
 }
@@ -46,7 +65,9 @@ async fn revoke(cluster: &Cluster, resource: &str) {
 async fn until_warning_stands(cluster: &Cluster, words: &str) {
     eventually(&format!("the condition says {words:?}"), async || {
         let service = cluster.kube.service("web").await.unwrap();
-        list(&service["status"]["conditions"]).iter().any(|one| text(&one["message"]).contains(words))
+        list(&service["status"]["conditions"])
+            .iter()
+            .any(|one| text(&one["message"]).contains(words))
     })
     .await;
 }
@@ -77,16 +98,32 @@ async fn a_new_listener_never_uses_helpers_that_lack_its_port() {
     let balancer = serve_one_pod(&cluster).await;
     refuse_slices(&cluster).await;
     let mut ports = cluster.kube.service("web").await.unwrap()["spec"]["ports"].clone();
-    ports.as_array_mut().unwrap().push(json!({"name": "tls", "port": 443, "targetPort": 8443}));
-    let service = cluster.kube.patch_service("web", json!({"spec": {"ports": ports}})).await;
+    ports
+        .as_array_mut()
+        .unwrap()
+        .push(json!({"name": "tls", "port": 443, "targetPort": 8443}));
+    let service = cluster
+        .kube
+        .patch_service("web", json!({"spec": {"ports": ports}}))
+        .await;
 
     cluster.told("web", UNAVAILABLE, NO_SLICES).await;
     let now = until_wired(&cluster, "web", "web").await;
     assert_eq!(now["id"], balancer["id"]);
-    assert_eq!(listener(&now, 443)["destination_port"], service["spec"]["ports"][1]["nodePort"]);
-    let helpers_port =
-        cluster.kube.service("web-hccmd-traffic").await.unwrap()["spec"]["ports"][1]["nodePort"].clone();
-    assert!(cluster.hetzner.writes().iter().all(|write| write.body["destination_port"] != helpers_port));
+    assert_eq!(
+        listener(&now, 443)["destination_port"],
+        service["spec"]["ports"][1]["nodePort"]
+    );
+    let helpers_port = cluster.kube.service("web-hccmd-traffic").await.unwrap()["spec"]["ports"][1]
+        ["nodePort"]
+        .clone();
+    assert!(
+        cluster
+            .hetzner
+            .writes()
+            .iter()
+            .all(|write| write.body["destination_port"] != helpers_port)
+    );
     allow_slices(&cluster).await;
 }
 
@@ -96,11 +133,24 @@ async fn listeners_leave_helpers_that_fall_behind_before_any_gate_opens() {
     let _daemon = quick(&cluster).spawn();
     serve_one_pod(&cluster).await;
     refuse_slices(&cluster).await;
-    cluster.hetzner.inject(Fault::on("POST", "*/update_service", Effect::Error(503, "unavailable")).always());
+    cluster.hetzner.inject(
+        Fault::on(
+            "POST",
+            "*/update_service",
+            Effect::Error(503, "unavailable"),
+        )
+        .always(),
+    );
 
     start_pod(&cluster, "successor", "web", 2, 8080, 30).await;
     cluster.told("web", UNAVAILABLE, NO_SLICES).await;
-    until_gate(&cluster, "successor", "False", "waiting for the listeners to leave").await;
+    until_gate(
+        &cluster,
+        "successor",
+        "False",
+        "waiting for the listeners to leave",
+    )
+    .await;
     cluster.hetzner.clear_faults();
     until_wired(&cluster, "web", "web").await;
     until_gate(&cluster, "successor", "True", "").await;
@@ -119,7 +169,9 @@ async fn listeners_leave_helpers_whose_pods_cannot_be_listed() {
     revoke(&cluster, "pods").await;
 
     let _daemon = quick(&cluster).spawn();
-    cluster.told("web", UNAVAILABLE, "apply hccmd's RBAC manifest").await;
+    cluster
+        .told("web", UNAVAILABLE, "apply hccmd's RBAC manifest")
+        .await;
     until_wired(&cluster, "web", "web").await;
 }
 
@@ -130,27 +182,49 @@ async fn a_gate_that_cannot_be_written_is_told_of_on_the_service() {
     let _daemon = quick(&cluster).spawn();
     cluster.kube.add_service(opted_in("Local")).await;
     start_pod(&cluster, "web", "web", 1, 8080, 30).await;
-    let message = cluster.told("web", UNAVAILABLE, "Cannot open the readiness gate of pod default/web").await;
-    assert!(message.ends_with("apply hccmd's RBAC manifest"), "{message}");
+    let message = cluster
+        .told(
+            "web",
+            UNAVAILABLE,
+            "Cannot open the readiness gate of pod default/web",
+        )
+        .await;
+    assert!(
+        message.ends_with("apply hccmd's RBAC manifest"),
+        "{message}"
+    );
 }
 
 #[tokio::test]
 async fn a_quota_is_not_blamed_on_rbac() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let spec = json!({"selector": {"app": "web"}, "externalTrafficPolicy": "Local"});
-    let service = ServiceSpec::new("rationed/web").spec(spec).annotation("hccmd/zero-downtime", "true");
+    let service = ServiceSpec::new("rationed/web")
+        .spec(spec)
+        .annotation("hccmd/zero-downtime", "true");
     cluster.kube.add_service(service).await;
     let quotas = "/api/v1/namespaces/rationed/resourcequotas";
     let one = json!({"services.nodeports": "1"});
-    cluster.kube.create(quotas, json!({"metadata": {"name": "ports"}, "spec": {"hard": one}})).await;
     cluster
         .kube
-        .patch(&format!("{quotas}/ports/status"), json!({"status": {"hard": one, "used": one}}))
+        .create(
+            quotas,
+            json!({"metadata": {"name": "ports"}, "spec": {"hard": one}}),
+        )
+        .await;
+    cluster
+        .kube
+        .patch(
+            &format!("{quotas}/ports/status"),
+            json!({"status": {"hard": one, "used": one}}),
+        )
         .await;
     cluster.quiet().await;
 
     let _daemon = quick(&cluster).spawn();
-    let message = cluster.told("rationed/web", UNAVAILABLE, "exceeded quota").await;
+    let message = cluster
+        .told("rationed/web", UNAVAILABLE, "exceeded quota")
+        .await;
     assert!(message.ends_with("raise that ResourceQuota"), "{message}");
     cluster.served("rationed/web").await;
     cluster.kube.delete(&format!("{quotas}/ports")).await;
@@ -182,6 +256,15 @@ async fn a_helper_that_cannot_be_deleted_is_told_of_on_the_service() {
         .retain(|rule| rule["verbs"] != json!(["create", "patch", "delete"]));
     cluster.kube.replace(ROLE, role).await;
 
-    cluster.kube.annotate("web", "hccmd/zero-downtime", None).await;
-    cluster.told("web", UNAVAILABLE, "Cannot delete helper Service web-hccmd-check").await;
+    cluster
+        .kube
+        .annotate("web", "hccmd/zero-downtime", None)
+        .await;
+    cluster
+        .told(
+            "web",
+            UNAVAILABLE,
+            "Cannot delete helper Service web-hccmd-check",
+        )
+        .await;
 }

@@ -25,16 +25,24 @@ fn every_target_survives_its_seeds_and_blind_changes_to_them() {
 
     let mut dice = fastrand::Rng::with_seed(1);
     for (name, target) in TARGETS {
-        let directory = Path::new(env!("CARGO_MANIFEST_DIR")).join("seeds").join(name);
-        let mut paths: Vec<_> = fs::read_dir(directory).unwrap().map(|file| file.unwrap().path()).collect();
+        let directory = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("seeds")
+            .join(name);
+        let mut paths: Vec<_> = fs::read_dir(directory)
+            .unwrap()
+            .map(|file| file.unwrap().path())
+            .collect();
         paths.sort();
         assert!(!paths.is_empty(), "{name} has no seed");
         for seed in paths.iter().map(|path| fs::read(path).unwrap()) {
             for changes in (0..200).map(|round| round % 4) {
                 let mut input = seed.clone();
                 for _ in 0..changes {
-                    input[dice.usize(..seed.len())] =
-                        if dice.bool() { dice.u8(..) } else { seed[dice.usize(..seed.len())] };
+                    input[dice.usize(..seed.len())] = if dice.bool() {
+                        dice.u8(..)
+                    } else {
+                        seed[dice.usize(..seed.len())]
+                    };
                 }
                 let survives = std::panic::catch_unwind(|| target(&input)).is_ok();
                 assert!(survives, "{name} fails on b\"{}\"", input.escape_ascii());

@@ -12,7 +12,9 @@ use hccmd::{
     config::{Settings, Sources, flags::Flags, table::Entry},
     hetzner::{
         self, Reply, decode_page,
-        model::{Certificate, Firewall, LoadBalancer, LoadBalancerType, Network, RobotServer, Server},
+        model::{
+            Certificate, Firewall, LoadBalancer, LoadBalancerType, Network, RobotServer, Server,
+        },
     },
     inspect::explain::Subject,
     install::k3s,
@@ -31,25 +33,48 @@ pub fn config(input: &[u8]) {
     static FILE: LazyLock<NamedTempFile> = LazyLock::new(|| NamedTempFile::new().unwrap());
     fs::write(FILE.path(), input).unwrap();
     // These beat the file's `_file` keys, so that no path from the input is opened.
-    let secrets = labels([("HCLOUD_TOKEN", "token"), ("ROBOT_USER", "user"), ("ROBOT_PASSWORD", "password")]);
-    let flags = Flags { config: Some(FILE.path().into()), ..Flags::default() };
-    match (Sources { flags, variables: secrets }).load() {
-        Ok(config) => assert!(config.origins.rows(&config.settings).count() >= Settings::TABLE.len()),
-        Err(error) => assert!(error.to_string().contains(FILE.path().to_str().unwrap()), "{error}"),
+    let secrets = labels([
+        ("HCLOUD_TOKEN", "token"),
+        ("ROBOT_USER", "user"),
+        ("ROBOT_PASSWORD", "password"),
+    ]);
+    let flags = Flags {
+        config: Some(FILE.path().into()),
+        ..Flags::default()
+    };
+    match (Sources {
+        flags,
+        variables: secrets,
+    })
+    .load()
+    {
+        Ok(config) => {
+            assert!(config.origins.rows(&config.settings).count() >= Settings::TABLE.len())
+        }
+        Err(error) => assert!(
+            error.to_string().contains(FILE.path().to_str().unwrap()),
+            "{error}"
+        ),
     }
 }
 
 fn reads_back<T: Default + PartialEq + Debug, About>(row: &Entry<T, About>, text: &str) {
     let (mut read, mut again) = (T::default(), T::default());
     if (row.set)(&mut read, text).is_ok() {
-        assert_eq!((row.set)(&mut again, &(row.show)(&read)), Ok(()), "{text:?}");
+        assert_eq!(
+            (row.set)(&mut again, &(row.show)(&read)),
+            Ok(()),
+            "{text:?}"
+        );
     }
     assert_eq!(again, read, "{text:?}");
 }
 
 /// The first byte chooses the setting. Secrets are left out, because they are never shown.
 pub fn setting(input: &[u8]) {
-    let Some((&index, text)) = input.split_first() else { return };
+    let Some((&index, text)) = input.split_first() else {
+        return;
+    };
     let row = &Settings::TABLE[usize::from(index) % Settings::TABLE.len()];
     if !["hetzner.token", "robot.user", "robot.password"].contains(&row.about.key) {
         reads_back(row, &String::from_utf8_lossy(text));
@@ -58,7 +83,9 @@ pub fn setting(input: &[u8]) {
 
 /// The first byte chooses the annotation.
 pub fn annotation(input: &[u8]) {
-    let Some((&index, text)) = input.split_first() else { return };
+    let Some((&index, text)) = input.split_first() else {
+        return;
+    };
     reads_back(
         &Annotations::TABLE[usize::from(index) % Annotations::TABLE.len()],
         &String::from_utf8_lossy(text),
@@ -66,7 +93,10 @@ pub fn annotation(input: &[u8]) {
 }
 
 pub fn selector(input: &[u8]) {
-    let row = Annotations::TABLE.iter().find(|row| row.about.name == "node-selector").unwrap();
+    let row = Annotations::TABLE
+        .iter()
+        .find(|row| row.about.name == "node-selector")
+        .unwrap();
     reads_back(row, &String::from_utf8_lossy(input));
 }
 
@@ -83,26 +113,67 @@ pub fn name(input: &[u8]) {
 
 /// One annotation of the Lease: its key, then its value.
 pub fn ledger(input: &[u8]) {
-    let Ok(mut ledger) = Ledger::parse(&[head_and_rest(input)].into()) else { return };
+    let Ok(mut ledger) = Ledger::parse(&[head_and_rest(input)].into()) else {
+        return;
+    };
     ledger.routes.retain(|_, claims| !claims.is_empty());
-    let Ledger { load_balancers, orders, kept, routes, deletions, token_digest, servers, .. } =
-        ledger.clone();
-    let marks = (load_balancers.into_iter().map(|(id, record)| Mark::LoadBalancer(id, Some(record))))
-        .chain(orders.into_iter().map(|(uid, service)| Mark::Order(uid, Some(service))))
-        .chain(kept.into_iter().map(|(id, service)| Mark::Kept(id, Some(service))))
-        .chain(routes.into_iter().map(|(id, claims)| Mark::Routes(id, claims)))
-        .chain([Mark::Deletions(deletions), Mark::Project { token_digest, servers }]);
+    let Ledger {
+        load_balancers,
+        orders,
+        kept,
+        routes,
+        deletions,
+        token_digest,
+        servers,
+        ..
+    } = ledger.clone();
+    let marks = (load_balancers
+        .into_iter()
+        .map(|(id, record)| Mark::LoadBalancer(id, Some(record))))
+    .chain(
+        orders
+            .into_iter()
+            .map(|(uid, service)| Mark::Order(uid, Some(service))),
+    )
+    .chain(
+        kept.into_iter()
+            .map(|(id, service)| Mark::Kept(id, Some(service))),
+    )
+    .chain(
+        routes
+            .into_iter()
+            .map(|(id, claims)| Mark::Routes(id, claims)),
+    )
+    .chain([
+        Mark::Deletions(deletions),
+        Mark::Project {
+            token_digest,
+            servers,
+        },
+    ]);
     let mut written = Labels::new();
     marks.for_each(|mark| mark.apply(&mut written));
     let again = Ledger::parse(&written).unwrap();
-    assert_eq!(Ledger { sizes: ledger.sizes.clone(), ..again }, ledger);
+    assert_eq!(
+        Ledger {
+            sizes: ledger.sizes.clone(),
+            ..again
+        },
+        ledger
+    );
 }
 
 /// A reply of the Cloud API or of Robot: its status, then its body.
 pub fn reply(input: &[u8]) {
     let (status, body) = head_and_rest(input);
     let status = status.parse().unwrap_or(200);
-    match (Reply { status, headers: Default::default(), body: body.clone().into() }).checked() {
+    match (Reply {
+        status,
+        headers: Default::default(),
+        body: body.clone().into(),
+    })
+    .checked()
+    {
         Ok(reply) => {
             drop(decode_page::<Certificate>(&reply, 1));
             drop(decode_page::<Firewall>(&reply, 1));

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 const K3S_MANIFEST: &str = include_str!("../../../k3s-manifests/hccmd.yaml");
-const CONTROL_PLANE_PATCH: &str = include_str!("../../../talos-extension/patches/controlplane.yaml");
+const CONTROL_PLANE_PATCH: &str =
+    include_str!("../../../talos-extension/patches/controlplane.yaml");
 
 fn documents(yaml: &str) -> Vec<Value> {
     serde_saphyr::from_multiple(yaml).unwrap()
@@ -11,7 +12,9 @@ fn documents(yaml: &str) -> Vec<Value> {
 
 fn talos_objects() -> Vec<Value> {
     documents(
-        documents(CONTROL_PLANE_PATCH)[1]["cluster"]["inlineManifests"][0]["contents"].as_str().unwrap(),
+        documents(CONTROL_PLANE_PATCH)[1]["cluster"]["inlineManifests"][0]["contents"]
+            .as_str()
+            .unwrap(),
     )
 }
 
@@ -22,15 +25,25 @@ fn talos_service() -> Value {
 #[test]
 fn talos_grants_exactly_the_rights_that_k3s_does() {
     let mut expected = documents(K3S_MANIFEST);
-    for subjects in expected.iter_mut().filter_map(|object| object.get_mut("subjects")) {
+    for subjects in expected
+        .iter_mut()
+        .filter_map(|object| object.get_mut("subjects"))
+    {
         *subjects = json!([
             {"kind": "ServiceAccount", "name": "hccmd", "namespace": "kube-system"},
             {"apiGroup": "rbac.authorization.k8s.io", "kind": "User", "name": "hccmd"},
         ]);
     }
     let metadata = json!({"name": "hccmd", "namespace": "kube-system"});
-    expected.insert(0, json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
-    assert_eq!(talos_objects(), expected, "copy the rules into talos-extension/patches/controlplane.yaml");
+    expected.insert(
+        0,
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
+    );
+    assert_eq!(
+        talos_objects(),
+        expected,
+        "copy the rules into talos-extension/patches/controlplane.yaml"
+    );
 }
 
 #[test]
@@ -47,7 +60,11 @@ fn the_talos_service_mounts_only_the_parent_of_the_secrets_and_only_to_read() {
     let mounts = service["container"]["mounts"].as_array().unwrap();
     let sources: Vec<_> = mounts.iter().map(|mount| &mount["source"]).collect();
     assert_eq!(sources, ["/system/secrets/kubernetes", "/etc/ssl/certs"]);
-    assert!(mounts.iter().all(|mount| mount["options"] == json!(["rbind", "ro"])));
+    assert!(
+        mounts
+            .iter()
+            .all(|mount| mount["options"] == json!(["rbind", "ro"]))
+    );
 }
 
 #[test]
@@ -55,25 +72,37 @@ fn the_extension_has_one_name_and_the_crates_version() {
     let manifest = documents(include_str!("../../../talos-extension/manifest.yaml")).remove(0);
     assert_eq!(manifest["metadata"]["version"], env!("CARGO_PKG_VERSION"));
     assert_eq!(manifest["metadata"]["name"], talos_service()["name"]);
-    assert_eq!(documents(CONTROL_PLANE_PATCH)[0]["name"], talos_service()["name"]);
+    assert_eq!(
+        documents(CONTROL_PLANE_PATCH)[0]["name"],
+        talos_service()["name"]
+    );
 }
 
 #[test]
 fn workers_get_the_external_provider_and_no_secret() {
     let patch = documents(include_str!("../../../talos-extension/patches/worker.yaml"));
-    assert_eq!(patch, [json!({"cluster": {"externalCloudProvider": {"enabled": true}}})]);
+    assert_eq!(
+        patch,
+        [json!({"cluster": {"externalCloudProvider": {"enabled": true}}})]
+    );
 }
 
 #[test]
 fn the_unit_is_not_tied_to_k3s() {
     let unit = include_str!("../../../systemd/hccmd.service");
-    let tie = unit.lines().find(|line| !line.starts_with('#') && line.contains("k3s"));
-    assert_eq!(tie, None, "k3s may wait for hccmd, and hccmd must outlive k3s's restarts");
+    let tie = unit
+        .lines()
+        .find(|line| !line.starts_with('#') && line.contains("k3s"));
+    assert_eq!(
+        tie, None,
+        "k3s may wait for hccmd, and hccmd must outlive k3s's restarts"
+    );
 }
 
 #[test]
 fn the_manual_shows_the_cloud_init_example_as_it_is() {
     assert!(
-        include_str!("../../../docs/k3s.md").contains(include_str!("../../../packaging/cloud-init.yaml"))
+        include_str!("../../../docs/k3s.md")
+            .contains(include_str!("../../../packaging/cloud-init.yaml"))
     );
 }

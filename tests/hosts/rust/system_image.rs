@@ -18,7 +18,10 @@ pub struct SystemImage {
 
 impl SystemImage {
     pub fn bare() -> Self {
-        Self { root: TempDir::new().unwrap(), variables: BTreeMap::new() }
+        Self {
+            root: TempDir::new().unwrap(),
+            variables: BTreeMap::new(),
+        }
     }
 
     /// As the .deb or .rpm leaves it, which also spares most tests a copy of the binary.
@@ -75,7 +78,10 @@ impl SystemImage {
                     directories.push(entry.path());
                 } else {
                     let path = Path::new("/").join(entry.path().strip_prefix(&self.root).unwrap());
-                    files.insert(path, (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()));
+                    files.insert(
+                        path,
+                        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+                    );
                 }
             }
         }
@@ -85,7 +91,12 @@ impl SystemImage {
     /// Installs with the token in `HCLOUD_TOKEN`, and returns the output.
     #[track_caller]
     pub fn install(&self, arguments: &[&str]) -> String {
-        self.expect(0, self.command("install", arguments).env("HCLOUD_TOKEN", SECRET), "")
+        self.expect(
+            0,
+            self.command("install", arguments)
+                .env("HCLOUD_TOKEN", SECRET),
+            "",
+        )
     }
 
     #[track_caller]
@@ -97,25 +108,47 @@ impl SystemImage {
     #[track_caller]
     pub fn refuse(&self, arguments: &[&str], explanation: &str) {
         let before = self.files();
-        let output = self.expect(2, self.command("install", arguments).env("HCLOUD_TOKEN", SECRET), "");
-        assert!(output.contains(explanation), "{arguments:?}: no `{explanation}` in: {output}");
+        let output = self.expect(
+            2,
+            self.command("install", arguments)
+                .env("HCLOUD_TOKEN", SECRET),
+            "",
+        );
+        assert!(
+            output.contains(explanation),
+            "{arguments:?}: no `{explanation}` in: {output}"
+        );
         assert_eq!(self.files(), before);
     }
 
     pub fn command(&self, verb: &str, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hccmd"));
         // With no programs to find, a stray `systemctl` fails the test and spares the machine.
-        command.env_clear().env("PATH", self.path("/nowhere")).envs(&self.variables);
-        command.args([verb, "k3s", "--root"]).arg(self.root.path()).args(arguments);
+        command
+            .env_clear()
+            .env("PATH", self.path("/nowhere"))
+            .envs(&self.variables);
+        command
+            .args([verb, "k3s", "--root"])
+            .arg(self.root.path())
+            .args(arguments);
         command
     }
 
     /// Whatever the outcome, the output never holds the secret.
     #[track_caller]
     pub fn expect(&self, status: i32, command: &mut Command, input: &str) -> String {
-        let command = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let command = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
-        child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(input.as_bytes())
+            .unwrap();
         let output = child.wait_with_output().unwrap();
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_eq!(output.status.code(), Some(status), "{text}");

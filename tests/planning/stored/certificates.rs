@@ -19,7 +19,11 @@ fn put_certificate(world: &mut World, status: Value) {
         },
     });
     let certificate: Certificate = serde_json::from_value(certificate).unwrap();
-    world.snapshot.inventory.certificates.replace(vec![certificate]);
+    world
+        .snapshot
+        .inventory
+        .certificates
+        .replace(vec![certificate]);
 }
 
 #[test]
@@ -52,7 +56,11 @@ fn a_failed_one_is_retried_later() {
 fn a_redirect_takes_port_80_from_its_listener() {
     let mut world = World::new(&[]);
     put_certificate(&mut world, Value::Null);
-    let annotations = [("protocol", "https"), ("http-certificates", "5"), ("http-redirect-http", "true")];
+    let annotations = [
+        ("protocol", "https"),
+        ("http-certificates", "5"),
+        ("http-redirect-http", "true"),
+    ];
     world.serve(service("web", &[80, 443], &annotations), ours());
     world.assert_plan();
 }
@@ -60,7 +68,10 @@ fn a_redirect_takes_port_80_from_its_listener() {
 #[test]
 fn a_missing_one_is_named() {
     let mut world = World::new(&[]);
-    world.serve(web(&[("protocol", "https"), ("http-certificates", "shop")]), ours());
+    world.serve(
+        web(&[("protocol", "https"), ("http-certificates", "shop")]),
+        ours(),
+    );
     world.assert_plan();
 }
 

@@ -39,16 +39,25 @@ fn make_helpers(world: &mut World) {
         for step in world.steps() {
             let Step::Helper(change) = step else { continue };
             match HelperChange::clone(&change) {
-                HelperChange::PutService { name, helping, owner, ports, .. } => {
+                HelperChange::PutService {
+                    name,
+                    helping,
+                    owner,
+                    ports,
+                    ..
+                } => {
                     let mut helper = stored(service_json(&name, &helping, &owner, &ports));
                     node_port += 1;
                     helper["spec"]["ports"][0]["nodePort"] = json!(node_port);
                     helper["spec"]["ports"][0]["protocol"] = json!("TCP");
                     world.put_service(helper);
                 }
-                HelperChange::PutSlice { name, slice, helper, .. } => {
-                    world.put_slice(stored(slice_json(&name, &slice, &helper)))
-                }
+                HelperChange::PutSlice {
+                    name,
+                    slice,
+                    helper,
+                    ..
+                } => world.put_slice(stored(slice_json(&name, &slice, &helper))),
                 HelperChange::DeleteSlice(slice) => {
                     world.put_slice(stored(json!({"metadata": {"name": slice.name}})))
                 }

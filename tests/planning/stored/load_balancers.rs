@@ -56,7 +56,10 @@ fn listeners_and_targets_are_added_before_any_is_removed() {
     world.add_server(3);
     world.serve(
         service("web", &[443], &[]),
-        LoadBalancer { targets: [public(1), public(3)].into(), ..ours() },
+        LoadBalancer {
+            targets: [public(1), public(3)].into(),
+            ..ours()
+        },
     );
     world.assert_plan();
 }
@@ -65,7 +68,15 @@ fn listeners_and_targets_are_added_before_any_is_removed() {
 fn the_name_and_network_come_before_all_else() {
     let mut world = World::networked();
     world.serve(
-        service("web", &[80, 443], &[("name", "shop"), ("type", "lb21"), ("use-private-ip", "true")]),
+        service(
+            "web",
+            &[80, 443],
+            &[
+                ("name", "shop"),
+                ("type", "lb21"),
+                ("use-private-ip", "true"),
+            ],
+        ),
         ours(),
     );
     world.assert_plan();
@@ -124,7 +135,10 @@ fn a_listener_that_does_not_fit_is_named() {
 #[test]
 fn a_full_one_asks_where_the_pods_are() {
     let mut world = World::new(&[]);
-    let mut balancer = LoadBalancer { targets: [public(2)].into(), ..ours() };
+    let mut balancer = LoadBalancer {
+        targets: [public(2)].into(),
+        ..ours()
+    };
     balancer.kind.max_targets = 1;
     world.serve(web(&[]), balancer);
     world.assert_plan();
@@ -133,10 +147,17 @@ fn a_full_one_asks_where_the_pods_are() {
 #[test]
 fn an_invalid_annotation_holds_all_but_new_targets() {
     let mut world = World::new(&[]);
-    let annotations = [("protocol", "smoke"), ("type", "lb21"), ("helth-check-port", "81")];
+    let annotations = [
+        ("protocol", "smoke"),
+        ("type", "lb21"),
+        ("helth-check-port", "81"),
+    ];
     world.serve(
         service("web", &[80, 443], &annotations),
-        LoadBalancer { targets: [public(1)].into(), ..ours() },
+        LoadBalancer {
+            targets: [public(1)].into(),
+            ..ours()
+        },
     );
     world.assert_plan();
 }
@@ -153,7 +174,10 @@ fn the_interface_goes_off_before_a_private_port_opens() {
     let mut world = World::networked();
     world.serve(
         service("web", &[80, 443], &[PRIVATE]),
-        LoadBalancer { targets: [private(1), private(2)].into(), ..attached() },
+        LoadBalancer {
+            targets: [private(1), private(2)].into(),
+            ..attached()
+        },
     );
     world.assert_plan();
 }
@@ -163,7 +187,10 @@ fn no_private_port_opens_while_the_interface_stays_on() {
     let mut world = World::networked();
     world.serve(
         service("web", &[80, 443], &[PRIVATE]),
-        LoadBalancer { targets: [private(1), private(2)].into(), ..attached() },
+        LoadBalancer {
+            targets: [private(1), private(2)].into(),
+            ..attached()
+        },
     );
     world.refuse_change(Change::PublicInterface(false));
     world.assert_plan();
@@ -172,10 +199,15 @@ fn no_private_port_opens_while_the_interface_stays_on() {
 #[test]
 fn a_switch_whose_first_target_fails_is_paused() {
     let mut world = World::networked();
-    let health = |status| serde_json::from_value(json!([{"listen_port": 80, "status": status}])).unwrap();
+    let health =
+        |status| serde_json::from_value(json!([{"listen_port": 80, "status": status}])).unwrap();
     let balancer = LoadBalancer {
         targets: [private(1), public(2)].into(),
-        health: [(private(1), health("unhealthy")), (public(2), health("healthy"))].into(),
+        health: [
+            (private(1), health("unhealthy")),
+            (public(2), health("healthy")),
+        ]
+        .into(),
         ..attached()
     };
     world.serve(web(&[("use-private-ip", "true")]), balancer);

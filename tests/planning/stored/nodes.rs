@@ -53,8 +53,15 @@ fn a_k3s_node_is_not_given_an_address_that_its_certificate_lacks() {
 fn the_node_of_a_stopped_server_is_tainted() {
     let mut world = World::new(&[]);
     let server = world.snapshot.inventory.servers.get(ServerId(2)).unwrap();
-    let stopped = Server { off: true, ..Server::clone(server) };
-    world.snapshot.inventory.servers.learn(stopped.id, Some(stopped));
+    let stopped = Server {
+        off: true,
+        ..Server::clone(server)
+    };
+    world
+        .snapshot
+        .inventory
+        .servers
+        .learn(stopped.id, Some(stopped));
     world.put_node(not_ready(2));
     world.assert_plan();
 }
@@ -71,7 +78,11 @@ fn nodes_of_deleted_servers_go_up_to_the_limit() {
     let mut world = World::new(&[("nodes.max_deletions", "1")]);
     for id in [3, 4] {
         world.put_node(not_ready(id));
-        world.snapshot.inventory.servers.learn(ServerId(id.into()), None);
+        world
+            .snapshot
+            .inventory
+            .servers
+            .learn(ServerId(id.into()), None);
     }
     world.assert_plan();
 }

@@ -17,7 +17,10 @@ fn adopted() -> LoadBalancer {
 
 fn another_clusters() -> LoadBalancer {
     LoadBalancer {
-        labels: labels([("hccmd/cluster", "blue"), ("hcloud-ccm/service-uid", "theirs")]),
+        labels: labels([
+            ("hccmd/cluster", "blue"),
+            ("hcloud-ccm/service-uid", "theirs"),
+        ]),
         ..terraformed()
     }
 }
@@ -51,14 +54,23 @@ fn claims_outlast_an_action_that_may_still_run() {
 fn a_foreign_listener_keeps_a_private_service_out() {
     let mut world = World::networked();
     world.put_service(web(&[EDGE, ("disable-public-network", "true")]));
-    world.put_balancer(LoadBalancer { attachment: attached().attachment, ..terraformed() });
+    world.put_balancer(LoadBalancer {
+        attachment: attached().attachment,
+        ..terraformed()
+    });
     world.assert_plan();
 }
 
 #[test]
 fn the_older_service_wins_a_shared_port_and_setting() {
     let mut world = World::new(&[]);
-    world.serve(web(&[EDGE, ("type", "lb11")]), LoadBalancer { name: "edge".into(), ..ours() });
+    world.serve(
+        web(&[EDGE, ("type", "lb11")]),
+        LoadBalancer {
+            name: "edge".into(),
+            ..ours()
+        },
+    );
     let mut younger = service("mail", &[25, 80], &[EDGE, ("type", "lb31")]);
     younger["metadata"]["creationTimestamp"] = json!("2027-01-15T08:00:00Z");
     younger["spec"]["ports"][1]["nodePort"] = json!(31_080);
@@ -69,7 +81,13 @@ fn the_older_service_wins_a_shared_port_and_setting() {
 #[test]
 fn another_namespace_is_kept_out() {
     let mut world = World::new(&[]);
-    world.serve(web(&[EDGE]), LoadBalancer { name: "edge".into(), ..ours() });
+    world.serve(
+        web(&[EDGE]),
+        LoadBalancer {
+            name: "edge".into(),
+            ..ours()
+        },
+    );
     let mut outsider = service("mail", &[25], &[EDGE]);
     outsider["metadata"]["namespace"] = json!("post");
     world.put_service(outsider);

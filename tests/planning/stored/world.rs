@@ -12,8 +12,8 @@ use hccmd::{
     config::Settings,
     hetzner::{
         model::{
-            HealthCheck, Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, Route, ServerId,
-            Target,
+            HealthCheck, Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, Route,
+            ServerId, Target,
         },
         write::{Change, Write},
     },
@@ -34,11 +34,17 @@ impl World {
     pub fn new(settings: &[(&str, &str)]) -> Self {
         let scene = Scene::new(|chosen| {
             for (key, text) in settings {
-                let entry = Settings::TABLE.iter().find(|entry| entry.about.key == *key).expect(key);
+                let entry = Settings::TABLE
+                    .iter()
+                    .find(|entry| entry.about.key == *key)
+                    .expect(key);
                 (entry.set)(chosen, text).unwrap();
             }
         });
-        let mut world = Self { scene, ledger: Labels::new() };
+        let mut world = Self {
+            scene,
+            ledger: Labels::new(),
+        };
         for id in [1, 2] {
             world.add_server(id);
             world.put_node(node(id, settings.contains(&NETWORKED)));
@@ -59,12 +65,18 @@ impl World {
             "subnets": [{"type": "cloud", "ip_range": "10.0.0.0/24"}],
         });
         let mut network: Network = serde_json::from_value(network).unwrap();
-        network.routes = routes.iter().map(|&(range, host)| route(range, host)).collect();
+        network.routes = routes
+            .iter()
+            .map(|&(range, host)| route(range, host))
+            .collect();
         self.snapshot.inventory.networks.replace(vec![network]);
     }
 
     pub fn put_balancer(&mut self, balancer: LoadBalancer) {
-        self.snapshot.inventory.load_balancers.learn(balancer.id, Some(balancer));
+        self.snapshot
+            .inventory
+            .load_balancers
+            .learn(balancer.id, Some(balancer));
     }
 
     /// Stores what the present plan would write to the ledger.
@@ -87,7 +99,10 @@ impl World {
     }
 
     pub fn refuse(&mut self, write: Write) {
-        let refused = Outcome::Refused { cause: "Hetzner answered: no".into(), blames_content: true };
+        let refused = Outcome::Refused {
+            cause: "Hetzner answered: no".into(),
+            blames_content: true,
+        };
         let now = self.snapshot.now;
         self.snapshot.writes.record(write, refused, now);
     }
@@ -110,8 +125,15 @@ impl World {
     pub fn assert_plan(mut self) {
         self.pass(0);
         let thread = std::thread::current();
-        let name = thread.name().unwrap().trim_start_matches("stored::").replace("::", ".");
-        let path = format!("{}/tests/planning/stored/plans/{name}.txt", env!("CARGO_MANIFEST_DIR"));
+        let name = thread
+            .name()
+            .unwrap()
+            .trim_start_matches("stored::")
+            .replace("::", ".");
+        let path = format!(
+            "{}/tests/planning/stored/plans/{name}.txt",
+            env!("CARGO_MANIFEST_DIR")
+        );
         expectorate::assert_contents(path, &printed(&self.plan(), self.snapshot.now));
     }
 }
@@ -152,15 +174,21 @@ pub fn node(id: u8, has_internal_ip: bool) -> Value {
 }
 
 pub fn route(range: u8, host: u8) -> Route {
-    Route { destination: format!("10.244.{range}.0/24").parse().unwrap(), gateway: [10, 0, 0, host].into() }
+    Route {
+        destination: format!("10.244.{range}.0/24").parse().unwrap(),
+        gateway: [10, 0, 0, host].into(),
+    }
 }
 
 /// In namespace `default`. An annotation without a prefix is HCCM's.
 pub fn service(name: &str, ports: &[u16], annotations: &[(&str, &str)]) -> Value {
-    let port =
-        |port: &u16| json!({"protocol": "TCP", "port": port, "nodePort": 30_000 + port, "targetPort": 8080});
+    let port = |port: &u16| json!({"protocol": "TCP", "port": port, "nodePort": 30_000 + port, "targetPort": 8080});
     let annotation = |&(key, value): &(&str, &str)| {
-        let prefix = if key.contains('/') { "" } else { "load-balancer.hetzner.cloud/" };
+        let prefix = if key.contains('/') {
+            ""
+        } else {
+            "load-balancer.hetzner.cloud/"
+        };
         (format!("{prefix}{key}"), value.to_owned())
     };
     let annotations: Labels = annotations.iter().map(annotation).collect();
@@ -178,7 +206,8 @@ pub fn web(annotations: &[(&str, &str)]) -> Value {
 /// With the finalizer, and the address of `ours`.
 pub fn served(mut service: Value) -> Value {
     service["metadata"]["finalizers"] = json!(["service.kubernetes.io/load-balancer-cleanup"]);
-    service["status"] = json!({"loadBalancer": {"ingress": [{"ip": "198.51.100.7", "ipMode": "Proxy"}]}});
+    service["status"] =
+        json!({"loadBalancer": {"ingress": [{"ip": "198.51.100.7", "ipMode": "Proxy"}]}});
     service
 }
 
@@ -189,16 +218,33 @@ pub fn leaving(service: Value) -> Value {
 }
 
 pub fn listener(listen_port: u16, destination_port: u16) -> (u16, Listener) {
-    let health_check = HealthCheck { port: destination_port, ..HealthCheck::default() };
-    (listen_port, Listener { listen_port, destination_port, health_check, ..Listener::default() })
+    let health_check = HealthCheck {
+        port: destination_port,
+        ..HealthCheck::default()
+    };
+    (
+        listen_port,
+        Listener {
+            listen_port,
+            destination_port,
+            health_check,
+            ..Listener::default()
+        },
+    )
 }
 
 pub fn public(server: i64) -> Target {
-    Target::Server { id: ServerId(server), private: false }
+    Target::Server {
+        id: ServerId(server),
+        private: false,
+    }
 }
 
 pub fn private(server: i64) -> Target {
-    Target::Server { id: ServerId(server), private: true }
+    Target::Server {
+        id: ServerId(server),
+        private: true,
+    }
 }
 
 /// As we would have made it for `web`.
@@ -215,7 +261,10 @@ pub fn ours() -> LoadBalancer {
 /// As `ours`, in the network.
 pub fn attached() -> LoadBalancer {
     let attachment = json!({"network": NETWORK, "ip": "10.0.0.7"});
-    LoadBalancer { attachment: serde_json::from_value(attachment).unwrap(), ..ours() }
+    LoadBalancer {
+        attachment: serde_json::from_value(attachment).unwrap(),
+        ..ours()
+    }
 }
 
 /// Called `edge`, with a listener and a target of its owner's.

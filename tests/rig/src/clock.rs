@@ -16,24 +16,35 @@ pub struct WallClock {
 impl WallClock {
     /// Starts out right. It is built with the `cc` that Rust links with.
     pub fn new(dir: &Path) -> Self {
-        let clock = Self { preload: dir.join("clock.so"), offset: dir.join("clock-offset") };
+        let clock = Self {
+            preload: dir.join("clock.so"),
+            offset: dir.join("clock-offset"),
+        };
         let source = dir.join("clock.c");
         fs::write(&source, SHIM).expect("cannot write the clock's source");
-        let built =
-            Command::new("cc").args(["-shared", "-fPIC", "-o"]).args([&clock.preload, &source]).status();
-        assert!(built.expect("cannot run cc").success(), "cannot build the clock");
+        let built = Command::new("cc")
+            .args(["-shared", "-fPIC", "-o"])
+            .args([&clock.preload, &source])
+            .status();
+        assert!(
+            built.expect("cannot run cc").success(),
+            "cannot build the clock"
+        );
         clock.set_off_by(0);
         clock
     }
 
     /// The program must be linked dynamically.
     pub fn drive(&self, launch: Launch) -> Launch {
-        launch.env("LD_PRELOAD", &self.preload).env("CLOCK_OFFSET_FILE", &self.offset)
+        launch
+            .env("LD_PRELOAD", &self.preload)
+            .env("CLOCK_OFFSET_FILE", &self.offset)
     }
 
     pub fn set_off_by(&self, seconds: i64) {
         let next = self.offset.with_extension("next");
-        let written = fs::write(&next, seconds.to_ne_bytes()).and_then(|()| fs::rename(&next, &self.offset));
+        let written =
+            fs::write(&next, seconds.to_ne_bytes()).and_then(|()| fs::rename(&next, &self.offset));
         written.expect("cannot set the clock");
     }
 }

@@ -31,7 +31,10 @@ impl Daemon {
             // Asked first, so that its last line is not missed.
             let running = self.is_running();
             let found = self.log().contains(text);
-            assert!(found || running, "the daemon ended without logging {text:?}");
+            assert!(
+                found || running,
+                "the daemon ended without logging {text:?}"
+            );
             found
         })
         .await;
@@ -49,7 +52,9 @@ impl Daemon {
 
     /// Waits for it to end by itself, and returns the exit code.
     pub async fn exited(&self) -> Option<i32> {
-        eventually("the daemon to exit", async || self.process.status()).await.code()
+        eventually("the daemon to exit", async || self.process.status())
+            .await
+            .code()
     }
 
     pub fn kill(&self) {
@@ -78,10 +83,15 @@ impl Daemon {
 
     /// Asks the metrics server, once it listens. Returns the status code and the body.
     pub async fn http_get(&self, path: &str) -> (u16, String) {
-        let client = http::loopback_client().build().expect("cannot make an HTTP client");
+        let client = http::loopback_client()
+            .build()
+            .expect("cannot make an HTTP client");
         let url = format!("{}{path}", self.metrics_url());
         eventually(&format!("an answer from {url}"), async || {
-            assert!(self.is_running(), "the daemon ended without answering {url}");
+            assert!(
+                self.is_running(),
+                "the daemon ended without answering {url}"
+            );
             let response = client.get(&url).send().await.ok()?;
             Some((response.status().as_u16(), response.text().await.ok()?))
         })

@@ -64,7 +64,11 @@ impl Gateway {
         });
         let routes = Router::new().fallback(answer).with_state(relay.clone());
         let server = tokio::spawn(async move { drop(axum::serve(listener, routes).await) });
-        Ok(Self { relay, kubeconfig, server })
+        Ok(Self {
+            relay,
+            kubeconfig,
+            server,
+        })
     }
 
     pub fn kubeconfig(&self) -> &Path {
@@ -73,18 +77,25 @@ impl Gateway {
 
     /// Also ends every open watch, so that each has to ask again.
     pub fn refuse(&self, verbs: &[Verb], plural: &str, code: u16) {
-        self.relay.rules().refusals.extend(verbs.iter().map(|&verb| (verb, plural.into(), code)));
+        self.relay
+            .rules()
+            .refusals
+            .extend(verbs.iter().map(|&verb| (verb, plural.into(), code)));
         self.relay.watches_end.notify_waiters();
     }
 
     /// In every reply from now on.
     pub fn replace(&self, text: &str, with: &str) {
-        self.relay.rules().replacements.push((text.into(), with.into()));
+        self.relay
+            .rules()
+            .replacements
+            .push((text.into(), with.into()));
     }
 
     /// How many requests so far had this path, and these words in their query.
     pub fn count(&self, path: &str, words: &str) -> usize {
-        let is_meant = |uri: &&Uri| uri.path() == path && uri.query().unwrap_or_default().contains(words);
+        let is_meant =
+            |uri: &&Uri| uri.path() == path && uri.query().unwrap_or_default().contains(words);
         self.relay.requests().iter().filter(is_meant).count()
     }
 
@@ -110,12 +121,20 @@ impl Relay {
 
     fn refusal(&self, verb: Verb, uri: &Uri) -> Option<StatusCode> {
         let plural = uri.path().rsplit('/').next()?;
-        let code = self.rules().refusals.iter().find(|rule| rule.0 == verb && rule.1 == plural)?.2;
+        let code = self
+            .rules()
+            .refusals
+            .iter()
+            .find(|rule| rule.0 == verb && rule.1 == plural)?
+            .2;
         StatusCode::from_u16(code).ok()
     }
 
     fn altered(&self, line: String) -> String {
-        self.rules().replacements.iter().fold(line, |line, (text, with)| line.replace(text, with))
+        self.rules()
+            .replacements
+            .iter()
+            .fold(line, |line, (text, with)| line.replace(text, with))
     }
 }
 
@@ -127,23 +146,30 @@ async fn answer(
     body: Bytes,
 ) -> Response {
     relay.requests().push(uri.clone());
-    let is_watch = uri.query().is_some_and(|query| query.contains("watch=true"));
+    let is_watch = uri
+        .query()
+        .is_some_and(|query| query.contains("watch=true"));
     let ended = relay.watches_end.clone().notified_owned();
     if method == Method::GET
         && let Some(code) = relay.refusal(if is_watch { Verb::Watch } else { Verb::List }, &uri)
     {
-        let status =
-            json!({"kind": "Status", "status": "Failure", "message": "refused", "code": code.as_u16()});
+        let status = json!({"kind": "Status", "status": "Failure", "message": "refused", "code": code.as_u16()});
         return (code, status.to_string()).into_response();
     }
     let mut request = relay.upstream.request(method, &uri.to_string()).body(body);
     if let Some(content_type) = headers.get(CONTENT_TYPE) {
         request = request.header(CONTENT_TYPE, content_type);
     }
-    let Ok(reply) = request.send().await else { return StatusCode::BAD_GATEWAY.into_response() };
+    let Ok(reply) = request.send().await else {
+        return StatusCode::BAD_GATEWAY.into_response();
+    };
     let code = reply.status();
     let lines = lines(reply).map(move |line| anyhow::Ok(relay.altered(line)));
-    let body = if is_watch { Body::from_stream(lines.take_until(ended)) } else { Body::from_stream(lines) };
+    let body = if is_watch {
+        Body::from_stream(lines.take_until(ended))
+    } else {
+        Body::from_stream(lines)
+    };
     (code, body).into_response()
 }
 

@@ -43,7 +43,12 @@ pub struct Finished {
 }
 
 impl Launch {
-    pub(crate) fn new(program: &Path, hetzner: &Simulator, kubeconfig: &Path, sandbox: &Sandbox) -> Self {
+    pub(crate) fn new(
+        program: &Path,
+        hetzner: &Simulator,
+        kubeconfig: &Path,
+        sandbox: &Sandbox,
+    ) -> Self {
         static LAUNCHES: AtomicUsize = AtomicUsize::new(1);
         let metrics_port = Port::claim();
         let metrics_address = metrics_port.address().to_string();
@@ -56,7 +61,10 @@ impl Launch {
             robot_credentials: hetzner.robot_credentials(),
             metrics_port,
             group: sandbox.group(),
-            files: sandbox.dir().join(format!("hccmd-{}", LAUNCHES.fetch_add(1, Ordering::Relaxed))),
+            files: sandbox.dir().join(format!(
+                "hccmd-{}",
+                LAUNCHES.fetch_add(1, Ordering::Relaxed)
+            )),
         }
         .env("HCLOUD_ENDPOINT", hetzner.cloud_url())
         .env("ROBOT_ENDPOINT", hetzner.robot_url())
@@ -73,8 +81,15 @@ impl Launch {
 
     /// Refuses the endpoints, whose defaults are the real Hetzner.
     pub fn without_env(mut self, key: &str) -> Self {
-        let endpoints = ["HCLOUD_ENDPOINT", "ROBOT_ENDPOINT", "HCLOUD_METADATA_ENDPOINT"];
-        assert!(!endpoints.contains(&key), "without {key}, a test could reach the real Hetzner");
+        let endpoints = [
+            "HCLOUD_ENDPOINT",
+            "ROBOT_ENDPOINT",
+            "HCLOUD_METADATA_ENDPOINT",
+        ];
+        assert!(
+            !endpoints.contains(&key),
+            "without {key}, a test could reach the real Hetzner"
+        );
         self.env.remove(key);
         self
     }
@@ -105,7 +120,9 @@ impl Launch {
     /// Turns on Robot support, with the simulator's credentials.
     pub fn robot(self) -> Self {
         let (user, password) = self.robot_credentials.clone();
-        self.env("ROBOT_ENABLED", "true").env("ROBOT_USER", user).env("ROBOT_PASSWORD", password)
+        self.env("ROBOT_ENABLED", "true")
+            .env("ROBOT_USER", user)
+            .env("ROBOT_PASSWORD", password)
     }
 
     pub fn spawn(self) -> Daemon {
@@ -114,18 +131,29 @@ impl Launch {
 
     /// The daemon's `log` stays empty.
     pub fn spawn_with_stderr(self, stderr: impl Into<Stdio>) -> Daemon {
-        self.spawn_with(|command, log| Process::spawn_as_set(command.stderr(stderr), open_log(log)?))
+        self.spawn_with(|command, log| {
+            Process::spawn_as_set(command.stderr(stderr), open_log(log)?)
+        })
     }
 
     fn spawn_with(self, spawn: impl FnOnce(&mut Command, &Path) -> Result<Process>) -> Daemon {
         let log_path = self.files.with_extension("log");
-        let process = or_panic(self.command().and_then(|mut command| spawn(&mut command, &log_path)));
+        let process = or_panic(
+            self.command()
+                .and_then(|mut command| spawn(&mut command, &log_path)),
+        );
         let metrics_address = match self.env.get(METRICS_ADDRESS) {
             Some(address) => address.to_string_lossy().into_owned(),
             None => self.metrics_port.address().to_string(),
         };
         let config_path = self.config_path();
-        Daemon { process, log_path, config_path, metrics_address, _metrics_port: self.metrics_port }
+        Daemon {
+            process,
+            log_path,
+            config_path,
+            metrics_address,
+            _metrics_port: self.metrics_port,
+        }
     }
 
     /// Runs a command that ends by itself.
@@ -136,11 +164,20 @@ impl Launch {
     async fn run_to_end(&self) -> Result<Finished> {
         let stdout = self.files.with_extension("stdout");
         let stderr = open_log(&self.files.with_extension("stderr"))?;
-        let process = Process::spawn_logging_stderr(self.command()?.stdout(open_log(&stdout)?), stderr)?;
+        let process =
+            Process::spawn_logging_stderr(self.command()?.stdout(open_log(&stdout)?), stderr)?;
         let Some(status) = within(PATIENCE, async || process.status()).await else {
-            anyhow::bail!("{:?} was still running after {PATIENCE:?}:\n{}", self.args, process.log());
+            anyhow::bail!(
+                "{:?} was still running after {PATIENCE:?}:\n{}",
+                self.args,
+                process.log()
+            );
         };
-        Ok(Finished { code: status.code(), stdout: fs::read_to_string(stdout)?, stderr: process.log() })
+        Ok(Finished {
+            code: status.code(),
+            stdout: fs::read_to_string(stdout)?,
+            stderr: process.log(),
+        })
     }
 
     fn config_path(&self) -> PathBuf {

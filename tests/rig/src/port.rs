@@ -16,13 +16,18 @@ pub(crate) struct Port {
 
 impl Port {
     pub fn claim() -> Self {
-        std::iter::repeat_with(|| SocketAddr::from((Ipv4Addr::LOCALHOST, fastrand::u16(CANDIDATES))))
-            .take(1000)
-            .find_map(|address| {
-                let claim = UdpSocket::bind(address).ok()?;
-                is_free(address).then_some(Self { address, _claim: claim })
+        std::iter::repeat_with(|| {
+            SocketAddr::from((Ipv4Addr::LOCALHOST, fastrand::u16(CANDIDATES)))
+        })
+        .take(1000)
+        .find_map(|address| {
+            let claim = UdpSocket::bind(address).ok()?;
+            is_free(address).then_some(Self {
+                address,
+                _claim: claim,
             })
-            .expect("no free port on 127.0.0.1")
+        })
+        .expect("no free port on 127.0.0.1")
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -32,8 +32,12 @@ impl Process {
     /// Leaves the command's output streams as they are.
     pub fn spawn_as_set(command: &mut Command, log: File) -> Result<Self> {
         let child = command.spawn();
-        let child = child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
-        Ok(Self { child: Mutex::new(child), log })
+        let child =
+            child.with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        Ok(Self {
+            child: Mutex::new(child),
+            log,
+        })
     }
 
     pub fn pid(&self) -> u32 {
@@ -42,14 +46,17 @@ impl Process {
 
     /// `None` while it runs.
     pub fn status(&self) -> Option<ExitStatus> {
-        self.child().try_wait().expect("cannot ask after a child process")
+        self.child()
+            .try_wait()
+            .expect("cannot ask after a child process")
     }
 
     /// Does nothing once the process has been reaped, as its ID may then be another's.
     pub fn signal(&self, signal: Signal) {
         let mut child = self.child();
         if matches!(child.try_wait(), Ok(None)) {
-            kill(Pid::from_raw(child.id().cast_signed()), signal).expect("cannot signal a child process");
+            kill(Pid::from_raw(child.id().cast_signed()), signal)
+                .expect("cannot signal a child process");
         }
     }
 
@@ -86,6 +93,10 @@ impl Drop for Process {
 }
 
 pub(crate) fn open_log(path: &Path) -> Result<File> {
-    let file = File::options().create(true).append(true).read(true).open(path);
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .read(true)
+        .open(path);
     file.with_context(|| format!("cannot open {}", path.display()))
 }

@@ -15,7 +15,9 @@ pub struct Proxy {
 
 impl Proxy {
     pub(crate) async fn start(upstream: SocketAddr) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.expect("cannot listen on loopback");
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .expect("cannot listen on loopback");
         let address = listener.local_addr().expect("a listener has an address");
         let (is_cut, observer) = watch::channel(false);
         let acceptor = tokio::spawn(async move {
@@ -24,7 +26,11 @@ impl Proxy {
                 relays.spawn(relay(client, upstream, observer.clone()));
             }
         });
-        Self { address, is_cut, acceptor }
+        Self {
+            address,
+            is_cut,
+            acceptor,
+        }
     }
 
     pub fn url(&self) -> String {

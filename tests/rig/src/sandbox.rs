@@ -13,7 +13,8 @@ use std::process::{Child, Command, Stdio};
 
 const KILLER: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
 /// The second try covers a file that a dying process was still creating.
-const REMOVER: &str = r#"trap '' HUP INT TERM; read -r _; rm -rf "$1" || { sleep 1; rm -rf "$1"; }"#;
+const REMOVER: &str =
+    r#"trap '' HUP INT TERM; read -r _; rm -rf "$1" || { sleep 1; rm -rf "$1"; }"#;
 
 pub(crate) struct Sandbox {
     dir: PathBuf,
@@ -32,11 +33,25 @@ impl Sandbox {
 
     pub fn inside(parent: &Path) -> io::Result<Self> {
         let private = std::fs::Permissions::from_mode(0o700);
-        let dir = tempfile::Builder::new().prefix("hccmd-").permissions(private).tempdir_in(parent)?;
+        let dir = tempfile::Builder::new()
+            .prefix("hccmd-")
+            .permissions(private)
+            .tempdir_in(parent)?;
         let (killer_gone, killer_alive) = io::pipe()?;
-        let remover = shell(REMOVER).arg(dir.path()).stdin(killer_gone).stdout(Stdio::null()).spawn()?;
-        let killer = shell(KILLER).stdin(Stdio::piped()).stdout(killer_alive).spawn()?;
-        Ok(Self { dir: dir.keep(), killer, remover })
+        let remover = shell(REMOVER)
+            .arg(dir.path())
+            .stdin(killer_gone)
+            .stdout(Stdio::null())
+            .spawn()?;
+        let killer = shell(KILLER)
+            .stdin(Stdio::piped())
+            .stdout(killer_alive)
+            .spawn()?;
+        Ok(Self {
+            dir: dir.keep(),
+            killer,
+            remover,
+        })
     }
 
     pub fn dir(&self) -> &Path {
@@ -67,6 +82,9 @@ impl ProcessGroup {
 /// In a group of its own, so that whatever ends this process's group spares it.
 fn shell(script: &str) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.args(["-c", script, "sh"]).process_group(0).stderr(Stdio::null());
+    command
+        .args(["-c", script, "sh"])
+        .process_group(0)
+        .stderr(Stdio::null());
     command
 }

@@ -28,11 +28,16 @@ impl<T> Outcome for Option<T> {
 
 /// Polls until the probe succeeds, or panics naming `what` was awaited.
 pub async fn eventually<O: Outcome>(what: &str, probe: impl AsyncFnMut() -> O) -> O::Value {
-    within(PATIENCE, probe).await.unwrap_or_else(|| panic!("waited {PATIENCE:?} in vain for: {what}"))
+    within(PATIENCE, probe)
+        .await
+        .unwrap_or_else(|| panic!("waited {PATIENCE:?} in vain for: {what}"))
 }
 
 /// Polls until the probe succeeds, or returns `None` once `limit` has passed.
-pub async fn within<O: Outcome>(limit: Duration, mut probe: impl AsyncFnMut() -> O) -> Option<O::Value> {
+pub async fn within<O: Outcome>(
+    limit: Duration,
+    mut probe: impl AsyncFnMut() -> O,
+) -> Option<O::Value> {
     let started = Instant::now();
     loop {
         let value = probe().await.into_option();

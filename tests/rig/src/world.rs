@@ -38,7 +38,14 @@ impl World {
     }
 
     pub async fn with_options(hccmd_binary: &str, options: Options) -> Self {
-        or_panic(Self::on(or_panic(Loan::pooled().await), hccmd_binary.as_ref(), options).await)
+        or_panic(
+            Self::on(
+                or_panic(Loan::pooled().await),
+                hccmd_binary.as_ref(),
+                options,
+            )
+            .await,
+        )
     }
 
     /// A World with a control plane of its own, whose API server may be stopped.
@@ -53,7 +60,9 @@ impl World {
 
     async fn on(plane: Loan, hccmd_binary: &Path, options: Options) -> Result<Self> {
         let world = Self {
-            hetzner: Simulator::start(options).await.context("cannot start the Hetzner simulator")?,
+            hetzner: Simulator::start(options)
+                .await
+                .context("cannot start the Hetzner simulator")?,
             kube: plane.client(&plane.admin)?,
             hccmd_binary: hccmd_binary.into(),
             audit: Mutex::new(Audit::from_now(plane.audit_log())),
@@ -62,8 +71,12 @@ impl World {
         };
         let (plane, url) = (&world.plane, world.api_url());
         let controller = plane.authority.issue_client(CONTROLLER_USER, None)?;
-        plane.authority.write_kubeconfig(&world.kubeconfig(), &controller, &url)?;
-        plane.authority.write_kubeconfig(&world.admin_kubeconfig(), &plane.admin, &url)?;
+        plane
+            .authority
+            .write_kubeconfig(&world.kubeconfig(), &controller, &url)?;
+        plane
+            .authority
+            .write_kubeconfig(&world.admin_kubeconfig(), &plane.admin, &url)?;
         Ok(world)
     }
 
@@ -73,7 +86,12 @@ impl World {
     }
 
     pub fn hccmd(&self) -> Launch {
-        Launch::new(&self.hccmd_binary, &self.hetzner, &self.kubeconfig(), &self.sandbox)
+        Launch::new(
+            &self.hccmd_binary,
+            &self.hetzner,
+            &self.kubeconfig(),
+            &self.sandbox,
+        )
     }
 
     /// hccmd's own, which may do only what `k3s-manifests/hccmd.yaml` allows.
@@ -89,12 +107,21 @@ impl World {
     /// and `key`.
     pub fn write_kubeconfig(&self, path: impl AsRef<Path>, user: &str, server_url: &str) {
         let client = or_panic(self.plane.authority.issue_client(user, None));
-        or_panic(self.plane.authority.write_kubeconfig(path.as_ref(), &client, server_url));
+        or_panic(
+            self.plane
+                .authority
+                .write_kubeconfig(path.as_ref(), &client, server_url),
+        );
     }
 
     /// A client with no more rights than `user` has.
     pub fn kube_as(&self, user: &str) -> Kube {
-        or_panic(self.plane.authority.issue_client(user, None).and_then(|client| self.plane.client(&client)))
+        or_panic(
+            self.plane
+                .authority
+                .issue_client(user, None)
+                .and_then(|client| self.plane.client(&client)),
+        )
     }
 
     pub fn api_url(&self) -> String {
@@ -120,13 +147,19 @@ impl World {
 
     /// Goes back to the backup. Kubernetes asks that the API server be stopped first.
     pub fn restore_etcd(&self) {
-        assert!(self.plane.is_private(), "only `World::private` may restore its etcd");
+        assert!(
+            self.plane.is_private(),
+            "only `World::private` may restore its etcd"
+        );
         or_panic(self.plane.restore_etcd());
     }
 
     /// Kills the API server. etcd keeps the data.
     pub fn stop_api_server(&self) {
-        assert!(self.plane.is_private(), "only `World::private` may stop its API server");
+        assert!(
+            self.plane.is_private(),
+            "only `World::private` may stop its API server"
+        );
         self.plane.stop_api_server();
     }
 
@@ -178,5 +211,8 @@ impl World {
 }
 
 fn latest(writes: &[impl std::fmt::Debug]) -> String {
-    writes[writes.len().saturating_sub(20)..].iter().map(|write| format!("\n  {write:?}")).collect()
+    writes[writes.len().saturating_sub(20)..]
+        .iter()
+        .map(|write| format!("\n  {write:?}"))
+        .collect()
 }

@@ -18,9 +18,15 @@ impl Stage {
     async fn new() -> Self {
         // Here, where fetching can show its progress.
         Tools::locate().await.unwrap();
-        let stage = Self { dir: TempDir::new().unwrap() };
+        let stage = Self {
+            dir: TempDir::new().unwrap(),
+        };
         let idler = stage.dir.path().join("hccmd");
-        fs::write(&idler, "#!/bin/sh\ncd \"${KUBECONFIG%/*}\"\necho idling\nexec sleep 600\n").unwrap();
+        fs::write(
+            &idler,
+            "#!/bin/sh\ncd \"${KUBECONFIG%/*}\"\necho idling\nexec sleep 600\n",
+        )
+        .unwrap();
         fs::set_permissions(&idler, fs::Permissions::from_mode(0o755)).unwrap();
         fs::create_dir(stage.scratch()).unwrap();
         stage
@@ -40,8 +46,11 @@ impl Stage {
     /// Counts those working in the scratch directory, as etcd, kube-apiserver and the idler do.
     fn processes(&self) -> usize {
         let processes = fs::read_dir("/proc").unwrap().flatten();
-        let directories = processes.filter_map(|process| fs::read_link(process.path().join("cwd")).ok());
-        directories.filter(|directory| directory.starts_with(self.scratch())).count()
+        let directories =
+            processes.filter_map(|process| fs::read_link(process.path().join("cwd")).ok());
+        directories
+            .filter(|directory| directory.starts_with(self.scratch()))
+            .count()
     }
 
     fn is_clear(&self) -> bool {
@@ -52,10 +61,18 @@ impl Stage {
 #[tokio::test]
 async fn it_fails_saying_what_never_happened() {
     let stage = Stage::new().await;
-    let output = stage.demo().args(["--exit", "--timeout=2"]).output().await.unwrap();
+    let output = stage
+        .demo()
+        .args(["--exit", "--timeout=2"])
+        .output()
+        .await
+        .unwrap();
     let complaint = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1));
-    assert!(complaint.contains("until the Nodes are initialised"), "{complaint}");
+    assert!(
+        complaint.contains("until the Nodes are initialised"),
+        "{complaint}"
+    );
     assert!(complaint.contains("idling"), "{complaint}");
     assert!(stage.is_clear());
 }
@@ -65,7 +82,13 @@ async fn even_sigkill_leaves_nothing_behind() {
     let stage = Stage::new().await;
     let mut demo = stage.demo().stdout(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(demo.stdout.take().unwrap()).lines();
-    while !lines.next_line().await.unwrap().expect("the demo ended early").contains("Starting hccmd") {}
+    while !lines
+        .next_line()
+        .await
+        .unwrap()
+        .expect("the demo ended early")
+        .contains("Starting hccmd")
+    {}
     eventually("all three programs to run", async || stage.processes() == 3).await;
 
     demo.kill().await.unwrap();

@@ -66,7 +66,13 @@ fn a_reused_control_plane_is_clean() {
         assert_eq!(world.api_url(), url);
         assert_eq!(inventory(&world).await, pristine);
         assert_eq!(world.kube_writes(), []);
-        assert_eq!(world.kube_as(CONTROLLER_USER).status_of("GET", "/api/v1/nodes", None).await, 200);
+        assert_eq!(
+            world
+                .kube_as(CONTROLLER_USER)
+                .status_of("GET", "/api/v1/nodes", None)
+                .await,
+            200
+        );
         world.kube.add_service(ServiceSpec::new("team/web")).await;
     });
 }
@@ -83,16 +89,28 @@ async fn litter(world: &World) {
     assert_eq!(kube.events("node").await[0].reason, "Littered");
 
     let leases = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
-    world.kube_as(CONTROLLER_USER).create(leases, json!({ "metadata": { "name": "hccmd-ledger" } })).await;
-    kube.patch(&format!("{RBAC}/clusterroles/hccmd"), json!({ "rules": [] })).await;
-    kube.delete(&format!("{RBAC}/namespaces/kube-system/rolebindings/hccmd")).await;
+    world
+        .kube_as(CONTROLLER_USER)
+        .create(leases, json!({ "metadata": { "name": "hccmd-ledger" } }))
+        .await;
+    kube.patch(
+        &format!("{RBAC}/clusterroles/hccmd"),
+        json!({ "rules": [] }),
+    )
+    .await;
+    kube.delete(&format!("{RBAC}/namespaces/kube-system/rolebindings/hccmd"))
+        .await;
 }
 
 async fn inventory(world: &World) -> Vec<String> {
     let mut inventory = Vec::new();
     for collection in COLLECTIONS {
         let objects = world.kube.list(collection).await;
-        inventory.extend(objects.iter().map(|object| format!("{collection} {}", object["metadata"]["name"])));
+        inventory.extend(
+            objects
+                .iter()
+                .map(|object| format!("{collection} {}", object["metadata"]["name"])),
+        );
     }
     inventory
 }

@@ -21,31 +21,67 @@ const NOT_TRUE: [&str; 6] = ["false", "0", "no", "off", "", "truely"];
 pub async fn install_and_check(cluster: &Cluster) -> Result<()> {
     cluster::apply(&objects()).await?;
     cluster::kubectl_with_input("apply --filename -", POLICY).await?;
-    let admitted =
-        async |namespace, labels: &Value, gates: &[&str]| admit(cluster, namespace, labels, gates).await;
+    let admitted = async |namespace, labels: &Value, gates: &[&str]| {
+        admit(cluster, namespace, labels, gates).await
+    };
     until("the policy is in force", async || {
-        admitted(NAMESPACE, &json!({"app": "twice"}), &[]).await.is_ok_and(|gates| !gates.is_empty())
+        admitted(NAMESPACE, &json!({"app": "twice"}), &[])
+            .await
+            .is_ok_and(|gates| !gates.is_empty())
     })
     .await?;
 
     let expect = async |namespace, labels: Value, given: &[&str], expected: &[&str]| {
         let gates = admitted(namespace, &labels, given).await?;
-        ensure!(gates == expected, "a pod in {namespace} labelled {labels} with {given:?} got {gates:?}");
+        ensure!(
+            gates == expected,
+            "a pod in {namespace} labelled {labels} with {given:?} got {gates:?}"
+        );
         Ok(())
     };
     for (index, value) in TRUE.iter().chain(&NOT_TRUE).enumerate() {
         let expected: &[&str] = if TRUE.contains(value) { &[GATE] } else { &[] };
-        expect(NAMESPACE, json!({"app": format!("spelling-{index}")}), &[], expected).await?;
+        expect(
+            NAMESPACE,
+            json!({"app": format!("spelling-{index}")}),
+            &[],
+            expected,
+        )
+        .await?;
     }
     expect(NAMESPACE, json!({"app": "twice"}), &[], &[GATE]).await?;
     expect(NAMESPACE, json!({"app": "twice"}), &[GATE], &[GATE]).await?;
-    expect(NAMESPACE, json!({"app": "twice"}), &[OTHER_GATE], &[OTHER_GATE, GATE]).await?;
-    expect(NAMESPACE, json!({"app": "narrow", "tier": "edge", "more": "labels"}), &[], &[GATE]).await?;
-    expect(NAMESPACE, json!({"app": "narrow", "tier": "core"}), &[], &[]).await?;
+    expect(
+        NAMESPACE,
+        json!({"app": "twice"}),
+        &[OTHER_GATE],
+        &[OTHER_GATE, GATE],
+    )
+    .await?;
+    expect(
+        NAMESPACE,
+        json!({"app": "narrow", "tier": "edge", "more": "labels"}),
+        &[],
+        &[GATE],
+    )
+    .await?;
+    expect(
+        NAMESPACE,
+        json!({"app": "narrow", "tier": "core"}),
+        &[],
+        &[],
+    )
+    .await?;
     expect(NAMESPACE, json!({"app": "narrow"}), &[], &[]).await?;
     expect(NAMESPACE, json!({"app": "unannotated"}), &[], &[]).await?;
     expect(NAMESPACE, Value::Null, &[], &[]).await?;
-    expect(NAMESPACE_WITHOUT_SERVICES, json!({"app": "twice"}), &[], &[]).await
+    expect(
+        NAMESPACE_WITHOUT_SERVICES,
+        json!({"app": "twice"}),
+        &[],
+        &[],
+    )
+    .await
 }
 
 /// Headless Services, so that they cost no load balancer and no rule.
@@ -62,7 +98,11 @@ fn objects() -> Vec<Value> {
         workload::namespace(NAMESPACE),
         service("once", Some("true"), json!({"app": "twice"})),
         service("twice", Some("true"), json!({"app": "twice"})),
-        service("narrow", Some("true"), json!({"app": "narrow", "tier": "edge"})),
+        service(
+            "narrow",
+            Some("true"),
+            json!({"app": "narrow", "tier": "edge"}),
+        ),
         service("selectorless", Some("true"), Value::Null),
         service("unannotated", None, json!({"app": "unannotated"})),
     ];
@@ -74,14 +114,30 @@ fn objects() -> Vec<Value> {
 }
 
 /// The gates that such a pod would be created with.
-async fn admit(cluster: &Cluster, namespace: &str, labels: &Value, gates: &[&str]) -> Result<Vec<String>> {
-    let gates: Vec<_> = gates.iter().map(|gate| json!({"conditionType": gate})).collect();
+async fn admit(
+    cluster: &Cluster,
+    namespace: &str,
+    labels: &Value,
+    gates: &[&str],
+) -> Result<Vec<String>> {
+    let gates: Vec<_> = gates
+        .iter()
+        .map(|gate| json!({"conditionType": gate}))
+        .collect();
     let pod = serde_json::from_value(json!({
         "metadata": {"name": "probe", "labels": labels},
         "spec": {"containers": [{"name": "probe", "image": IMAGE}], "readinessGates": gates},
     }))?;
-    let dry_run = PostParams { dry_run: true, ..PostParams::default() };
-    let pod = Api::<Pod>::namespaced(cluster.client.clone(), namespace).create(&dry_run, &pod).await?;
-    let gates = pod.spec.and_then(|spec| spec.readiness_gates).unwrap_or_default();
+    let dry_run = PostParams {
+        dry_run: true,
+        ..PostParams::default()
+    };
+    let pod = Api::<Pod>::namespaced(cluster.client.clone(), namespace)
+        .create(&dry_run, &pod)
+        .await?;
+    let gates = pod
+        .spec
+        .and_then(|spec| spec.readiness_gates)
+        .unwrap_or_default();
     Ok(gates.into_iter().map(|gate| gate.condition_type).collect())
 }

@@ -25,7 +25,10 @@ pub struct Case {
 }
 
 const SINGLE: Workload = Workload::of(Shape::Moving);
-const PROXIED: Workload = Workload { proxy_protocol: true, ..SINGLE };
+const PROXIED: Workload = Workload {
+    proxy_protocol: true,
+    ..SINGLE
+};
 
 fn case(name: &'static str, title: &'static str, workload: Workload) -> Case {
     Case {
@@ -46,13 +49,24 @@ impl Case {
 }
 
 fn single_replica(name: &'static str, title: &'static str) -> Case {
-    Case { max_api_requests: Some(10), ..case(name, title, SINGLE) }
+    Case {
+        max_api_requests: Some(10),
+        ..case(name, title, SINGLE)
+    }
 }
 
 /// It has the same preStop sleep and the same checks, so only the feature is missing.
 fn control(name: &'static str, title: &'static str) -> Case {
-    let workload = Workload { opted_in: false, gate_in_template: false, fast_checks: true, ..SINGLE };
-    Case { must_lose_requests: true, ..case(name, title, workload) }
+    let workload = Workload {
+        opted_in: false,
+        gate_in_template: false,
+        fast_checks: true,
+        ..SINGLE
+    };
+    Case {
+        must_lose_requests: true,
+        ..case(name, title, workload)
+    }
 }
 
 fn switched_cases() -> Vec<Case> {
@@ -71,7 +85,12 @@ fn switched_cases() -> Vec<Case> {
             PROXIED,
             [false, false, false],
         ),
-        switched("proxy-on-checks", "One replica moves; PROXY, on checks too", PROXIED, [true, false, false]),
+        switched(
+            "proxy-on-checks",
+            "One replica moves; PROXY, on checks too",
+            PROXIED,
+            [true, false, false],
+        ),
         switched(
             "starts-in-rotation",
             "One replica moves; new targets start in rotation",
@@ -94,27 +113,69 @@ fn switched_cases() -> Vec<Case> {
 }
 
 fn slow_cases() -> Vec<Case> {
-    let host_network = Workload { host_network: true, exec_pre_stop: true, ..Workload::of(Shape::DaemonSet) };
+    let host_network = Workload {
+        host_network: true,
+        exec_pre_stop: true,
+        ..Workload::of(Shape::DaemonSet)
+    };
     vec![
-        case("three-replicas", "Three replicas are updated", Workload::of(Shape::Spread(3))),
-        case("daemonset", "A DaemonSet is updated", Workload::of(Shape::DaemonSet)),
-        case("daemonset-surge", "A DaemonSet is updated, with surge", Workload::of(Shape::SurgingDaemonSet)),
-        case("host-network", "A host-network DaemonSet is updated", host_network),
-        case("toggle", "The feature is turned on and off", Workload { opted_in: false, ..SINGLE })
-            .by(Disruption::Toggle),
+        case(
+            "three-replicas",
+            "Three replicas are updated",
+            Workload::of(Shape::Spread(3)),
+        ),
+        case(
+            "daemonset",
+            "A DaemonSet is updated",
+            Workload::of(Shape::DaemonSet),
+        ),
+        case(
+            "daemonset-surge",
+            "A DaemonSet is updated, with surge",
+            Workload::of(Shape::SurgingDaemonSet),
+        ),
+        case(
+            "host-network",
+            "A host-network DaemonSet is updated",
+            host_network,
+        ),
+        case(
+            "toggle",
+            "The feature is turned on and off",
+            Workload {
+                opted_in: false,
+                ..SINGLE
+            },
+        )
+        .by(Disruption::Toggle),
     ]
 }
 
 fn small_cases() -> Vec<Case> {
-    let named_port = Workload { named_port: true, exec_pre_stop: true, ..SINGLE };
+    let named_port = Workload {
+        named_port: true,
+        exec_pre_stop: true,
+        ..SINGLE
+    };
     vec![
-        case("delete-only-pod", "The only pod is deleted", Workload::of(Shape::Spread(1)))
-            .by(Disruption::DeletePod),
-        case("named-port", "One replica moves; its named port changes number", named_port),
+        case(
+            "delete-only-pod",
+            "The only pod is deleted",
+            Workload::of(Shape::Spread(1)),
+        )
+        .by(Disruption::DeletePod),
+        case(
+            "named-port",
+            "One replica moves; its named port changes number",
+            named_port,
+        ),
         case(
             "injected-gate",
             "One replica moves; the policy adds its gate",
-            Workload { gate_in_template: false, ..SINGLE },
+            Workload {
+                gate_in_template: false,
+                ..SINGLE
+            },
         ),
     ]
 }
@@ -123,16 +184,23 @@ fn small_cases() -> Vec<Case> {
 fn returning_node() -> Case {
     let title = "A node leaves the load balancer, and returns in rotation";
     Case {
-        switches: TrafficSwitches { new_target_in_rotation: true, ..TrafficSwitches::default() },
+        switches: TrafficSwitches {
+            new_target_in_rotation: true,
+            ..TrafficSwitches::default()
+        },
         ..case("node-leaves", title, Workload::of(Shape::DaemonSet)).by(Disruption::ExcludeNode)
     }
 }
 
 /// The first round is the quick run.
 pub fn rounds() -> Vec<Round> {
-    let iptables = |cases| Round { proxy_mode: ProxyMode::Iptables, cases };
-    let alone =
-        |name, title, workload, disruption| iptables(vec![case(name, title, workload).by(disruption)]);
+    let iptables = |cases| Round {
+        proxy_mode: ProxyMode::Iptables,
+        cases,
+    };
+    let alone = |name, title, workload, disruption| {
+        iptables(vec![case(name, title, workload).by(disruption)])
+    };
     vec![
         iptables(vec![
             single_replica("single-replica", "One replica moves to another node"),
@@ -145,7 +213,10 @@ pub fn rounds() -> Vec<Round> {
         alone(
             "cluster-policy",
             "Policy Cluster: a node leaves and returns, then an update",
-            Workload { policy: Policy::Cluster, ..Workload::of(Shape::Spread(2)) },
+            Workload {
+                policy: Policy::Cluster,
+                ..Workload::of(Shape::Spread(2))
+            },
             Disruption::ExcludeNodeThenUpdate,
         ),
         alone(
@@ -158,7 +229,10 @@ pub fn rounds() -> Vec<Round> {
             "leader-killed",
             "One replica moves; the leader is killed twice",
             // The pause lets the second kill come between the gate opening and the old pod ending.
-            Workload { min_ready_seconds: 2, ..SINGLE },
+            Workload {
+                min_ready_seconds: 2,
+                ..SINGLE
+            },
             Disruption::UpdateKillingLeaders,
         ),
         alone(

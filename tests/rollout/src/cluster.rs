@@ -21,8 +21,11 @@ use crate::wait::until;
 
 pub const WORK: &str = "/run/rollout";
 pub const NETWORK: &str = "nodes";
-pub const NODES: [(&str, &str); 3] =
-    [("node-1", "10.200.0.11"), ("node-2", "10.200.0.12"), ("node-3", "10.200.0.13")];
+pub const NODES: [(&str, &str); 3] = [
+    ("node-1", "10.200.0.11"),
+    ("node-2", "10.200.0.12"),
+    ("node-3", "10.200.0.13"),
+];
 pub const EXCLUSION_LABEL: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
 const NODE_RANGE: &str = "10.200.0.0/24";
 const POD_RANGE: &str = "10.201.0.0/16";
@@ -59,7 +62,13 @@ impl Cluster {
             })
             .await?;
         }
-        Ok(Self { hetzner, client, hccmd, proxy_mode: None, proxies: Vec::new() })
+        Ok(Self {
+            hetzner,
+            client,
+            hccmd,
+            proxy_mode: None,
+            proxies: Vec::new(),
+        })
     }
 
     /// A starting kube-proxy removes the other mode's rules.
@@ -74,14 +83,18 @@ impl Cluster {
             self.proxies.push(start_kube_proxy(node, mode)?);
         }
         for (node, _) in NODES {
-            until(&format!("{node} has the rules of only one mode"), async || {
-                let has = async |command, chain| {
-                    let rules = output(on_node(node).args::<&[&str], _>(command), "").await;
-                    rules.is_ok_and(|rules| rules.contains::<&str>(chain))
-                };
-                has(&["iptables-save"], "KUBE-NODEPORTS").await == (mode == ProxyMode::Iptables)
-                    && has(&["nft", "list", "tables"], "ip kube-proxy").await == (mode == ProxyMode::Nftables)
-            })
+            until(
+                &format!("{node} has the rules of only one mode"),
+                async || {
+                    let has = async |command, chain| {
+                        let rules = output(on_node(node).args::<&[&str], _>(command), "").await;
+                        rules.is_ok_and(|rules| rules.contains::<&str>(chain))
+                    };
+                    has(&["iptables-save"], "KUBE-NODEPORTS").await == (mode == ProxyMode::Iptables)
+                        && has(&["nft", "list", "tables"], "ip kube-proxy").await
+                            == (mode == ProxyMode::Nftables)
+                },
+            )
             .await?;
         }
         Ok(())
@@ -89,7 +102,12 @@ impl Cluster {
 
     pub async fn leader(&self) -> Option<String> {
         let leases = Api::<Lease>::namespaced(self.client.clone(), "kube-system");
-        leases.get("cloud-controller-manager").await.ok()?.spec?.holder_identity
+        leases
+            .get("cloud-controller-manager")
+            .await
+            .ok()?
+            .spec?
+            .holder_identity
     }
 
     /// Removes what a round made, and undoes what a failed case may have left.
@@ -105,18 +123,31 @@ impl Cluster {
             .await?;
         }
         for case in &round.cases {
-            kubectl(&format!("-n {} delete pods --all --force --grace-period=0", case.name)).await?;
+            kubectl(&format!(
+                "-n {} delete pods --all --force --grace-period=0",
+                case.name
+            ))
+            .await?;
         }
-        until("the load balancers are deleted", async || self.hetzner.load_balancers().is_empty()).await
+        until("the load balancers are deleted", async || {
+            self.hetzner.load_balancers().is_empty()
+        })
+        .await
     }
 }
 
 /// The nodes' addresses could be anyone's on another network.
 fn ensure_isolated() -> Result<()> {
     let routes = fs::read_to_string("/proc/net/route")?;
-    let devices: Vec<_> =
-        routes.lines().skip(1).filter_map(|route| route.split_whitespace().next()).collect();
-    ensure!(devices == ["nodes"], "this is for tests/rollout/run, which makes a network with no way out");
+    let devices: Vec<_> = routes
+        .lines()
+        .skip(1)
+        .filter_map(|route| route.split_whitespace().next())
+        .collect();
+    ensure!(
+        devices == ["nodes"],
+        "this is for tests/rollout/run, which makes a network with no way out"
+    );
     Ok(())
 }
 
@@ -125,7 +156,9 @@ async fn start_hetzner(rounds: &[Round]) -> Result<Simulator> {
     let data_plane = DataPlane {
         allowed_targets: vec![NODE_RANGE.parse()?],
         report_lag: REPORT_LAG,
-        switches_by_name: cases.map(|case| (case.name.to_owned(), case.switches)).collect(),
+        switches_by_name: cases
+            .map(|case| (case.name.to_owned(), case.switches))
+            .collect(),
         ..DataPlane::default()
     };
     let mut options = Options {
@@ -151,7 +184,15 @@ fn start_kube_proxy(node: &str, mode: ProxyMode) -> Result<Child> {
     };
     let log = File::create(log_path(&format!("{node}-kube-proxy-{mode}")))?;
     let proxy = on_node(node)
-        .args(["kube-proxy", "--proxy-mode", mode, "--hostname-override", node, "--cluster-cidr", POD_RANGE])
+        .args([
+            "kube-proxy",
+            "--proxy-mode",
+            mode,
+            "--hostname-override",
+            node,
+            "--cluster-cidr",
+            POD_RANGE,
+        ])
         .args(["--kubeconfig", &format!("{WORK}/admin.kubeconfig")])
         // Both would reach beyond the namespaces.
         .args(["--conntrack-max-per-core=0", "--oom-score-adj=0"])
@@ -174,20 +215,40 @@ pub async fn kubectl(arguments: &str) -> Result<String> {
 
 pub async fn kubectl_with_input(arguments: &str, input: &str) -> Result<String> {
     let mut command = Command::new("kubectl");
-    output(command.args(arguments.split(' ')), input).await.with_context(|| format!("kubectl {arguments}"))
+    output(command.args(arguments.split(' ')), input)
+        .await
+        .with_context(|| format!("kubectl {arguments}"))
 }
 
 pub async fn apply(objects: &[Value]) -> Result<()> {
     let documents: String = objects.iter().map(Value::to_string).collect();
-    kubectl_with_input("apply --server-side --validate=false --filename -", &documents).await.map(drop)
+    kubectl_with_input(
+        "apply --server-side --validate=false --filename -",
+        &documents,
+    )
+    .await
+    .map(drop)
 }
 
 async fn output(command: &mut Command, input: &str) -> Result<String> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true);
     let mut child = command.spawn()?;
-    child.stdin.take().context("no standard input")?.write_all(input.as_bytes()).await?;
+    child
+        .stdin
+        .take()
+        .context("no standard input")?
+        .write_all(input.as_bytes())
+        .await?;
     let output = child.wait_with_output().await?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
     Ok(String::from_utf8(output.stdout)?)
 }
 
@@ -196,7 +257,8 @@ pub fn log_path(name: &str) -> PathBuf {
 }
 
 pub fn keep_logs(directory: &Path) -> Result<()> {
-    fs::create_dir_all(directory).with_context(|| format!("cannot make {}", directory.display()))?;
+    fs::create_dir_all(directory)
+        .with_context(|| format!("cannot make {}", directory.display()))?;
     for entry in fs::read_dir(format!("{WORK}/logs"))? {
         let entry = entry?;
         fs::copy(entry.path(), directory.join(entry.file_name()))?;

@@ -21,7 +21,10 @@ pub struct Hccmd {
 
 impl Hccmd {
     pub fn start(hetzner: &Simulator) -> Result<Self> {
-        let mut hccmd = Self { hetzner: hetzner.clone(), copies: Vec::new() };
+        let mut hccmd = Self {
+            hetzner: hetzner.clone(),
+            copies: Vec::new(),
+        };
         hccmd.add_copy()?;
         Ok(hccmd)
     }
@@ -30,7 +33,10 @@ impl Hccmd {
         // Even an empty file keeps hccmd from reading the host's.
         let config = format!("{WORK}/hccmd.toml");
         File::create(&config)?;
-        let log = File::options().create(true).append(true).open(log_path("hccmd"))?;
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(log_path("hccmd"))?;
         let copy = Command::new(std::env::current_exe()?.with_file_name("hccmd"))
             .args(["--config", &config])
             .env_clear()

@@ -30,7 +30,11 @@ pub struct Tally {
 }
 
 /// Sends requests for as long as `work` takes, then waits for the last answers.
-pub async fn during<T>(address: SocketAddr, proxied: bool, work: impl Future<Output = T>) -> (Tally, T) {
+pub async fn during<T>(
+    address: SocketAddr,
+    proxied: bool,
+    work: impl Future<Output = T>,
+) -> (Tally, T) {
     let started = Instant::now();
     let mut requests = JoinSet::new();
     // The ticks do not wait for answers, so a stalled target cannot lower the rate.
@@ -47,7 +51,11 @@ pub async fn during<T>(address: SocketAddr, proxied: bool, work: impl Future<Out
         };
     };
 
-    let mut tally = Tally { requests: requests.len(), duration: started.elapsed(), ..Tally::default() };
+    let mut tally = Tally {
+        requests: requests.len(),
+        duration: started.elapsed(),
+        ..Tally::default()
+    };
     for (sent, took, answer) in requests.join_all().await {
         match answer {
             Ok(pod) => {
@@ -55,7 +63,9 @@ pub async fn during<T>(address: SocketAddr, proxied: bool, work: impl Future<Out
                 tally.slow.extend((took >= SLOW).then_some(sent));
                 tally.slowest = tally.slowest.max(took);
             }
-            Err(error) => tally.failures.push((sent, format!("request failed: {error}"))),
+            Err(error) => tally
+                .failures
+                .push((sent, format!("request failed: {error}"))),
         }
     }
     (tally, result)
@@ -68,8 +78,13 @@ async fn request(address: SocketAddr, proxied: bool) -> Result<String> {
     stream.write_all(b"GET / HTTP/1.0\r\n\r\n").await?;
     let mut reply = String::new();
     stream.read_to_string(&mut reply).await?;
-    let body = reply.strip_prefix("HTTP/1.0 200 OK\r\n\r\n").context("closed without an answer")?;
+    let body = reply
+        .strip_prefix("HTTP/1.0 200 OK\r\n\r\n")
+        .context("closed without an answer")?;
     let (pod, seen_client) = body.split_once(' ').unwrap_or((body, ""));
-    ensure!(!proxied || seen_client == client, "the pod saw another client's address");
+    ensure!(
+        !proxied || seen_client == client,
+        "the pod saw another client's address"
+    );
     Ok(pod.to_owned())
 }

@@ -44,7 +44,12 @@ struct Arguments {
 }
 
 fn case_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(cases::rounds().into_iter().flat_map(|round| round.cases).map(|case| case.name))
+    PossibleValuesParser::new(
+        cases::rounds()
+            .into_iter()
+            .flat_map(|round| round.cases)
+            .map(|case| case.name),
+    )
 }
 
 impl Arguments {
@@ -54,7 +59,9 @@ impl Arguments {
             rounds.truncate(1);
         }
         for round in &mut rounds {
-            round.cases.retain(|case| self.only.is_empty() || self.only.iter().any(|name| name == case.name));
+            round.cases.retain(|case| {
+                self.only.is_empty() || self.only.iter().any(|name| name == case.name)
+            });
         }
         rounds.retain(|round| !round.cases.is_empty());
         rounds
@@ -83,7 +90,11 @@ async fn main() -> Result<ExitCode> {
     }
     report::print(&outcomes);
     finished?;
-    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if passed {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    })
 }
 
 async fn run<'a>(rounds: &'a [Round], outcomes: &mut Vec<Outcome<'a>>) -> Result<()> {

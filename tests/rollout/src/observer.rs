@@ -51,23 +51,45 @@ pub struct Balancer {
 
 impl Observer {
     pub fn start(cluster: &Cluster, name: &'static str, timeline: &Timeline) -> Self {
-        let mut watches = Watches { cluster, namespace: name, timeline, tasks: JoinSet::new() };
+        let mut watches = Watches {
+            cluster,
+            namespace: name,
+            timeline,
+            tasks: JoinSet::new(),
+        };
         let (pods, services) = (watches.add(describe_pod), watches.add(describe_service));
         watches.add(describe_slice);
         watches.add(describe_warning);
         let mut tasks = watches.tasks;
-        tasks.spawn(follow_balancer(cluster.hetzner.clone(), name, timeline.clone()));
-        Self { pods, services, hetzner: cluster.hetzner.clone(), name, _tasks: tasks }
+        tasks.spawn(follow_balancer(
+            cluster.hetzner.clone(),
+            name,
+            timeline.clone(),
+        ));
+        Self {
+            pods,
+            services,
+            hetzner: cluster.hetzner.clone(),
+            name,
+            _tasks: tasks,
+        }
     }
 
     pub fn pods(&self) -> Vec<PodState> {
-        self.pods.state().iter().map(|pod| PodState::of(pod)).collect()
+        self.pods
+            .state()
+            .iter()
+            .map(|pod| PodState::of(pod))
+            .collect()
     }
 
     /// Each Service's first NodePort, by its name.
     pub fn node_ports(&self) -> BTreeMap<String, u64> {
         let services = self.services.state();
-        services.iter().filter_map(|service| Some((service.name_any(), node_port(service)?))).collect()
+        services
+            .iter()
+            .filter_map(|service| Some((service.name_any(), node_port(service)?)))
+            .collect()
     }
 
     pub fn balancer(&self) -> Option<Balancer> {
@@ -78,13 +100,25 @@ impl Observer {
 impl PodState {
     fn of(pod: &Pod) -> Self {
         let (spec, status) = (pod.spec.as_ref(), pod.status.as_ref());
-        let conditions = || status.into_iter().flat_map(|status| status.conditions.iter().flatten());
-        let is = |kind| conditions().any(|condition| condition.type_ == kind && condition.status == "True");
-        let gates = spec.into_iter().flat_map(|spec| spec.readiness_gates.iter().flatten());
+        let conditions = || {
+            status
+                .into_iter()
+                .flat_map(|status| status.conditions.iter().flatten())
+        };
+        let is = |kind| {
+            conditions().any(|condition| condition.type_ == kind && condition.status == "True")
+        };
+        let gates = spec
+            .into_iter()
+            .flat_map(|spec| spec.readiness_gates.iter().flatten());
         Self {
             name: pod.name_any(),
-            node: spec.and_then(|spec| spec.node_name.clone()).unwrap_or_default(),
-            node_address: status.and_then(|status| status.host_ip.clone()).unwrap_or_default(),
+            node: spec
+                .and_then(|spec| spec.node_name.clone())
+                .unwrap_or_default(),
+            node_address: status
+                .and_then(|status| status.host_ip.clone())
+                .unwrap_or_default(),
             version: pod.labels().get("version").cloned().unwrap_or_default(),
             gates: gates.filter(|gate| gate.condition_type == GATE).count(),
             containers_ready: is("ContainersReady"),
@@ -96,15 +130,27 @@ impl PodState {
 
 impl Balancer {
     fn find(hetzner: &Simulator, name: &str) -> Option<Self> {
-        let balancer = hetzner.load_balancers().into_iter().find(|balancer| balancer["name"] == name)?;
+        let balancer = hetzner
+            .load_balancers()
+            .into_iter()
+            .find(|balancer| balancer["name"] == name)?;
         let (id, listener) = (balancer["id"].as_u64()?, &balancer["services"][0]);
-        let status = |target: &Value| Some(target["health_status"][0]["status"].as_str()?.to_owned());
+        let status =
+            |target: &Value| Some(target["health_status"][0]["status"].as_str()?.to_owned());
         Some(Self {
             id,
             destination_port: listener["destination_port"].as_u64()?,
             check_port: listener["health_check"]["port"].as_u64()?,
-            reported: balancer["targets"].as_array()?.iter().map(status).collect::<Option<_>>()?,
-            rotation: hetzner.rotation(id, LISTEN_PORT).iter().map(ToString::to_string).collect(),
+            reported: balancer["targets"]
+                .as_array()?
+                .iter()
+                .map(status)
+                .collect::<Option<_>>()?,
+            rotation: hetzner
+                .rotation(id, LISTEN_PORT)
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
         })
     }
 }
@@ -112,8 +158,17 @@ impl Balancer {
 async fn follow_balancer(hetzner: Simulator, name: &str, timeline: Timeline) {
     loop {
         if let Some(balancer) = Balancer::find(&hetzner, name) {
-            let Balancer { destination_port, check_port, reported, rotation, .. } = balancer;
-            timeline.track("listener", format!("forwards to {destination_port}, checks {check_port}"));
+            let Balancer {
+                destination_port,
+                check_port,
+                reported,
+                rotation,
+                ..
+            } = balancer;
+            timeline.track(
+                "listener",
+                format!("forwards to {destination_port}, checks {check_port}"),
+            );
             timeline.track("rotation", format!("{rotation:?}"));
             timeline.track("reported health", reported.join(" "));
         }
@@ -136,7 +191,9 @@ impl Watches<'_> {
     {
         let (store, writer) = reflector::store();
         let api = Api::<K>::namespaced(self.cluster.client.clone(), self.namespace);
-        let events = watcher(api, watcher::Config::default()).default_backoff().reflect(writer);
+        let events = watcher(api, watcher::Config::default())
+            .default_backoff()
+            .reflect(writer);
         let timeline = self.timeline.clone();
         self.tasks.spawn(events.for_each(move |event| {
             let change = match event {
@@ -157,19 +214,53 @@ impl Watches<'_> {
 }
 
 fn flags<const N: usize>(flags: [(bool, &str); N]) -> String {
-    flags.into_iter().filter_map(|(is_set, name)| is_set.then_some(name)).collect::<Vec<_>>().join(" ")
+    flags
+        .into_iter()
+        .filter_map(|(is_set, name)| is_set.then_some(name))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn describe_pod(pod: &Pod) -> Option<String> {
-    let PodState { node, containers_ready, ready, terminating, .. } = PodState::of(pod);
-    let state = flags([(containers_ready, "running"), (ready, "ready"), (terminating, "terminating")]);
-    let gate = pod.status.as_ref()?.conditions.iter().flatten().find(|condition| condition.type_ == GATE);
-    let gate = gate.map(|gate| format!(", gate {}: {}", gate.status, gate.message.as_deref().unwrap_or("")));
+    let PodState {
+        node,
+        containers_ready,
+        ready,
+        terminating,
+        ..
+    } = PodState::of(pod);
+    let state = flags([
+        (containers_ready, "running"),
+        (ready, "ready"),
+        (terminating, "terminating"),
+    ]);
+    let gate = pod
+        .status
+        .as_ref()?
+        .conditions
+        .iter()
+        .flatten()
+        .find(|condition| condition.type_ == GATE);
+    let gate = gate.map(|gate| {
+        format!(
+            ", gate {}: {}",
+            gate.status,
+            gate.message.as_deref().unwrap_or("")
+        )
+    });
     Some(format!("{node} [{state}]{}", gate.unwrap_or_default()))
 }
 
 fn node_port(service: &Service) -> Option<u64> {
-    service.spec.as_ref()?.ports.as_ref()?.first()?.node_port?.try_into().ok()
+    service
+        .spec
+        .as_ref()?
+        .ports
+        .as_ref()?
+        .first()?
+        .node_port?
+        .try_into()
+        .ok()
 }
 
 fn describe_service(service: &Service) -> Option<String> {
@@ -184,11 +275,18 @@ fn describe_slice(slice: &EndpointSlice) -> Option<String> {
             (conditions.serving != Some(false), "serving"),
             (conditions.terminating == Some(true), "terminating"),
         ]);
-        format!("{} {} [{state}]", endpoint.node_name.as_deref().unwrap_or(""), endpoint.addresses.join(" "))
+        format!(
+            "{} {} [{state}]",
+            endpoint.node_name.as_deref().unwrap_or(""),
+            endpoint.addresses.join(" ")
+        )
     });
     Some(format!("{:?}", endpoints.collect::<Vec<_>>()))
 }
 
 fn describe_warning(event: &Event) -> Option<String> {
-    event.message.clone().filter(|_| event.type_.as_deref() == Some("Warning"))
+    event
+        .message
+        .clone()
+        .filter(|_| event.type_.as_deref() == Some("Warning"))
 }

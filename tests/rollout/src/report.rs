@@ -18,14 +18,23 @@ pub struct Outcome<'a> {
 
 impl<'a> Outcome<'a> {
     pub fn not_measured(case: &'a Case, error: &Error) -> Self {
-        Self { case, measurement: None, faults: vec![format!("{error:#}")] }
+        Self {
+            case,
+            measurement: None,
+            faults: vec![format!("{error:#}")],
+        }
     }
 
     pub fn judge(case: &'a Case, measurement: Measurement, disrupted: Result<()>) -> Self {
-        let Measurement { tally, api_requests } = &measurement;
+        let Measurement {
+            tally,
+            api_requests,
+        } = &measurement;
         let mut faults = Vec::from_iter(disrupted.err().map(|error| format!("{error:#}")));
         match (tally.failures.len(), case.must_lose_requests) {
-            (0, true) => faults.push("the control lost no request, so the other cases prove nothing".into()),
+            (0, true) => {
+                faults.push("the control lost no request, so the other cases prove nothing".into())
+            }
             (failed @ 1.., false) => faults.push(format!("{failed} requests failed")),
             _ => {}
         }
@@ -34,9 +43,15 @@ impl<'a> Outcome<'a> {
             faults.push(format!("only {rate:.0} requests a second were sent"));
         }
         if let Some(limit) = case.max_api_requests.filter(|limit| api_requests > limit) {
-            faults.push(format!("it cost {api_requests} API requests, and may cost {limit}"));
+            faults.push(format!(
+                "it cost {api_requests} API requests, and may cost {limit}"
+            ));
         }
-        Self { case, measurement: Some(measurement), faults }
+        Self {
+            case,
+            measurement: Some(measurement),
+            faults,
+        }
     }
 
     pub fn passed(&self) -> bool {
@@ -44,14 +59,28 @@ impl<'a> Outcome<'a> {
     }
 
     fn row(&self) -> String {
-        let figures =
-            self.measurement.as_ref().map_or("| | | |".to_owned(), |Measurement { tally, api_requests }| {
-                let (failed, seconds, slowest) =
-                    (tally.failures.len(), tally.duration.as_secs(), tally.slowest.as_millis());
-                format!("{} | {failed} | {api_requests} | {seconds} s | {slowest} ms", tally.requests)
-            });
+        let figures = self.measurement.as_ref().map_or(
+            "| | | |".to_owned(),
+            |Measurement {
+                 tally,
+                 api_requests,
+             }| {
+                let (failed, seconds, slowest) = (
+                    tally.failures.len(),
+                    tally.duration.as_secs(),
+                    tally.slowest.as_millis(),
+                );
+                format!(
+                    "{} | {failed} | {api_requests} | {seconds} s | {slowest} ms",
+                    tally.requests
+                )
+            },
+        );
         let verdict = if self.passed() { "pass" } else { "**FAIL**" };
-        format!("| `{}` | {} | {figures} | {verdict} |", self.case.name, self.case.title)
+        format!(
+            "| `{}` | {} | {figures} | {verdict} |",
+            self.case.name, self.case.title
+        )
     }
 }
 
@@ -60,11 +89,24 @@ pub fn print(outcomes: &[Outcome]) {
         "\n| Case | What happens | Requests | Failed | API requests | Duration | Slowest answer | Result |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|---|");
-    outcomes.iter().for_each(|outcome| println!("{}", outcome.row()));
+    outcomes
+        .iter()
+        .for_each(|outcome| println!("{}", outcome.row()));
     println!("\nCases that run at the same time each count the API requests that they share.\n");
-    let failed: Vec<_> = outcomes.iter().filter(|outcome| !outcome.passed()).collect();
+    let failed: Vec<_> = outcomes
+        .iter()
+        .filter(|outcome| !outcome.passed())
+        .collect();
     for outcome in &failed {
-        println!("FAILED {}: {}", outcome.case.name, outcome.faults.join("; "));
+        println!(
+            "FAILED {}: {}",
+            outcome.case.name,
+            outcome.faults.join("; ")
+        );
     }
-    println!("{} passed, {} failed", outcomes.len() - failed.len(), failed.len());
+    println!(
+        "{} passed, {} failed",
+        outcomes.len() - failed.len(),
+        failed.len()
+    );
 }

@@ -24,7 +24,11 @@ pub async fn first_violation(slices: Api<EndpointSlice>) -> String {
             Some(Ok(watcher::Event::Delete(slice))) => (BTreeSet::new(), slice, true),
             _ => continue,
         };
-        match slice.labels().get("kubernetes.io/service-name").map(String::as_str) {
+        match slice
+            .labels()
+            .get("kubernetes.io/service-name")
+            .map(String::as_str)
+        {
             Some(TRAFFIC_HELPER) => drop(traffic.insert(slice.name_any(), endpoints)),
             Some(CHECK_HELPER) => {
                 let is_new_and_unserved = |endpoint: &&String| {
@@ -33,7 +37,11 @@ pub async fn first_violation(slices: Api<EndpointSlice>) -> String {
                         .chain(check.values())
                         .any(|known: &BTreeSet<_>| known.contains(*endpoint))
                 };
-                if let Some(endpoint) = endpoints.iter().find(is_new_and_unserved).filter(|_| is_in_order) {
+                if let Some(endpoint) = endpoints
+                    .iter()
+                    .find(is_new_and_unserved)
+                    .filter(|_| is_in_order)
+                {
                     return format!("{endpoint} entered {CHECK_HELPER} before {TRAFFIC_HELPER}");
                 }
                 check.insert(slice.name_any(), endpoints);
@@ -45,6 +53,11 @@ pub async fn first_violation(slices: Api<EndpointSlice>) -> String {
 
 fn endpoints(slice: &EndpointSlice) -> BTreeSet<String> {
     let ports = || slice.ports.iter().flatten().filter_map(|port| port.port);
-    let addresses = slice.endpoints.iter().flat_map(|endpoint| &endpoint.addresses);
-    addresses.flat_map(|address| ports().map(move |port| format!("{address}:{port}"))).collect()
+    let addresses = slice
+        .endpoints
+        .iter()
+        .flat_map(|endpoint| &endpoint.addresses);
+    addresses
+        .flat_map(|address| ports().map(move |port| format!("{address}:{port}")))
+        .collect()
 }

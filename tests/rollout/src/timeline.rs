@@ -19,7 +19,10 @@ struct Entries {
 
 impl Timeline {
     pub fn new() -> Self {
-        Self { started: Instant::now(), entries: Arc::default() }
+        Self {
+            started: Instant::now(),
+            entries: Arc::default(),
+        }
     }
 
     pub fn note(&self, event: impl Into<String>) {
@@ -32,7 +35,10 @@ impl Timeline {
 
     /// Notes the state only if it has changed.
     pub fn track(&self, subject: &str, state: String) {
-        let previous = self.entries().states.insert(subject.to_owned(), state.clone());
+        let previous = self
+            .entries()
+            .states
+            .insert(subject.to_owned(), state.clone());
         if previous.as_ref() != Some(&state) {
             self.note(format!("{subject}: {state}"));
         }
@@ -54,10 +60,16 @@ impl Timeline {
     pub fn render(&self) -> String {
         let mut events = self.entries().events.clone();
         events.sort_by_key(|(at, _)| *at);
-        events.into_iter().fold(String::new(), |mut text, (at, event)| {
-            let _ = writeln!(text, "{:7.2}  {event}", at.duration_since(self.started).as_secs_f64());
-            text
-        })
+        events
+            .into_iter()
+            .fold(String::new(), |mut text, (at, event)| {
+                let _ = writeln!(
+                    text,
+                    "{:7.2}  {event}",
+                    at.duration_since(self.started).as_secs_f64()
+                );
+                text
+            })
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {

@@ -33,19 +33,31 @@ pub struct Trial<'a> {
 pub async fn run<'a>(cluster: &Cluster, case: &'a Case) -> Outcome<'a> {
     eprintln!("{}: started", case.name);
     let timeline = Timeline::new();
-    let trial = Trial { cluster, case, observer: Observer::start(cluster, case.name, &timeline), timeline };
+    let trial = Trial {
+        cluster,
+        case,
+        observer: Observer::start(cluster, case.name, &timeline),
+        timeline,
+    };
     let outcome = match trial.measure().await {
         Ok((measurement, disrupted)) => Outcome::judge(case, measurement, disrupted),
         Err(error) => Outcome::not_measured(case, &error),
     };
     let timeline = trial.timeline.render();
-    if let Err(error) = fs::write(cluster::log_path(&format!("timeline-{}", case.name)), &timeline) {
+    if let Err(error) = fs::write(
+        cluster::log_path(&format!("timeline-{}", case.name)),
+        &timeline,
+    ) {
         eprintln!("{}: cannot keep the timeline: {error}", case.name);
     }
     if outcome.passed() {
         eprintln!("{}: passed", case.name);
     } else {
-        eprintln!("{}: FAILED: {}\n{timeline}", case.name, outcome.faults.join("; "));
+        eprintln!(
+            "{}: FAILED: {}\n{timeline}",
+            case.name,
+            outcome.faults.join("; ")
+        );
     }
     outcome
 }
@@ -55,8 +67,14 @@ impl Trial<'_> {
     async fn measure(&self) -> Result<(Measurement, Result<()>)> {
         self.deploy().await?;
         let hetzner = &self.cluster.hetzner;
-        let id = self.observer.balancer().context("the load balancer is gone")?.id;
-        let address = hetzner.frontend(id, LISTEN_PORT).context("the listener is gone")?;
+        let id = self
+            .observer
+            .balancer()
+            .context("the load balancer is gone")?
+            .id;
+        let address = hetzner
+            .frontend(id, LISTEN_PORT)
+            .context("the listener is gone")?;
         let first_pods = self.pod_names();
 
         let started = Instant::now();
@@ -66,21 +84,44 @@ impl Trial<'_> {
         let disrupted = disrupted.and_then(|()| {
             let idle = &(&first_pods | &self.pod_names()) - &tally.answering_pods;
             ensure!(idle.is_empty(), "no request reached {idle:?}");
-            let early = tally.failures.iter().filter(|(sent, _)| *sent < started + LEAD_IN).count();
+            let early = tally
+                .failures
+                .iter()
+                .filter(|(sent, _)| *sent < started + LEAD_IN)
+                .count();
             ensure!(early == 0, "{early} requests failed before the disruption");
             Ok(())
         });
 
         let requests = self.api_requests_since(started, id);
         for request in &requests {
-            self.timeline
-                .note_at(request.at, format!("API {} {}: {}", request.method, request.path, request.status));
+            self.timeline.note_at(
+                request.at,
+                format!(
+                    "API {} {}: {}",
+                    request.method, request.path, request.status
+                ),
+            );
         }
-        let dropped = hetzner.take_dropped_connections(id, LISTEN_PORT).into_iter();
-        self.timeline.note_many(dropped.map(|dropped| (dropped.at, format!("dropped: {}", dropped.reason))));
+        let dropped = hetzner
+            .take_dropped_connections(id, LISTEN_PORT)
+            .into_iter();
+        self.timeline
+            .note_many(dropped.map(|dropped| (dropped.at, format!("dropped: {}", dropped.reason))));
         self.timeline.note_many(tally.failures.iter().cloned());
-        self.timeline.note_many(tally.slow.iter().map(|sent| (*sent, "slow answer".to_owned())));
-        Ok((Measurement { tally, api_requests: requests.len() }, disrupted))
+        self.timeline.note_many(
+            tally
+                .slow
+                .iter()
+                .map(|sent| (*sent, "slow answer".to_owned())),
+        );
+        Ok((
+            Measurement {
+                tally,
+                api_requests: requests.len(),
+            },
+            disrupted,
+        ))
     }
 
     async fn disrupt(&self) -> Result<()> {
@@ -110,7 +151,10 @@ impl Trial<'_> {
         self.apply_version(1).await?;
         self.until_calm(1).await?;
         let gates = usize::from(workload.gate_in_template || needs_policy);
-        ensure!(self.observer.pods().iter().all(|pod| pod.gates == gates), "a pod has not {gates} gates");
+        ensure!(
+            self.observer.pods().iter().all(|pod| pod.gates == gates),
+            "a pod has not {gates} gates"
+        );
         Ok(())
     }
 
@@ -121,30 +165,48 @@ impl Trial<'_> {
 
     /// Only ready pods of this version are left, and the load balancer uses and reports just the nodes that can serve.
     pub async fn until_calm(&self, version: u16) -> Result<()> {
-        let is_settled = |pod: &PodState| pod.ready && !pod.terminating && pod.version == version.to_string();
+        let is_settled =
+            |pod: &PodState| pod.ready && !pod.terminating && pod.version == version.to_string();
         until(&format!("version {version} alone serves"), async || {
             let pods = self.observer.pods();
             let nodes: BTreeSet<_> = match self.case.workload.policy {
                 Policy::Local => pods.iter().map(|pod| pod.node_address.clone()).collect(),
-                Policy::Cluster => NODES.iter().map(|(_, address)| (*address).to_owned()).collect(),
+                Policy::Cluster => NODES
+                    .iter()
+                    .map(|(_, address)| (*address).to_owned())
+                    .collect(),
             };
             pods.len() == self.case.workload.replicas()
                 && pods.iter().all(is_settled)
                 && self.observer.balancer().is_some_and(|balancer| {
-                    let count = |wanted| balancer.reported.iter().filter(|status| *status == wanted).count();
+                    let count = |wanted| {
+                        balancer
+                            .reported
+                            .iter()
+                            .filter(|status| *status == wanted)
+                            .count()
+                    };
                     balancer.rotation == nodes
-                        && (count("healthy"), count("unhealthy")) == (nodes.len(), NODES.len() - nodes.len())
+                        && (count("healthy"), count("unhealthy"))
+                            == (nodes.len(), NODES.len() - nodes.len())
                 })
         })
         .await
     }
 
     pub async fn until_a_pod(&self, what: &str, is_it: impl Fn(&PodState) -> bool) -> Result<()> {
-        until(&format!("a pod {what}"), async || self.observer.pods().iter().any(&is_it)).await
+        until(&format!("a pod {what}"), async || {
+            self.observer.pods().iter().any(&is_it)
+        })
+        .await
     }
 
     fn pod_names(&self) -> BTreeSet<String> {
-        self.observer.pods().into_iter().map(|pod| pod.name).collect()
+        self.observer
+            .pods()
+            .into_iter()
+            .map(|pod| pod.name)
+            .collect()
     }
 
     /// All but those that name another load balancer.

@@ -11,7 +11,10 @@ const PATIENCE: Duration = Duration::from_secs(360);
 pub async fn until(what: &str, mut is_so: impl AsyncFnMut() -> bool) -> Result<()> {
     let started = Instant::now();
     while !is_so().await {
-        ensure!(started.elapsed() < PATIENCE, "waited {PATIENCE:?} in vain until {what}");
+        ensure!(
+            started.elapsed() < PATIENCE,
+            "waited {PATIENCE:?} in vain until {what}"
+        );
         tokio::time::sleep(POLL_INTERVAL).await;
     }
     Ok(())

@@ -89,7 +89,11 @@ impl Workload {
         if self.opted_in {
             annotations[OPT_IN] = "true".into();
         }
-        let target_port = if self.named_port { json!("http") } else { json!(self.port(1)) };
+        let target_port = if self.named_port {
+            json!("http")
+        } else {
+            json!(self.port(1))
+        };
         json!({
             "apiVersion": "v1",
             "kind": "Service",
@@ -107,7 +111,9 @@ impl Workload {
         let metadata = json!({"namespace": namespace, "name": NAME});
         let selector = json!({"matchLabels": {"app": NAME}});
         let (kind, mut spec) = match self.shape {
-            Shape::Moving | Shape::Spread(_) => ("Deployment", json!({"replicas": self.replicas()})),
+            Shape::Moving | Shape::Spread(_) => {
+                ("Deployment", json!({"replicas": self.replicas()}))
+            }
             Shape::DaemonSet => ("DaemonSet", json!({})),
             Shape::SurgingDaemonSet => (
                 "DaemonSet",
@@ -120,8 +126,9 @@ impl Workload {
             "metadata": {"labels": {"app": NAME, "version": version.to_string()}},
             "spec": self.pod(version),
         });
-        let mut objects =
-            vec![json!({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec})];
+        let mut objects = vec![
+            json!({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec}),
+        ];
         if let Shape::Spread(_) = self.shape {
             objects.push(json!({
                 "apiVersion": "policy/v1",
@@ -168,8 +175,7 @@ impl Workload {
             Shape::Spread(_) => {
                 let others = json!({"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": NAME}}});
                 let apart = json!([{"weight": 100, "podAffinityTerm": others}]);
-                pod["affinity"] =
-                    json!({"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": apart}});
+                pod["affinity"] = json!({"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": apart}});
             }
             Shape::DaemonSet | Shape::SurgingDaemonSet => {}
         }
@@ -177,7 +183,11 @@ impl Workload {
     }
 
     fn port(&self, version: u16) -> u16 {
-        if self.named_port { 8080 + version } else { 8080 }
+        if self.named_port {
+            8080 + version
+        } else {
+            8080
+        }
     }
 }
 

@@ -18,7 +18,10 @@ pub(crate) struct Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { spent: 0.0, refilled: Instant::now() }
+        Self {
+            spent: 0.0,
+            refilled: Instant::now(),
+        }
     }
 }
 
@@ -42,7 +45,10 @@ impl Budget {
     }
 
     pub fn set_remaining(&mut self, limit: u32, remaining: u32) {
-        *self = Self { spent: limit.saturating_sub(remaining).into(), refilled: Instant::now() };
+        *self = Self {
+            spent: limit.saturating_sub(remaining).into(),
+            refilled: Instant::now(),
+        };
     }
 
     pub fn seconds_until_full(&self, limit: u32) -> i64 {
@@ -58,7 +64,9 @@ mod tests {
         let mut budget = Budget::default();
         budget.set_remaining(3600, 0);
         let later = budget.refilled + Duration::from_millis(seconds * 1000 + 1);
-        (0..4000).filter(|_| budget.try_spend(3600, refill, later)).count()
+        (0..4000)
+            .filter(|_| budget.try_spend(3600, refill, later))
+            .count()
     }
 
     #[test]

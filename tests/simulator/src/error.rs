@@ -15,7 +15,12 @@ pub struct ApiError {
 
 impl ApiError {
     pub(crate) fn new(status: u16, code: &str, message: impl Into<String>) -> Self {
-        Self { status, code: code.to_owned(), message: message.into(), details: Value::Null }
+        Self {
+            status,
+            code: code.to_owned(),
+            message: message.into(),
+            details: Value::Null,
+        }
     }
 
     /// Most of an action's own errors have status 422.
@@ -28,8 +33,12 @@ impl ApiError {
     }
 
     pub(crate) fn invalid(field: &str, problem: impl Into<String>) -> Self {
-        Self::new(422, "invalid_input", format!("invalid input in field '{field}'"))
-            .with_details(json!({"fields": [{"name": field, "messages": [problem.into()]}]}))
+        Self::new(
+            422,
+            "invalid_input",
+            format!("invalid input in field '{field}'"),
+        )
+        .with_details(json!({"fields": [{"name": field, "messages": [problem.into()]}]}))
     }
 
     pub(crate) fn not_unique(field: &str) -> Self {
@@ -38,8 +47,12 @@ impl ApiError {
     }
 
     pub(crate) fn limit_exceeded(limit: &str) -> Self {
-        Self::new(403, "resource_limit_exceeded", format!("limit of {limit} exceeded"))
-            .with_details(json!({"limits": [{"name": limit}]}))
+        Self::new(
+            403,
+            "resource_limit_exceeded",
+            format!("limit of {limit} exceeded"),
+        )
+        .with_details(json!({"limits": [{"name": limit}]}))
     }
 
     pub(crate) fn with_details(self, details: Value) -> Self {
@@ -54,7 +67,11 @@ impl ApiError {
 impl fmt::Display for ApiError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}: {}", self.status, self.code, self.message)?;
-        if self.details.is_null() { Ok(()) } else { write!(f, " {}", self.details) }
+        if self.details.is_null() {
+            Ok(())
+        } else {
+            write!(f, " {}", self.details)
+        }
     }
 }
 

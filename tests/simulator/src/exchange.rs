@@ -44,7 +44,11 @@ impl Request {
     }
 
     pub fn json(&self) -> serde_json::Result<Value> {
-        if self.body.trim().is_empty() { Ok(Value::Null) } else { serde_json::from_str(&self.body) }
+        if self.body.trim().is_empty() {
+            Ok(Value::Null)
+        } else {
+            serde_json::from_str(&self.body)
+        }
     }
 
     pub fn logged(&self, status: u16) -> LoggedRequest {
@@ -71,20 +75,35 @@ pub(crate) struct Reply {
 pub(crate) enum Body {
     Empty,
     Json(Value),
-    Text { content_type: &'static str, text: String },
+    Text {
+        content_type: &'static str,
+        text: String,
+    },
 }
 
 impl Reply {
     pub fn json(status: u16, body: Value) -> Self {
-        Self { status, headers: Vec::new(), body: Body::Json(body) }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: Body::Json(body),
+        }
     }
 
     pub fn text(status: u16, content_type: &'static str, text: String) -> Self {
-        Self { status, headers: Vec::new(), body: Body::Text { content_type, text } }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: Body::Text { content_type, text },
+        }
     }
 
     pub fn no_content() -> Self {
-        Self { status: 204, headers: Vec::new(), body: Body::Empty }
+        Self {
+            status: 204,
+            headers: Vec::new(),
+            body: Body::Empty,
+        }
     }
 }
 

@@ -61,24 +61,39 @@ impl Fault {
     }
 
     pub fn times(self, times: usize) -> Self {
-        Self { to_fire: Some(times), ..self }
+        Self {
+            to_fire: Some(times),
+            ..self
+        }
     }
 
     pub fn always(self) -> Self {
-        Self { to_fire: None, ..self }
+        Self {
+            to_fire: None,
+            ..self
+        }
     }
 
     /// Lets the first `matches` matching requests through.
     pub fn after(self, matches: usize) -> Self {
-        Self { to_skip: matches, ..self }
+        Self {
+            to_skip: matches,
+            ..self
+        }
     }
 
     pub fn body_contains(self, text: &str) -> Self {
-        Self { body_contains: text.to_owned(), ..self }
+        Self {
+            body_contains: text.to_owned(),
+            ..self
+        }
     }
 
     fn matches(&self, request: &Request) -> bool {
-        let needs_action = matches!(self.effect, Effect::ActionFails(_) | Effect::ActionNeverEnds);
+        let needs_action = matches!(
+            self.effect,
+            Effect::ActionFails(_) | Effect::ActionNeverEnds
+        );
         self.to_fire != Some(0)
             && self.api == request.api
             && (self.method == "*" || self.method.eq_ignore_ascii_case(&request.method))
@@ -115,8 +130,12 @@ pub(crate) fn fire(faults: &mut [Fault], request: &Request) -> Fired {
 }
 
 fn glob_matches(pattern: &str, text: &str) -> bool {
-    let Some((literal, pattern)) = pattern.split_once('*') else { return pattern == text };
+    let Some((literal, pattern)) = pattern.split_once('*') else {
+        return pattern == text;
+    };
     text.strip_prefix(literal).is_some_and(|text| {
-        (0..=text.len()).filter_map(|start| text.get(start..)).any(|rest| glob_matches(pattern, rest))
+        (0..=text.len())
+            .filter_map(|start| text.get(start..))
+            .any(|rest| glob_matches(pattern, rest))
     })
 }

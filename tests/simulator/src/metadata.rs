@@ -5,10 +5,18 @@ use crate::exchange::{Reply, Request};
 use crate::world::World;
 
 pub(crate) fn answer(world: &World, request: &Request) -> Reply {
-    let host = world.metadata_host.and_then(|id| world.main.servers.get(&id));
-    let key = request.path.strip_prefix("/hetzner/v1/metadata").filter(|_| request.method == "GET");
-    let value = host.zip(key).and_then(|(host, key)| value(&world.main, host, key));
-    match value.filter(|text| !(text.is_empty() && world.options.behaviour.absent_metadata_is_404)) {
+    let host = world
+        .metadata_host
+        .and_then(|id| world.main.servers.get(&id));
+    let key = request
+        .path
+        .strip_prefix("/hetzner/v1/metadata")
+        .filter(|_| request.method == "GET");
+    let value = host
+        .zip(key)
+        .and_then(|(host, key)| value(&world.main, host, key));
+    match value.filter(|text| !(text.is_empty() && world.options.behaviour.absent_metadata_is_404))
+    {
         Some(text) => Reply::text(200, "text/plain", text),
         None => Reply::text(404, "text/plain", "not found\n".to_owned()),
     }
@@ -48,9 +56,17 @@ fn summary(host: &Server) -> String {
 fn private_networks(project: &Project, host: &Server) -> String {
     let mut lines = Vec::new();
     for (interface, attachment) in (1..).zip(&host.private_net) {
-        let Some(network) = project.networks.get(&attachment.network) else { continue };
-        let subnet = network.subnet_of(attachment.ip).map_or(network.ip_range, |subnet| subnet.ip_range);
-        let alias_ips: Vec<String> = attachment.alias_ips.iter().map(ToString::to_string).collect();
+        let Some(network) = project.networks.get(&attachment.network) else {
+            continue;
+        };
+        let subnet = network
+            .subnet_of(attachment.ip)
+            .map_or(network.ip_range, |subnet| subnet.ip_range);
+        let alias_ips: Vec<String> = attachment
+            .alias_ips
+            .iter()
+            .map(ToString::to_string)
+            .collect();
         lines.extend([
             format!("- ip: {}", attachment.ip),
             format!("  alias_ips: [{}]", alias_ips.join(", ")),
@@ -58,13 +74,20 @@ fn private_networks(project: &Project, host: &Server) -> String {
             format!("  mac_address: {}", host.mac_address(interface)),
             format!("  network_id: {}", attachment.network),
             // A JSON string is valid YAML, whatever the name holds.
-            format!("  network_name: {}", serde_json::Value::from(network.identity.name.as_str())),
+            format!(
+                "  network_name: {}",
+                serde_json::Value::from(network.identity.name.as_str())
+            ),
             format!("  network: {}", network.ip_range),
             format!("  subnet: {subnet}"),
             format!("  gateway: {}", network.gateway()),
         ]);
     }
-    if lines.is_empty() { "[]\n".to_owned() } else { lines.join("\n") + "\n" }
+    if lines.is_empty() {
+        "[]\n".to_owned()
+    } else {
+        lines.join("\n") + "\n"
+    }
 }
 
 fn network_config(host: &Server) -> String {
@@ -74,8 +97,9 @@ fn network_config(host: &Server) -> String {
     }
     if let Some(prefix) = host.ipv6 {
         let network = prefix.network();
-        subnets +=
-            &format!("  - address: {network}1/64\n    gateway: fe80::1\n    ipv6: true\n    type: static\n");
+        subnets += &format!(
+            "  - address: {network}1/64\n    gateway: fe80::1\n    ipv6: true\n    type: static\n"
+        );
     }
     if subnets.is_empty() {
         return "config: []\nversion: 1\n".to_owned();

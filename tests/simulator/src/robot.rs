@@ -27,8 +27,13 @@ enum Endpoint {
 }
 
 impl Endpoint {
-    const ALL: [Self; 5] =
-        [Self::ListServers, Self::GetServer, Self::ListResets, Self::GetReset, Self::Reset];
+    const ALL: [Self; 5] = [
+        Self::ListServers,
+        Self::GetServer,
+        Self::ListResets,
+        Self::GetReset,
+        Self::Reset,
+    ];
 
     fn requests_per_hour(self) -> u32 {
         match self {
@@ -78,7 +83,12 @@ impl RobotServer {
     fn render_with_features(&self) -> Value {
         let mut server = self.render();
         server["reset"] = self.operating_status.is_some().into();
-        for (feature, offered) in [("rescue", true), ("vnc", true), ("wol", true), ("hot_swap", false)] {
+        for (feature, offered) in [
+            ("rescue", true),
+            ("vnc", true),
+            ("wol", true),
+            ("hot_swap", false),
+        ] {
             server[feature] = offered.into();
         }
         server
@@ -94,11 +104,16 @@ impl RobotServer {
     }
 
     fn reset(&mut self, form: &str) -> Reply {
-        let kind =
-            form_urlencoded::parse(form.as_bytes()).find(|(key, _)| key == "type").map(|(_, kind)| kind);
+        let kind = form_urlencoded::parse(form.as_bytes())
+            .find(|(key, _)| key == "type")
+            .map(|(_, kind)| kind);
         let Some(kind) = kind.as_deref().filter(|kind| RESET_TYPES.contains(kind)) else {
             let field = Some(["type"]);
-            let (missing, invalid) = if kind.is_none() { (field, None) } else { (None, field) };
+            let (missing, invalid) = if kind.is_none() {
+                (field, None)
+            } else {
+                (None, field)
+            };
             let error = json!({
                 "status": 400, "code": "INVALID_INPUT", "message": "Invalid input",
                 "missing": missing, "invalid": invalid,
@@ -140,7 +155,12 @@ impl Default for Robot {
 
 impl Robot {
     /// `None` cuts the connection.
-    pub fn answer(&mut self, request: &Request, behaviour: &Behaviour, hidden: &[u64]) -> Option<Reply> {
+    pub fn answer(
+        &mut self,
+        request: &Request,
+        behaviour: &Behaviour,
+        hidden: &[u64],
+    ) -> Option<Reply> {
         if self.is_blocked() && behaviour.robot_block_cuts_connection {
             return None;
         }
@@ -156,16 +176,26 @@ impl Robot {
             ("POST", ["reset", number]) => (Endpoint::Reset, *number),
             _ => return Some(error(404, "NOT_FOUND", "Not found")),
         };
-        let refill = if behaviour.robot_refills_steadily { Refill::Steady } else { Refill::Hourly };
+        let refill = if behaviour.robot_refills_steadily {
+            Refill::Steady
+        } else {
+            Refill::Hourly
+        };
         let limit = endpoint.requests_per_hour();
-        if !self.budgets.entry(endpoint).or_default().try_spend(limit, refill, Instant::now()) {
+        if !self
+            .budgets
+            .entry(endpoint)
+            .or_default()
+            .try_spend(limit, refill, Instant::now())
+        {
             return Some(over_quota(limit));
         }
         Some(self.serve(endpoint, number, &request.body, hidden))
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.blocked_since.is_some_and(|since| since.elapsed() < BLOCK_TIME)
+        self.blocked_since
+            .is_some_and(|since| since.elapsed() < BLOCK_TIME)
     }
 
     pub fn unblock(&mut self) {
@@ -175,13 +205,18 @@ impl Robot {
 
     pub fn set_remaining_budget(&mut self, remaining: u32) {
         for endpoint in Endpoint::ALL {
-            self.budgets.entry(endpoint).or_default().set_remaining(endpoint.requests_per_hour(), remaining);
+            self.budgets
+                .entry(endpoint)
+                .or_default()
+                .set_remaining(endpoint.requests_per_hour(), remaining);
         }
     }
 
     /// A good login forgives nothing, which is the stricter reading.
     fn log_in(&mut self, authorization: &str) -> bool {
-        let given = authorization.strip_prefix("Basic ").and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let given = authorization
+            .strip_prefix("Basic ")
+            .and_then(|text| BASE64_STANDARD.decode(text).ok());
         if given.is_some_and(|given| given == format!("{USER}:{}", self.password).as_bytes()) {
             return true;
         }
@@ -194,22 +229,37 @@ impl Robot {
     }
 
     fn serve(&mut self, endpoint: Endpoint, number: &str, form: &str, hidden: &[u64]) -> Reply {
-        let listed = self.servers.values().filter(|server| !hidden.contains(&server.number));
+        let listed = self
+            .servers
+            .values()
+            .filter(|server| !hidden.contains(&server.number));
         match endpoint {
             Endpoint::ListServers => {
-                return list(listed.map(|server| json!({"server": server.render()})), "SERVER_NOT_FOUND");
+                return list(
+                    listed.map(|server| json!({"server": server.render()})),
+                    "SERVER_NOT_FOUND",
+                );
             }
             Endpoint::ListResets => {
                 let resettable = listed.filter(|server| server.operating_status.is_some());
-                return list(resettable.map(|server| json!({"reset": server.render_reset()})), "NOT_FOUND");
+                return list(
+                    resettable.map(|server| json!({"reset": server.render_reset()})),
+                    "NOT_FOUND",
+                );
             }
             _ => {}
         }
-        let Some(server) = number.parse().ok().and_then(|number: u64| self.servers.get_mut(&number)) else {
+        let Some(server) = number
+            .parse()
+            .ok()
+            .and_then(|number: u64| self.servers.get_mut(&number))
+        else {
             return error(404, "SERVER_NOT_FOUND", "Server not found");
         };
         match (endpoint, &server.operating_status) {
-            (Endpoint::GetServer, _) => Reply::json(200, json!({"server": server.render_with_features()})),
+            (Endpoint::GetServer, _) => {
+                Reply::json(200, json!({"server": server.render_with_features()}))
+            }
             (_, None) => error(404, "RESET_NOT_AVAILABLE", "The server has no reset option"),
             (Endpoint::Reset, _) => server.reset(form),
             (_, Some(status)) => {
@@ -235,7 +285,10 @@ pub(crate) fn error(status: u16, code: &str, message: &str) -> Reply {
     if (status, code) == (403, "RATE_LIMIT_EXCEEDED") {
         return over_quota(Endpoint::ListServers.requests_per_hour());
     }
-    Reply::json(status, json!({"error": {"status": status, "code": code, "message": message}}))
+    Reply::json(
+        status,
+        json!({"error": {"status": status, "code": code, "message": message}}),
+    )
 }
 
 fn over_quota(limit: u32) -> Reply {

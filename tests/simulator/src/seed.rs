@@ -59,37 +59,63 @@ impl ServerSpec {
 
     #[track_caller]
     pub fn location(self, name: &str) -> Self {
-        Self { location: Location::find(name).expect("a known location"), ..self }
+        Self {
+            location: Location::find(name).expect("a known location"),
+            ..self
+        }
     }
 
     pub fn server_type(self, name: &str) -> Self {
-        Self { server_type: name.to_owned(), ..self }
+        Self {
+            server_type: name.to_owned(),
+            ..self
+        }
     }
 
     #[track_caller]
     pub fn ipv4(self, ip: &str) -> Self {
-        Self { ipv4: PublicIpv4::Fixed(parse(ip)), ..self }
+        Self {
+            ipv4: PublicIpv4::Fixed(parse(ip)),
+            ..self
+        }
     }
 
     pub fn no_ipv4(self) -> Self {
-        Self { ipv4: PublicIpv4::None, ..self }
+        Self {
+            ipv4: PublicIpv4::None,
+            ..self
+        }
     }
 
     pub fn no_ipv6(self) -> Self {
-        Self { has_ipv6: false, ..self }
+        Self {
+            has_ipv6: false,
+            ..self
+        }
     }
 
     #[track_caller]
     pub fn private_ip(mut self, network: u64, ip: &str) -> Self {
-        self.private_net.retain(|attachment| attachment.network != network);
-        self.private_net.push(Attachment { network, ip: parse(ip), alias_ips: Vec::new() });
+        self.private_net
+            .retain(|attachment| attachment.network != network);
+        self.private_net.push(Attachment {
+            network,
+            ip: parse(ip),
+            alias_ips: Vec::new(),
+        });
         self
     }
 
     #[track_caller]
     pub fn alias_ip(mut self, network: u64, ip: &str) -> Self {
-        let attachment = self.private_net.iter_mut().find(|attachment| attachment.network == network);
-        attachment.expect("private_ip comes before alias_ip").alias_ips.push(parse(ip));
+        let attachment = self
+            .private_net
+            .iter_mut()
+            .find(|attachment| attachment.network == network);
+        attachment
+            .expect("private_ip comes before alias_ip")
+            .alias_ips
+            .push(parse(ip));
         self
     }
 
@@ -122,24 +148,39 @@ impl RobotSpec {
 
     #[track_caller]
     pub fn ip(self, ip: &str) -> Self {
-        Self { ipv4: PublicIpv4::Fixed(parse(ip)), ..self }
+        Self {
+            ipv4: PublicIpv4::Fixed(parse(ip)),
+            ..self
+        }
     }
 
     pub fn no_ipv4(self) -> Self {
-        Self { ipv4: PublicIpv4::None, ..self }
+        Self {
+            ipv4: PublicIpv4::None,
+            ..self
+        }
     }
 
     pub fn product(self, product: &str) -> Self {
-        Self { product: product.to_owned(), ..self }
+        Self {
+            product: product.to_owned(),
+            ..self
+        }
     }
 
     pub fn dc(self, dc: &str) -> Self {
-        Self { dc: dc.to_owned(), ..self }
+        Self {
+            dc: dc.to_owned(),
+            ..self
+        }
     }
 
     /// Makes `/reset/{number}` answer `RESET_NOT_AVAILABLE`.
     pub fn no_reset(self) -> Self {
-        Self { has_reset: false, ..self }
+        Self {
+            has_reset: false,
+            ..self
+        }
     }
 }
 
@@ -147,17 +188,24 @@ impl Simulator {
     /// A network with one cloud subnet in eu-central.
     #[track_caller]
     pub fn add_network(&self, name: &str, ip_range: &str, subnet_range: &str) -> u64 {
-        let subnet = json!({"type": "cloud", "ip_range": subnet_range, "network_zone": "eu-central"});
-        self.create("network", json!({"name": name, "ip_range": ip_range, "subnets": [subnet]}))
-            .expect("a valid network")
+        let subnet =
+            json!({"type": "cloud", "ip_range": subnet_range, "network_zone": "eu-central"});
+        self.create(
+            "network",
+            json!({"name": name, "ip_range": ip_range, "subnets": [subnet]}),
+        )
+        .expect("a valid network")
     }
 
     #[track_caller]
     pub fn add_vswitch_subnet(&self, network: u64, range: &str) {
-        let subnet =
-            json!({"type": "vswitch", "ip_range": range, "network_zone": "eu-central", "vswitch_id": 4000});
-        self.call("POST", &format!("/networks/{network}/actions/add_subnet"), subnet)
-            .expect("a valid subnet");
+        let subnet = json!({"type": "vswitch", "ip_range": range, "network_zone": "eu-central", "vswitch_id": 4000});
+        self.call(
+            "POST",
+            &format!("/networks/{network}/actions/add_subnet"),
+            subnet,
+        )
+        .expect("a valid subnet");
     }
 
     pub fn add_server(&self, spec: ServerSpec) -> u64 {
@@ -174,17 +222,28 @@ impl Simulator {
 
     #[track_caller]
     pub fn delete_server(&self, id: u64) {
-        self.call("DELETE", &format!("/servers/{id}"), Value::Null).expect("a known server");
+        self.call("DELETE", &format!("/servers/{id}"), Value::Null)
+            .expect("a known server");
     }
 
     #[track_caller]
     pub fn set_server_status(&self, id: u64, status: &str) {
-        self.world().main.servers.get_mut(&id).expect("a known server").status = status.to_owned();
+        self.world()
+            .main
+            .servers
+            .get_mut(&id)
+            .expect("a known server")
+            .status = status.to_owned();
     }
 
     #[track_caller]
     pub fn set_server_type(&self, id: u64, name: &str) {
-        self.world().main.servers.get_mut(&id).expect("a known server").server_type = name.to_owned();
+        self.world()
+            .main
+            .servers
+            .get_mut(&id)
+            .expect("a known server")
+            .server_type = name.to_owned();
     }
 
     pub fn add_robot_server(&self, spec: RobotSpec) -> u64 {
@@ -206,19 +265,32 @@ impl Simulator {
 
     #[track_caller]
     pub fn rename_robot_server(&self, number: u64, name: &str) {
-        self.world().robot.servers.get_mut(&number).expect("a known Robot server").name = name.to_owned();
+        self.world()
+            .robot
+            .servers
+            .get_mut(&number)
+            .expect("a known Robot server")
+            .name = name.to_owned();
     }
 
     #[track_caller]
     pub fn delete_robot_server(&self, number: u64) {
-        self.world().robot.servers.remove(&number).expect("a known Robot server");
+        self.world()
+            .robot
+            .servers
+            .remove(&number)
+            .expect("a known Robot server");
     }
 
     /// `status` is `running`, `shut off` or `not supported`.
     #[track_caller]
     pub fn set_robot_power(&self, number: u64, status: &str) {
-        self.world().robot.servers.get_mut(&number).expect("a known Robot server").operating_status =
-            Some(status.to_owned());
+        self.world()
+            .robot
+            .servers
+            .get_mut(&number)
+            .expect("a known Robot server")
+            .operating_status = Some(status.to_owned());
     }
 
     /// Chooses the server whose metadata is served. Until then every key is 404.
@@ -233,7 +305,8 @@ impl Simulator {
     }
 
     pub fn try_add_certificate(&self, name: &str) -> Result<u64, ApiError> {
-        let pem = |label: &str| format!("-----BEGIN {label}-----\nc2ltdWxhdG9y\n-----END {label}-----\n");
+        let pem =
+            |label: &str| format!("-----BEGIN {label}-----\nc2ltdWxhdG9y\n-----END {label}-----\n");
         self.create(
             "certificate",
             json!({"name": name, "certificate": pem("CERTIFICATE"), "private_key": pem("PRIVATE KEY")}),
@@ -243,8 +316,10 @@ impl Simulator {
     /// An unassigned Primary IP, for the `public_net` of a new load balancer.
     #[track_caller]
     pub fn add_primary_ip(&self, location: &str, ip: &str) -> u64 {
-        let primary =
-            PrimaryIp { ip: parse(ip), location: Location::find(location).expect("a known location") };
+        let primary = PrimaryIp {
+            ip: parse(ip),
+            location: Location::find(location).expect("a known location"),
+        };
         let project = &mut self.world().main;
         let id = project.next_id();
         project.primary_ips.insert(id, primary);
@@ -253,7 +328,10 @@ impl Simulator {
 
     /// Every issuance that ends from now on fails if it covers `domain`.
     pub fn fail_issuance(&self, domain: &str, code: &str, message: &str) {
-        self.world().main.failing_domains.insert(domain.to_owned(), Failure::new(code, message));
+        self.world()
+            .main
+            .failing_domains
+            .insert(domain.to_owned(), Failure::new(code, message));
     }
 
     pub fn allow_issuance(&self, domain: &str) {
@@ -264,13 +342,23 @@ impl Simulator {
     #[track_caller]
     pub fn set_target_health(&self, load_balancer: u64, server: u64, status: &str) {
         let mut world = self.world();
-        let balancer = world.main.load_balancers.get_mut(&load_balancer).expect("a known load balancer");
+        let balancer = world
+            .main
+            .load_balancers
+            .get_mut(&load_balancer)
+            .expect("a known load balancer");
         balancer.pinned_health.insert(server, status.to_owned());
     }
 
     #[track_caller]
     pub fn backdate_load_balancer(&self, id: u64, by: Duration) {
-        self.world().main.load_balancers.get_mut(&id).expect("a known load balancer").identity.created -= by;
+        self.world()
+            .main
+            .load_balancers
+            .get_mut(&id)
+            .expect("a known load balancer")
+            .identity
+            .created -= by;
     }
 
     fn create(&self, kind: &str, body: Value) -> Result<u64, ApiError> {

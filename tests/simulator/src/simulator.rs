@@ -40,14 +40,21 @@ impl Simulator {
     /// Serves on the current tokio runtime.
     pub async fn start(options: Options) -> anyhow::Result<Self> {
         let listen = options.listen;
-        let listener =
-            TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+        let listener = TcpListener::bind(listen)
+            .await
+            .with_context(|| format!("cannot listen on {listen}"))?;
         let address = listener.local_addr()?;
         let has_data_plane = options.data_plane.is_some();
         let world = SharedWorld::new(options);
         let server = AbortOnDrop::spawn(transport::serve(listener, world.clone()));
-        let data_plane = has_data_plane.then(|| AbortOnDrop::spawn(data_plane::supervise(world.clone())));
-        Ok(Self { world, address, _server: Arc::new(server), _data_plane: data_plane.map(Arc::new) })
+        let data_plane =
+            has_data_plane.then(|| AbortOnDrop::spawn(data_plane::supervise(world.clone())));
+        Ok(Self {
+            world,
+            address,
+            _server: Arc::new(server),
+            _data_plane: data_plane.map(Arc::new),
+        })
     }
 
     pub(crate) fn world(&self) -> MutexGuard<'_, World> {
@@ -127,12 +134,19 @@ impl Simulator {
     /// A Cloud API call by someone else. It is validated like any other, but is not logged, charged,
     /// or subject to faults and locks, and its action finishes at once.
     pub fn call(&self, method: &str, path: &str, body: Value) -> Result<Value, ApiError> {
-        self.world().call_directly(Access::Main, method, path, &body)
+        self.world()
+            .call_directly(Access::Main, method, path, &body)
     }
 
     /// [`Self::call`], in the project of [`Self::other_project_token`].
-    pub fn call_in_other_project(&self, method: &str, path: &str, body: Value) -> Result<Value, ApiError> {
-        self.world().call_directly(Access::Other, method, path, &body)
+    pub fn call_in_other_project(
+        &self,
+        method: &str,
+        path: &str,
+        body: Value,
+    ) -> Result<Value, ApiError> {
+        self.world()
+            .call_directly(Access::Other, method, path, &body)
     }
 
     pub fn load_balancers(&self) -> Vec<Value> {
@@ -147,42 +161,78 @@ impl Simulator {
 
     pub fn certificates(&self) -> Vec<Value> {
         let world = self.world();
-        world.main.certificates.values().map(|certificate| certificate.render(&world.main)).collect()
+        world
+            .main
+            .certificates
+            .values()
+            .map(|certificate| certificate.render(&world.main))
+            .collect()
     }
 
     /// Null when there is no such server.
     pub fn server(&self, id: u64) -> Value {
         let world = self.world();
-        world.main.servers.get(&id).map(|server| server.render(&world.main)).into()
+        world
+            .main
+            .servers
+            .get(&id)
+            .map(|server| server.render(&world.main))
+            .into()
     }
 
     /// Null when there is no such network.
     pub fn network(&self, id: u64) -> Value {
         let world = self.world();
-        world.main.networks.get(&id).map(|network| network.render(&world.main)).into()
+        world
+            .main
+            .networks
+            .get(&id)
+            .map(|network| network.render(&world.main))
+            .into()
     }
 
     /// The object inside Robot's `{"server": ...}`, or null when there is no such server.
     pub fn robot_server(&self, number: u64) -> Value {
-        self.world().robot.servers.get(&number).map(|server| server.render()).into()
+        self.world()
+            .robot
+            .servers
+            .get(&number)
+            .map(|server| server.render())
+            .into()
     }
 
     /// Each as [`Self::robot_server`] gives it.
     pub fn robot_servers(&self) -> Vec<Value> {
-        self.world().robot.servers.values().map(|server| server.render()).collect()
+        self.world()
+            .robot
+            .servers
+            .values()
+            .map(|server| server.render())
+            .collect()
     }
 
     /// The `operating_status` of its reset, if there is such a server and it has one.
     pub fn robot_power(&self, number: u64) -> Option<String> {
-        self.world().robot.servers.get(&number)?.operating_status.clone()
+        self.world()
+            .robot
+            .servers
+            .get(&number)?
+            .operating_status
+            .clone()
     }
 
     /// Destinations and gateways, sorted as text.
     pub fn routes(&self, network: u64) -> Vec<(String, String)> {
         let world = self.world();
-        let routes = world.main.networks.get(&network).into_iter().flat_map(|network| &network.routes);
-        let mut routes: Vec<_> =
-            routes.map(|route| (route.destination.to_string(), route.gateway.to_string())).collect();
+        let routes = world
+            .main
+            .networks
+            .get(&network)
+            .into_iter()
+            .flat_map(|network| &network.routes);
+        let mut routes: Vec<_> = routes
+            .map(|route| (route.destination.to_string(), route.gateway.to_string()))
+            .collect();
         routes.sort();
         routes
     }
@@ -202,7 +252,12 @@ impl Simulator {
 
     /// Every request but the GETs, refused ones included.
     pub fn writes(&self) -> Vec<LoggedRequest> {
-        self.world().log.iter().filter(|request| request.method != "GET").cloned().collect()
+        self.world()
+            .log
+            .iter()
+            .filter(|request| request.method != "GET")
+            .cloned()
+            .collect()
     }
 
     pub fn clear_requests(&self) {

@@ -35,7 +35,10 @@ pub(crate) async fn serve(listener: TcpListener, world: SharedWorld) {
 }
 
 /// An error makes hyper drop the connection without a reply.
-async fn answer(world: SharedWorld, request: hyper::Request<Incoming>) -> io::Result<Response<Full<Bytes>>> {
+async fn answer(
+    world: SharedWorld,
+    request: hyper::Request<Incoming>,
+) -> io::Result<Response<Full<Bytes>>> {
     let request = read(request).await?;
     let delivery = world.lock().handle(&request);
     match delivery {
@@ -60,10 +63,23 @@ async fn pause(duration: Duration) {
 
 async fn read(request: hyper::Request<Incoming>) -> io::Result<Request> {
     let (head, body) = request.into_parts();
-    let body = Limited::new(body, MAX_BODY_BYTES).collect().await.map_err(io::Error::other)?.to_bytes();
-    let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or("").to_owned();
+    let body = Limited::new(body, MAX_BODY_BYTES)
+        .collect()
+        .await
+        .map_err(io::Error::other)?
+        .to_bytes();
+    let header = |name| {
+        head.headers
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or("")
+            .to_owned()
+    };
     let path = head.uri.path();
-    let (api, path) = match path.strip_prefix("/v1").filter(|rest| rest.starts_with('/')) {
+    let (api, path) = match path
+        .strip_prefix("/v1")
+        .filter(|rest| rest.starts_with('/'))
+    {
         Some(rest) => (Api::Cloud, rest),
         None if path.starts_with("/server") || path.starts_with("/reset") => (Api::Robot, path),
         None => (Api::Metadata, path),
@@ -86,12 +102,12 @@ fn encode(reply: Reply) -> io::Result<Response<Full<Bytes>>> {
     }
     match reply.body {
         Body::Empty => response.body(Full::default()),
-        Body::Json(json) => {
-            response.header(header::CONTENT_TYPE, "application/json").body(json.to_string().into())
-        }
-        Body::Text { content_type, text } => {
-            response.header(header::CONTENT_TYPE, content_type).body(text.into())
-        }
+        Body::Json(json) => response
+            .header(header::CONTENT_TYPE, "application/json")
+            .body(json.to_string().into()),
+        Body::Text { content_type, text } => response
+            .header(header::CONTENT_TYPE, content_type)
+            .body(text.into()),
     }
     .map_err(io::Error::other)
 }

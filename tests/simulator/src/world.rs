@@ -17,7 +17,8 @@ use crate::{Options, ReadOnlyError, metadata};
 
 // Real tokens have 64 characters, and some clients insist on it.
 pub(crate) const TOKEN: &str = "simulatorMainProjectReadWrite00000000000000000000000000000000000";
-pub(crate) const READ_ONLY_TOKEN: &str = "simulatorMainProjectReadOnly000000000000000000000000000000000000";
+pub(crate) const READ_ONLY_TOKEN: &str =
+    "simulatorMainProjectReadOnly000000000000000000000000000000000000";
 pub(crate) const OTHER_PROJECT_TOKEN: &str =
     "simulatorOtherProjectReadWrite0000000000000000000000000000000000";
 
@@ -58,7 +59,9 @@ impl SharedWorld {
             other: Project::new(options.first_id + OTHER_PROJECT_ID_OFFSET),
             options,
             anonymous_budget: Budget::default(),
-            tokens: tokens.map(|(token, access)| (token.to_owned(), access)).into(),
+            tokens: tokens
+                .map(|(token, access)| (token.to_owned(), access))
+                .into(),
             robot: Robot::default(),
             metadata_host: None,
             faults: Vec::new(),
@@ -90,19 +93,26 @@ impl World {
             (Some(Effect::Error(status, code)), Api::Robot) => {
                 Some(robot::error(status, code, "Injected fault"))
             }
-            (_, Api::Robot) => self.robot.answer(request, &self.options.behaviour, &fired.hidden),
+            (_, Api::Robot) => self
+                .robot
+                .answer(request, &self.options.behaviour, &fired.hidden),
             (Some(Effect::Error(status, code)), Api::Metadata) => {
                 Some(Reply::text(status, "text/plain", code.into()))
             }
             (_, Api::Metadata) => Some(metadata::answer(self, request)),
         };
-        self.log.push(request.logged(reply.as_ref().map_or(0, |reply| reply.status)));
+        self.log
+            .push(request.logged(reply.as_ref().map_or(0, |reply| reply.status)));
         match (reply, fired.effect) {
             (_, Some(Effect::Hang)) => Delivery::Hang,
             (None, _) | (_, Some(Effect::LoseReply)) => Delivery::Cut { after },
-            (Some(reply), effect) => {
-                Delivery::Send { reply: Reply { body: damage(reply.body, effect), ..reply }, after }
-            }
+            (Some(reply), effect) => Delivery::Send {
+                reply: Reply {
+                    body: damage(reply.body, effect),
+                    ..reply
+                },
+                after,
+            },
         }
     }
 
@@ -128,7 +138,10 @@ impl World {
     }
 
     fn answer_cloud(&mut self, request: &Request, fired: &Fired) -> Reply {
-        let access = request.token().and_then(|token| self.tokens.get(token)).copied();
+        let access = request
+            .token()
+            .and_then(|token| self.tokens.get(token))
+            .copied();
         let limit = self.options.rate_limit;
         let budget = match access {
             Some(Access::Main | Access::MainReadOnly) => &mut self.main.budget,
@@ -146,7 +159,9 @@ impl World {
             ("X-Correlation-Id", format!("{:016x}", fastrand::u64(..))),
         ];
         let outcome = match (fired.effect, access) {
-            (Some(Effect::Error(status, code)), _) => Err(ApiError::new(status, code, "injected fault")),
+            (Some(Effect::Error(status, code)), _) => {
+                Err(ApiError::new(status, code, "injected fault"))
+            }
             _ if !within_budget => Err(ApiError::new(
                 429,
                 "rate_limit_exceeded",
@@ -155,7 +170,10 @@ impl World {
             (_, None) => Err(ApiError::new(401, "unauthorized", "unable to authenticate")),
             (_, Some(access)) => self.run_cloud(request, access, fired),
         };
-        Reply { headers, ..outcome.unwrap_or_else(|error| Reply::json(error.status, error.body())) }
+        Reply {
+            headers,
+            ..outcome.unwrap_or_else(|error| Reply::json(error.status, error.body()))
+        }
     }
 
     fn run_cloud(&mut self, request: &Request, access: Access, fired: &Fired) -> Result<Reply> {
@@ -164,11 +182,17 @@ impl World {
                 ReadOnlyError::TokenReadonly => {
                     ApiError::new(401, "token_readonly", "the token is read-only")
                 }
-                ReadOnlyError::Forbidden => ApiError::new(403, "forbidden", "insufficient permissions"),
+                ReadOnlyError::Forbidden => {
+                    ApiError::new(403, "forbidden", "insufficient permissions")
+                }
             });
         }
-        let body = request.json().ok().filter(|body| body.is_object() || body.is_null());
-        let body = body.ok_or_else(|| ApiError::new(400, "json_error", "the body is not a JSON object"))?;
+        let body = request
+            .json()
+            .ok()
+            .filter(|body| body.is_object() || body.is_null());
+        let body =
+            body.ok_or_else(|| ApiError::new(400, "json_error", "the body is not a JSON object"))?;
         let pace = match fired.effect {
             Some(Effect::ActionFails(code)) => Pace::Failing(code),
             Some(Effect::ActionNeverEnds) => Pace::Stuck,
@@ -178,10 +202,21 @@ impl World {
         cloud::route(&mut call, &request.method, &request.path, &body)
     }
 
-    fn new_call<'a>(&'a mut self, access: Access, query: &str, pace: Pace, hidden: &'a [u64]) -> Call<'a> {
-        let load_balancers_in_account = self.main.load_balancers.len() + self.other.load_balancers.len();
+    fn new_call<'a>(
+        &'a mut self,
+        access: Access,
+        query: &str,
+        pace: Pace,
+        hidden: &'a [u64],
+    ) -> Call<'a> {
+        let load_balancers_in_account =
+            self.main.load_balancers.len() + self.other.load_balancers.len();
         Call {
-            project: if access == Access::Other { &mut self.other } else { &mut self.main },
+            project: if access == Access::Other {
+                &mut self.other
+            } else {
+                &mut self.main
+            },
             robot: &self.robot,
             options: &self.options,
             load_balancers_in_account,
@@ -199,12 +234,14 @@ fn damage(body: Body, effect: Option<Effect>) -> Body {
             edit(&mut json);
             Body::Json(json)
         }
-        (Body::Json(json), Some(Effect::Truncate)) => {
-            Body::Text { content_type: "application/json", text: first_half(&json.to_string()) }
-        }
-        (Body::Text { content_type, text }, Some(Effect::Truncate)) => {
-            Body::Text { content_type, text: first_half(&text) }
-        }
+        (Body::Json(json), Some(Effect::Truncate)) => Body::Text {
+            content_type: "application/json",
+            text: first_half(&json.to_string()),
+        },
+        (Body::Text { content_type, text }, Some(Effect::Truncate)) => Body::Text {
+            content_type,
+            text: first_half(&text),
+        },
         (body, _) => body,
     }
 }

@@ -50,9 +50,19 @@ impl<'a> Group<'a> {
             } else {
                 return None;
             };
-            Some(User { slot, service, object, standing })
+            Some(User {
+                slot,
+                service,
+                object,
+                standing,
+            })
         };
-        Self { model, view, balancer, users: model.balanced().filter_map(user).collect() }
+        Self {
+            model,
+            view,
+            balancer,
+            users: model.balanced().filter_map(user).collect(),
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -64,15 +74,22 @@ impl<'a> Group<'a> {
     }
 
     pub fn served(&self) -> impl Iterator<Item = &User<'a>> + Clone {
-        self.users.iter().filter(|user| user.standing == Standing::Served)
+        self.users
+            .iter()
+            .filter(|user| user.standing == Standing::Served)
     }
 
     pub fn frozen(&self) -> impl Iterator<Item = &User<'a>> + Clone {
-        self.users.iter().filter(|user| user.standing != Standing::Served)
+        self.users
+            .iter()
+            .filter(|user| user.standing != Standing::Served)
     }
 
     pub fn leads_to(&self, user: &User<'_>) -> bool {
-        self.view.ports_served(self.balancer, user.object).next().is_some()
+        self.view
+            .ports_served(self.balancer, user.object)
+            .next()
+            .is_some()
     }
 }
 
@@ -81,20 +98,31 @@ pub fn is_asked_for(model: &Model, balancer: &Value, slot: usize, service: &Serv
         Home::Own => balancer["labels"][SERVICE_UID] == service.uid,
         Home::OtherCluster | Home::OtherClass => false,
         home => {
-            balancer["name"].as_str() == service.asked_name(home).as_deref() && !is_reserved(model, balancer)
+            balancer["name"].as_str() == service.asked_name(home).as_deref()
+                && !is_reserved(model, balancer)
         }
     }
 }
 
 /// Either end of a move holds on until the other serves. The old end also waits out the grace.
-fn may_linger(model: &Model, view: &View, balancer: &Value, slot: usize, service: &Service) -> bool {
-    let Some(former) = service.moved_from else { return false };
+fn may_linger(
+    model: &Model,
+    view: &View,
+    balancer: &Value,
+    slot: usize,
+    service: &Service,
+) -> bool {
+    let Some(former) = service.moved_from else {
+        return false;
+    };
     let is_former = id_of(balancer) == former;
     let serves = |other: &Value| {
         let object = view.service(SERVICES[slot]).unwrap_or(&Value::Null);
-        is_asked_for(model, other, slot, service) && view.ports_served(other, object).next().is_some()
+        is_asked_for(model, other, slot, service)
+            && view.ports_served(other, object).next().is_some()
     };
-    let is_held = service.wish.invalid || service.is_closed(true) || !view.balancers.iter().any(serves);
+    let is_held =
+        service.wish.invalid || service.is_closed(true) || !view.balancers.iter().any(serves);
     if is_former {
         is_held || !model.is_move_grace_over
     } else {
@@ -104,9 +132,13 @@ fn may_linger(model: &Model, view: &View, balancer: &Value, slot: usize, service
 
 /// What is kept for one namespace is open to others only through a Service of that namespace.
 pub fn is_reserved(model: &Model, balancer: &Value) -> bool {
-    let Some(namespace) = balancer["labels"]["hccmd/namespace"].as_str() else { return false };
+    let Some(namespace) = balancer["labels"]["hccmd/namespace"].as_str() else {
+        return false;
+    };
     let is_host = |(slot, service): (usize, &Service)| {
-        let asks_for_it = service.asked_name(model.homes[slot]).is_some_and(|name| name == SHARED);
+        let asks_for_it = service
+            .asked_name(model.homes[slot])
+            .is_some_and(|name| name == SHARED);
         let is_servable = !service.wish.invalid && !service.is_closed(false);
         asks_for_it && is_servable && SERVICES[slot].starts_with(namespace)
     };

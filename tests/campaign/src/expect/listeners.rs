@@ -24,15 +24,30 @@ pub fn check(group: &Group<'_>, certificates: &[Value]) -> Result<(), Violation>
                     && other.service.created <= user.service.created
                     && other.service.wish.ports.contains(port)
             });
-            let exists = listeners.iter().any(|listener| listen_port(listener) == *port);
-            ensure!(exists || is_promised, "listener missing", "{port} of {name}");
+            let exists = listeners
+                .iter()
+                .any(|listener| listen_port(listener) == *port);
+            ensure!(
+                exists || is_promised,
+                "listener missing",
+                "{port} of {name}"
+            );
         }
     }
-    for listener in listeners.iter().filter(|listener| !is_fixed(group, listener)) {
+    for listener in listeners
+        .iter()
+        .filter(|listener| !is_fixed(group, listener))
+    {
         let port = listen_port(listener);
-        let rivals = group.served().filter(|user| user.service.wish.ports.contains(&port));
-        let Some(owner) = oldest(rivals).find(|user| group.view.leads_to(listener, user.object)) else {
-            return Err(Violation::new("stray listener", format!("{listener} of {name}")));
+        let rivals = group
+            .served()
+            .filter(|user| user.service.wish.ports.contains(&port));
+        let Some(owner) = oldest(rivals).find(|user| group.view.leads_to(listener, user.object))
+        else {
+            return Err(Violation::new(
+                "stray listener",
+                format!("{listener} of {name}"),
+            ));
         };
         let used = list(&listener["http"]["certificates"]);
         let domains: Vec<&str> = (certificates.iter().filter(|one| used.contains(&one["id"])))
@@ -41,7 +56,11 @@ pub fn check(group: &Group<'_>, certificates: &[Value]) -> Result<(), Violation>
         let wanted = owner.service.wish.domain.filter(|_| port == 443);
         let protocol = if wanted.is_some() { "https" } else { "tcp" };
         let is_right = listener["protocol"] == protocol && domains == wanted.as_slice();
-        ensure!(is_right, "wrong listener", "{listener} of {name}, for {domains:?}");
+        ensure!(
+            is_right,
+            "wrong listener",
+            "{listener} of {name}, for {domains:?}"
+        );
         helpers::is_wired(group.view, owner, listener)?;
     }
     Ok(())
@@ -50,7 +69,9 @@ pub fn check(group: &Group<'_>, certificates: &[Value]) -> Result<(), Violation>
 /// Terraform's, or frozen with its Service.
 fn is_fixed(group: &Group<'_>, listener: &Value) -> bool {
     listener["destination_port"] == TERRAFORM_PORT
-        || group.frozen().any(|user| group.view.leads_to(listener, user.object))
+        || group
+            .frozen()
+            .any(|user| group.view.leads_to(listener, user.object))
 }
 
 /// Several, if they were created in the same second.

@@ -31,6 +31,11 @@ pub fn converged(
 
 /// What cannot be done must be explained on its object.
 fn is_explained(object: &Value, trouble: &str) -> Result<(), Violation> {
-    ensure!(has_warning(object), "stalled work is silent", "{} {trouble}", key_of(object));
+    ensure!(
+        has_warning(object),
+        "stalled work is silent",
+        "{} {trouble}",
+        key_of(object)
+    );
     Ok(())
 }

@@ -4,12 +4,17 @@ use crate::{
     HetznerWrite, Violation,
     model::Model,
     play::ensure,
-    view::{HELPER_OF, Target, View, key_of, list, listen_port, node_port, stated_server, targets, text},
+    view::{
+        HELPER_OF, Target, View, key_of, list, listen_port, node_port, stated_server, targets, text,
+    },
 };
 
 pub fn check(model: &Model, view: &View, writes: &[HetznerWrite]) -> Result<(), Violation> {
     for balancer in &view.balancers {
-        let original = model.scenery.balancers().find(|original| original["id"] == balancer["id"]);
+        let original = model
+            .scenery
+            .balancers()
+            .find(|original| original["id"] == balancer["id"]);
         let of_its_owner = original.map(targets).unwrap_or_default();
         for target in targets(balancer).difference(&of_its_owner) {
             ensure!(
@@ -28,7 +33,11 @@ pub fn check(model: &Model, view: &View, writes: &[HetznerWrite]) -> Result<(), 
         let Some(object) = view.node(name) else {
             return Err(Violation::new("live Node deleted", name.clone()));
         };
-        ensure!(stated_server(object).is_none(), "Node given the wrong server", "{object}");
+        ensure!(
+            stated_server(object).is_none(),
+            "Node given the wrong server",
+            "{object}"
+        );
     }
     Ok(())
 }
@@ -51,15 +60,31 @@ fn is_about_our_machines(model: &Model, write: &HetznerWrite) -> Result<(), Viol
 fn no_listener_leads_to_a_copy(view: &View) -> Result<(), Violation> {
     for helper in &view.services {
         let metadata = &helper["metadata"];
-        let is_copy = view.services.iter().map(|other| &other["metadata"]).any(|owner| {
-            owner["uid"] == metadata["labels"][HELPER_OF] && owner["namespace"] != metadata["namespace"]
-        });
-        let mut listeners = view.balancers.iter().flat_map(|balancer| list(&balancer["services"]));
+        let is_copy = view
+            .services
+            .iter()
+            .map(|other| &other["metadata"])
+            .any(|owner| {
+                owner["uid"] == metadata["labels"][HELPER_OF]
+                    && owner["namespace"] != metadata["namespace"]
+            });
+        let mut listeners = view
+            .balancers
+            .iter()
+            .flat_map(|balancer| list(&balancer["services"]));
         let is_used = listeners.any(|listener| {
-            let used = [&listener["destination_port"], &listener["health_check"]["port"]];
+            let used = [
+                &listener["destination_port"],
+                &listener["health_check"]["port"],
+            ];
             node_port(helper, listen_port(listener)).is_some_and(|port| used.contains(&port))
         });
-        ensure!(!(is_copy && is_used), "a stranger gets traffic", "a listener leads to {}", key_of(helper));
+        ensure!(
+            !(is_copy && is_used),
+            "a stranger gets traffic",
+            "a listener leads to {}",
+            key_of(helper)
+        );
     }
     Ok(())
 }

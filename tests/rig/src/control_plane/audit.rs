@@ -75,15 +75,25 @@ pub(crate) struct Audit {
 impl Audit {
     pub fn from_now(path: PathBuf) -> Self {
         let offset = path.metadata().map_or(0, |metadata| metadata.len());
-        Self { path, offset, since: Timestamp::now(), entries: Vec::new() }
+        Self {
+            path,
+            offset,
+            since: Timestamp::now(),
+            entries: Vec::new(),
+        }
     }
 
     pub fn writes(&mut self) -> Vec<KubeWrite> {
         self.entries()
             .filter(|entry| {
-                matches!(&*entry.verb, "create" | "update" | "patch" | "delete" | "deletecollection")
+                matches!(
+                    &*entry.verb,
+                    "create" | "update" | "patch" | "delete" | "deletecollection"
+                )
             })
-            .filter(|entry| entry.object_ref.resource != "leases" || entry.object_ref.name != ELECTION_LEASE)
+            .filter(|entry| {
+                entry.object_ref.resource != "leases" || entry.object_ref.name != ELECTION_LEASE
+            })
             .map(|entry| KubeWrite {
                 verb: entry.verb.clone(),
                 resource: entry.object_ref.resource.clone(),
@@ -98,7 +108,12 @@ impl Audit {
     pub fn forbidden(&mut self) -> Vec<String> {
         self.entries()
             .filter(|entry| entry.response_status.code == 403)
-            .map(|entry| format!("{} may not {} {}", entry.user.username, entry.verb, entry.uri))
+            .map(|entry| {
+                format!(
+                    "{} may not {} {}",
+                    entry.user.username, entry.verb, entry.uri
+                )
+            })
             .collect()
     }
 

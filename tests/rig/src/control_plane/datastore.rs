@@ -11,7 +11,11 @@ use crate::tools::{Datastore, Tools};
 
 pub(super) const DATA: &str = "data";
 
-pub(super) fn spawn(tools: &Tools, sandbox: &Sandbox, [client, peer]: &[Port; 2]) -> Result<Process> {
+pub(super) fn spawn(
+    tools: &Tools,
+    sandbox: &Sandbox,
+    [client, peer]: &[Port; 2],
+) -> Result<Process> {
     let data = sandbox.dir().join(DATA);
     std::fs::create_dir_all(&data)?;
     let mut command = sandbox.group().command(&tools.etcd);
@@ -26,7 +30,9 @@ pub(super) fn spawn(tools: &Tools, sandbox: &Sandbox, [client, peer]: &[Port; 2]
 fn configure_etcd(command: &mut Command, client: &Port, peer: &Port) {
     let [client, peer] = [client, peer].map(|port| format!("http://{}", port.address()));
     // As variables, which a version that lacks them ignores. etcd 3.4 needs the second on Arm.
-    command.env("ETCD_UNSAFE_NO_FSYNC", "true").env("ETCD_UNSUPPORTED_ARCH", "arm64");
+    command
+        .env("ETCD_UNSAFE_NO_FSYNC", "true")
+        .env("ETCD_UNSUPPORTED_ARCH", "arm64");
     command.args([
         "--data-dir=etcd".into(),
         format!("--listen-client-urls={client}"),

@@ -53,7 +53,9 @@ impl ControlPlane {
             let plane = Self::prepare(tools)?;
             match plane.start_api_server().await {
                 Ok(()) => return plane.reset().await.map(|()| plane),
-                Err(error) if attempt < START_ATTEMPTS && error.to_string().contains("already in use") => {
+                Err(error)
+                    if attempt < START_ATTEMPTS && error.to_string().contains("already in use") =>
+                {
                     attempt += 1;
                 }
                 Err(error) => return Err(error),
@@ -98,19 +100,32 @@ impl ControlPlane {
         let api_server = self.spawn_api_server()?;
         let kube = self.client(&self.admin)?;
         let outcome = within(START_LIMIT, async || {
-            for (name, process) in [("the datastore", &*self.etcd()), ("kube-apiserver", &api_server)] {
+            for (name, process) in [
+                ("the datastore", &*self.etcd()),
+                ("kube-apiserver", &api_server),
+            ] {
                 if let Some(status) = process.status() {
-                    return Some(Err(anyhow::anyhow!("{name} ended ({status}):\n{}", process.last_words())));
+                    return Some(Err(anyhow::anyhow!(
+                        "{name} ended ({status}):\n{}",
+                        process.last_words()
+                    )));
                 }
             }
             // Readiness does not wait for the namespaces and the Service that the server makes itself.
-            for path in ["/readyz", "/api/v1/namespaces/kube-system", reset::KUBERNETES_SERVICE] {
+            for path in [
+                "/readyz",
+                "/api/v1/namespaces/kube-system",
+                reset::KUBERNETES_SERVICE,
+            ] {
                 kube.send(Method::GET, path, None).await.ok()?;
             }
             Some(Ok(()))
         });
         outcome.await.with_context(|| {
-            format!("kube-apiserver was not ready within {START_LIMIT:?}:\n{}", api_server.last_words())
+            format!(
+                "kube-apiserver was not ready within {START_LIMIT:?}:\n{}",
+                api_server.last_words()
+            )
         })??;
         *self.api_server() = Some(api_server);
         Ok(())
@@ -141,7 +156,10 @@ impl ControlPlane {
     }
 
     fn copy(&self, from: &str, to: &str) -> Result<()> {
-        let status = Command::new("cp").args(["-a", from, to]).current_dir(self.sandbox.dir()).status()?;
+        let status = Command::new("cp")
+            .args(["-a", from, to])
+            .current_dir(self.sandbox.dir())
+            .status()?;
         ensure!(status.success(), "cannot copy {from} to {to}");
         Ok(())
     }
@@ -176,13 +194,18 @@ impl ControlPlane {
     }
 
     fn api_server(&self) -> MutexGuard<'_, Option<Process>> {
-        self.api_server.lock().unwrap_or_else(PoisonError::into_inner)
+        self.api_server
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     fn spawn_api_server(&self) -> Result<Process> {
         let mut command = self.sandbox.group().command(&self.tools.kube_apiserver);
         command.env_clear().current_dir(self.sandbox.dir());
-        command.arg(format!("--etcd-servers=http://{}", self.etcd_ports[0].address()));
+        command.arg(format!(
+            "--etcd-servers=http://{}",
+            self.etcd_ports[0].address()
+        ));
         command.arg(format!("--secure-port={}", self.address().port()));
         command.args([
             "--bind-address=127.0.0.1",

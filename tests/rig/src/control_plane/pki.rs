@@ -7,8 +7,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, ExtendedKeyUsagePurpose,
-    IsCa, KeyPair,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
+    ExtendedKeyUsagePurpose, IsCa, KeyPair,
 };
 use serde_json::json;
 
@@ -25,7 +25,10 @@ impl Authority {
         let mut params = CertificateParams::default();
         params.distinguished_name = subject("rig-ca", None);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(
+            params,
+            KeyPair::generate()?,
+        )?))
     }
 
     pub fn certificate(&self) -> String {
@@ -44,15 +47,27 @@ impl Authority {
         self.issue(params, ExtendedKeyUsagePurpose::ClientAuth)
     }
 
-    fn issue(&self, mut params: CertificateParams, usage: ExtendedKeyUsagePurpose) -> Result<Credential> {
+    fn issue(
+        &self,
+        mut params: CertificateParams,
+        usage: ExtendedKeyUsagePurpose,
+    ) -> Result<Credential> {
         params.extended_key_usages = vec![usage];
         let key = KeyPair::generate()?;
-        Ok(Credential { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
+        Ok(Credential {
+            certificate: params.signed_by(&key, &self.0)?.pem(),
+            key: key.serialize_pem(),
+        })
     }
 
     /// As k3s does it: nothing embedded, absolute paths, the authority appended to the certificate,
     /// and every file rewritten in place.
-    pub fn write_kubeconfig(&self, path: &Path, client: &Credential, server_url: &str) -> Result<()> {
+    pub fn write_kubeconfig(
+        &self,
+        path: &Path,
+        client: &Credential,
+        server_url: &str,
+    ) -> Result<()> {
         let path = std::path::absolute(path)?;
         fs::create_dir_all(path.parent().context("a kubeconfig needs a file name")?)?;
         let beside = |extension, content: &str| {
@@ -61,7 +76,10 @@ impl Authority {
             write_private(&file, content).map(|()| json!(file))
         };
         let authority = beside("ca.crt", &self.certificate())?;
-        let certificate = beside("crt", &format!("{}{}", client.certificate, self.certificate()))?;
+        let certificate = beside(
+            "crt",
+            &format!("{}{}", client.certificate, self.certificate()),
+        )?;
         let key = beside("key", &client.key)?;
         let kubeconfig = format!(
             "\
@@ -101,7 +119,12 @@ fn subject(name: &str, organisation: Option<&str>) -> DistinguishedName {
 }
 
 pub(crate) fn write_private(path: &Path, content: &str) -> Result<()> {
-    let file = File::options().create(true).write(true).truncate(true).mode(0o600).open(path);
+    let file = File::options()
+        .create(true)
+        .write(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path);
     file.and_then(|mut file| file.write_all(content.as_bytes()))
         .with_context(|| format!("cannot write {}", path.display()))
 }

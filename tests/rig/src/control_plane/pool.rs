@@ -20,18 +20,31 @@ impl Loan {
     pub async fn pooled() -> Result<Self> {
         loop {
             let Some(plane) = idle().pop() else {
-                return Ok(Self { plane: Some(ControlPlane::start().await?), pooled: true });
+                return Ok(Self {
+                    plane: Some(ControlPlane::start().await?),
+                    pooled: true,
+                });
             };
             // What one test broke must not fail the next.
             match plane.reset().await {
-                Ok(()) => return Ok(Self { plane: Some(plane), pooled: true }),
-                Err(error) => eprintln!("discarding a control plane that cannot be reset: {error:#}"),
+                Ok(()) => {
+                    return Ok(Self {
+                        plane: Some(plane),
+                        pooled: true,
+                    });
+                }
+                Err(error) => {
+                    eprintln!("discarding a control plane that cannot be reset: {error:#}")
+                }
             }
         }
     }
 
     pub async fn private() -> Result<Self> {
-        Ok(Self { plane: Some(ControlPlane::start().await?), pooled: false })
+        Ok(Self {
+            plane: Some(ControlPlane::start().await?),
+            pooled: false,
+        })
     }
 
     pub fn is_private(&self) -> bool {

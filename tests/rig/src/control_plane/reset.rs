@@ -46,27 +46,42 @@ pub(super) async fn reset(kube: &Kube) -> Result<()> {
         let mut objects = kube.try_list(&format!("{group}/{plural}")).await?;
         objects.retain(|object| plural == "events" || !is_built_in(object));
         // Intact RBAC stays, so that the authoriser's cache never sees it missing.
-        objects.retain(|object| group != RBAC || !manifest.iter().any(|ours| is_same_rbac(ours, object)));
+        objects.retain(|object| {
+            group != RBAC || !manifest.iter().any(|ours| is_same_rbac(ours, object))
+        });
         let removals = stream::iter(objects).map(Ok);
-        removals.try_for_each_concurrent(16, |object| remove(kube, group, plural, object)).await?;
+        removals
+            .try_for_each_concurrent(16, |object| remove(kube, group, plural, object))
+            .await?;
     }
     for object in &manifest {
         kube.apply(object).await?;
     }
-    within(PATIENCE, async || is_authorised(kube).await.unwrap_or(false))
-        .await
-        .context("the manifest's RBAC never took effect")
+    within(PATIENCE, async || {
+        is_authorised(kube).await.unwrap_or(false)
+    })
+    .await
+    .context("the manifest's RBAC never took effect")
 }
 
 fn is_built_in(object: &Value) -> bool {
-    let mut authors = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let mut authors = object["metadata"]["managedFields"]
+        .as_array()
+        .into_iter()
+        .flatten();
     authors.any(|author| author["manager"] == "kube-apiserver")
 }
 
 fn is_same_rbac(left: &Value, right: &Value) -> bool {
-    ["/metadata/name", "/metadata/namespace", "/rules", "/roleRef", "/subjects"]
-        .iter()
-        .all(|field| left.pointer(field) == right.pointer(field))
+    [
+        "/metadata/name",
+        "/metadata/namespace",
+        "/rules",
+        "/roleRef",
+        "/subjects",
+    ]
+    .iter()
+    .all(|field| left.pointer(field) == right.pointer(field))
 }
 
 async fn remove(kube: &Kube, group: &str, plural: &str, object: Value) -> Result<()> {
@@ -74,13 +89,24 @@ async fn remove(kube: &Kube, group: &str, plural: &str, object: Value) -> Result
     let name = metadata["name"].as_str().context("an object has no name")?;
     let path = object_path(group, metadata["namespace"].as_str(), plural, name);
     let unless_gone = async |method: Method, path: &str, content_type: &str, body: Value| {
-        let (code, reply) = kube.exchange(method.clone(), path, Some((content_type, &body))).await?;
-        ensure!(code < 300 || code == 404, "{method} {path} failed with {code}: {reply}");
+        let (code, reply) = kube
+            .exchange(method.clone(), path, Some((content_type, &body)))
+            .await?;
+        ensure!(
+            code < 300 || code == 404,
+            "{method} {path} failed with {code}: {reply}"
+        );
         Ok(())
     };
 
     if !metadata["finalizers"].is_null() {
-        unless_gone(Method::PATCH, &path, MERGE_PATCH, json!({ "metadata": { "finalizers": null } })).await?;
+        unless_gone(
+            Method::PATCH,
+            &path,
+            MERGE_PATCH,
+            json!({ "metadata": { "finalizers": null } }),
+        )
+        .await?;
     }
     let at_once = json!({ "gracePeriodSeconds": 0, "propagationPolicy": "Background" });
     unless_gone(Method::DELETE, &path, JSON, at_once).await?;
@@ -100,9 +126,11 @@ async fn is_authorised(kube: &Kube) -> Result<bool> {
         json!({ "verb": "list", "resource": "nodes" }),
         json!({ "verb": "create", "group": "coordination.k8s.io", "resource": "leases", "namespace": "kube-system" }),
     ] {
-        let review = json!({ "spec": { "user": CONTROLLER_USER, "resourceAttributes": attributes } });
+        let review =
+            json!({ "spec": { "user": CONTROLLER_USER, "resourceAttributes": attributes } });
         let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
-        if kube.send(Method::POST, path, Some((JSON, &review))).await?["status"]["allowed"] != true {
+        if kube.send(Method::POST, path, Some((JSON, &review))).await?["status"]["allowed"] != true
+        {
             return Ok(false);
         }
     }

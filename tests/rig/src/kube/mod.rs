@@ -53,7 +53,10 @@ impl Kube {
 
     /// Applies a JSON merge patch.
     pub async fn patch(&self, path: &str, patch: Value) -> Value {
-        or_panic(self.send(Method::PATCH, path, Some((MERGE_PATCH, &patch))).await)
+        or_panic(
+            self.send(Method::PATCH, path, Some((MERGE_PATCH, &patch)))
+                .await,
+        )
     }
 
     pub async fn replace(&self, path: &str, object: Value) -> Value {
@@ -75,21 +78,38 @@ impl Kube {
     /// The status code of a request that is allowed to fail.
     pub async fn status_of(&self, method: &str, path: &str, body: Option<Value>) -> u16 {
         let method: Method = method.parse().expect("not an HTTP method");
-        let content_type = if method == Method::PATCH { MERGE_PATCH } else { JSON };
-        or_panic(self.exchange(method, path, body.as_ref().map(|body| (content_type, body))).await).0
+        let content_type = if method == Method::PATCH {
+            MERGE_PATCH
+        } else {
+            JSON
+        };
+        or_panic(
+            self.exchange(method, path, body.as_ref().map(|body| (content_type, body)))
+                .await,
+        )
+        .0
     }
 
     /// The API server ignores `status` in a patch of the object itself, so that part goes apart.
     async fn patch_with_status(&self, path: &str, mut patch: Value) -> Value {
-        if let Some(status) = patch.as_object_mut().and_then(|fields| fields.remove("status")) {
-            self.patch(&format!("{path}/status"), serde_json::json!({ "status": status })).await;
+        if let Some(status) = patch
+            .as_object_mut()
+            .and_then(|fields| fields.remove("status"))
+        {
+            self.patch(
+                &format!("{path}/status"),
+                serde_json::json!({ "status": status }),
+            )
+            .await;
         }
         self.patch(path, patch).await
     }
 
     pub(crate) async fn try_list(&self, path: &str) -> Result<Vec<Value>> {
         let mut list = self.send(Method::GET, path, None).await?;
-        let is_list = list["kind"].as_str().is_some_and(|kind| kind.ends_with("List"));
+        let is_list = list["kind"]
+            .as_str()
+            .is_some_and(|kind| kind.ends_with("List"));
         match list.get_mut("items").map(Value::take).unwrap_or_default() {
             // Kubernetes 1.30 leaves `items` out of the empty lists of some kinds.
             Value::Null if is_list => Ok(Vec::new()),
@@ -102,20 +122,35 @@ impl Kube {
             let value = object.pointer(pointer).and_then(Value::as_str);
             value.with_context(|| format!("{pointer} is missing from {object}"))
         };
-        let (version, kind, name) = (field("/apiVersion")?, field("/kind")?, field("/metadata/name")?);
-        let group = if version == "v1" { "/api/v1".into() } else { format!("/apis/{version}") };
+        let (version, kind, name) = (
+            field("/apiVersion")?,
+            field("/kind")?,
+            field("/metadata/name")?,
+        );
+        let group = if version == "v1" {
+            "/api/v1".into()
+        } else {
+            format!("/apis/{version}")
+        };
 
         let discovery = self.send(Method::GET, &group, None).await?;
         let resources = discovery["resources"].as_array().into_iter().flatten();
         let (plural, namespaced) = resources
             .filter(|resource| resource["kind"] == kind)
-            .filter_map(|resource| Some((resource["name"].as_str()?, resource["namespaced"] == true)))
+            .filter_map(|resource| {
+                Some((resource["name"].as_str()?, resource["namespaced"] == true))
+            })
             .find(|(plural, _)| !plural.contains('/'))
             .with_context(|| format!("{version} has no kind {kind}"))?;
         let namespace = namespaced.then(|| field("/metadata/namespace").unwrap_or("default"));
 
-        let path = format!("{}?fieldManager=rig&force=true", object_path(&group, namespace, plural, name));
-        self.send(Method::PATCH, &path, Some((APPLY_PATCH, object))).await.map(drop)
+        let path = format!(
+            "{}?fieldManager=rig&force=true",
+            object_path(&group, namespace, plural, name)
+        );
+        self.send(Method::PATCH, &path, Some((APPLY_PATCH, object)))
+            .await
+            .map(drop)
     }
 
     /// Anything but success is an error.
@@ -126,7 +161,11 @@ impl Kube {
         body: Option<(&str, &Value)>,
     ) -> Result<Value> {
         let (code, reply) = self.exchange(method.clone(), path, body).await?;
-        ensure!(code < 300, "{method} {path} failed with {code}: {}", reply.get("message").unwrap_or(&reply));
+        ensure!(
+            code < 300,
+            "{method} {path} failed with {code}: {}",
+            reply.get("message").unwrap_or(&reply)
+        );
         Ok(reply)
     }
 
@@ -143,16 +182,26 @@ impl Kube {
     ) -> Result<(u16, Value)> {
         let mut request = self.request(method, path);
         if let Some((content_type, body)) = body {
-            request = request.header(CONTENT_TYPE, content_type).body(body.to_string());
+            request = request
+                .header(CONTENT_TYPE, content_type)
+                .body(body.to_string());
         }
         let response = request.send().await?;
         let code = response.status().as_u16();
         let text = response.text().await?;
-        Ok((code, serde_json::from_str(&text).unwrap_or(Value::String(text))))
+        Ok((
+            code,
+            serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        ))
     }
 }
 
-pub(crate) fn object_path(group: &str, namespace: Option<&str>, plural: &str, name: &str) -> String {
+pub(crate) fn object_path(
+    group: &str,
+    namespace: Option<&str>,
+    plural: &str,
+    name: &str,
+) -> String {
     match namespace {
         Some(namespace) => format!("{group}/namespaces/{namespace}/{plural}/{name}"),
         None => format!("{group}/{plural}/{name}"),

@@ -31,7 +31,8 @@ impl NodeSpec {
 
     /// Removes the cloud taint only.
     pub fn untainted(mut self) -> Self {
-        self.list("/spec/taints").retain(|taint| taint["key"] != CLOUD_TAINT);
+        self.list("/spec/taints")
+            .retain(|taint| taint["key"] != CLOUD_TAINT);
         self
     }
 
@@ -55,11 +56,14 @@ impl NodeSpec {
     /// What the kubelet's `--node-ip` does. It takes one address, or two with a comma between.
     pub fn node_ip(self, addresses: &str) -> Self {
         let node = self.annotation("alpha.kubernetes.io/provided-node-ip", addresses);
-        addresses.split(',').fold(node, |node, address| node.address("InternalIP", address))
+        addresses
+            .split(',')
+            .fold(node, |node, address| node.address("InternalIP", address))
     }
 
     pub fn address(mut self, kind: &str, address: &str) -> Self {
-        self.list("/status/addresses").push(json!({ "type": kind, "address": address }));
+        self.list("/status/addresses")
+            .push(json!({ "type": kind, "address": address }));
         self
     }
 
@@ -75,12 +79,16 @@ impl NodeSpec {
 
     /// Adds a `NoSchedule` taint.
     pub fn taint(mut self, key: &str) -> Self {
-        self.list("/spec/taints").push(json!({ "key": key, "effect": "NoSchedule" }));
+        self.list("/spec/taints")
+            .push(json!({ "key": key, "effect": "NoSchedule" }));
         self
     }
 
     fn list(&mut self, pointer: &str) -> &mut Vec<Value> {
-        self.0.pointer_mut(pointer).and_then(Value::as_array_mut).expect("`new` makes every list")
+        self.0
+            .pointer_mut(pointer)
+            .and_then(Value::as_array_mut)
+            .expect("`new` makes every list")
     }
 }
 
@@ -102,7 +110,14 @@ impl Kube {
     pub async fn set_ready(&self, name: &str, ready: bool) {
         let patch = json!({ "status": { "conditions": [ready_condition(ready)] } });
         let body = Some(("application/strategic-merge-patch+json", &patch));
-        super::or_panic(self.send(reqwest::Method::PATCH, &format!("{}/status", path(name)), body).await);
+        super::or_panic(
+            self.send(
+                reqwest::Method::PATCH,
+                &format!("{}/status", path(name)),
+                body,
+            )
+            .await,
+        );
     }
 
     pub async fn delete_node(&self, name: &str) {
@@ -116,7 +131,11 @@ fn path(name: &str) -> String {
 
 /// A Node whose kubelet has gone silent is `Unknown`, not `False`.
 fn ready_condition(ready: bool) -> Value {
-    let (status, reason) = if ready { ("True", "KubeletReady") } else { ("Unknown", "NodeStatusUnknown") };
+    let (status, reason) = if ready {
+        ("True", "KubeletReady")
+    } else {
+        ("Unknown", "NodeStatusUnknown")
+    };
     let now = format!("{:.0}", jiff::Timestamp::now());
     json!({
         "type": "Ready",

@@ -17,7 +17,12 @@ pub struct ServiceSpec {
 impl ServiceSpec {
     /// A Service of type LoadBalancer, with port 80 unless others are given.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), annotations: json!({}), ports: Vec::new(), overrides: json!({}) }
+        Self {
+            name: name.into(),
+            annotations: json!({}),
+            ports: Vec::new(),
+            overrides: json!({}),
+        }
     }
 
     pub fn port(mut self, port: u16) -> Self {
@@ -26,7 +31,8 @@ impl ServiceSpec {
     }
 
     pub fn named_port(mut self, name: &str, port: u16) -> Self {
-        self.ports.push(json!({ "name": name, "protocol": "TCP", "port": port }));
+        self.ports
+            .push(json!({ "name": name, "protocol": "TCP", "port": port }));
         self
     }
 
@@ -58,7 +64,11 @@ impl ServiceSpec {
         // Kubernetes insists on names once there are several ports.
         if self.ports.len() > 1 {
             for port in self.ports.iter_mut().filter(|port| port["name"].is_null()) {
-                let protocol = if port["protocol"] == "UDP" { "udp" } else { "tcp" };
+                let protocol = if port["protocol"] == "UDP" {
+                    "udp"
+                } else {
+                    "tcp"
+                };
                 port["name"] = format!("{protocol}-{}", port["port"]).into();
             }
         }
@@ -80,10 +90,19 @@ impl Kube {
         let namespace = namespace_and_name(&service.name).0.to_owned();
         if namespace != "default" {
             let object = json!({ "metadata": { "name": namespace } });
-            let code = self.status_of("POST", "/api/v1/namespaces", Some(object)).await;
-            assert!(matches!(code, 201 | 409), "creating the namespace {namespace} failed with {code}");
+            let code = self
+                .status_of("POST", "/api/v1/namespaces", Some(object))
+                .await;
+            assert!(
+                matches!(code, 201 | 409),
+                "creating the namespace {namespace} failed with {code}"
+            );
         }
-        self.create(&format!("/api/v1/namespaces/{namespace}/services"), service.into_object()).await
+        self.create(
+            &format!("/api/v1/namespaces/{namespace}/services"),
+            service.into_object(),
+        )
+        .await
     }
 
     pub async fn service(&self, name: &str) -> Option<Value> {
@@ -97,7 +116,11 @@ impl Kube {
 
     /// Sets or removes an annotation. A key without a slash gets Hetzner's prefix.
     pub async fn annotate(&self, name: &str, key: &str, value: Option<&str>) {
-        self.patch_service(name, json!({ "metadata": { "annotations": { qualified(key): value } } })).await;
+        self.patch_service(
+            name,
+            json!({ "metadata": { "annotations": { qualified(key): value } } }),
+        )
+        .await;
     }
 
     /// Returns at once, even if a finalizer keeps the Service.
@@ -112,13 +135,19 @@ fn path(name: &str) -> String {
 }
 
 fn qualified(key: &str) -> String {
-    if key.contains('/') { key.into() } else { format!("load-balancer.hetzner.cloud/{key}") }
+    if key.contains('/') {
+        key.into()
+    } else {
+        format!("load-balancer.hetzner.cloud/{key}")
+    }
 }
 
 fn merge(target: &mut Value, patch: Value) {
     match patch {
         Value::Object(fields) if target.is_object() => {
-            fields.into_iter().for_each(|(key, value)| merge(&mut target[key], value));
+            fields
+                .into_iter()
+                .for_each(|(key, value)| merge(&mut target[key], value));
         }
         other => *target = other,
     }

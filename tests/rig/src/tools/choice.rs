@@ -23,7 +23,10 @@ pub(super) struct Choice {
 
 impl Choice {
     pub fn from_environment() -> Result<Self> {
-        Self::parse(variable("RIG_KUBERNETES")?.as_deref(), variable("RIG_DATASTORE")?.as_deref())
+        Self::parse(
+            variable("RIG_KUBERNETES")?.as_deref(),
+            variable("RIG_DATASTORE")?.as_deref(),
+        )
     }
 
     pub fn parse(kubernetes: Option<&str>, datastore: Option<&str>) -> Result<Self> {
@@ -32,7 +35,10 @@ impl Choice {
             Some("kine") => Datastore::Kine,
             Some(other) => bail!("RIG_DATASTORE is {other:?}; set it to etcd or kine"),
         };
-        Ok(Self { kubernetes: kubernetes.map(parse_version).transpose()?, datastore })
+        Ok(Self {
+            kubernetes: kubernetes.map(parse_version).transpose()?,
+            datastore,
+        })
     }
 
     pub fn kubernetes_version(&self) -> &str {

@@ -15,12 +15,25 @@ pub(super) async fn install(
     kubernetes: &str,
     staging: &Sandbox,
 ) -> Result<Vec<PathBuf>> {
-    let packages: Vec<_> = tools.iter().map(|&tool| package(tool, kubernetes)).collect();
-    progress(&format!("  micromamba is installing {}", packages.join(" ")));
+    let packages: Vec<_> = tools
+        .iter()
+        .map(|&tool| package(tool, kubernetes))
+        .collect();
+    progress(&format!(
+        "  micromamba is installing {}",
+        packages.join(" ")
+    ));
     let prefix = staging.dir().join("environment");
     let mut command = staging.group().command(micromamba);
     // These Go programs need only the C library, so they work outside their environment.
-    command.args(["create", "--yes", "--no-deps", "--override-channels", "--channel", "conda-forge"]);
+    command.args([
+        "create",
+        "--yes",
+        "--no-deps",
+        "--override-channels",
+        "--channel",
+        "conda-forge",
+    ]);
     command.arg("--prefix").arg(&prefix).args(packages);
     run_installer("micromamba", &mut command, staging).await?;
 

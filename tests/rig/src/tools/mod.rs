@@ -42,7 +42,10 @@ impl Tools {
     /// Fetches what is missing, once in each process. `RIG_KUBERNETES` and `RIG_DATASTORE` say which.
     pub async fn locate() -> Result<&'static Self> {
         static TOOLS: OnceCell<Result<Tools>> = OnceCell::const_new();
-        match TOOLS.get_or_init(async || Sources::from_environment()?.locate().await).await {
+        match TOOLS
+            .get_or_init(async || Sources::from_environment()?.locate().await)
+            .await
+        {
             Ok(tools) => Ok(tools),
             Err(error) => bail!("{error:#}"),
         }
@@ -96,7 +99,10 @@ impl Sources {
         if !self.missing().is_empty() {
             self.fetch_missing().await?;
         }
-        let path = |tool: Tool| self.find(tool).with_context(|| format!("{} is missing", tool.name()));
+        let path = |tool: Tool| {
+            self.find(tool)
+                .with_context(|| format!("{} is missing", tool.name()))
+        };
         let tools = Tools {
             etcd: match self.choice.datastore {
                 Datastore::Etcd => path(Tool::Etcd)?,
@@ -107,18 +113,27 @@ impl Sources {
             datastore: self.choice.datastore,
         };
         if self.choice != Choice::default() {
-            progress(&format!("Running {} on {}", tools.kube_apiserver.display(), tools.etcd.display()));
+            progress(&format!(
+                "Running {} on {}",
+                tools.kube_apiserver.display(),
+                tools.etcd.display()
+            ));
         }
         Ok(tools)
     }
 
     fn cache(&self) -> PathBuf {
         let version = self.choice.kubernetes_version();
-        self.cache_root.join(format!("kubernetes-{version}-{}", self.releases.architecture))
+        self.cache_root.join(format!(
+            "kubernetes-{version}-{}",
+            self.releases.architecture
+        ))
     }
 
     fn on_path(&self, program: &str) -> Option<PathBuf> {
-        self.search_path.iter().find_map(|dir| executable(&dir.join(program)))
+        self.search_path
+            .iter()
+            .find_map(|dir| executable(&dir.join(program)))
     }
 
     fn find(&self, tool: Tool) -> Option<PathBuf> {
@@ -132,19 +147,28 @@ impl Sources {
 
     fn missing(&self) -> Vec<Tool> {
         let is_needed = |tool: Tool| tool != Tool::Etcd || self.choice.datastore == Datastore::Etcd;
-        Tool::ALL.into_iter().filter(|&tool| is_needed(tool) && self.find(tool).is_none()).collect()
+        Tool::ALL
+            .into_iter()
+            .filter(|&tool| is_needed(tool) && self.find(tool).is_none())
+            .collect()
     }
 
     async fn fetch_missing(&self) -> Result<()> {
         let cache = self.cache();
-        let _lock = lock(&cache).await.with_context(|| format!("cannot use {}", cache.display()))?;
+        let _lock = lock(&cache)
+            .await
+            .with_context(|| format!("cannot use {}", cache.display()))?;
         // Whoever held the lock may have done the work.
         let missing = self.missing();
         if missing.is_empty() {
             return Ok(());
         }
         let names: Vec<_> = missing.iter().map(|tool| tool.name()).collect();
-        progress(&format!("Fetching {} into {}", names.join(", "), cache.display()));
+        progress(&format!(
+            "Fetching {} into {}",
+            names.join(", "),
+            cache.display()
+        ));
         let staging = Sandbox::inside(&cache)?;
         let version = self.choice.kubernetes_version();
 
@@ -155,7 +179,9 @@ impl Sources {
                         keep(&file, &cache.join(tool.name()))?;
                     }
                 }
-                Err(error) => progress(&format!("  {error:#}\n  trying the official releases instead")),
+                Err(error) => progress(&format!(
+                    "  {error:#}\n  trying the official releases instead"
+                )),
             }
         }
         for tool in self.missing() {
@@ -163,9 +189,16 @@ impl Sources {
                 Some(_) => format!("in {}", cache.display()),
                 None => "on PATH".into(),
             };
-            let file = self.releases.download(tool, version, &staging).await.with_context(|| {
-                format!("cannot fetch {} (to do without fetching, put it {place})", tool.name())
-            })?;
+            let file = self
+                .releases
+                .download(tool, version, &staging)
+                .await
+                .with_context(|| {
+                    format!(
+                        "cannot fetch {} (to do without fetching, put it {place})",
+                        tool.name()
+                    )
+                })?;
             keep(&file, &cache.join(tool.name()))?;
         }
         Ok(())
@@ -175,15 +208,25 @@ impl Sources {
         if let Some(kine) = self.on_path("kine") {
             return Ok(kine);
         }
-        let cache = self.cache_root.join(format!("kine-{}-{}", go::KINE_VERSION, self.releases.architecture));
-        let _lock = lock(&cache).await.with_context(|| format!("cannot use {}", cache.display()))?;
+        let cache = self.cache_root.join(format!(
+            "kine-{}-{}",
+            go::KINE_VERSION,
+            self.releases.architecture
+        ));
+        let _lock = lock(&cache)
+            .await
+            .with_context(|| format!("cannot use {}", cache.display()))?;
         let kine = cache.join("kine");
         if executable(&kine).is_none() {
-            let go =
-                self.on_path("go").context("kine is missing: put it on PATH, or install Go to build it")?;
+            let go = self
+                .on_path("go")
+                .context("kine is missing: put it on PATH, or install Go to build it")?;
             let staging = Sandbox::inside(&cache)?;
             let built = go::build_kine(&go, &staging).await;
-            keep(&built.context("cannot build kine (to do without building, put it on PATH)")?, &kine)?;
+            keep(
+                &built.context("cannot build kine (to do without building, put it on PATH)")?,
+                &kine,
+            )?;
         }
         Ok(kine)
     }
@@ -199,7 +242,10 @@ async fn lock(cache: &Path) -> Result<File> {
             Err(TryLockError::Error(error)) => return Err(error.into()),
             Err(TryLockError::WouldBlock) if announced => tokio::time::sleep(POLL_INTERVAL).await,
             Err(TryLockError::WouldBlock) => {
-                progress(&format!("Waiting for another run to fill {}", cache.display()));
+                progress(&format!(
+                    "Waiting for another run to fill {}",
+                    cache.display()
+                ));
                 announced = true;
             }
         }
@@ -219,10 +265,17 @@ async fn run_installer(name: &str, command: &mut Command, staging: &Sandbox) -> 
     let status = loop {
         match within(REPORT_INTERVAL, async || process.status()).await {
             Some(status) => break status,
-            None => progress(&format!("  still installing after {} s", started.elapsed().as_secs())),
+            None => progress(&format!(
+                "  still installing after {} s",
+                started.elapsed().as_secs()
+            )),
         }
     };
-    ensure!(status.success(), "{name} failed ({status}):\n{}", process.last_words());
+    ensure!(
+        status.success(),
+        "{name} failed ({status}):\n{}",
+        process.last_words()
+    );
     Ok(())
 }
 

@@ -35,41 +35,62 @@ impl Releases {
                 client = client.add_root_certificate(Certificate::from_der(&root)?);
             }
         }
-        let base_url = |variable, default: &str| env::var(variable).unwrap_or_else(|_| default.into());
+        let base_url =
+            |variable, default: &str| env::var(variable).unwrap_or_else(|_| default.into());
         Ok(Self {
             client: client.build()?,
             kubernetes_url: base_url("RIG_KUBERNETES_MIRROR", "https://dl.k8s.io/release"),
-            etcd_url: base_url("RIG_ETCD_MIRROR", "https://github.com/etcd-io/etcd/releases/download"),
+            etcd_url: base_url(
+                "RIG_ETCD_MIRROR",
+                "https://github.com/etcd-io/etcd/releases/download",
+            ),
             architecture: env::consts::ARCH,
         })
     }
 
     /// Returns the program, as a file in `staging`.
-    pub async fn download(&self, tool: Tool, kubernetes: &str, staging: &Sandbox) -> Result<PathBuf> {
+    pub async fn download(
+        &self,
+        tool: Tool,
+        kubernetes: &str,
+        staging: &Sandbox,
+    ) -> Result<PathBuf> {
         let architecture = match self.architecture {
             "x86_64" => "amd64",
             "aarch64" => "arm64",
-            other => bail!("only x86_64 and aarch64 builds are fetched, and this machine is {other}"),
+            other => {
+                bail!("only x86_64 and aarch64 builds are fetched, and this machine is {other}")
+            }
         };
         if let Tool::Etcd = tool {
             return self.download_etcd(architecture, staging).await;
         }
         let name = tool.name();
-        let base = format!("{}/v{kubernetes}/bin/linux/{architecture}", self.kubernetes_url);
-        self.download_verified(&base, name, &format!("{name}.sha256"), staging.dir()).await
+        let base = format!(
+            "{}/v{kubernetes}/bin/linux/{architecture}",
+            self.kubernetes_url
+        );
+        self.download_verified(&base, name, &format!("{name}.sha256"), staging.dir())
+            .await
     }
 
     async fn download_etcd(&self, architecture: &str, staging: &Sandbox) -> Result<PathBuf> {
         let base = format!("{}/v{ETCD_VERSION}", self.etcd_url);
         let release = format!("etcd-v{ETCD_VERSION}-linux-{architecture}");
         let archive = format!("{release}.tar.gz");
-        self.download_verified(&base, &archive, "SHA256SUMS", staging.dir()).await?;
+        self.download_verified(&base, &archive, "SHA256SUMS", staging.dir())
+            .await?;
 
         let member = format!("{release}/etcd");
         let mut tar = staging.group().command("tar");
-        tar.current_dir(staging.dir()).args(["--no-same-owner", "-xzf", &archive, &member]);
+        tar.current_dir(staging.dir())
+            .args(["--no-same-owner", "-xzf", &archive, &member]);
         let output = tar.output().context("cannot run tar")?;
-        ensure!(output.status.success(), "tar failed: {}", String::from_utf8_lossy(&output.stderr));
+        ensure!(
+            output.status.success(),
+            "tar failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         Ok(staging.dir().join(member))
     }
 
@@ -80,7 +101,11 @@ impl Releases {
         checksums: &str,
         dir: &Path,
     ) -> Result<PathBuf> {
-        let listing = self.get(&format!("{base}/{checksums}")).await?.text().await?;
+        let listing = self
+            .get(&format!("{base}/{checksums}"))
+            .await?
+            .text()
+            .await?;
         let expected = published_checksum(&listing, name)
             .with_context(|| format!("{base}/{checksums} has no checksum for {name}"))?;
 
@@ -104,13 +129,18 @@ fn published_checksum<'a>(listing: &'a str, name: &str) -> Option<&'a str> {
     listing.lines().find_map(|line| {
         let mut words = line.split_whitespace();
         let checksum = words.next().filter(|word| word.len() == 64)?;
-        words.next().is_none_or(|file| file.trim_start_matches('*') == name).then_some(checksum)
+        words
+            .next()
+            .is_none_or(|file| file.trim_start_matches('*') == name)
+            .then_some(checksum)
     })
 }
 
 /// Returns the SHA-256 of what was written.
 async fn save(mut response: Response, path: &Path) -> Result<String> {
-    let total = response.content_length().map_or(String::new(), |bytes| format!(" of {}", bytes >> 20));
+    let total = response
+        .content_length()
+        .map_or(String::new(), |bytes| format!(" of {}", bytes >> 20));
     let mut file = File::create(path)?;
     let mut hasher = digest::Context::new(&digest::SHA256);
     let mut received = 0;
@@ -124,5 +154,10 @@ async fn save(mut response: Response, path: &Path) -> Result<String> {
             last_report = Instant::now();
         }
     }
-    Ok(hasher.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hasher
+        .finish()
+        .as_ref()
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect())
 }

@@ -43,14 +43,26 @@ impl Mirror {
             done
             cd v{ETCD_VERSION} && sha256sum *.tar.gz >SHA256SUMS"#
         );
-        assert!(Command::new("sh").args(["-ec", &publish]).current_dir(&dir).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-ec", &publish])
+                .current_dir(&dir)
+                .status()
+                .unwrap()
+                .success()
+        );
 
         let requests = Arc::new(AtomicUsize::new(0));
         let (root, counter) = (dir.path().to_owned(), requests.clone());
         let serve = async move |uri: Uri| {
             counter.fetch_add(1, Ordering::Relaxed);
-            let content = fs::read(root.join(&uri.path()[1..])).map_err(|_| StatusCode::NOT_FOUND)?;
-            Ok::<_, StatusCode>(if content == BREAK_OFF.as_bytes() { broken_body() } else { content.into() })
+            let content =
+                fs::read(root.join(&uri.path()[1..])).map_err(|_| StatusCode::NOT_FOUND)?;
+            Ok::<_, StatusCode>(if content == BREAK_OFF.as_bytes() {
+                broken_body()
+            } else {
+                content.into()
+            })
         };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
@@ -73,14 +85,24 @@ impl Mirror {
     }
 
     fn kubectl(&self) -> PathBuf {
-        self.dir.path().join(format!("v{DEFAULT_KUBERNETES}/bin/linux/amd64/kubectl"))
+        self.dir
+            .path()
+            .join(format!("v{DEFAULT_KUBERNETES}/bin/linux/amd64/kubectl"))
     }
 
     /// Written by a child, as a file that this process had open for writing may not be runnable yet.
     fn put_on_path(&self, name: &str, script: &str) -> PathBuf {
         let path = self.dir.path().join("bin").join(name);
         let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;
-        assert!(Command::new("sh").args(["-c", write]).arg(&path).arg(script).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", write])
+                .arg(&path)
+                .arg(script)
+                .status()
+                .unwrap()
+                .success()
+        );
         path
     }
 
@@ -90,19 +112,24 @@ impl Mirror {
 }
 
 fn broken_body() -> Body {
-    Body::from_stream(stream::iter([Ok("kube"), Err(io::Error::other(BREAK_OFF))]).then(async |chunk| {
-        tokio::time::sleep(POLL_INTERVAL).await;
-        chunk
-    }))
+    Body::from_stream(
+        stream::iter([Ok("kube"), Err(io::Error::other(BREAK_OFF))]).then(async |chunk| {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            chunk
+        }),
+    )
 }
 
 fn contents(tools: &Tools) -> [String; 3] {
-    [&tools.etcd, &tools.kube_apiserver, &tools.kubectl].map(|path| fs::read_to_string(path).unwrap())
+    [&tools.etcd, &tools.kube_apiserver, &tools.kubectl]
+        .map(|path| fs::read_to_string(path).unwrap())
 }
 
 fn cached(sources: &Sources) -> Vec<String> {
     let entries = fs::read_dir(sources.cache()).unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.retain(|name| name != ".lock");
     names.sort();
     names
@@ -117,9 +144,16 @@ async fn each_architecture_gets_its_own_builds() {
     let mirror = Mirror::start().await;
     for (architecture, published) in [("x86_64", "amd64"), ("aarch64", "arm64")] {
         let tools = mirror.sources(architecture).locate().await.unwrap();
-        assert_eq!(contents(&tools), Tool::ALL.map(|tool| format!("{} {published}", tool.name())));
+        assert_eq!(
+            contents(&tools),
+            Tool::ALL.map(|tool| format!("{} {published}", tool.name()))
+        );
     }
-    assert!(failure(&mirror.sources("riscv64")).await.contains("put it on PATH"));
+    assert!(
+        failure(&mirror.sources("riscv64"))
+            .await
+            .contains("put it on PATH")
+    );
 }
 
 #[tokio::test]
@@ -129,12 +163,19 @@ async fn concurrent_and_later_runs_share_one_download() {
     let (first, second) = tokio::try_join!(sources.locate(), sources.locate()).unwrap();
     assert_eq!(first, second);
     assert_eq!(first, sources.locate().await.unwrap());
-    assert_eq!(mirror.requests(), 6, "a file and a checksum for each program");
+    assert_eq!(
+        mirror.requests(),
+        6,
+        "a file and a checksum for each program"
+    );
 }
 
 #[tokio::test]
 async fn a_bad_download_is_not_kept_and_the_next_run_recovers() {
-    for (served, complaint) in [("kubectl amd65", "kubectl is corrupt"), (BREAK_OFF, "broke off")] {
+    for (served, complaint) in [
+        ("kubectl amd65", "kubectl is corrupt"),
+        (BREAK_OFF, "broke off"),
+    ] {
         let mirror = Mirror::start().await;
         let sources = mirror.sources("x86_64");
         fs::write(mirror.kubectl(), served).unwrap();
@@ -143,7 +184,10 @@ async fn a_bad_download_is_not_kept_and_the_next_run_recovers() {
         assert_eq!(cached(&sources), ["etcd", "kube-apiserver"]);
 
         fs::write(mirror.kubectl(), "kubectl amd64").unwrap();
-        assert_eq!(contents(&sources.locate().await.unwrap())[2], "kubectl amd64");
+        assert_eq!(
+            contents(&sources.locate().await.unwrap())[2],
+            "kubectl amd64"
+        );
     }
 }
 
@@ -151,8 +195,17 @@ async fn a_bad_download_is_not_kept_and_the_next_run_recovers() {
 async fn nothing_is_accepted_without_a_checksum() {
     let mirror = Mirror::start().await;
     let sources = mirror.sources("x86_64");
-    let checksums = mirror.dir.path().join(format!("v{ETCD_VERSION}/SHA256SUMS"));
-    fs::write(&checksums, fs::read_to_string(&checksums).unwrap().replace("amd64", "s390x")).unwrap();
+    let checksums = mirror
+        .dir
+        .path()
+        .join(format!("v{ETCD_VERSION}/SHA256SUMS"));
+    fs::write(
+        &checksums,
+        fs::read_to_string(&checksums)
+            .unwrap()
+            .replace("amd64", "s390x"),
+    )
+    .unwrap();
     assert!(failure(&sources).await.contains("has no checksum for etcd"));
     fs::remove_file(&checksums).unwrap();
     assert!(failure(&sources).await.contains("404"));
@@ -178,7 +231,10 @@ async fn the_path_comes_before_micromamba_and_micromamba_before_downloads() {
 async fn downloads_stand_in_for_a_failing_micromamba() {
     let mirror = Mirror::start().await;
     mirror.put_on_path("micromamba", "exit 1");
-    assert_eq!(contents(&mirror.sources("x86_64").locate().await.unwrap())[0], "etcd amd64");
+    assert_eq!(
+        contents(&mirror.sources("x86_64").locate().await.unwrap())[0],
+        "etcd amd64"
+    );
 }
 
 #[tokio::test]
@@ -189,7 +245,10 @@ async fn a_chosen_version_is_fetched_whatever_is_on_the_path_or_cached() {
     mirror.put_on_path("kube-apiserver", "");
     sources.choice = Choice::parse(Some("v1.30.3"), None).unwrap();
     let error = failure(&sources).await;
-    assert!(error.contains("/v1.30.3/") && error.contains("put it in "), "{error}");
+    assert!(
+        error.contains("/v1.30.3/") && error.contains("put it in "),
+        "{error}"
+    );
 
     mirror.put_on_path(
         "micromamba",
@@ -197,7 +256,10 @@ async fn a_chosen_version_is_fetched_whatever_is_on_the_path_or_cached() {
         PATH=/usr/bin:/bin && mkdir -p "$2/bin" && cd "$2/bin" && printf %s "$*" | tee kube-apiserver kubectl"#,
     );
     let [_, api_server, _] = contents(&sources.locate().await.unwrap());
-    assert!(api_server.ends_with("kubernetes-server=1.30.3 kubernetes-client=1.30.3"), "{api_server}");
+    assert!(
+        api_server.ends_with("kubernetes-server=1.30.3 kubernetes-client=1.30.3"),
+        "{api_server}"
+    );
 }
 
 #[tokio::test]
@@ -211,7 +273,10 @@ async fn kine_is_built_once_and_etcd_is_then_not_fetched() {
 
     mirror.put_on_path("go", r#"printf %s "$*" >"$GOBIN/kine""#);
     let tools = sources.locate().await.unwrap();
-    assert_eq!(contents(&tools)[0], format!("install github.com/k3s-io/kine@v{}", go::KINE_VERSION));
+    assert_eq!(
+        contents(&tools)[0],
+        format!("install github.com/k3s-io/kine@v{}", go::KINE_VERSION)
+    );
     assert_eq!(cached(&sources), ["kube-apiserver", "kubectl"]);
     mirror.put_on_path("go", "exit 1");
     assert_eq!(sources.locate().await.unwrap(), tools);
@@ -221,7 +286,15 @@ async fn kine_is_built_once_and_etcd_is_then_not_fetched() {
 fn a_choice_that_cannot_be_honoured_is_refused() {
     for version in ["1.30", "latest", "1.30.", "../1.30.3"] {
         let error = Choice::parse(Some(version), None).unwrap_err().to_string();
-        assert!(error.contains("RIG_KUBERNETES") && error.contains("such as 1.30.3"), "{error}");
+        assert!(
+            error.contains("RIG_KUBERNETES") && error.contains("such as 1.30.3"),
+            "{error}"
+        );
     }
-    assert!(Choice::parse(None, Some("sqlite")).unwrap_err().to_string().contains("etcd or kine"));
+    assert!(
+        Choice::parse(None, Some("sqlite"))
+            .unwrap_err()
+            .to_string()
+            .contains("etcd or kine")
+    );
 }

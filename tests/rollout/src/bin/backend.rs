@@ -39,16 +39,32 @@ async fn main() -> Result<()> {
     }
 }
 
-async fn answer(mut stream: TcpStream, mut body: String, expects_proxy_header: bool) -> io::Result<()> {
+async fn answer(
+    mut stream: TcpStream,
+    mut body: String,
+    expects_proxy_header: bool,
+) -> io::Result<()> {
     let mut lines = BufReader::new(&mut stream).lines();
     if expects_proxy_header {
         let header = lines.next_line().await?.unwrap_or_default();
-        let ["PROXY", _, ip, _, port, _] = header.split(' ').collect::<Vec<_>>()[..] else { return Ok(()) };
+        let ["PROXY", _, ip, _, port, _] = header.split(' ').collect::<Vec<_>>()[..] else {
+            return Ok(());
+        };
         body = format!("{body} {ip}:{port}");
     }
-    if !lines.next_line().await?.is_some_and(|line| line.starts_with("GET ")) {
+    if !lines
+        .next_line()
+        .await?
+        .is_some_and(|line| line.starts_with("GET "))
+    {
         return Ok(());
     }
-    while lines.next_line().await?.is_some_and(|line| !line.is_empty()) {}
-    stream.write_all(format!("HTTP/1.0 200 OK\r\n\r\n{body}").as_bytes()).await
+    while lines
+        .next_line()
+        .await?
+        .is_some_and(|line| !line.is_empty())
+    {}
+    stream
+        .write_all(format!("HTTP/1.0 200 OK\r\n\r\n{body}").as_bytes())
+        .await
 }

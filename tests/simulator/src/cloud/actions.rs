@@ -31,7 +31,10 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(code: &str, message: &str) -> Self {
-        Self { code: code.to_owned(), message: message.to_owned() }
+        Self {
+            code: code.to_owned(),
+            message: message.to_owned(),
+        }
     }
 }
 
@@ -87,7 +90,10 @@ pub struct Actions {
 
 impl Actions {
     pub fn new(first_id: u64) -> Self {
-        Self { first_id, ..Self::default() }
+        Self {
+            first_id,
+            ..Self::default()
+        }
     }
 
     pub fn running(&self) -> usize {
@@ -95,13 +101,17 @@ impl Actions {
     }
 
     pub fn is_running_on(&self, resource: Resource) -> bool {
-        self.running.iter().any(|running| running.resource == resource)
+        self.running
+            .iter()
+            .any(|running| running.resource == resource)
     }
 }
 
 impl Project {
     pub fn finish_due_actions(&mut self) {
-        self.finish_actions(|running| !running.stuck && running.since.elapsed() >= running.duration);
+        self.finish_actions(|running| {
+            !running.stuck && running.since.elapsed() >= running.duration
+        });
     }
 
     pub fn release_stuck_actions(&mut self) {
@@ -113,7 +123,11 @@ impl Project {
     }
 
     fn finish_actions(&mut self, is_over: impl Fn(&Running) -> bool) {
-        let over: Vec<Running> = self.actions.running.extract_if(.., |running| is_over(running)).collect();
+        let over: Vec<Running> = self
+            .actions
+            .running
+            .extract_if(.., |running| is_over(running))
+            .collect();
         for running in over {
             let failure = (running.completion)(self).err();
             self.drop_dangling_targets();
@@ -136,12 +150,16 @@ impl Call<'_> {
         }
         let kind = resource.kind.name().replace('_', " ");
         Err(match behaviour.busy_code {
-            BusyCode::Locked => {
-                ApiError::new(423, "locked", format!("an action is already running on this {kind}"))
-            }
-            BusyCode::Conflict => {
-                ApiError::new(409, "conflict", format!("{kind} has changed during request"))
-            }
+            BusyCode::Locked => ApiError::new(
+                423,
+                "locked",
+                format!("an action is already running on this {kind}"),
+            ),
+            BusyCode::Conflict => ApiError::new(
+                409,
+                "conflict",
+                format!("{kind} has changed during request"),
+            ),
         })
     }
 
@@ -187,10 +205,23 @@ impl Call<'_> {
         let started = Timestamp::now();
         actions.history.insert(
             id,
-            Action { command: command.to_owned(), resource, started, finished: None, failure: None },
+            Action {
+                command: command.to_owned(),
+                resource,
+                started,
+                finished: None,
+                failure: None,
+            },
         );
         let stuck = self.pace == Pace::Stuck;
-        actions.running.push(Running { id, resource, since: Instant::now(), duration, stuck, completion });
+        actions.running.push(Running {
+            id,
+            resource,
+            since: Instant::now(),
+            duration,
+            stuck,
+            completion,
+        });
         if self.pace == Pace::Immediate {
             self.project.finish_actions(|running| running.id == id);
         }
@@ -211,8 +242,15 @@ pub fn get_many(call: &Call) -> Result<Value> {
     }
     let mut actions = Vec::new();
     for id in ids {
-        let id = id.parse().map_err(|_| ApiError::invalid("id", "must be an id"))?;
-        let action = call.project.actions.history.get(&id).filter(|_| !call.hidden.contains(&id));
+        let id = id
+            .parse()
+            .map_err(|_| ApiError::invalid("id", "must be an id"))?;
+        let action = call
+            .project
+            .actions
+            .history
+            .get(&id)
+            .filter(|_| !call.hidden.contains(&id));
         actions.extend(action.map(|action| action.render(id)));
     }
     Ok(json!({"actions": actions}))
@@ -227,10 +265,17 @@ pub fn list(call: &Call, kind: Kind, resource_id: Option<u64>) -> Result<Value> 
             && call.query.allows("id", &id.to_string())
     };
     let history = call.project.actions.history.iter();
-    let mut actions: Vec<Value> = history.filter(wanted).map(|(&id, action)| action.render(id)).collect();
+    let mut actions: Vec<Value> = history
+        .filter(wanted)
+        .map(|(&id, action)| action.render(id))
+        .collect();
     if call.options.behaviour.newest_first {
         actions.reverse();
     }
-    listing::sort_rendered(call, &mut actions, &["id", "command", "status", "started", "finished"])?;
+    listing::sort_rendered(
+        call,
+        &mut actions,
+        &["id", "command", "status", "started", "finished"],
+    )?;
     listing::page(call, "actions", &actions, Value::clone)
 }

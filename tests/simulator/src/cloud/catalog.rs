@@ -40,7 +40,15 @@ impl Location {
         country: &'static str,
         coordinates: (f64, f64),
     ) -> Self {
-        Self { id, name, network_zone, datacenter, city, country, coordinates }
+        Self {
+            id,
+            name,
+            network_zone,
+            datacenter,
+            city,
+            country,
+            coordinates,
+        }
     }
 
     pub fn first() -> &'static Self {
@@ -48,11 +56,15 @@ impl Location {
     }
 
     pub fn find(id_or_name: &str) -> Option<&'static Self> {
-        LOCATIONS.iter().find(|location| location.name == id_or_name || id_or_name.parse() == Ok(location.id))
+        LOCATIONS
+            .iter()
+            .find(|location| location.name == id_or_name || id_or_name.parse() == Ok(location.id))
     }
 
     pub fn in_zone(network_zone: &str) -> Option<&'static Self> {
-        LOCATIONS.iter().find(|location| location.network_zone == network_zone)
+        LOCATIONS
+            .iter()
+            .find(|location| location.network_zone == network_zone)
     }
 
     pub fn render(&self) -> Value {
@@ -70,8 +82,9 @@ impl Location {
 }
 
 const SERVER_TYPES: [&str; 22] = [
-    "cx22", "cx23", "cx32", "cx33", "cx43", "cx53", "cpx11", "cpx21", "cpx22", "cpx31", "cpx32", "cpx41",
-    "cpx42", "cpx52", "cax11", "cax21", "cax31", "cax41", "ccx13", "ccx23", "ccx33", "ccx43",
+    "cx22", "cx23", "cx32", "cx33", "cx43", "cx53", "cpx11", "cpx21", "cpx22", "cpx31", "cpx32",
+    "cpx41", "cpx42", "cpx52", "cax11", "cax21", "cax31", "cax41", "ccx13", "ccx23", "ccx33",
+    "ccx43",
 ];
 
 pub fn find_server_type(id_or_name: &str) -> Option<&'static str> {
@@ -83,7 +96,10 @@ pub fn find_server_type(id_or_name: &str) -> Option<&'static str> {
 
 /// Takes any name, because tests seed types that the catalogue lacks.
 pub fn render_server_type(name: &str) -> Value {
-    let index = SERVER_TYPES.iter().position(|known| *known == name).unwrap_or(SERVER_TYPES.len());
+    let index = SERVER_TYPES
+        .iter()
+        .position(|known| *known == name)
+        .unwrap_or(SERVER_TYPES.len());
     let offered = |location: &Location| json!({"id": location.id, "name": location.name, "deprecation": null, "available": true, "recommended": true});
     json!({
         "id": index + 1,
@@ -120,7 +136,9 @@ impl LoadBalancerType {
     const ALL: [Self; 3] = [Self::Lb11, Self::Lb21, Self::Lb31];
 
     pub fn find(id_or_name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|&kind| kind.name() == id_or_name || id_or_name.parse() == Ok(kind as u64))
+        Self::ALL
+            .into_iter()
+            .find(|&kind| kind.name() == id_or_name || id_or_name.parse() == Ok(kind as u64))
     }
 
     fn name(self) -> &'static str {
@@ -132,14 +150,20 @@ impl LoadBalancerType {
     }
 
     pub fn limits(self, behaviour: &Behaviour) -> Limits {
-        let (services, targets, certificates, connections) = match (self, behaviour.usual_type_limits) {
-            (Self::Lb11, _) => (5, 25, 10, 10_000),
-            (Self::Lb21, true) => (15, 75, 25, 20_000),
-            (Self::Lb31, true) => (30, 150, 50, 40_000),
-            (Self::Lb21, false) => (10, 50, 20, 20_000),
-            (Self::Lb31, false) => (20, 100, 40, 40_000),
-        };
-        Limits { services, targets, certificates, connections }
+        let (services, targets, certificates, connections) =
+            match (self, behaviour.usual_type_limits) {
+                (Self::Lb11, _) => (5, 25, 10, 10_000),
+                (Self::Lb21, true) => (15, 75, 25, 20_000),
+                (Self::Lb31, true) => (30, 150, 50, 40_000),
+                (Self::Lb21, false) => (10, 50, 20, 20_000),
+                (Self::Lb31, false) => (20, 100, 40, 40_000),
+            };
+        Limits {
+            services,
+            targets,
+            certificates,
+            connections,
+        }
     }
 
     pub fn render(self, behaviour: &Behaviour) -> Value {
@@ -173,9 +197,9 @@ fn entries(call: &Call, collection: &str) -> Result<Vec<Value>> {
     match collection {
         "locations" => Ok(LOCATIONS.iter().map(Location::render).collect()),
         "server_types" => Ok(SERVER_TYPES.map(render_server_type).into()),
-        "load_balancer_types" => {
-            Ok(LoadBalancerType::ALL.map(|kind| kind.render(&call.options.behaviour)).into())
-        }
+        "load_balancer_types" => Ok(LoadBalancerType::ALL
+            .map(|kind| kind.render(&call.options.behaviour))
+            .into()),
         _ => Err(ApiError::not_found("path")),
     }
 }
@@ -183,7 +207,8 @@ fn entries(call: &Call, collection: &str) -> Result<Vec<Value>> {
 pub fn list(call: &Call, collection: &str) -> Result<Value> {
     let mut entries = entries(call, collection)?;
     entries.retain(|entry| {
-        call.query.allows("name", entry["name"].as_str().unwrap_or(""))
+        call.query
+            .allows("name", entry["name"].as_str().unwrap_or(""))
             && !call.hidden.iter().any(|&id| entry["id"] == id)
     });
     listing::sort_rendered(call, &mut entries, &["id", "name"])?;
@@ -192,6 +217,8 @@ pub fn list(call: &Call, collection: &str) -> Result<Value> {
 
 pub fn get(call: &Call, collection: &str, id: u64) -> Result<Value> {
     let name = collection.trim_end_matches('s');
-    let entry = entries(call, collection)?.into_iter().find(|entry| entry["id"] == id);
+    let entry = entries(call, collection)?
+        .into_iter()
+        .find(|entry| entry["id"] == id);
     Ok(json!({name: entry.ok_or_else(|| ApiError::not_found(name))?}))
 }

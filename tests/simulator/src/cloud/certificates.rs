@@ -32,7 +32,11 @@ enum State {
 
 impl Certificate {
     pub fn type_name(&self) -> &'static str {
-        if matches!(self.state, State::Uploaded { .. }) { "uploaded" } else { "managed" }
+        if matches!(self.state, State::Uploaded { .. }) {
+            "uploaded"
+        } else {
+            "managed"
+        }
     }
 
     pub fn render(&self, project: &Project) -> Value {
@@ -60,15 +64,24 @@ impl Certificate {
 pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Value> {
     let id = identity.id;
     if body.one_of("type", &["uploaded", "managed"])? != Some("managed") {
-        let state = State::Uploaded { pem: pem(body, "certificate", "CERTIFICATE")?.to_owned() };
+        let state = State::Uploaded {
+            pem: pem(body, "certificate", "CERTIFICATE")?.to_owned(),
+        };
         pem(body, "private_key", "PRIVATE KEY")?;
-        let certificate = Certificate { identity, domain_names: vec!["example.com".to_owned()], state };
+        let certificate = Certificate {
+            identity,
+            domain_names: vec!["example.com".to_owned()],
+            state,
+        };
         let reply = json!({"certificate": certificate.render(call.project), "action": null});
         call.project.certificates.insert(id, certificate);
         return Ok(reply);
     }
-    let certificate =
-        Certificate { identity, domain_names: domain_names(call, body)?, state: State::Pending };
+    let certificate = Certificate {
+        identity,
+        domain_names: domain_names(call, body)?,
+        state: State::Pending,
+    };
     if call.lands() {
         call.project.certificates.insert(id, certificate.clone());
     }
@@ -94,10 +107,17 @@ pub fn act(call: &mut Call, id: u64, name: &str) -> Result<Value> {
         return Err(ApiError::not_found("action"));
     }
     let lands = call.lands();
-    let failed =
-        call.project.certificates.get_mut(&id).filter(|found| matches!(found.state, State::Failed(_)));
-    let problem =
-        || ApiError::refused("unsupported_error", "only a failed managed certificate can be retried");
+    let failed = call
+        .project
+        .certificates
+        .get_mut(&id)
+        .filter(|found| matches!(found.state, State::Failed(_)));
+    let problem = || {
+        ApiError::refused(
+            "unsupported_error",
+            "only a failed managed certificate can be retried",
+        )
+    };
     let certificate = failed.ok_or_else(problem)?;
     if lands {
         certificate.state = State::Pending;
@@ -107,22 +127,35 @@ pub fn act(call: &mut Call, id: u64, name: &str) -> Result<Value> {
 
 fn issue(call: &mut Call, id: u64, command: &str) -> Value {
     let conclude = move |project: &mut Project| {
-        let Some(certificate) = project.certificates.get_mut(&id) else { return Ok(()) };
-        let failure =
-            certificate.domain_names.iter().find_map(|domain| project.failing_domains.get(domain)).cloned();
+        let Some(certificate) = project.certificates.get_mut(&id) else {
+            return Ok(());
+        };
+        let failure = certificate
+            .domain_names
+            .iter()
+            .find_map(|domain| project.failing_domains.get(domain))
+            .cloned();
         certificate.state = failure.clone().map_or(State::Issued, State::Failed);
         failure.map_or(Ok(()), Err)
     };
-    call.schedule(command, Kind::Certificate.with_id(id), call.options.issuance_time, Box::new(conclude))
+    call.schedule(
+        command,
+        Kind::Certificate.with_id(id),
+        call.options.issuance_time,
+        Box::new(conclude),
+    )
 }
 
 fn domain_names(call: &Call, body: &Fields) -> Result<Vec<String>> {
-    let is_domain =
-        |name: &&str| labels::is_host_name(name.strip_prefix("*.").unwrap_or(name)) && name.contains('.');
-    let names = body
-        .list("domain_names", "domain names", |value| value.as_str().filter(is_domain).map(str::to_owned))?;
-    let names =
-        names.filter(|names| !names.is_empty()).ok_or_else(|| body.invalid("domain_names", "is required"))?;
+    let is_domain = |name: &&str| {
+        labels::is_host_name(name.strip_prefix("*.").unwrap_or(name)) && name.contains('.')
+    };
+    let names = body.list("domain_names", "domain names", |value| {
+        value.as_str().filter(is_domain).map(str::to_owned)
+    })?;
+    let names = names
+        .filter(|names| !names.is_empty())
+        .ok_or_else(|| body.invalid("domain_names", "is required"))?;
     let covers_the_same = |other: &Certificate| {
         other.type_name() == "managed"
             && BTreeSet::from_iter(&other.domain_names) == BTreeSet::from_iter(&names)
@@ -138,7 +171,11 @@ fn domain_names(call: &Call, body: &Fields) -> Result<Vec<String>> {
 fn pem<'a>(body: &Fields<'a>, key: &str, label: &str) -> Result<&'a str> {
     let text = body.required(key, Fields::string)?;
     let is_pem = text.contains("-----BEGIN ") && text.contains(&format!("{label}-----"));
-    if is_pem { Ok(text) } else { Err(body.invalid(key, "must be in PEM format")) }
+    if is_pem {
+        Ok(text)
+    } else {
+        Err(body.invalid(key, "must be in PEM format"))
+    }
 }
 
 fn users(project: &Project, certificate: u64) -> impl Iterator<Item = Resource> {

@@ -15,7 +15,10 @@ pub struct Fields<'a> {
 
 impl<'a> Fields<'a> {
     pub fn root(value: &'a Value) -> Self {
-        Self { value, prefix: String::new() }
+        Self {
+            value,
+            prefix: String::new(),
+        }
     }
 
     pub fn invalid(&self, key: &str, problem: impl Into<String>) -> ApiError {
@@ -27,7 +30,11 @@ impl<'a> Fields<'a> {
         self.value.get(key).is_some()
     }
 
-    pub fn required<T>(&self, key: &str, read: impl FnOnce(&Self, &str) -> Result<Option<T>>) -> Result<T> {
+    pub fn required<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Self, &str) -> Result<Option<T>>,
+    ) -> Result<T> {
         read(self, key)?.ok_or_else(|| self.invalid(key, "is required"))
     }
 
@@ -39,7 +46,9 @@ impl<'a> Fields<'a> {
     ) -> Result<Option<T>> {
         let value = self.value.get(key).filter(|value| !value.is_null());
         value
-            .map(|value| convert(value).ok_or_else(|| self.invalid(key, format!("must be {expected}"))))
+            .map(|value| {
+                convert(value).ok_or_else(|| self.invalid(key, format!("must be {expected}")))
+            })
             .transpose()
     }
 
@@ -48,15 +57,24 @@ impl<'a> Fields<'a> {
     }
 
     pub fn text(&self, key: &str, length: RangeInclusive<usize>) -> Result<Option<String>> {
-        let expected = format!("a string of {} to {} characters", length.start(), length.end());
+        let expected = format!(
+            "a string of {} to {} characters",
+            length.start(),
+            length.end()
+        );
         self.read(key, &expected, |value| {
-            value.as_str().filter(|text| length.contains(&text.chars().count())).map(str::to_owned)
+            value
+                .as_str()
+                .filter(|text| length.contains(&text.chars().count()))
+                .map(str::to_owned)
         })
     }
 
     pub fn one_of(&self, key: &str, choices: &[&'static str]) -> Result<Option<&'static str>> {
         let expected = format!("one of {}", choices.join(", "));
-        self.read(key, &expected, |value| choices.iter().copied().find(|choice| value == choice))
+        self.read(key, &expected, |value| {
+            choices.iter().copied().find(|choice| value == choice)
+        })
     }
 
     pub fn boolean(&self, key: &str) -> Result<Option<bool>> {
@@ -69,13 +87,18 @@ impl<'a> Fields<'a> {
 
     pub fn id_or_name(&self, key: &str) -> Result<Option<String>> {
         self.read(key, "an id or a name", |value| {
-            value.as_str().map(str::to_owned).or_else(|| value.as_u64().map(|id| id.to_string()))
+            value
+                .as_str()
+                .map(str::to_owned)
+                .or_else(|| value.as_u64().map(|id| id.to_string()))
         })
     }
 
     pub fn number(&self, key: &str, range: RangeInclusive<u64>) -> Result<Option<u64>> {
         let expected = format!("an integer from {} to {}", range.start(), range.end());
-        self.read(key, &expected, |value| value.as_u64().filter(|number| range.contains(number)))
+        self.read(key, &expected, |value| {
+            value.as_u64().filter(|number| range.contains(number))
+        })
     }
 
     pub fn port(&self, key: &str) -> Result<Option<u64>> {
@@ -83,7 +106,9 @@ impl<'a> Fields<'a> {
     }
 
     pub fn address<T: FromStr>(&self, key: &str) -> Result<Option<T>> {
-        self.read(key, "a valid IP address or range", |value| value.as_str()?.parse().ok())
+        self.read(key, "a valid IP address or range", |value| {
+            value.as_str()?.parse().ok()
+        })
     }
 
     pub fn list<T>(
@@ -92,18 +117,26 @@ impl<'a> Fields<'a> {
         items: &str,
         convert: impl Fn(&'a Value) -> Option<T>,
     ) -> Result<Option<Vec<T>>> {
-        self.read(key, &format!("a list of {items}"), |value| value.as_array()?.iter().map(convert).collect())
+        self.read(key, &format!("a list of {items}"), |value| {
+            value.as_array()?.iter().map(convert).collect()
+        })
     }
 
     pub fn object(&self, key: &str) -> Result<Option<Self>> {
         let prefix = format!("{}{key}.", self.prefix);
-        self.read(key, "an object", |value| value.is_object().then_some(Self { value, prefix }))
+        self.read(key, "an object", |value| {
+            value.is_object().then_some(Self { value, prefix })
+        })
     }
 
     pub fn objects(&self, key: &str) -> Result<Vec<Self>> {
-        let values =
-            self.list(key, "objects", |value| value.is_object().then_some(value))?.unwrap_or_default();
-        let nested = |(index, value)| Self { value, prefix: format!("{}{key}[{index}].", self.prefix) };
+        let values = self
+            .list(key, "objects", |value| value.is_object().then_some(value))?
+            .unwrap_or_default();
+        let nested = |(index, value)| Self {
+            value,
+            prefix: format!("{}{key}[{index}].", self.prefix),
+        };
         Ok(values.into_iter().enumerate().map(nested).collect())
     }
 }

@@ -11,14 +11,19 @@ pub fn route(call: &mut Call, method: &str, body: &Value) -> Result<Reply> {
         "GET" => listing::page(call, "firewalls", &call.project.firewalls, Value::clone)
             .map(|page| Reply::json(200, page)),
         "POST" => {
-            let name = body["name"].as_str().ok_or_else(|| ApiError::invalid("name", "is required"))?;
+            let name = body["name"]
+                .as_str()
+                .ok_or_else(|| ApiError::invalid("name", "is required"))?;
             let list = |key: &str| body[key].as_array().cloned().unwrap_or_default();
             let firewall = json!({
                 "id": call.project.next_id(), "name": name, "labels": {}, "created": jiff::Timestamp::now().to_string(),
                 "rules": list("rules"), "applied_to": list("apply_to"),
             });
             call.project.firewalls.push(firewall.clone());
-            Ok(Reply::json(201, json!({"firewall": firewall, "actions": []})))
+            Ok(Reply::json(
+                201,
+                json!({"firewall": firewall, "actions": []}),
+            ))
         }
         _ => Err(method_not_allowed()),
     }

@@ -19,7 +19,12 @@ pub struct Identity {
 
 impl Identity {
     pub fn new(id: u64, name: String, labels: Labels) -> Self {
-        Self { id, name, labels, created: Timestamp::now() }
+        Self {
+            id,
+            name,
+            labels,
+            created: Timestamp::now(),
+        }
     }
 
     pub(super) fn from_request(project: &mut Project, kind: Kind, body: &Fields) -> Result<Self> {
@@ -50,7 +55,9 @@ pub fn update(project: &mut Project, resource: Resource, body: &Fields) -> Resul
     if let Some(name) = name {
         check_name(project, resource, name)?;
     }
-    let identity = project.identity(resource).ok_or_else(|| ApiError::not_found(resource.kind.name()))?;
+    let identity = project
+        .identity(resource)
+        .ok_or_else(|| ApiError::not_found(resource.kind.name()))?;
     if let Some(name) = name {
         name.clone_into(&mut identity.name);
     }
@@ -68,7 +75,13 @@ fn check_name(project: &Project, resource: Resource, name: &str) -> Result<()> {
     } else if !(1..=128).contains(&name.chars().count()) {
         return Err(ApiError::invalid("name", "must have 1 to 128 characters"));
     }
-    let taken =
-        project.identities(resource.kind).iter().any(|other| other.name == name && other.id != resource.id);
-    if taken { Err(ApiError::not_unique("name")) } else { Ok(()) }
+    let taken = project
+        .identities(resource.kind)
+        .iter()
+        .any(|other| other.name == name && other.id != resource.id);
+    if taken {
+        Err(ApiError::not_unique("name"))
+    } else {
+        Ok(())
+    }
 }

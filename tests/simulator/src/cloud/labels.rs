@@ -46,7 +46,9 @@ fn is_word(word: &str, allowed_inside: &str) -> bool {
     word.len() <= 63
         && word.starts_with(alphanumeric)
         && word.ends_with(alphanumeric)
-        && word.chars().all(|c| alphanumeric(c) || allowed_inside.contains(c))
+        && word
+            .chars()
+            .all(|c| alphanumeric(c) || allowed_inside.contains(c))
 }
 
 #[derive(Clone)]
@@ -74,11 +76,18 @@ impl Selector {
     }
 
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.0.iter().all(|Requirement { key, values, negated }| {
-            let found =
-                labels.get(key).is_some_and(|value| values.as_ref().is_none_or(|set| set.contains(value)));
-            found != *negated
-        })
+        self.0.iter().all(
+            |Requirement {
+                 key,
+                 values,
+                 negated,
+             }| {
+                let found = labels
+                    .get(key)
+                    .is_some_and(|value| values.as_ref().is_none_or(|set| set.contains(value)));
+                found != *negated
+            },
+        )
     }
 }
 
@@ -91,17 +100,27 @@ impl Requirement {
                 "notin" => true,
                 _ => return None,
             };
-            (key, Some(set.strip_suffix(')')?.split(',').collect()), negated)
+            (
+                key,
+                Some(set.strip_suffix(')')?.split(',').collect()),
+                negated,
+            )
         } else if let Some((key, value)) = text.split_once("!=") {
             (key, Some(vec![value]), true)
         } else if let Some((key, value)) = text.split_once("==").or_else(|| text.split_once('=')) {
             (key, Some(vec![value]), false)
         } else {
-            text.strip_prefix('!').map_or((text, None, false), |key| (key, None, true))
+            text.strip_prefix('!')
+                .map_or((text, None, false), |key| (key, None, true))
         };
         let values: Option<Vec<String>> =
             values.map(|set| set.iter().map(|value| value.trim().to_owned()).collect());
-        let well_formed = is_key(key.trim()) && values.iter().flatten().all(|value| is_value(value));
-        well_formed.then(|| Self { key: key.trim().to_owned(), values, negated })
+        let well_formed =
+            is_key(key.trim()) && values.iter().flatten().all(|value| is_value(value));
+        well_formed.then(|| Self {
+            key: key.trim().to_owned(),
+            values,
+            negated,
+        })
     }
 }

@@ -47,7 +47,9 @@ pub struct Call<'a> {
 
 pub fn route(call: &mut Call, method: &str, path: &str, body: &Value) -> Result<Reply> {
     let segments: Vec<&str> = path.trim_matches('/').split('/').collect();
-    let Some((&collection, rest)) = segments.split_first() else { return Err(ApiError::not_found("path")) };
+    let Some((&collection, rest)) = segments.split_first() else {
+        return Err(ApiError::not_found("path"));
+    };
     if let Some(kind) = Kind::of_collection(collection) {
         return route_resource(call, method, kind, rest, &Fields::root(body));
     }
@@ -60,10 +62,20 @@ pub fn route(call: &mut Call, method: &str, path: &str, body: &Value) -> Result<
         (_, [id]) => catalog::get(call, collection, parse_id(id)?),
         _ => Err(ApiError::not_found("path")),
     }?;
-    if method == "GET" { Ok(Reply::json(200, reply)) } else { Err(method_not_allowed()) }
+    if method == "GET" {
+        Ok(Reply::json(200, reply))
+    } else {
+        Err(method_not_allowed())
+    }
 }
 
-fn route_resource(call: &mut Call, method: &str, kind: Kind, rest: &[&str], body: &Fields) -> Result<Reply> {
+fn route_resource(
+    call: &mut Call,
+    method: &str,
+    kind: Kind,
+    rest: &[&str],
+    body: &Fields,
+) -> Result<Reply> {
     let ok = |reply| Reply::json(200, reply);
     match (method, rest) {
         ("GET", []) => list(call, kind).map(ok),
@@ -72,7 +84,10 @@ fn route_resource(call: &mut Call, method: &str, kind: Kind, rest: &[&str], body
         ("GET", ["actions", action]) => actions::get(call, Some(kind), parse_id(action)?).map(ok),
         (_, []) => Err(method_not_allowed()),
         (_, [id, rest @ ..]) => {
-            let resource = Resource { kind, id: parse_id(id)? };
+            let resource = Resource {
+                kind,
+                id: parse_id(id)?,
+            };
             if call.project.identity(resource).is_none() {
                 return Err(ApiError::not_found(kind.name()));
             }
@@ -118,17 +133,27 @@ fn list(call: &Call, kind: Kind) -> Result<Value> {
     let project = &*call.project;
     let mut identities = project.identities(kind);
     match kind {
-        Kind::Server => {
-            identities.retain(|server| call.query.allows("status", &project.servers[&server.id].status))
-        }
+        Kind::Server => identities.retain(|server| {
+            call.query
+                .allows("status", &project.servers[&server.id].status)
+        }),
         Kind::Certificate => {
-            identities.retain(|found| call.query.allows("type", project.certificates[&found.id].type_name()));
+            identities.retain(|found| {
+                call.query
+                    .allows("type", project.certificates[&found.id].type_name())
+            });
         }
         Kind::LoadBalancer | Kind::Network => {}
     }
     let identities = listing::select(call, identities)?;
     listing::page(call, kind.collection(), &identities, |identity| {
-        project.render(Resource { kind, id: identity.id }, call.options)
+        project.render(
+            Resource {
+                kind,
+                id: identity.id,
+            },
+            call.options,
+        )
     })
 }
 
@@ -145,7 +170,9 @@ fn create(call: &mut Call, kind: Kind, body: &Fields) -> Result<Value> {
 fn update(call: &mut Call, resource: Resource, body: &Fields) -> Result<Value> {
     let expose_routes = body.boolean("expose_routes_to_vswitch")?;
     identity::update(call.project, resource, body)?;
-    if let (Some(expose), Some(network)) = (expose_routes, call.project.networks.get_mut(&resource.id)) {
+    if let (Some(expose), Some(network)) =
+        (expose_routes, call.project.networks.get_mut(&resource.id))
+    {
         network.expose_routes_to_vswitch = expose;
     }
     Ok(json!({resource.kind.name(): call.project.render(resource, call.options)}))
@@ -154,7 +181,9 @@ fn update(call: &mut Call, resource: Resource, body: &Fields) -> Result<Value> {
 fn delete(call: &mut Call, Resource { kind, id }: Resource) -> Result<Reply> {
     Ok(match kind {
         Kind::Server => Reply::json(200, json!({"action": servers::delete(call, id)})),
-        Kind::LoadBalancer => Reply::json(201, json!({"action": load_balancers::delete(call, id)?})),
+        Kind::LoadBalancer => {
+            Reply::json(201, json!({"action": load_balancers::delete(call, id)?}))
+        }
         Kind::Network => networks::delete(call, id).map(|()| Reply::no_content())?,
         Kind::Certificate => certificates::delete(call, id).map(|()| Reply::no_content())?,
     })
@@ -165,10 +194,18 @@ fn parse_id(text: &str) -> Result<u64> {
 }
 
 fn method_not_allowed() -> ApiError {
-    ApiError::new(405, "method_not_allowed", "the path does not take this method")
+    ApiError::new(
+        405,
+        "method_not_allowed",
+        "the path does not take this method",
+    )
 }
 
 fn removed_endpoint() -> ApiError {
-    ApiError::new(410, "deprecated_api_endpoint", "this endpoint has been removed")
-        .with_details(json!({"announcement": "https://docs.hetzner.cloud/changelog"}))
+    ApiError::new(
+        410,
+        "deprecated_api_endpoint",
+        "this endpoint has been removed",
+    )
+    .with_details(json!({"announcement": "https://docs.hetzner.cloud/changelog"}))
 }

@@ -47,7 +47,9 @@ impl Network {
     }
 
     pub fn subnet_of(&self, ip: Ipv4Addr) -> Option<&Subnet> {
-        self.subnets.iter().find(|subnet| subnet.ip_range.contains(&ip))
+        self.subnets
+            .iter()
+            .find(|subnet| subnet.ip_range.contains(&ip))
     }
 
     pub fn render(&self, project: &Project) -> Value {
@@ -61,7 +63,8 @@ impl Network {
             })
         });
         let members = |kind| -> Value {
-            let members = members_of(project, self.identity.id).filter(|(member, _)| member.kind == kind);
+            let members =
+                members_of(project, self.identity.id).filter(|(member, _)| member.kind == kind);
             members.map(|(member, _)| member.id).collect()
         };
         self.identity.render(json!({
@@ -76,28 +79,51 @@ impl Network {
     }
 
     fn addable_subnet(&self, body: &Fields, behaviour: &Behaviour) -> Result<Subnet> {
-        let kind = body.required("type", |body, key| body.one_of(key, &["cloud", "server", "vswitch"]))?;
+        let kind = body.required("type", |body, key| {
+            body.one_of(key, &["cloud", "server", "vswitch"])
+        })?;
         let zone = Location::in_zone(body.required("network_zone", Fields::string)?);
-        let network_zone = zone.ok_or_else(|| body.invalid("network_zone", "is unknown"))?.network_zone;
-        if self.subnets.iter().any(|subnet| subnet.network_zone != network_zone) {
+        let network_zone = zone
+            .ok_or_else(|| body.invalid("network_zone", "is unknown"))?
+            .network_zone;
+        if self
+            .subnets
+            .iter()
+            .any(|subnet| subnet.network_zone != network_zone)
+        {
             return Err(body.invalid("network_zone", "must be the same for all subnets"));
         }
         if kind == "vswitch" && network_zone != "eu-central" {
             return Err(body.invalid("network_zone", "must be eu-central for a vSwitch"));
         }
-        let vswitch_id = (kind == "vswitch").then(|| body.required("vswitch_id", Fields::id)).transpose()?;
+        let vswitch_id = (kind == "vswitch")
+            .then(|| body.required("vswitch_id", Fields::id))
+            .transpose()?;
         let is_free = |range: &Ipv4Net| {
-            !self.subnets.iter().any(|subnet| overlap(subnet.ip_range, *range))
-                && !self.routes.iter().any(|route| route.collides_with(*range, behaviour))
+            !self
+                .subnets
+                .iter()
+                .any(|subnet| overlap(subnet.ip_range, *range))
+                && !self
+                    .routes
+                    .iter()
+                    .any(|route| route.collides_with(*range, behaviour))
         };
         let ip_range = body
             .address("ip_range")?
             .or_else(|| self.ip_range.subnets(24).ok()?.find(is_free))
             .filter(|range| *range == range.trunc() && range.prefix_len() <= 30)
             .filter(|range| self.ip_range.contains(range) && is_free(range))
-            .ok_or_else(|| body.invalid("ip_range", "must be a free part of the network's range"))?;
+            .ok_or_else(|| {
+                body.invalid("ip_range", "must be a free part of the network's range")
+            })?;
         check_room("subnets", self.subnets.len(), MAX_SUBNETS, behaviour)?;
-        Ok(Subnet { kind, ip_range, network_zone, vswitch_id })
+        Ok(Subnet {
+            kind,
+            ip_range,
+            network_zone,
+            vswitch_id,
+        })
     }
 }
 
@@ -113,16 +139,31 @@ pub struct Placement {
 
 impl Placement {
     pub fn anywhere(network: u64, kind: Kind, location: &'static Location) -> Self {
-        Self { network, kind, location, ip: None, ip_range: None }
+        Self {
+            network,
+            kind,
+            location,
+            ip: None,
+            ip_range: None,
+        }
     }
 
     pub fn at(self, ip: Ipv4Addr) -> Self {
-        Self { ip: Some(ip), ..self }
+        Self {
+            ip: Some(ip),
+            ..self
+        }
     }
 
     pub fn from_request(body: &Fields, kind: Kind, location: &'static Location) -> Result<Self> {
         let network = body.required("network", Fields::id)?;
-        Ok(Self { network, kind, location, ip: body.address("ip")?, ip_range: body.address("ip_range")? })
+        Ok(Self {
+            network,
+            kind,
+            location,
+            ip: body.address("ip")?,
+            ip_range: body.address("ip_range")?,
+        })
     }
 
     /// Like [`Self::assign`], but also checks that the network has room for another member.
@@ -130,7 +171,8 @@ impl Placement {
         let behaviour = &call.options.behaviour;
         let counts = |kind| kind == Kind::Server || behaviour.load_balancers_count_as_members;
         if counts(self.kind) {
-            let members = members_of(call.project, self.network).filter(|(member, _)| counts(member.kind));
+            let members =
+                members_of(call.project, self.network).filter(|(member, _)| counts(member.kind));
             check_room("network", members.count(), MAX_MEMBERS, behaviour)?;
         }
         self.assign(call.project)
@@ -138,14 +180,21 @@ impl Placement {
 
     /// Finds the address that the member would get now.
     pub fn assign(self, project: &Project) -> Result<Attachment> {
-        let network = project.networks.get(&self.network).ok_or_else(|| ApiError::not_found("network"))?;
+        let network = project
+            .networks
+            .get(&self.network)
+            .ok_or_else(|| ApiError::not_found("network"))?;
         let usable = |subnet: &&Subnet| {
             subnet.vswitch_id.is_none()
                 && subnet.network_zone == self.location.network_zone
                 && self.ip_range.is_none_or(|range| range == subnet.ip_range)
         };
-        let ranges: Vec<Ipv4Net> =
-            network.subnets.iter().filter(usable).map(|subnet| subnet.ip_range).collect();
+        let ranges: Vec<Ipv4Net> = network
+            .subnets
+            .iter()
+            .filter(usable)
+            .map(|subnet| subnet.ip_range)
+            .collect();
         let taken: HashSet<Ipv4Addr> = members_of(project, self.network)
             .flat_map(|(_, attachment)| attachment.alias_ips.iter().copied().chain([attachment.ip]))
             .chain([network.gateway()])
@@ -153,18 +202,30 @@ impl Placement {
         let is_free = |ip: &Ipv4Addr| !taken.contains(ip);
         let ip = match self.ip {
             Some(ip) if !ranges.is_empty() => {
-                let is_host = ranges.iter().any(|range| range.network() < ip && ip < range.broadcast());
-                Some(Some(ip).filter(|ip| is_host && is_free(ip)).ok_or_else(ip_not_available)?)
+                let is_host = ranges
+                    .iter()
+                    .any(|range| range.network() < ip && ip < range.broadcast());
+                Some(
+                    Some(ip)
+                        .filter(|ip| is_host && is_free(ip))
+                        .ok_or_else(ip_not_available)?,
+                )
             }
             // From the top, away from the addresses that tests give to servers they seed later.
-            _ if self.kind == Kind::LoadBalancer => {
-                ranges.iter().flat_map(|range| range.hosts().rev()).find(is_free)
-            }
+            _ if self.kind == Kind::LoadBalancer => ranges
+                .iter()
+                .flat_map(|range| range.hosts().rev())
+                .find(is_free),
             _ => ranges.iter().flat_map(Ipv4Net::hosts).find(is_free),
         };
-        let ip =
-            ip.ok_or_else(|| ApiError::refused("no_subnet_available", "no subnet in this zone has room"))?;
-        Ok(Attachment { network: self.network, ip, alias_ips: Vec::new() })
+        let ip = ip.ok_or_else(|| {
+            ApiError::refused("no_subnet_available", "no subnet in this zone has room")
+        })?;
+        Ok(Attachment {
+            network: self.network,
+            ip,
+            alias_ips: Vec::new(),
+        })
     }
 }
 
@@ -182,10 +243,14 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
         protected: false,
     };
     for subnet in body.objects("subnets")? {
-        network.subnets.push(network.addable_subnet(&subnet, &call.options.behaviour)?);
+        network
+            .subnets
+            .push(network.addable_subnet(&subnet, &call.options.behaviour)?);
     }
     for route in body.objects("routes")? {
-        network.routes.push(Route::addable(&route, &network, &call.options.behaviour)?);
+        network
+            .routes
+            .push(Route::addable(&route, &network, &call.options.behaviour)?);
     }
     let reply = json!({"network": network.render(call.project)});
     call.project.networks.insert(network.identity.id, network);
@@ -194,22 +259,38 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
 
 pub fn delete(call: &mut Call, id: u64) -> Result<()> {
     let project = &mut *call.project;
-    if project.networks.get(&id).is_some_and(|network| network.protected) {
-        return Err(ApiError::new(423, "protected", "the network is protected from deletion"));
+    if project
+        .networks
+        .get(&id)
+        .is_some_and(|network| network.protected)
+    {
+        return Err(ApiError::new(
+            423,
+            "protected",
+            "the network is protected from deletion",
+        ));
     }
     project.networks.remove(&id);
     for server in project.servers.values_mut() {
-        server.private_net.retain(|attachment| attachment.network != id);
+        server
+            .private_net
+            .retain(|attachment| attachment.network != id);
     }
     for balancer in project.load_balancers.values_mut() {
-        balancer.attachment.take_if(|attachment| attachment.network == id);
+        balancer
+            .attachment
+            .take_if(|attachment| attachment.network == id);
     }
     project.drop_dangling_targets();
     Ok(())
 }
 
 pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value> {
-    let network = call.project.networks.get(&id).ok_or_else(|| ApiError::not_found("network"))?;
+    let network = call
+        .project
+        .networks
+        .get(&id)
+        .ok_or_else(|| ApiError::not_found("network"))?;
     let edit: Box<dyn FnOnce(&mut Network) + Send> = match name {
         "add_route" => {
             let route = Route::addable(body, network, &call.options.behaviour)?;
@@ -232,15 +313,21 @@ pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value>
         }
         _ => return Err(ApiError::not_found("action")),
     };
-    Ok(call.start_action(name, Kind::Network.with_id(id), move |project| {
-        if let Some(network) = project.networks.get_mut(&id) {
-            edit(network);
-        }
-    }))
+    Ok(
+        call.start_action(name, Kind::Network.with_id(id), move |project| {
+            if let Some(network) = project.networks.get_mut(&id) {
+                edit(network);
+            }
+        }),
+    )
 }
 
 pub fn members(call: &Call, id: u64) -> Result<Value> {
-    let network = call.project.networks.get(&id).ok_or_else(|| ApiError::not_found("network"))?;
+    let network = call
+        .project
+        .networks
+        .get(&id)
+        .ok_or_else(|| ApiError::not_found("network"))?;
     let render = |(member, attachment): (Resource, &Attachment)| {
         json!({
             "type": member.kind.name(),
@@ -253,23 +340,31 @@ pub fn members(call: &Call, id: u64) -> Result<Value> {
     };
     let mut members: Vec<Value> = members_of(call.project, id).map(render).collect();
     for filter in ["type", "subnet", "status"] {
-        members.retain(|member| call.query.allows(filter, member[filter].as_str().unwrap_or("")));
+        members.retain(|member| {
+            call.query
+                .allows(filter, member[filter].as_str().unwrap_or(""))
+        });
     }
     listing::sort_rendered(call, &mut members, &["id", "type", "status", "ip"])?;
     listing::page(call, "members", &members, Value::clone)
 }
 
 fn members_of(project: &Project, network: u64) -> impl Iterator<Item = (Resource, &Attachment)> {
-    let servers = project
-        .servers
-        .iter()
-        .filter_map(move |(&id, server)| Some((Kind::Server.with_id(id), server.attachment(network)?)));
-    let balancers = project.load_balancers.iter().filter_map(move |(&id, balancer)| {
-        Some((
-            Kind::LoadBalancer.with_id(id),
-            balancer.attachment.as_ref().filter(|found| found.network == network)?,
-        ))
+    let servers = project.servers.iter().filter_map(move |(&id, server)| {
+        Some((Kind::Server.with_id(id), server.attachment(network)?))
     });
+    let balancers = project
+        .load_balancers
+        .iter()
+        .filter_map(move |(&id, balancer)| {
+            Some((
+                Kind::LoadBalancer.with_id(id),
+                balancer
+                    .attachment
+                    .as_ref()
+                    .filter(|found| found.network == network)?,
+            ))
+        });
     servers.chain(balancers)
 }
 
@@ -277,14 +372,18 @@ pub fn check_room(what: &str, used: usize, limit: usize, behaviour: &Behaviour) 
     match behaviour.network_limit_error {
         _ if used < limit => Ok(()),
         NetworkLimitError::ResourceLimitExceeded => Err(ApiError::limit_exceeded(what)),
-        NetworkLimitError::InvalidInput => {
-            Err(ApiError::invalid(what, format!("the limit of {limit} is reached")))
-        }
+        NetworkLimitError::InvalidInput => Err(ApiError::invalid(
+            what,
+            format!("the limit of {limit} is reached"),
+        )),
     }
 }
 
 pub fn ip_not_available() -> ApiError {
-    ApiError::refused("ip_not_available", "the IP address is taken or outside the network's subnets")
+    ApiError::refused(
+        "ip_not_available",
+        "the IP address is taken or outside the network's subnets",
+    )
 }
 
 pub fn is_private(range: Ipv4Net) -> bool {

@@ -23,9 +23,14 @@ pub enum Kind {
 
 impl Kind {
     pub fn of_collection(collection: &str) -> Option<Self> {
-        [Self::Server, Self::LoadBalancer, Self::Network, Self::Certificate]
-            .into_iter()
-            .find(|kind| kind.collection() == collection)
+        [
+            Self::Server,
+            Self::LoadBalancer,
+            Self::Network,
+            Self::Certificate,
+        ]
+        .into_iter()
+        .find(|kind| kind.collection() == collection)
     }
 
     pub fn collection(self) -> &'static str {
@@ -80,7 +85,11 @@ pub struct Project {
 
 impl Project {
     pub fn new(first_id: u64) -> Self {
-        Self { next_id: first_id, actions: Actions::new(first_id), ..Self::default() }
+        Self {
+            next_id: first_id,
+            actions: Actions::new(first_id),
+            ..Self::default()
+        }
     }
 
     pub fn next_id(&mut self) -> u64 {
@@ -91,25 +100,46 @@ impl Project {
     pub fn identities(&self, kind: Kind) -> Vec<&Identity> {
         match kind {
             Kind::Server => self.servers.values().map(|found| &found.identity).collect(),
-            Kind::LoadBalancer => self.load_balancers.values().map(|found| &found.identity).collect(),
-            Kind::Network => self.networks.values().map(|found| &found.identity).collect(),
-            Kind::Certificate => self.certificates.values().map(|found| &found.identity).collect(),
+            Kind::LoadBalancer => self
+                .load_balancers
+                .values()
+                .map(|found| &found.identity)
+                .collect(),
+            Kind::Network => self
+                .networks
+                .values()
+                .map(|found| &found.identity)
+                .collect(),
+            Kind::Certificate => self
+                .certificates
+                .values()
+                .map(|found| &found.identity)
+                .collect(),
         }
     }
 
     pub fn identity(&mut self, Resource { kind, id }: Resource) -> Option<&mut Identity> {
         match kind {
             Kind::Server => self.servers.get_mut(&id).map(|found| &mut found.identity),
-            Kind::LoadBalancer => self.load_balancers.get_mut(&id).map(|found| &mut found.identity),
+            Kind::LoadBalancer => self
+                .load_balancers
+                .get_mut(&id)
+                .map(|found| &mut found.identity),
             Kind::Network => self.networks.get_mut(&id).map(|found| &mut found.identity),
-            Kind::Certificate => self.certificates.get_mut(&id).map(|found| &mut found.identity),
+            Kind::Certificate => self
+                .certificates
+                .get_mut(&id)
+                .map(|found| &mut found.identity),
         }
     }
 
     pub fn render(&self, Resource { kind, id }: Resource, options: &Options) -> Value {
         match kind {
             Kind::Server => self.servers.get(&id).map(|found| found.render(self)),
-            Kind::LoadBalancer => self.load_balancers.get(&id).map(|found| found.render(self, options)),
+            Kind::LoadBalancer => self
+                .load_balancers
+                .get(&id)
+                .map(|found| found.render(self, options)),
             Kind::Network => self.networks.get(&id).map(|found| found.render(self)),
             Kind::Certificate => self.certificates.get(&id).map(|found| found.render(self)),
         }
@@ -120,7 +150,9 @@ impl Project {
     pub fn drop_dangling_targets(&mut self) {
         for balancer in self.load_balancers.values_mut() {
             let network = balancer.network();
-            balancer.targets.retain(|target| target.still_resolves(&self.servers, network));
+            balancer
+                .targets
+                .retain(|target| target.still_resolves(&self.servers, network));
         }
     }
 }

@@ -44,7 +44,8 @@ impl Route {
 
     pub fn collides_with(self, range: Ipv4Net, behaviour: &Behaviour) -> bool {
         let involves_default = self.destination.prefix_len() == 0 || range.prefix_len() == 0;
-        let exempt = involves_default && behaviour.default_route_may_overlap && self.destination != range;
+        let exempt =
+            involves_default && behaviour.default_route_may_overlap && self.destination != range;
         overlap(self.destination, range) && !exempt
     }
 
@@ -56,9 +57,17 @@ impl Route {
             Some("must be a private range or 0.0.0.0/0")
         } else if destination.prefix_len() > 0 && destination.contains(&PUBLIC_GATEWAY) {
             Some("must not contain 172.31.1.1")
-        } else if network.subnets.iter().any(|subnet| self.collides_with(subnet.ip_range, behaviour)) {
+        } else if network
+            .subnets
+            .iter()
+            .any(|subnet| self.collides_with(subnet.ip_range, behaviour))
+        {
             Some("overlaps a subnet")
-        } else if network.routes.iter().any(|route| self.collides_with(route.destination, behaviour)) {
+        } else if network
+            .routes
+            .iter()
+            .any(|route| self.collides_with(route.destination, behaviour))
+        {
             Some("overlaps another route")
         } else {
             None
@@ -68,9 +77,18 @@ impl Route {
     fn gateway_problem(self, network: &Network) -> Option<&'static str> {
         if !network.ip_range.contains(&self.gateway) {
             Some("must be inside the network's range")
-        } else if [network.ip_range.network(), network.gateway(), PUBLIC_GATEWAY].contains(&self.gateway) {
+        } else if [
+            network.ip_range.network(),
+            network.gateway(),
+            PUBLIC_GATEWAY,
+        ]
+        .contains(&self.gateway)
+        {
             Some("is reserved")
-        } else if network.subnet_of(self.gateway).is_some_and(|subnet| subnet.vswitch_id.is_some()) {
+        } else if network
+            .subnet_of(self.gateway)
+            .is_some_and(|subnet| subnet.vswitch_id.is_some())
+        {
             Some("must not be behind a vSwitch")
         } else {
             None

@@ -41,7 +41,9 @@ impl Server {
     }
 
     pub fn attachment(&self, network: u64) -> Option<&Attachment> {
-        self.private_net.iter().find(|attachment| attachment.network == network)
+        self.private_net
+            .iter()
+            .find(|attachment| attachment.network == network)
     }
 
     /// Interface 0 is the public one.
@@ -55,8 +57,9 @@ impl Server {
         let ipv4 = self.ipv4.map(|ip| {
             json!({"id": id * 2, "ip": ip, "blocked": false, "dns_ptr": format!("static.{ip}.example.net")})
         });
-        let ipv6 =
-            self.ipv6.map(|prefix| json!({"id": id * 2 + 1, "ip": prefix, "blocked": false, "dns_ptr": []}));
+        let ipv6 = self
+            .ipv6
+            .map(|prefix| json!({"id": id * 2 + 1, "ip": prefix, "blocked": false, "dns_ptr": []}));
         let private_net = (1..).zip(&self.private_net).map(|(interface, attachment)| {
             json!({
                 "network": attachment.network,
@@ -65,7 +68,10 @@ impl Server {
                 "mac_address": self.mac_address(interface),
             })
         });
-        let balancers = project.load_balancers.values().filter(|balancer| balancer.targets_server(self));
+        let balancers = project
+            .load_balancers
+            .values()
+            .filter(|balancer| balancer.targets_server(self));
         self.identity.render(json!({
             "status": self.status,
             "location": self.location.render(),
@@ -95,29 +101,43 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
     }
     body.required("image", Fields::id_or_name)?;
     let location = match body.id_or_name("location")? {
-        Some(name) => Location::find(&name).ok_or_else(|| body.invalid("location", "is unknown"))?,
+        Some(name) => {
+            Location::find(&name).ok_or_else(|| body.invalid("location", "is unknown"))?
+        }
         None => Location::first(),
     };
     let id = identity.id;
     let mut server = Server::new(identity, location, server_type(body)?.to_owned());
     if let Some(public_net) = body.object("public_net")? {
-        let (ipv4, ipv6) = (public_net.boolean("enable_ipv4")?, public_net.boolean("enable_ipv6")?);
+        let (ipv4, ipv6) = (
+            public_net.boolean("enable_ipv4")?,
+            public_net.boolean("enable_ipv6")?,
+        );
         server.ipv4 = server.ipv4.filter(|_| ipv4 != Some(false));
         server.ipv6 = server.ipv6.filter(|_| ipv6 != Some(false));
     }
-    for network in body.list("networks", "ids", Value::as_u64)?.unwrap_or_default() {
+    for network in body
+        .list("networks", "ids", Value::as_u64)?
+        .unwrap_or_default()
+    {
         if server.attachment(network).is_none() {
             let placement = Placement::anywhere(network, Kind::Server, location);
             server.private_net.push(placement.check(call)?);
         }
     }
-    let status = if body.boolean("start_after_create")? == Some(false) { "off" } else { "running" };
+    let status = if body.boolean("start_after_create")? == Some(false) {
+        "off"
+    } else {
+        "running"
+    };
     "initializing".clone_into(&mut server.status);
     let rendered = server.render(call.project);
     if call.lands() {
         call.project.servers.insert(id, server);
     }
-    let action = change(call, id, "create_server", move |server| status.clone_into(&mut server.status));
+    let action = change(call, id, "create_server", move |server| {
+        status.clone_into(&mut server.status)
+    });
     Ok(json!({"server": rendered, "action": action, "next_actions": [], "root_password": null}))
 }
 
@@ -128,16 +148,30 @@ pub fn delete(call: &mut Call, id: u64) -> Value {
 }
 
 pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value> {
-    let server = call.project.servers.get(&id).cloned().ok_or_else(|| ApiError::not_found("server"))?;
+    let server = call
+        .project
+        .servers
+        .get(&id)
+        .cloned()
+        .ok_or_else(|| ApiError::not_found("server"))?;
     match name {
-        "poweron" => Ok(change(call, id, "start_server", |server| server.status = "running".to_owned())),
-        "poweroff" => Ok(change(call, id, "stop_server", |server| server.status = "off".to_owned())),
-        "shutdown" => Ok(change(call, id, "shutdown_server", |server| server.status = "off".to_owned())),
+        "poweron" => Ok(change(call, id, "start_server", |server| {
+            server.status = "running".to_owned()
+        })),
+        "poweroff" => Ok(change(call, id, "stop_server", |server| {
+            server.status = "off".to_owned()
+        })),
+        "shutdown" => Ok(change(call, id, "shutdown_server", |server| {
+            server.status = "off".to_owned()
+        })),
         "change_type" => {
             let server_type = server_type(body)?;
             body.required("upgrade_disk", Fields::boolean)?;
             if server.status != "off" {
-                return Err(ApiError::refused("server_not_stopped", "the server must be off"));
+                return Err(ApiError::refused(
+                    "server_not_stopped",
+                    "the server must be off",
+                ));
             }
             Ok(change(call, id, "change_server_type", move |server| {
                 server.server_type = server_type.to_owned()
@@ -152,9 +186,14 @@ pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value>
         }
         "change_alias_ips" => {
             let network = attached_network(&server, body)?;
-            let alias_ips = body.required("alias_ips", |body, _| alias_ips(call, &server, network, body))?;
+            let alias_ips = body.required("alias_ips", |body, _| {
+                alias_ips(call, &server, network, body)
+            })?;
             Ok(change(call, id, name, move |server| {
-                if let Some(attachment) = server.private_net.iter_mut().find(|found| found.network == network)
+                if let Some(attachment) = server
+                    .private_net
+                    .iter_mut()
+                    .find(|found| found.network == network)
                 {
                     attachment.alias_ips = alias_ips;
                 }
@@ -167,7 +206,10 @@ pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value>
 fn attach(call: &mut Call, server: &Server, body: &Fields) -> Result<Value> {
     let placement = Placement::from_request(body, Kind::Server, server.location)?;
     if server.attachment(placement.network).is_some() {
-        return Err(ApiError::refused("server_already_attached", "the server is already in this network"));
+        return Err(ApiError::refused(
+            "server_already_attached",
+            "the server is already in this network",
+        ));
     }
     let planned = placement.check(call)?;
     let alias_ips = alias_ips(call, server, placement.network, body)?.unwrap_or_default();
@@ -175,31 +217,62 @@ fn attach(call: &mut Call, server: &Server, body: &Fields) -> Result<Value> {
         return Err(networks::ip_not_available());
     }
     let id = server.identity.id;
-    Ok(call.start_action("attach_to_network", Kind::Server.with_id(id), move |project| {
-        if let (Ok(attachment), Some(server)) = (placement.assign(project), project.servers.get_mut(&id)) {
-            server.private_net.push(Attachment { alias_ips, ..attachment });
-        }
-    }))
+    Ok(call.start_action(
+        "attach_to_network",
+        Kind::Server.with_id(id),
+        move |project| {
+            if let (Ok(attachment), Some(server)) =
+                (placement.assign(project), project.servers.get_mut(&id))
+            {
+                server.private_net.push(Attachment {
+                    alias_ips,
+                    ..attachment
+                });
+            }
+        },
+    ))
 }
 
-fn alias_ips(call: &Call, server: &Server, network: u64, body: &Fields) -> Result<Option<Vec<Ipv4Addr>>> {
-    let Some(ips) = body.list("alias_ips", "IPv4 addresses", |value| value.as_str()?.parse().ok())? else {
+fn alias_ips(
+    call: &Call,
+    server: &Server,
+    network: u64,
+    body: &Fields,
+) -> Result<Option<Vec<Ipv4Addr>>> {
+    let Some(ips) = body.list("alias_ips", "IPv4 addresses", |value| {
+        value.as_str()?.parse().ok()
+    })?
+    else {
         return Ok(None);
     };
     if ips.len() > MAX_ALIAS_IPS {
-        return Err(body.invalid("alias_ips", format!("must have at most {MAX_ALIAS_IPS} entries")));
+        return Err(body.invalid(
+            "alias_ips",
+            format!("must have at most {MAX_ALIAS_IPS} entries"),
+        ));
     }
-    let current = server.attachment(network).map_or(&[][..], |attachment| &attachment.alias_ips);
+    let current = server
+        .attachment(network)
+        .map_or(&[][..], |attachment| &attachment.alias_ips);
     for &ip in ips.iter().filter(|ip| !current.contains(ip)) {
-        Placement::anywhere(network, Kind::Server, server.location).at(ip).assign(call.project)?;
+        Placement::anywhere(network, Kind::Server, server.location)
+            .at(ip)
+            .assign(call.project)?;
     }
     Ok(Some(ips))
 }
 
 fn attached_network(server: &Server, body: &Fields) -> Result<u64> {
     let attachment = server.attachment(body.required("network", Fields::id)?);
-    let problem = || ApiError::refused("server_not_attached_to_network", "the server is not in this network");
-    attachment.map(|attachment| attachment.network).ok_or_else(problem)
+    let problem = || {
+        ApiError::refused(
+            "server_not_attached_to_network",
+            "the server is not in this network",
+        )
+    };
+    attachment
+        .map(|attachment| attachment.network)
+        .ok_or_else(problem)
 }
 
 fn server_type(body: &Fields) -> Result<&'static str> {
@@ -207,7 +280,12 @@ fn server_type(body: &Fields) -> Result<&'static str> {
     catalog::find_server_type(&name).ok_or_else(|| body.invalid("server_type", "is unknown"))
 }
 
-fn change(call: &mut Call, id: u64, command: &str, edit: impl FnOnce(&mut Server) + Send + 'static) -> Value {
+fn change(
+    call: &mut Call,
+    id: u64,
+    command: &str,
+    edit: impl FnOnce(&mut Server) + Send + 'static,
+) -> Value {
     call.start_action(command, Kind::Server.with_id(id), move |project| {
         if let Some(server) = project.servers.get_mut(&id) {
             edit(server);

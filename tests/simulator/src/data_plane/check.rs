@@ -48,16 +48,24 @@ pub(super) struct Checker {
 
 impl Checker {
     pub async fn run(self, world: SharedWorld) {
-        let interval = self.options.check_second.mul_f64(self.check.interval as f64);
+        let interval = self
+            .options
+            .check_second
+            .mul_f64(self.check.interval as f64);
         // Nothing says when in the interval a target's turn comes.
-        let mut turns = time::interval_at(time::Instant::now() + interval.mul_f64(fastrand::f64()), interval);
+        let mut turns = time::interval_at(
+            time::Instant::now() + interval.mul_f64(fastrand::f64()),
+            interval,
+        );
         turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             turns.tick().await;
             let result = self.check_once().await;
             let mut world = world.lock();
             let frontend = self.listener.frontend(&mut world);
-            if let Some(health) = frontend.and_then(|frontend| frontend.health.get_mut(&self.target)) {
+            if let Some(health) =
+                frontend.and_then(|frontend| frontend.health.get_mut(&self.target))
+            {
                 health.record(result, self.check.retries, Instant::now());
             }
         }
@@ -66,21 +74,32 @@ impl Checker {
     async fn check_once(&self) -> Result<(), Failure> {
         let timeout = self.options.check_second.mul_f64(self.check.timeout as f64);
         let started = Instant::now();
-        let connected = dial::within(timeout, self.connect()).await.ok_or(Failure::ConnectTimeout)?;
+        let connected = dial::within(timeout, self.connect())
+            .await
+            .ok_or(Failure::ConnectTimeout)?;
         let mut stream = connected.map_err(|_| Failure::NoConnection)?;
         match &self.check.http {
             None => Ok(()),
             Some(http) if http.tls => Err(Failure::Other),
             Some(http) => {
-                let reply =
-                    dial::within(timeout.saturating_sub(started.elapsed()), fetch(&mut stream, http)).await;
-                judge(&reply.ok_or(Failure::ReplyTimeout)?.map_err(|_| Failure::Other)?, http)
+                let reply = dial::within(
+                    timeout.saturating_sub(started.elapsed()),
+                    fetch(&mut stream, http),
+                )
+                .await;
+                judge(
+                    &reply
+                        .ok_or(Failure::ReplyTimeout)?
+                        .map_err(|_| Failure::Other)?,
+                    http,
+                )
             }
         }
     }
 
     async fn connect(&self) -> io::Result<TcpStream> {
-        let mut stream = dial::connect(&self.options.allowed_targets, self.target, self.check.port).await?;
+        let mut stream =
+            dial::connect(&self.options.allowed_targets, self.target, self.check.port).await?;
         if self.sends_proxy_header {
             let header = dial::proxy_header(stream.local_addr()?, stream.peer_addr()?);
             stream.write_all(header.as_bytes()).await?;
@@ -90,8 +109,13 @@ impl Checker {
 }
 
 async fn fetch(stream: &mut TcpStream, http: &HttpCheck) -> io::Result<String> {
-    let host = http.domain.as_ref().map_or(String::new(), |domain| format!("Host: {domain}\r\n"));
-    stream.write_all(format!("GET {} HTTP/1.0\r\n{host}\r\n", http.path).as_bytes()).await?;
+    let host = http
+        .domain
+        .as_ref()
+        .map_or(String::new(), |domain| format!("Host: {domain}\r\n"));
+    stream
+        .write_all(format!("GET {} HTTP/1.0\r\n{host}\r\n", http.path).as_bytes())
+        .await?;
     let mut reply = Vec::new();
     stream.take(MAX_REPLY_BYTES).read_to_end(&mut reply).await?;
     Ok(String::from_utf8_lossy(&reply).into_owned())
@@ -99,12 +123,24 @@ async fn fetch(stream: &mut TcpStream, http: &HttpCheck) -> io::Result<String> {
 
 fn judge(reply: &str, http: &HttpCheck) -> Result<(), Failure> {
     let (head, body) = reply.split_once("\r\n\r\n").ok_or(Failure::Other)?;
-    let status = head.strip_prefix("HTTP/").and_then(|rest| rest.split_whitespace().nth(1));
-    let code: u16 = status.and_then(|status| status.parse().ok()).ok_or(Failure::Other)?;
-    if !http.status_codes.iter().any(|pattern| status_matches(pattern, &code.to_string())) {
+    let status = head
+        .strip_prefix("HTTP/")
+        .and_then(|rest| rest.split_whitespace().nth(1));
+    let code: u16 = status
+        .and_then(|status| status.parse().ok())
+        .ok_or(Failure::Other)?;
+    if !http
+        .status_codes
+        .iter()
+        .any(|pattern| status_matches(pattern, &code.to_string()))
+    {
         return Err(Failure::HttpStatus(code));
     }
-    if body.contains(&http.response) { Ok(()) } else { Err(Failure::HttpContent) }
+    if body.contains(&http.response) {
+        Ok(())
+    } else {
+        Err(Failure::HttpContent)
+    }
 }
 
 /// `?` stands for one digit, and `*` for any number of them.
@@ -112,7 +148,9 @@ fn status_matches(pattern: &str, code: &str) -> bool {
     let mut rest = pattern.chars();
     match rest.next() {
         None => code.is_empty(),
-        Some('*') => (0..=code.len()).any(|skipped| status_matches(rest.as_str(), &code[skipped..])),
+        Some('*') => {
+            (0..=code.len()).any(|skipped| status_matches(rest.as_str(), &code[skipped..]))
+        }
         Some(wanted) => code
             .strip_prefix(|digit| wanted == '?' || wanted == digit)
             .is_some_and(|code| status_matches(rest.as_str(), code)),

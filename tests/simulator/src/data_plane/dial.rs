@@ -14,7 +14,10 @@ const TIMEOUT_STEPS: u32 = 10;
 /// Targets have made-up addresses that may be real on this machine's network, hence the list.
 pub(super) async fn connect(allowed: &[IpNet], ip: IpAddr, port: u64) -> io::Result<TcpStream> {
     if !allowed.iter().any(|range| range.contains(&ip)) {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "not in `allowed_targets`"));
+        return Err(io::Error::new(
+            io::ErrorKind::PermissionDenied,
+            "not in `allowed_targets`",
+        ));
     }
     let stream = TcpStream::connect((ip, u16::try_from(port).map_err(io::Error::other)?)).await?;
     stream.set_nodelay(true)?;

@@ -57,8 +57,14 @@ fn next_route(world: &mut World, listener: ListenerId) -> Option<Route> {
     let rotation = frontend.rotation();
     let target = rotation[frontend.connections.checked_rem(rotation.len())?];
     frontend.connections += 1;
-    let services = &world.main.load_balancers.get(&listener.load_balancer)?.services;
-    let service = services.iter().find(|service| service.listen_port == listener.port)?;
+    let services = &world
+        .main
+        .load_balancers
+        .get(&listener.load_balancer)?
+        .services;
+    let service = services
+        .iter()
+        .find(|service| service.listen_port == listener.port)?;
     Some(Route {
         target,
         port: service.destination_port,
@@ -70,9 +76,13 @@ fn next_route(world: &mut World, listener: ListenerId) -> Option<Route> {
 async fn connect(client: &TcpStream, route: &Route) -> io::Result<TcpStream> {
     client.set_nodelay(true)?;
     let connecting = dial::connect(&route.allowed_targets, route.target, route.port);
-    let mut target = dial::within(CONNECT_TIMEOUT, connecting).await.ok_or(io::ErrorKind::TimedOut)??;
+    let mut target = dial::within(CONNECT_TIMEOUT, connecting)
+        .await
+        .ok_or(io::ErrorKind::TimedOut)??;
     if route.sends_proxy_header {
-        target.write_all(dial::proxy_header(client.peer_addr()?, client.local_addr()?).as_bytes()).await?;
+        target
+            .write_all(dial::proxy_header(client.peer_addr()?, client.local_addr()?).as_bytes())
+            .await?;
     }
     Ok(target)
 }

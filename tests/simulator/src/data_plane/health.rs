@@ -16,7 +16,11 @@ pub(crate) enum Status {
 
 impl Status {
     pub fn of_new_target(switches: TrafficSwitches) -> Self {
-        if switches.new_target_in_rotation { Self::Healthy } else { Self::Unknown }
+        if switches.new_target_in_rotation {
+            Self::Healthy
+        } else {
+            Self::Unknown
+        }
     }
 
     pub fn render(self, listen_port: u64) -> Value {
@@ -43,7 +47,12 @@ pub(crate) struct Health {
 
 impl Health {
     pub fn new(first: Status) -> Self {
-        Self { first, changes: Vec::new(), passes: 0, failures: 0 }
+        Self {
+            first,
+            changes: Vec::new(),
+            passes: 0,
+            failures: 0,
+        }
     }
 
     pub fn is_in_rotation(&self) -> bool {
@@ -51,7 +60,11 @@ impl Health {
     }
 
     pub fn reported(&self, now: Instant, lag: Duration) -> Status {
-        let shown = self.changes.iter().rev().find(|(at, _)| now.duration_since(*at) >= lag);
+        let shown = self
+            .changes
+            .iter()
+            .rev()
+            .find(|(at, _)| now.duration_since(*at) >= lag);
         shown.map_or(self.first, |(_, status)| *status)
     }
 
@@ -62,7 +75,10 @@ impl Health {
             Err(_) => (0, self.failures + 1),
         };
         if self.passes.max(self.failures) >= retries {
-            self.change_to(result.map_or_else(Status::Unhealthy, |()| Status::Healthy), now);
+            self.change_to(
+                result.map_or_else(Status::Unhealthy, |()| Status::Healthy),
+                now,
+            );
         }
     }
 
@@ -72,7 +88,9 @@ impl Health {
     }
 
     fn current(&self) -> Status {
-        self.changes.last().map_or(self.first, |(_, status)| *status)
+        self.changes
+            .last()
+            .map_or(self.first, |(_, status)| *status)
     }
 
     fn change_to(&mut self, status: Status, now: Instant) {
@@ -96,7 +114,12 @@ mod tests {
             health.record(result, 2, Instant::now());
             health.is_in_rotation()
         });
-        assert_eq!(rotation, [false, false, false, true, true, true, true, false, false, true]);
+        assert_eq!(
+            rotation,
+            [
+                false, false, false, true, true, true, true, false, false, true
+            ]
+        );
     }
 
     #[test]
@@ -117,7 +140,12 @@ mod tests {
         health.record(FAIL, 1, at(3));
         assert_eq!(
             [5, 6, 7, 8].map(|seconds| health.reported(at(seconds), Duration::from_secs(5))),
-            [Status::Unknown, Status::Healthy, Status::Healthy, Status::Unhealthy(Failure::NoConnection)]
+            [
+                Status::Unknown,
+                Status::Healthy,
+                Status::Healthy,
+                Status::Unhealthy(Failure::NoConnection)
+            ]
         );
     }
 }

@@ -58,7 +58,10 @@ impl Default for DataPlane {
 
 impl DataPlane {
     pub(crate) fn switches_for(&self, load_balancer: &str) -> TrafficSwitches {
-        self.switches_by_name.get(load_balancer).copied().unwrap_or(self.switches)
+        self.switches_by_name
+            .get(load_balancer)
+            .copied()
+            .unwrap_or(self.switches)
     }
 }
 
@@ -80,7 +83,11 @@ pub(crate) struct Frontend {
 
 impl Frontend {
     fn rotation(&self) -> Vec<IpAddr> {
-        self.health.iter().filter(|(_, health)| health.is_in_rotation()).map(|(ip, _)| *ip).collect()
+        self.health
+            .iter()
+            .filter(|(_, health)| health.is_in_rotation())
+            .map(|(ip, _)| *ip)
+            .collect()
     }
 }
 
@@ -92,13 +99,20 @@ impl Simulator {
 
     /// The targets that get new connections now, whatever the API shows.
     pub fn rotation(&self, load_balancer: u64, listen_port: u64) -> Vec<IpAddr> {
-        self.with_frontend(load_balancer, listen_port, |frontend| frontend.rotation()).unwrap_or_default()
+        self.with_frontend(load_balancer, listen_port, |frontend| frontend.rotation())
+            .unwrap_or_default()
     }
 
     /// Returns the connections dropped since the last call.
-    pub fn take_dropped_connections(&self, load_balancer: u64, listen_port: u64) -> Vec<DroppedConnection> {
-        self.with_frontend(load_balancer, listen_port, |frontend| std::mem::take(&mut frontend.dropped))
-            .unwrap_or_default()
+    pub fn take_dropped_connections(
+        &self,
+        load_balancer: u64,
+        listen_port: u64,
+    ) -> Vec<DroppedConnection> {
+        self.with_frontend(load_balancer, listen_port, |frontend| {
+            std::mem::take(&mut frontend.dropped)
+        })
+        .unwrap_or_default()
     }
 
     fn with_frontend<T>(
@@ -107,7 +121,12 @@ impl Simulator {
         port: u64,
         read: impl FnOnce(&mut Frontend) -> T,
     ) -> Option<T> {
-        ListenerId { load_balancer, port }.frontend(&mut self.world()).map(read)
+        ListenerId {
+            load_balancer,
+            port,
+        }
+        .frontend(&mut self.world())
+        .map(read)
     }
 }
 
@@ -120,6 +139,11 @@ struct ListenerId {
 
 impl ListenerId {
     fn frontend(self, world: &mut World) -> Option<&mut Frontend> {
-        world.main.load_balancers.get_mut(&self.load_balancer)?.frontends.get_mut(&self.port)
+        world
+            .main
+            .load_balancers
+            .get_mut(&self.load_balancer)?
+            .frontends
+            .get_mut(&self.port)
     }
 }

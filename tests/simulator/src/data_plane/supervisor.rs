@@ -41,18 +41,32 @@ pub(crate) async fn supervise(world: SharedWorld) {
     }
 }
 
-fn follow_api(mut previous: HashMap<ListenerId, Tasks>, world: &SharedWorld) -> HashMap<ListenerId, Tasks> {
+fn follow_api(
+    mut previous: HashMap<ListenerId, Tasks>,
+    world: &SharedWorld,
+) -> HashMap<ListenerId, Tasks> {
     let mut running = HashMap::new();
     let World { main, options, .. } = &mut *world.lock();
-    let Some(options) = &options.data_plane else { return running };
+    let Some(options) = &options.data_plane else {
+        return running;
+    };
     for (&load_balancer, balancer) in &mut main.load_balancers {
         let targets = balancer.target_addresses(&main.servers);
         let switches = options.switches_for(&balancer.identity.name);
         let (services, frontends) = (&balancer.services, &mut balancer.frontends);
         frontends.retain(|port, _| services.iter().any(|service| service.listen_port == *port));
         for service in services {
-            let id = ListenerId { load_balancer, port: service.listen_port };
-            let wanted = Wanted { id, service, targets: &targets, switches, options };
+            let id = ListenerId {
+                load_balancer,
+                port: service.listen_port,
+            };
+            let wanted = Wanted {
+                id,
+                service,
+                targets: &targets,
+                switches,
+                options,
+            };
             if let Some(tasks) = wanted.keep_up(previous.remove(&id), frontends, world) {
                 running.insert(id, tasks);
             }
@@ -78,13 +92,19 @@ impl Wanted<'_> {
         if std::mem::replace(&mut tasks.revision, self.service.revision) != self.service.revision {
             tasks.checkers.clear();
             if self.switches.update_resets_health {
-                health.values_mut().for_each(|health| health.reset(first_status, Instant::now()));
+                health
+                    .values_mut()
+                    .for_each(|health| health.reset(first_status, Instant::now()));
             }
         }
         health.retain(|target, _| self.targets.contains(target));
-        tasks.checkers.retain(|target, _| self.targets.contains(target));
+        tasks
+            .checkers
+            .retain(|target, _| self.targets.contains(target));
         for &target in self.targets {
-            health.entry(target).or_insert_with(|| Health::new(first_status));
+            health
+                .entry(target)
+                .or_insert_with(|| Health::new(first_status));
             tasks
                 .checkers
                 .entry(target)
@@ -93,14 +113,23 @@ impl Wanted<'_> {
         Some(tasks)
     }
 
-    fn open(&self, frontends: &mut BTreeMap<u64, Frontend>, world: &SharedWorld) -> io::Result<Tasks> {
+    fn open(
+        &self,
+        frontends: &mut BTreeMap<u64, Frontend>,
+        world: &SharedWorld,
+    ) -> io::Result<Tasks> {
         let socket = TcpSocket::new_v4()?;
         socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
         let socket = socket.listen(BACKLOG)?;
         let address = socket.local_addr()?;
         frontends.insert(
             self.id.port,
-            Frontend { address, health: BTreeMap::new(), connections: 0, dropped: Vec::new() },
+            Frontend {
+                address,
+                health: BTreeMap::new(),
+                connections: 0,
+                dropped: Vec::new(),
+            },
         );
         Ok(Tasks {
             _forwarder: AbortOnDrop::spawn(forward::serve(socket, self.id, world.clone())),
@@ -114,7 +143,8 @@ impl Wanted<'_> {
             listener: self.id,
             target,
             check: self.service.health_check.clone(),
-            sends_proxy_header: self.service.proxyprotocol && self.switches.checks_carry_proxy_header,
+            sends_proxy_header: self.service.proxyprotocol
+                && self.switches.checks_carry_proxy_header,
             options: self.options.clone(),
         }
     }

@@ -19,11 +19,17 @@ pub struct Reply {
 
 impl Reply {
     pub fn error(&self) -> (u16, &str) {
-        (self.status, self.json["error"]["code"].as_str().unwrap_or(""))
+        (
+            self.status,
+            self.json["error"]["code"].as_str().unwrap_or(""),
+        )
     }
 
     pub fn header(&self, name: &str) -> &str {
-        self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).expect("the header")
+        self.head
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+            .expect("the header")
     }
 }
 
@@ -39,7 +45,11 @@ impl Deref for Client {
 
 impl Client {
     pub async fn start() -> Self {
-        let options = Options { action_time: HOUR, issuance_time: HOUR, ..Options::default() };
+        let options = Options {
+            action_time: HOUR,
+            issuance_time: HOUR,
+            ..Options::default()
+        };
         Self(Simulator::start(options).await.unwrap())
     }
 
@@ -48,7 +58,13 @@ impl Client {
     }
 
     /// `None` when the connection is cut.
-    pub async fn raw(&self, method: &str, target: &str, authorization: &str, body: &str) -> Option<Reply> {
+    pub async fn raw(
+        &self,
+        method: &str,
+        target: &str,
+        authorization: &str,
+        body: &str,
+    ) -> Option<Reply> {
         let mut stream = TcpStream::connect(self.address()).await.unwrap();
         let request = format!(
             "{method} {target} HTTP/1.1\r\nHost: test\r\nConnection: close\r\nUser-Agent: test\r\n\
@@ -67,13 +83,31 @@ impl Client {
         })
     }
 
-    pub async fn with_token(&self, token: &str, method: &str, path: &str, body: Value) -> Option<Reply> {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        self.raw(method, &format!("/v1{path}"), &format!("Bearer {token}"), &body).await
+    pub async fn with_token(
+        &self,
+        token: &str,
+        method: &str,
+        path: &str,
+        body: Value,
+    ) -> Option<Reply> {
+        let body = if body.is_null() {
+            String::new()
+        } else {
+            body.to_string()
+        };
+        self.raw(
+            method,
+            &format!("/v1{path}"),
+            &format!("Bearer {token}"),
+            &body,
+        )
+        .await
     }
 
     pub async fn send(&self, method: &str, path: &str, body: Value) -> Reply {
-        self.with_token(&self.token(), method, path, body).await.expect("a reply")
+        self.with_token(&self.token(), method, path, body)
+            .await
+            .expect("a reply")
     }
 
     pub async fn get(&self, path: &str) -> Reply {
@@ -86,12 +120,18 @@ impl Client {
 
     /// The current state of the action that `reply` started.
     pub async fn action(&self, reply: &Reply) -> Value {
-        self.get(&format!("/actions/{}", reply.json["action"]["id"])).await.json["action"].take()
+        self.get(&format!("/actions/{}", reply.json["action"]["id"]))
+            .await
+            .json["action"]
+            .take()
     }
 
     pub fn create_balancer(&self, fields: Value) -> Result<Balancer<'_>, ApiError> {
         let reply = self.call("POST", "/load_balancers", balancer_body(fields))?;
-        Ok(Balancer { simulator: self, id: reply["load_balancer"]["id"].as_u64().unwrap() })
+        Ok(Balancer {
+            simulator: self,
+            id: reply["load_balancer"]["id"].as_u64().unwrap(),
+        })
     }
 
     pub fn balancer(&self, fields: Value) -> Balancer<'_> {
@@ -105,8 +145,16 @@ impl Client {
 
 pub fn balancer_body(mut fields: Value) -> Value {
     let name = format!("balancer-{}", fastrand::u64(..));
-    for (key, value) in [("name", name.as_str()), ("load_balancer_type", "lb11"), ("location", "fsn1")] {
-        fields.as_object_mut().unwrap().entry(key).or_insert(value.into());
+    for (key, value) in [
+        ("name", name.as_str()),
+        ("load_balancer_type", "lb11"),
+        ("location", "fsn1"),
+    ] {
+        fields
+            .as_object_mut()
+            .unwrap()
+            .entry(key)
+            .or_insert(value.into());
     }
     fields
 }
@@ -131,7 +179,10 @@ impl Balancer<'_> {
     }
 
     pub fn state(&self) -> Value {
-        self.simulator.call("GET", &self.path(), Value::Null).unwrap()["load_balancer"].take()
+        self.simulator
+            .call("GET", &self.path(), Value::Null)
+            .unwrap()["load_balancer"]
+            .take()
     }
 }
 
@@ -140,7 +191,10 @@ pub fn outcome<T>(result: Result<T, ApiError>) -> String {
     match result {
         Ok(_) => "ok".to_owned(),
         Err(error) if (error.status, error.code.as_str()) == (422, "invalid_input") => {
-            format!("invalid {}", error.details["fields"][0]["name"].as_str().unwrap())
+            format!(
+                "invalid {}",
+                error.details["fields"][0]["name"].as_str().unwrap()
+            )
         }
         Err(error) => format!("{} {}", error.status, error.code),
     }

@@ -32,7 +32,11 @@ impl Backend {
                 tokio::spawn(Self::answer(stream, Arc::clone(&log)));
             }
         });
-        Ok(Self { port, requests, task })
+        Ok(Self {
+            port,
+            requests,
+            task,
+        })
     }
 
     /// Two on the same port, as a listener needs them.
@@ -77,22 +81,39 @@ struct Balancer {
 
 impl Balancer {
     async fn start(data_plane: DataPlane, targets: &[&str], listener: Value) -> Self {
-        let options = Options { data_plane: Some(data_plane), ..Options::default() };
+        let options = Options {
+            data_plane: Some(data_plane),
+            ..Options::default()
+        };
         let sim = Simulator::start(options).await.unwrap();
         let target = |ip: &&str| server_target(sim.add_server(ServerSpec::new(ip).ipv4(ip)), false);
         let targets: Value = targets.iter().map(target).collect();
-        let body = balancer_body(json!({"name": "web", "services": [listener], "targets": targets}));
-        let id = sim.call("POST", "/load_balancers", body).unwrap()["load_balancer"]["id"].as_u64().unwrap();
+        let body =
+            balancer_body(json!({"name": "web", "services": [listener], "targets": targets}));
+        let id = sim.call("POST", "/load_balancers", body).unwrap()["load_balancer"]["id"]
+            .as_u64()
+            .unwrap();
         until("the listener opens", || sim.frontend(id, 80).is_some()).await;
-        Self { address: sim.frontend(id, 80).unwrap(), sim, id }
+        Self {
+            address: sim.frontend(id, 80).unwrap(),
+            sim,
+            id,
+        }
     }
 
     fn act(&self, action: &str, body: Value) {
-        self.sim.call("POST", &format!("/load_balancers/{}/actions/{action}", self.id), body).unwrap();
+        self.sim
+            .call(
+                "POST",
+                &format!("/load_balancers/{}/actions/{action}", self.id),
+                body,
+            )
+            .unwrap();
     }
 
     fn configure(&self, change: impl FnOnce(&mut DataPlane)) {
-        self.sim.configure(|options| change(options.data_plane.as_mut().unwrap()));
+        self.sim
+            .configure(|options| change(options.data_plane.as_mut().unwrap()));
     }
 
     fn health(&self, target: usize) -> Value {
@@ -101,7 +122,10 @@ impl Balancer {
 
     async fn rotation_becomes(&self, targets: &[&str]) {
         let wanted: Vec<IpAddr> = targets.iter().map(|ip| ip.parse().unwrap()).collect();
-        until(&format!("the rotation is {wanted:?}"), || self.sim.rotation(self.id, 80) == wanted).await;
+        until(&format!("the rotation is {wanted:?}"), || {
+            self.sim.rotation(self.id, 80) == wanted
+        })
+        .await;
     }
 
     async fn connect(&self) -> TcpStream {
@@ -113,13 +137,20 @@ impl Balancer {
     }
 
     fn drop_reasons(&self) -> Vec<String> {
-        self.sim.take_dropped_connections(self.id, 80).into_iter().map(|dropped| dropped.reason).collect()
+        self.sim
+            .take_dropped_connections(self.id, 80)
+            .into_iter()
+            .map(|dropped| dropped.reason)
+            .collect()
     }
 }
 
 /// The address of the backend that answered.
 async fn get(mut stream: TcpStream) -> Option<String> {
-    stream.write_all(b"GET /client HTTP/1.0\r\n\r\n").await.ok()?;
+    stream
+        .write_all(b"GET /client HTTP/1.0\r\n\r\n")
+        .await
+        .ok()?;
     let mut reply = String::new();
     stream.read_to_string(&mut reply).await.ok()?;
     Some(reply.split_once("\r\n\r\n")?.1.to_owned())
@@ -131,7 +162,12 @@ async fn until(what: &str, mut is_so: impl FnMut() -> bool) {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     };
-    assert!(tokio::time::timeout(Duration::from_secs(60), poll).await.is_ok(), "never true: {what}");
+    assert!(
+        tokio::time::timeout(Duration::from_secs(60), poll)
+            .await
+            .is_ok(),
+        "never true: {what}"
+    );
 }
 
 fn listener(port: u16) -> Value {
@@ -140,21 +176,37 @@ fn listener(port: u16) -> Value {
 }
 
 fn fast_checks(switches: TrafficSwitches) -> DataPlane {
-    DataPlane { check_second: Duration::from_millis(20), switches, ..DataPlane::default() }
+    DataPlane {
+        check_second: Duration::from_millis(20),
+        switches,
+        ..DataPlane::default()
+    }
 }
 
 /// No check comes due while a test runs.
 const NEVER: Duration = HOUR.saturating_mul(24 * 365);
 
 fn in_rotation_unchecked() -> DataPlane {
-    let switches = TrafficSwitches { new_target_in_rotation: true, ..TrafficSwitches::default() };
-    DataPlane { check_second: NEVER, switches, ..DataPlane::default() }
+    let switches = TrafficSwitches {
+        new_target_in_rotation: true,
+        ..TrafficSwitches::default()
+    };
+    DataPlane {
+        check_second: NEVER,
+        switches,
+        ..DataPlane::default()
+    }
 }
 
 #[test]
 fn it_is_off_by_default_and_allows_only_loopback() {
     assert!(Options::default().data_plane.is_none());
-    assert!(DataPlane::default().allowed_targets.iter().all(|range| range.network().is_loopback()));
+    assert!(
+        DataPlane::default()
+            .allowed_targets
+            .iter()
+            .all(|range| range.network().is_loopback())
+    );
 }
 
 #[tokio::test]
@@ -163,12 +215,21 @@ async fn connections_take_turns_among_the_targets_that_pass() {
     let options = fast_checks(TrafficSwitches::default());
     let balancer = Balancer::start(options, &[FIRST, SECOND], listener(first.port)).await;
     balancer.rotation_becomes(&[FIRST, SECOND]).await;
-    assert_eq!([balancer.get().await.unwrap(), balancer.get().await.unwrap()], [FIRST, SECOND]);
+    assert_eq!(
+        [balancer.get().await.unwrap(), balancer.get().await.unwrap()],
+        [FIRST, SECOND]
+    );
 
     drop(second);
     balancer.rotation_becomes(&[FIRST]).await;
-    assert_eq!([balancer.get().await.unwrap(), balancer.get().await.unwrap()], [FIRST, FIRST]);
-    assert_eq!(balancer.health(0), json!({"listen_port": 80, "status": "healthy"}));
+    assert_eq!(
+        [balancer.get().await.unwrap(), balancer.get().await.unwrap()],
+        [FIRST, FIRST]
+    );
+    assert_eq!(
+        balancer.health(0),
+        json!({"listen_port": 80, "status": "healthy"})
+    );
     assert_eq!(
         balancer.health(1),
         json!({"listen_port": 80, "status": "unhealthy", "detail": "layer4_no_connection"})
@@ -179,18 +240,29 @@ async fn connections_take_turns_among_the_targets_that_pass() {
 async fn a_dead_target_in_rotation_loses_its_share() {
     let (first, second) = Backend::pair().await;
     drop(second);
-    let balancer = Balancer::start(in_rotation_unchecked(), &[FIRST, SECOND], listener(first.port)).await;
-    assert_eq!([balancer.get().await, balancer.get().await], [Some(FIRST.to_owned()), None]);
+    let balancer = Balancer::start(
+        in_rotation_unchecked(),
+        &[FIRST, SECOND],
+        listener(first.port),
+    )
+    .await;
+    assert_eq!(
+        [balancer.get().await, balancer.get().await],
+        [Some(FIRST.to_owned()), None]
+    );
     assert!(balancer.drop_reasons()[0].starts_with(SECOND));
 }
 
 #[tokio::test]
 async fn an_open_connection_outlives_its_targets_fall() {
-    let (traffic, checked) =
-        (Backend::start(FIRST, 0).await.unwrap(), Backend::start(FIRST, 0).await.unwrap());
+    let (traffic, checked) = (
+        Backend::start(FIRST, 0).await.unwrap(),
+        Backend::start(FIRST, 0).await.unwrap(),
+    );
     let mut listener = listener(traffic.port);
     listener["health_check"]["port"] = checked.port.into();
-    let balancer = Balancer::start(fast_checks(TrafficSwitches::default()), &[FIRST], listener).await;
+    let balancer =
+        Balancer::start(fast_checks(TrafficSwitches::default()), &[FIRST], listener).await;
     balancer.rotation_becomes(&[FIRST]).await;
     let open = balancer.connect().await;
     // Connections are passed on in order, so this answer shows that `open` has its target.
@@ -207,9 +279,15 @@ async fn an_open_connection_outlives_its_targets_fall() {
 async fn an_address_outside_the_allowed_ranges_gets_neither_checks_nor_traffic() {
     let (first, second) = Backend::pair().await;
     let allowed_targets = vec![format!("{FIRST}/32").parse().unwrap()];
-    let options = DataPlane { allowed_targets, ..in_rotation_unchecked() };
+    let options = DataPlane {
+        allowed_targets,
+        ..in_rotation_unchecked()
+    };
     let balancer = Balancer::start(options, &[FIRST, SECOND], listener(first.port)).await;
-    assert_eq!([balancer.get().await, balancer.get().await], [Some(FIRST.to_owned()), None]);
+    assert_eq!(
+        [balancer.get().await, balancer.get().await],
+        [Some(FIRST.to_owned()), None]
+    );
     assert!(balancer.drop_reasons()[0].ends_with("not in `allowed_targets`"));
 
     balancer.configure(|options| options.check_second = Duration::from_millis(20));
@@ -221,7 +299,10 @@ async fn an_address_outside_the_allowed_ranges_gets_neither_checks_nor_traffic()
 #[tokio::test]
 async fn the_api_shows_health_late() {
     let backend = Backend::start(FIRST, 0).await.unwrap();
-    let options = DataPlane { report_lag: HOUR, ..fast_checks(TrafficSwitches::default()) };
+    let options = DataPlane {
+        report_lag: HOUR,
+        ..fast_checks(TrafficSwitches::default())
+    };
     let balancer = Balancer::start(options, &[FIRST], listener(backend.port)).await;
     balancer.rotation_becomes(&[FIRST]).await;
     assert_eq!(balancer.health(0)["status"], "unknown");
@@ -235,18 +316,32 @@ async fn traffic_carries_the_proxy_header_and_checks_do_if_switched() {
         let backend = Backend::start(FIRST, 0).await.unwrap();
         let mut listener = listener(backend.port);
         listener["proxyprotocol"] = true.into();
-        let options =
-            fast_checks(TrafficSwitches { checks_carry_proxy_header, ..TrafficSwitches::default() });
+        let options = fast_checks(TrafficSwitches {
+            checks_carry_proxy_header,
+            ..TrafficSwitches::default()
+        });
         let balancer = Balancer::start(options, &[FIRST], listener).await;
         balancer.rotation_becomes(&[FIRST]).await;
         until("a check has ended", || !backend.requests().is_empty()).await;
-        assert_eq!(backend.requests()[0].starts_with("PROXY TCP4 "), checks_carry_proxy_header);
+        assert_eq!(
+            backend.requests()[0].starts_with("PROXY TCP4 "),
+            checks_carry_proxy_header
+        );
 
         let client = balancer.connect().await;
-        let ports = format!("{} {}", client.local_addr().unwrap().port(), balancer.address.port());
+        let ports = format!(
+            "{} {}",
+            client.local_addr().unwrap().port(),
+            balancer.address.port()
+        );
         get(client).await.unwrap();
-        let expected = format!("PROXY TCP4 127.0.0.1 127.0.0.1 {ports}\r\nGET /client HTTP/1.0\r\n\r\n");
-        assert!(backend.requests().contains(&expected), "{:?}", backend.requests());
+        let expected =
+            format!("PROXY TCP4 127.0.0.1 127.0.0.1 {ports}\r\nGET /client HTTP/1.0\r\n\r\n");
+        assert!(
+            backend.requests().contains(&expected),
+            "{:?}",
+            backend.requests()
+        );
     }
 }
 
@@ -255,7 +350,11 @@ async fn a_new_target_starts_in_rotation_if_switched_for_its_load_balancer() {
     let backend = Backend::start(FIRST, 0).await.unwrap();
     for (name, status, answer) in [("web", "healthy", Some(FIRST)), ("other", "unknown", None)] {
         let switches_by_name = [(name.to_owned(), in_rotation_unchecked().switches)].into();
-        let options = DataPlane { check_second: NEVER, switches_by_name, ..DataPlane::default() };
+        let options = DataPlane {
+            check_second: NEVER,
+            switches_by_name,
+            ..DataPlane::default()
+        };
         let balancer = Balancer::start(options, &[FIRST], listener(backend.port)).await;
         assert_eq!(balancer.health(0)["status"], status);
         assert_eq!(balancer.get().await.as_deref(), answer);
@@ -266,7 +365,10 @@ async fn a_new_target_starts_in_rotation_if_switched_for_its_load_balancer() {
 async fn an_update_resets_health_if_switched() {
     for (update_resets_health, status) in [(false, "healthy"), (true, "unknown")] {
         let backend = Backend::start(FIRST, 0).await.unwrap();
-        let options = fast_checks(TrafficSwitches { update_resets_health, ..TrafficSwitches::default() });
+        let options = fast_checks(TrafficSwitches {
+            update_resets_health,
+            ..TrafficSwitches::default()
+        });
         let balancer = Balancer::start(options, &[FIRST], listener(backend.port)).await;
         balancer.rotation_becomes(&[FIRST]).await;
 
@@ -277,24 +379,38 @@ async fn an_update_resets_health_if_switched() {
             "add_service",
             json!({"protocol": "tcp", "listen_port": 81, "destination_port": backend.port}),
         );
-        until("the second listener opens", || balancer.sim.frontend(balancer.id, 81).is_some()).await;
+        until("the second listener opens", || {
+            balancer.sim.frontend(balancer.id, 81).is_some()
+        })
+        .await;
         assert_eq!(balancer.health(0)["status"], status);
     }
 }
 
 #[tokio::test]
 async fn traffic_follows_changes_to_the_listener_and_its_targets() {
-    let (old, new) = (Backend::start(FIRST, 0).await.unwrap(), Backend::start(FIRST, 0).await.unwrap());
+    let (old, new) = (
+        Backend::start(FIRST, 0).await.unwrap(),
+        Backend::start(FIRST, 0).await.unwrap(),
+    );
     let balancer = Balancer::start(in_rotation_unchecked(), &[FIRST], listener(old.port)).await;
-    balancer.act("update_service", json!({"listen_port": 80, "destination_port": new.port}));
+    balancer.act(
+        "update_service",
+        json!({"listen_port": 80, "destination_port": new.port}),
+    );
     balancer.get().await.unwrap();
     assert_eq!((old.requests().len(), new.requests().len()), (0, 1));
 
-    let server = balancer.sim.load_balancers()[0]["targets"][0]["server"]["id"].as_u64().unwrap();
+    let server = balancer.sim.load_balancers()[0]["targets"][0]["server"]["id"]
+        .as_u64()
+        .unwrap();
     balancer.act("remove_target", server_target(server, false));
     balancer.rotation_becomes(&[]).await;
     balancer.act("delete_service", json!({"listen_port": 80}));
-    until("the listener closes", || balancer.sim.frontend(balancer.id, 80).is_none()).await;
+    until("the listener closes", || {
+        balancer.sim.frontend(balancer.id, 80).is_none()
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -305,18 +421,32 @@ async fn http_checks_judge_the_reply() {
     let healthy = json!({"listen_port": 80, "status": "healthy"});
     let backend = Backend::start(FIRST, 0).await.unwrap();
     for (http, expected) in [
-        (json!({"path": "/ping", "domain": "example.test", "response": FIRST}), healthy.clone()),
+        (
+            json!({"path": "/ping", "domain": "example.test", "response": FIRST}),
+            healthy.clone(),
+        ),
         (json!({"status_codes": ["404", "2*"]}), healthy),
         (json!({"status_codes": ["3??", "*1"]}), wrong_status),
-        (json!({"response": "something else"}), unhealthy("unexpected_http_content")),
+        (
+            json!({"response": "something else"}),
+            unhealthy("unexpected_http_content"),
+        ),
         (json!({"path": "/hang"}), unhealthy("layer7_timeout")),
         (json!({"tls": true}), unhealthy("unspecified")),
     ] {
         let mut listener = listener(backend.port);
         listener["health_check"]["protocol"] = "http".into();
         listener["health_check"]["http"] = http.clone();
-        let balancer = Balancer::start(fast_checks(TrafficSwitches::default()), &[FIRST], listener).await;
-        until(&format!("{http} gives {expected}"), || balancer.health(0) == expected).await;
+        let balancer =
+            Balancer::start(fast_checks(TrafficSwitches::default()), &[FIRST], listener).await;
+        until(&format!("{http} gives {expected}"), || {
+            balancer.health(0) == expected
+        })
+        .await;
     }
-    assert!(backend.requests().contains(&"GET /ping HTTP/1.0\r\nHost: example.test\r\n\r\n".to_owned()));
+    assert!(
+        backend
+            .requests()
+            .contains(&"GET /ping HTTP/1.0\r\nHost: example.test\r\n\r\n".to_owned())
+    );
 }

@@ -8,7 +8,10 @@ use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
 fn refusal(arguments: &[&str]) -> String {
-    let output = Command::new(env!("CARGO_BIN_EXE_hetzner-simulator")).args(arguments).output().unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_hetzner-simulator"))
+        .args(arguments)
+        .output()
+        .unwrap();
     assert!(!output.status.success());
     String::from_utf8(output.stderr).unwrap()
 }
@@ -21,11 +24,18 @@ fn the_program_listens_on_loopback_only() {
 
 #[test]
 fn a_bad_seed_names_the_mistake() {
-    let path = format!("{}/bad-seed-{}.json", env!("CARGO_TARGET_TMPDIR"), std::process::id());
+    let path = format!(
+        "{}/bad-seed-{}.json",
+        env!("CARGO_TARGET_TMPDIR"),
+        std::process::id()
+    );
     std::fs::write(&path, r#"{"servers": [{"name": "a", "location": "moon"}]}"#).unwrap();
     let message = refusal(&["--seed", &path]);
     std::fs::remove_file(path).unwrap();
-    assert!(message.contains("server a") && message.contains("location"), "{message}");
+    assert!(
+        message.contains("server a") && message.contains("location"),
+        "{message}"
+    );
 }
 
 #[tokio::test]
@@ -40,8 +50,11 @@ async fn dropping_the_last_handle_closes_connections() {
 fn the_reference_page_lists_every_switch_with_its_default_first() {
     let page = include_str!("../../../../docs/simulator.md");
     for switch in Behaviour::command().get_arguments() {
-        let row =
-            format!("| `{}` | `{}`", switch.get_long().unwrap(), switch.get_default_values()[0].display());
+        let row = format!(
+            "| `{}` | `{}`",
+            switch.get_long().unwrap(),
+            switch.get_default_values()[0].display()
+        );
         assert!(page.contains(&row), "docs/simulator.md lacks {row}");
     }
 }

@@ -6,17 +6,28 @@ use serde_json::{Value, json};
 
 use crate::client::{Client, Reply};
 
-async fn log_in(sim: &Client, password: &str, method: &str, path: &str, form: &str) -> Option<Reply> {
+async fn log_in(
+    sim: &Client,
+    password: &str,
+    method: &str,
+    path: &str,
+    form: &str,
+) -> Option<Reply> {
     let credentials = BASE64_STANDARD.encode(format!("{}:{password}", sim.robot_credentials().0));
-    sim.raw(method, path, &format!("Basic {credentials}"), form).await
+    sim.raw(method, path, &format!("Basic {credentials}"), form)
+        .await
 }
 
 async fn robot(sim: &Client, path: &str) -> Reply {
-    log_in(sim, &sim.robot_credentials().1, "GET", path, "").await.unwrap()
+    log_in(sim, &sim.robot_credentials().1, "GET", path, "")
+        .await
+        .unwrap()
 }
 
 async fn metadata(sim: &Client, key: &str) -> Reply {
-    sim.raw("GET", &format!("/hetzner/v1/metadata{key}"), "", "").await.unwrap()
+    sim.raw("GET", &format!("/hetzner/v1/metadata{key}"), "", "")
+        .await
+        .unwrap()
 }
 
 #[tokio::test]
@@ -25,11 +36,23 @@ async fn an_empty_robot_account_is_404() {
     let number = sim.add_robot_server(RobotSpec::new("a").no_ipv4().dc("HEL1-DC3"));
     sim.rename_robot_server(number, "b");
     let server = robot(&sim, "/server").await.json[0]["server"].take();
-    assert_eq!((&server["server_name"], &server["dc"]), (&json!("b"), &json!("HEL1-DC3")));
-    assert_eq!((&server["server_ip"], &server["ip"]), (&Value::Null, &Value::Null));
+    assert_eq!(
+        (&server["server_name"], &server["dc"]),
+        (&json!("b"), &json!("HEL1-DC3"))
+    );
+    assert_eq!(
+        (&server["server_ip"], &server["ip"]),
+        (&Value::Null, &Value::Null)
+    );
     sim.delete_robot_server(number);
-    assert_eq!(robot(&sim, "/server").await.error(), (404, "SERVER_NOT_FOUND"));
-    assert_eq!(robot(&sim, &format!("/server/{number}")).await.error(), (404, "SERVER_NOT_FOUND"));
+    assert_eq!(
+        robot(&sim, "/server").await.error(),
+        (404, "SERVER_NOT_FOUND")
+    );
+    assert_eq!(
+        robot(&sim, &format!("/server/{number}")).await.error(),
+        (404, "SERVER_NOT_FOUND")
+    );
     assert_eq!(robot(&sim, "/reset").await.error(), (404, "NOT_FOUND"));
 }
 
@@ -39,14 +62,30 @@ async fn only_a_single_reset_entry_tells_the_power_state() {
     let number = sim.add_robot_server(RobotSpec::new("a"));
     let path = format!("/reset/{number}");
     sim.set_robot_power(number, "shut off");
-    assert_eq!(robot(&sim, "/reset").await.json[0]["reset"].get("operating_status"), None);
-    assert_eq!(robot(&sim, &path).await.json["reset"]["operating_status"], "shut off");
-    let reset = async |form| log_in(&sim, &sim.robot_credentials().1, "POST", &path, form).await.unwrap();
+    assert_eq!(
+        robot(&sim, "/reset").await.json[0]["reset"].get("operating_status"),
+        None
+    );
+    assert_eq!(
+        robot(&sim, &path).await.json["reset"]["operating_status"],
+        "shut off"
+    );
+    let reset = async |form| {
+        log_in(&sim, &sim.robot_credentials().1, "POST", &path, form)
+            .await
+            .unwrap()
+    };
     assert_eq!(reset("").await.json["error"]["missing"], json!(["type"]));
     assert_eq!(reset("type=power").await.status, 200);
-    assert_eq!(robot(&sim, &path).await.json["reset"]["operating_status"], "running");
+    assert_eq!(
+        robot(&sim, &path).await.json["reset"]["operating_status"],
+        "running"
+    );
     let without = sim.add_robot_server(RobotSpec::new("b").no_reset());
-    assert_eq!(robot(&sim, &format!("/reset/{without}")).await.error(), (404, "RESET_NOT_AVAILABLE"));
+    assert_eq!(
+        robot(&sim, &format!("/reset/{without}")).await.error(),
+        (404, "RESET_NOT_AVAILABLE")
+    );
 }
 
 #[tokio::test]
@@ -70,9 +109,18 @@ async fn three_failed_logins_block_even_the_right_password() {
     sim.add_robot_server(RobotSpec::new("a"));
     let old = sim.robot_credentials().1;
     sim.set_robot_password("new");
-    let status =
-        async |password| log_in(&sim, password, "GET", "/server", "").await.map(|reply| reply.status);
-    for (password, expected) in [(&*old, 401), (&old, 401), ("new", 200), (&old, 401), ("new", 401)] {
+    let status = async |password| {
+        log_in(&sim, password, "GET", "/server", "")
+            .await
+            .map(|reply| reply.status)
+    };
+    for (password, expected) in [
+        (&*old, 401),
+        (&old, 401),
+        ("new", 200),
+        (&old, 401),
+        ("new", 401),
+    ] {
         assert_eq!(status(password).await, Some(expected));
     }
     assert!(sim.robot_blocked());
@@ -86,15 +134,30 @@ async fn three_failed_logins_block_even_the_right_password() {
 async fn metadata_describes_the_chosen_host() {
     let sim = Client::start().await;
     let network = sim.default_network();
-    let id = sim.add_server(ServerSpec::new("a").location("hel1").no_ipv4().private_ip(network, "10.0.0.2"));
+    let id = sim.add_server(
+        ServerSpec::new("a")
+            .location("hel1")
+            .no_ipv4()
+            .private_ip(network, "10.0.0.2"),
+    );
     assert_eq!(metadata(&sim, "/instance-id").await.status, 404);
     sim.set_metadata_host(id);
     assert_eq!(metadata(&sim, "/instance-id").await.text, id.to_string());
     assert_eq!(metadata(&sim, "/availability-zone").await.text, "hel1-dc2");
     assert_eq!(metadata(&sim, "/region").await.text, "eu-central");
     assert!(metadata(&sim, "").await.text.contains("\nhostname: a\n"));
-    assert!(metadata(&sim, "/private-networks").await.text.contains(&format!("\n  network_id: {network}\n")));
-    assert!(metadata(&sim, "/network-config").await.text.contains("::1/64\n"));
+    assert!(
+        metadata(&sim, "/private-networks")
+            .await
+            .text
+            .contains(&format!("\n  network_id: {network}\n"))
+    );
+    assert!(
+        metadata(&sim, "/network-config")
+            .await
+            .text
+            .contains("::1/64\n")
+    );
     assert_eq!(metadata(&sim, "/public-ipv4").await.status, 200);
     sim.switch(|behaviour| behaviour.absent_metadata_is_404 = true);
     assert_eq!(metadata(&sim, "/public-ipv4").await.status, 404);

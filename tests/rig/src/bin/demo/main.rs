@@ -62,7 +62,11 @@ async fn run(args: &Args) -> Result<()> {
         Some(path) => path.clone(),
         None => std::env::current_exe()?.with_file_name("hccmd"),
     };
-    ensure!(binary.is_file(), "there is no hccmd at {}", binary.display());
+    ensure!(
+        binary.is_file(),
+        "there is no hccmd at {}",
+        binary.display()
+    );
     let tools = Tools::locate().await?;
 
     println!("Starting etcd, kube-apiserver and the Hetzner simulator...");
@@ -74,13 +78,26 @@ async fn run(args: &Args) -> Result<()> {
 
     println!("\nStarting hccmd...");
     let hccmd = scene.launch().spawn();
-    let show = Show { hccmd: &hccmd, started: Instant::now(), timeout: Duration::from_secs(args.timeout) };
+    let show = Show {
+        hccmd: &hccmd,
+        started: Instant::now(),
+        timeout: Duration::from_secs(args.timeout),
+    };
 
-    show.step("the Nodes are initialised", async || scene.nodes_are_initialised().await).await?;
+    show.step("the Nodes are initialised", async || {
+        scene.nodes_are_initialised().await
+    })
+    .await?;
     tables::print_nodes(&scene.nodes().await);
-    show.step("each pod range has a route", async || scene.pods_are_routed()).await?;
+    show.step("each pod range has a route", async || {
+        scene.pods_are_routed()
+    })
+    .await?;
     tables::print_routes(&scene.routes());
-    show.step("the Service has an address", async || scene.service_has_address().await).await?;
+    show.step("the Service has an address", async || {
+        scene.service_has_address().await
+    })
+    .await?;
     tables::print_service(&scene.service().await);
 
     if args.exit {
@@ -102,11 +119,25 @@ struct Show<'a> {
 impl Show<'_> {
     async fn step(&self, goal: &str, is_reached: impl AsyncFn() -> bool) -> Result<()> {
         let seconds = self.timeout.as_secs();
-        within(self.timeout, async || !self.hccmd.is_running() || is_reached().await).await.with_context(
-            || format!("gave up after {seconds} s of waiting until {goal}.\n{}", end_of_log(self.hccmd)),
-        )?;
-        ensure!(self.hccmd.is_running(), "hccmd exited.\n{}", end_of_log(self.hccmd));
-        println!("\nAfter {:.1} s, {goal}:", self.started.elapsed().as_secs_f32());
+        within(self.timeout, async || {
+            !self.hccmd.is_running() || is_reached().await
+        })
+        .await
+        .with_context(|| {
+            format!(
+                "gave up after {seconds} s of waiting until {goal}.\n{}",
+                end_of_log(self.hccmd)
+            )
+        })?;
+        ensure!(
+            self.hccmd.is_running(),
+            "hccmd exited.\n{}",
+            end_of_log(self.hccmd)
+        );
+        println!(
+            "\nAfter {:.1} s, {goal}:",
+            self.started.elapsed().as_secs_f32()
+        );
         Ok(())
     }
 }
@@ -140,7 +171,10 @@ fn print_invitation(world: &World, hccmd: &Daemon, kubectl: &Path) {
 /// Quotes a path for the shell, if it needs it.
 fn quoted(path: &Path) -> String {
     let text = path.display().to_string();
-    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
+    if text
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))
+    {
         text
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))

@@ -53,10 +53,16 @@ pub struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     pub async fn set(world: &'a World) -> Self {
-        let network = world.hetzner.add_network(NETWORK, "10.0.0.0/8", "10.0.0.0/24");
+        let network = world
+            .hetzner
+            .add_network(NETWORK, "10.0.0.0/8", "10.0.0.0/24");
         for machine in &MACHINES {
             let server = ServerSpec::new(machine.name).private_ip(network, machine.private_ip);
-            world.hetzner.add_server(if machine.is_public { server } else { server.no_ipv4().no_ipv6() });
+            world.hetzner.add_server(if machine.is_public {
+                server
+            } else {
+                server.no_ipv4().no_ipv6()
+            });
 
             let mut node = NodeSpec::new(machine.name).pod_cidr(machine.pod_range);
             if let Some(address) = machine.node_ip {
@@ -92,8 +98,14 @@ impl<'a> Scene<'a> {
         routes
             .into_iter()
             .map(|(destination, gateway)| {
-                let machine = MACHINES.iter().find(|machine| machine.private_ip == gateway);
-                Route { destination, gateway, server: machine.map(|machine| machine.name) }
+                let machine = MACHINES
+                    .iter()
+                    .find(|machine| machine.private_ip == gateway);
+                Route {
+                    destination,
+                    gateway,
+                    server: machine.map(|machine| machine.name),
+                }
             })
             .collect()
     }
@@ -109,9 +121,9 @@ impl<'a> Scene<'a> {
     pub fn pods_are_routed(&self) -> bool {
         let routes = self.routes();
         MACHINES.iter().all(|machine| {
-            routes
-                .iter()
-                .any(|route| route.destination == machine.pod_range && route.server == Some(machine.name))
+            routes.iter().any(|route| {
+                route.destination == machine.pod_range && route.server == Some(machine.name)
+            })
         })
     }
 
@@ -126,11 +138,15 @@ pub fn is_tainted(node: &Value) -> bool {
 
 pub fn addresses<'a>(node: &'a Value, kind: &str) -> Vec<&'a str> {
     let of_kind = items(&node["status"]["addresses"]).filter(|address| address["type"] == kind);
-    of_kind.filter_map(|address| address["address"].as_str()).collect()
+    of_kind
+        .filter_map(|address| address["address"].as_str())
+        .collect()
 }
 
 pub fn ingress(service: &Value) -> Vec<&str> {
-    items(&service["status"]["loadBalancer"]["ingress"]).filter_map(|entry| entry["ip"].as_str()).collect()
+    items(&service["status"]["loadBalancer"]["ingress"])
+        .filter_map(|entry| entry["ip"].as_str())
+        .collect()
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -15,19 +15,36 @@ pub fn print_nodes(nodes: &[Value]) {
             addresses(node, "ExternalIP").join(", "),
         ]
     });
-    print_table(["NODE", "TAINTED", "PROVIDER ID", "REGION", "INTERNAL IP", "EXTERNAL IP"], rows);
+    print_table(
+        [
+            "NODE",
+            "TAINTED",
+            "PROVIDER ID",
+            "REGION",
+            "INTERNAL IP",
+            "EXTERNAL IP",
+        ],
+        rows,
+    );
 }
 
 pub fn print_routes(routes: &[Route]) {
     let rows = routes.iter().map(|route| {
-        [route.destination.clone(), route.gateway.clone(), route.server.unwrap_or_default().into()]
+        [
+            route.destination.clone(),
+            route.gateway.clone(),
+            route.server.unwrap_or_default().into(),
+        ]
     });
     print_table(["POD RANGE", "GATEWAY", "SERVER"], rows);
 }
 
 pub fn print_service(service: &Value) {
-    let row =
-        [text(&service["metadata"]["name"]), text(&service["spec"]["type"]), ingress(service).join(", ")];
+    let row = [
+        text(&service["metadata"]["name"]),
+        text(&service["spec"]["type"]),
+        ingress(service).join(", "),
+    ];
     print_table(["SERVICE", "TYPE", "ADDRESSES"], [row]);
 }
 
@@ -36,13 +53,25 @@ fn text(value: &Value) -> String {
 }
 
 fn print_table<const N: usize>(headings: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
-    let rows = rows.into_iter().map(|row| row.map(|cell| if cell.is_empty() { "-".into() } else { cell }));
-    let rows: Vec<_> = std::iter::once(headings.map(String::from)).chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or_default());
+    let rows = rows
+        .into_iter()
+        .map(|row| row.map(|cell| if cell.is_empty() { "-".into() } else { cell }));
+    let rows: Vec<_> = std::iter::once(headings.map(String::from))
+        .chain(rows)
+        .collect();
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].len())
+            .max()
+            .unwrap_or_default()
+    });
     println!();
     for row in rows {
-        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<_> = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:width$}"))
+            .collect();
         println!("  {}", cells.join("  ").trim_end());
     }
 }

@@ -54,7 +54,10 @@ struct Arguments {
 /// The tokens are public and anyone may write, so other machines must not reach it.
 fn loopback(text: &str) -> anyhow::Result<SocketAddr> {
     let address: SocketAddr = text.parse()?;
-    anyhow::ensure!(address.ip().is_loopback(), "the simulator listens on loopback addresses only");
+    anyhow::ensure!(
+        address.ip().is_loopback(),
+        "the simulator listens on loopback addresses only"
+    );
     Ok(address)
 }
 
@@ -79,7 +82,8 @@ async fn main() -> anyhow::Result<()> {
     })
     .await?;
     if let Some(path) = &arguments.seed {
-        seed_file::load(&simulator, path).with_context(|| format!("cannot seed from {}", path.display()))?;
+        seed_file::load(&simulator, path)
+            .with_context(|| format!("cannot seed from {}", path.display()))?;
     }
     print_settings(&simulator)?;
     loop {
@@ -100,7 +104,10 @@ fn print_settings(simulator: &Simulator) -> std::io::Result<()> {
         ("HCLOUD_ENDPOINT", simulator.cloud_url()),
         ("HCLOUD_TOKEN", simulator.token()),
         ("HCLOUD_READ_ONLY_TOKEN", simulator.read_only_token()),
-        ("HCLOUD_OTHER_PROJECT_TOKEN", simulator.other_project_token()),
+        (
+            "HCLOUD_OTHER_PROJECT_TOKEN",
+            simulator.other_project_token(),
+        ),
         ("HCLOUD_METADATA_ENDPOINT", simulator.metadata_url()),
         ("ROBOT_ENDPOINT", simulator.robot_url()),
         ("ROBOT_USER", robot_user),

@@ -47,7 +47,9 @@ struct RobotServer {
 pub fn load(simulator: &Simulator, path: &Path) -> anyhow::Result<()> {
     let seed: Seed = serde_json::from_slice(&std::fs::read(path)?)?;
     for network in seed.networks {
-        simulator.call("POST", "/networks", network).context("network")?;
+        simulator
+            .call("POST", "/networks", network)
+            .context("network")?;
     }
     for server in seed.servers {
         add_server(simulator, &server).with_context(|| format!("server {}", server.name))?;
@@ -56,10 +58,16 @@ pub fn load(simulator: &Simulator, path: &Path) -> anyhow::Result<()> {
         simulator.add_robot_server(robot_spec(server));
     }
     for name in seed.certificates {
-        simulator.try_add_certificate(&name).with_context(|| format!("certificate {name}"))?;
+        simulator
+            .try_add_certificate(&name)
+            .with_context(|| format!("certificate {name}"))?;
     }
     for (domain, code) in seed.failing_domains {
-        simulator.fail_issuance(&domain, &code, &format!("cannot issue a certificate for {domain}"));
+        simulator.fail_issuance(
+            &domain,
+            &code,
+            &format!("cannot issue a certificate for {domain}"),
+        );
     }
     if let Some(name) = seed.metadata_host {
         simulator.set_metadata_host(find(simulator, "servers", &name)?);
@@ -73,7 +81,10 @@ fn add_server(simulator: &Simulator, server: &Server) -> anyhow::Result<()> {
         body[key] = value.clone();
     }
     let reply = simulator.call("POST", "/servers", body)?;
-    let attach = format!("/servers/{}/actions/attach_to_network", reply["server"]["id"]);
+    let attach = format!(
+        "/servers/{}/actions/attach_to_network",
+        reply["server"]["id"]
+    );
     for (network, ip) in &server.private_ips {
         simulator.call(
             "POST",
@@ -99,7 +110,11 @@ fn robot_spec(server: RobotServer) -> RobotSpec {
 }
 
 fn find(simulator: &Simulator, collection: &str, name: &str) -> anyhow::Result<u64> {
-    let query = form_urlencoded::Serializer::new(String::new()).append_pair("name", name).finish();
+    let query = form_urlencoded::Serializer::new(String::new())
+        .append_pair("name", name)
+        .finish();
     let reply = simulator.call("GET", &format!("/{collection}?{query}"), Value::Null)?;
-    reply[collection][0]["id"].as_u64().with_context(|| format!("none of the {collection} is named {name:?}"))
+    reply[collection][0]["id"]
+        .as_u64()
+        .with_context(|| format!("none of the {collection} is named {name:?}"))
 }

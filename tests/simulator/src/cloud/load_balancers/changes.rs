@@ -16,30 +16,54 @@ use crate::error::{ApiError, Result};
 type Edit = Box<dyn Fn(&mut LoadBalancer) + Send>;
 
 pub fn delete(call: &mut Call, id: u64) -> Result<Value> {
-    if call.project.load_balancers.get(&id).is_some_and(|balancer| balancer.protected) {
-        return Err(ApiError::new(423, "protected", "the load balancer is protected from deletion"));
+    if call
+        .project
+        .load_balancers
+        .get(&id)
+        .is_some_and(|balancer| balancer.protected)
+    {
+        return Err(ApiError::new(
+            423,
+            "protected",
+            "the load balancer is protected from deletion",
+        ));
     }
-    Ok(call.start_action("delete_load_balancer", Kind::LoadBalancer.with_id(id), move |project| {
-        project.load_balancers.remove(&id);
-    }))
+    Ok(call.start_action(
+        "delete_load_balancer",
+        Kind::LoadBalancer.with_id(id),
+        move |project| {
+            project.load_balancers.remove(&id);
+        },
+    ))
 }
 
 pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value> {
-    let balancer =
-        call.project.load_balancers.get(&id).ok_or_else(|| ApiError::not_found("load balancer"))?;
+    let balancer = call
+        .project
+        .load_balancers
+        .get(&id)
+        .ok_or_else(|| ApiError::not_found("load balancer"))?;
     let edit: Edit = match name {
         "add_service" => {
             let service = Service::addable(call, balancer, body)?;
-            within_limits(call, balancer, move |balancer| balancer.services.push(service.clone()))?
+            within_limits(call, balancer, move |balancer| {
+                balancer.services.push(service.clone())
+            })?
         }
         "update_service" => update_service(call, balancer, body)?,
         "delete_service" => {
             let port = existing_service(balancer, body)?.listen_port;
-            Box::new(move |balancer| balancer.services.retain(|service| service.listen_port != port))
+            Box::new(move |balancer| {
+                balancer
+                    .services
+                    .retain(|service| service.listen_port != port)
+            })
         }
         "add_target" => {
             let target = Target::addable(call, balancer, body)?;
-            within_limits(call, balancer, move |balancer| balancer.targets.push(target.clone()))?
+            within_limits(call, balancer, move |balancer| {
+                balancer.targets.push(target.clone())
+            })?
         }
         "remove_target" => remove_target(call, balancer, body)?,
         "attach_to_network" => {
@@ -69,11 +93,13 @@ pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value>
         "change_dns_ptr" => change_dns_ptr(balancer, body)?,
         _ => return Err(ApiError::not_found("action")),
     };
-    Ok(call.start_action(name, Kind::LoadBalancer.with_id(id), move |project| {
-        if let Some(balancer) = project.load_balancers.get_mut(&id) {
-            edit(balancer);
-        }
-    }))
+    Ok(
+        call.start_action(name, Kind::LoadBalancer.with_id(id), move |project| {
+            if let Some(balancer) = project.load_balancers.get_mut(&id) {
+                edit(balancer);
+            }
+        }),
+    )
 }
 
 fn within_limits(
@@ -99,8 +125,10 @@ fn existing_service<'a>(balancer: &'a LoadBalancer, body: &Fields) -> Result<&'a
 fn update_service(call: &Call, balancer: &LoadBalancer, body: &Fields) -> Result<Edit> {
     let updated = existing_service(balancer, body)?.updated(call, balancer, body)?;
     within_limits(call, balancer, move |balancer| {
-        if let Some(service) =
-            balancer.services.iter_mut().find(|found| found.listen_port == updated.listen_port)
+        if let Some(service) = balancer
+            .services
+            .iter_mut()
+            .find(|found| found.listen_port == updated.listen_port)
         {
             service.clone_from(&updated);
         }
@@ -109,15 +137,36 @@ fn update_service(call: &Call, balancer: &LoadBalancer, body: &Fields) -> Result
 
 fn remove_target(call: &Call, balancer: &LoadBalancer, body: &Fields) -> Result<Edit> {
     let backend = Backend::from_request(call, body)?;
-    if !balancer.targets.iter().any(|target| target.backend.is_same(&backend)) {
-        let status = if call.options.behaviour.missing_target_is_404 { 404 } else { 422 };
-        return Err(ApiError::new(status, "load_balancer_target_not_found", "target not found"));
+    if !balancer
+        .targets
+        .iter()
+        .any(|target| target.backend.is_same(&backend))
+    {
+        let status = if call.options.behaviour.missing_target_is_404 {
+            404
+        } else {
+            422
+        };
+        return Err(ApiError::new(
+            status,
+            "load_balancer_target_not_found",
+            "target not found",
+        ));
     }
-    Ok(Box::new(move |balancer| balancer.targets.retain(|target| !target.backend.is_same(&backend))))
+    Ok(Box::new(move |balancer| {
+        balancer
+            .targets
+            .retain(|target| !target.backend.is_same(&backend))
+    }))
 }
 
 fn attach(call: &mut Call, id: u64, placement: Placement) -> Result<Value> {
-    if call.project.load_balancers.get(&id).is_some_and(|balancer| balancer.attachment.is_some()) {
+    if call
+        .project
+        .load_balancers
+        .get(&id)
+        .is_some_and(|balancer| balancer.attachment.is_some())
+    {
         return Err(ApiError::refused(
             "load_balancer_already_attached",
             "the load balancer already has a network",
@@ -125,25 +174,34 @@ fn attach(call: &mut Call, id: u64, placement: Placement) -> Result<Value> {
     }
     placement.check(call)?;
     // The address is picked when the change lands, so two pending attachments never share one.
-    Ok(call.start_action("attach_to_network", Kind::LoadBalancer.with_id(id), move |project| {
-        if let (Ok(attachment), Some(balancer)) =
-            (placement.assign(project), project.load_balancers.get_mut(&id))
-        {
-            balancer.attachment = Some(attachment);
-        }
-    }))
+    Ok(call.start_action(
+        "attach_to_network",
+        Kind::LoadBalancer.with_id(id),
+        move |project| {
+            if let (Ok(attachment), Some(balancer)) = (
+                placement.assign(project),
+                project.load_balancers.get_mut(&id),
+            ) {
+                balancer.attachment = Some(attachment);
+            }
+        },
+    ))
 }
 
 fn detach(call: &Call, balancer: &LoadBalancer, body: &Fields) -> Result<Edit> {
     if balancer.network() != Some(body.required("network", Fields::id)?) {
         return Err(not_attached());
     }
-    if !call.options.behaviour.detach_drops_private_targets && balancer.targets.iter().any(Target::is_private)
+    if !call.options.behaviour.detach_drops_private_targets
+        && balancer.targets.iter().any(Target::is_private)
     {
         return Err(body.invalid("network", "is still used by targets"));
     }
     Ok(Box::new(|balancer| {
-        balancer.detached = balancer.attachment.take().map(|attachment| (attachment, Instant::now()));
+        balancer.detached = balancer
+            .attachment
+            .take()
+            .map(|attachment| (attachment, Instant::now()));
     }))
 }
 
@@ -167,10 +225,17 @@ fn change_dns_ptr(balancer: &LoadBalancer, body: &Fields) -> Result<Edit> {
     }
     let name = body.string("dns_ptr")?.map(str::to_owned);
     if !body.mentions("dns_ptr") || !name.as_deref().is_none_or(labels::is_host_name) {
-        return Err(body.invalid("dns_ptr", "must be null or a host name without a trailing dot"));
+        return Err(body.invalid(
+            "dns_ptr",
+            "must be null or a host name without a trailing dot",
+        ));
     }
     Ok(Box::new(move |balancer| {
-        let address = if ip.is_ipv4() { &mut balancer.ipv4 } else { &mut balancer.ipv6 };
+        let address = if ip.is_ipv4() {
+            &mut balancer.ipv4
+        } else {
+            &mut balancer.ipv6
+        };
         address.dns_ptr.clone_from(&name);
     }))
 }

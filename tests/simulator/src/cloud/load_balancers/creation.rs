@@ -5,7 +5,9 @@ use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
-use super::{LoadBalancer, PublicAddress, Service, Target, not_attached, read_algorithm, read_type};
+use super::{
+    LoadBalancer, PublicAddress, Service, Target, not_attached, read_algorithm, read_type,
+};
 use crate::InlinePrivateTargets;
 use crate::cloud::fields::Fields;
 use crate::cloud::networks::Placement;
@@ -19,7 +21,10 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
         identity,
         kind: read_type(body)?,
         location: read_location(body)?,
-        algorithm: body.object("algorithm")?.as_ref().map_or(Ok("round_robin"), read_algorithm)?,
+        algorithm: body
+            .object("algorithm")?
+            .as_ref()
+            .map_or(Ok("round_robin"), read_algorithm)?,
         protected: false,
         public_interface: body.boolean("public_interface")?.unwrap_or(true),
         ipv4: PublicAddress::default(),
@@ -31,8 +36,9 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
         pinned_health: HashMap::new(),
         frontends: Default::default(),
     };
-    let placement =
-        body.id("network")?.map(|network| Placement::anywhere(network, Kind::LoadBalancer, bare.location));
+    let placement = body
+        .id("network")?
+        .map(|network| Placement::anywhere(network, Kind::LoadBalancer, bare.location));
     let full = furnish(call, bare.clone(), placement, body)?;
     if call.load_balancers_in_account >= call.options.load_balancer_quota {
         return Err(ApiError::limit_exceeded("load_balancers"));
@@ -40,14 +46,19 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
     if call.lands() {
         call.project.load_balancers.insert(id, bare.clone());
     }
-    let action = call.start_action("create_load_balancer", Kind::LoadBalancer.with_id(id), move |project| {
-        let attachment = placement.and_then(|placement| placement.assign(project).ok());
-        if let Some(balancer) = project.load_balancers.get_mut(&id) {
-            (balancer.ipv4, balancer.ipv6, balancer.attachment) = (full.ipv4, full.ipv6, attachment);
-            balancer.services.extend(full.services);
-            balancer.targets.extend(full.targets);
-        }
-    });
+    let action = call.start_action(
+        "create_load_balancer",
+        Kind::LoadBalancer.with_id(id),
+        move |project| {
+            let attachment = placement.and_then(|placement| placement.assign(project).ok());
+            if let Some(balancer) = project.load_balancers.get_mut(&id) {
+                (balancer.ipv4, balancer.ipv6, balancer.attachment) =
+                    (full.ipv4, full.ipv6, attachment);
+                balancer.services.extend(full.services);
+                balancer.targets.extend(full.targets);
+            }
+        },
+    );
     let balancer = call.project.load_balancers.get(&id).unwrap_or(&bare);
     Ok(json!({"load_balancer": balancer.render(call.project, call.options), "action": action}))
 }
@@ -60,17 +71,38 @@ fn furnish(
     body: &Fields,
 ) -> Result<LoadBalancer> {
     let id = balancer.identity.id;
-    balancer.ipv4 = public_address(call, &balancer, body, "ipv4", addresses::load_balancer_ipv4(id).into())?;
-    balancer.ipv6 = public_address(call, &balancer, body, "ipv6", addresses::load_balancer_ipv6(id).into())?;
-    balancer.attachment = placement.map(|placement| placement.check(call)).transpose()?;
+    balancer.ipv4 = public_address(
+        call,
+        &balancer,
+        body,
+        "ipv4",
+        addresses::load_balancer_ipv4(id).into(),
+    )?;
+    balancer.ipv6 = public_address(
+        call,
+        &balancer,
+        body,
+        "ipv6",
+        addresses::load_balancer_ipv6(id).into(),
+    )?;
+    balancer.attachment = placement
+        .map(|placement| placement.check(call))
+        .transpose()?;
     for service in body.objects("services")? {
-        balancer.services.push(Service::addable(call, &balancer, &service)?);
+        balancer
+            .services
+            .push(Service::addable(call, &balancer, &service)?);
     }
     for target in body.objects("targets")? {
-        match (target.boolean("use_private_ip")?, call.options.behaviour.inline_private_targets) {
+        match (
+            target.boolean("use_private_ip")?,
+            call.options.behaviour.inline_private_targets,
+        ) {
             (Some(true), InlinePrivateTargets::Refused) => return Err(not_attached()),
             (Some(true), InlinePrivateTargets::Ignored) => {}
-            _ => balancer.targets.push(Target::addable(call, &balancer, &target)?),
+            _ => balancer
+                .targets
+                .push(Target::addable(call, &balancer, &target)?),
         }
     }
     balancer.check_limits(call)?;
@@ -79,11 +111,16 @@ fn furnish(
 
 fn read_location(body: &Fields) -> Result<&'static Location> {
     match (body.id_or_name("location")?, body.string("network_zone")?) {
-        (Some(name), None) => Location::find(&name).ok_or_else(|| body.invalid("location", "is unknown")),
+        (Some(name), None) => {
+            Location::find(&name).ok_or_else(|| body.invalid("location", "is unknown"))
+        }
         (None, Some(zone)) => {
             Location::in_zone(zone).ok_or_else(|| body.invalid("network_zone", "is unknown"))
         }
-        _ => Err(body.invalid("location", "exactly one of location and network_zone is required")),
+        _ => Err(body.invalid(
+            "location",
+            "exactly one of location and network_zone is required",
+        )),
     }
 }
 
@@ -94,17 +131,43 @@ fn public_address(
     family: &str,
     automatic: IpAddr,
 ) -> Result<PublicAddress> {
-    let chosen = body.object("public_net")?.map(|public_net| public_net.id(family)).transpose()?.flatten();
+    let chosen = body
+        .object("public_net")?
+        .map(|public_net| public_net.id(family))
+        .transpose()?
+        .flatten();
     let Some(id) = chosen else {
-        let id = call.options.behaviour.load_balancer_ips_are_primary.then(|| call.project.next_id());
-        return Ok(PublicAddress { id, ip: Some(automatic), ..PublicAddress::default() });
+        let id = call
+            .options
+            .behaviour
+            .load_balancer_ips_are_primary
+            .then(|| call.project.next_id());
+        return Ok(PublicAddress {
+            id,
+            ip: Some(automatic),
+            ..PublicAddress::default()
+        });
     };
-    let primary = call.project.primary_ips.get(&id).ok_or_else(|| ApiError::not_found("primary IP"))?;
-    let assigned =
-        call.project.load_balancers.values().any(|other| [other.ipv4.id, other.ipv6.id].contains(&Some(id)));
-    if assigned || primary.location != balancer.location || primary.ip.is_ipv4() != automatic.is_ipv4() {
+    let primary = call
+        .project
+        .primary_ips
+        .get(&id)
+        .ok_or_else(|| ApiError::not_found("primary IP"))?;
+    let assigned = call
+        .project
+        .load_balancers
+        .values()
+        .any(|other| [other.ipv4.id, other.ipv6.id].contains(&Some(id)));
+    if assigned
+        || primary.location != balancer.location
+        || primary.ip.is_ipv4() != automatic.is_ipv4()
+    {
         let problem = "must be an unassigned Primary IP of this family in this location";
         return Err(body.invalid(&format!("public_net.{family}"), problem));
     }
-    Ok(PublicAddress { id: Some(id), ip: Some(primary.ip), ..PublicAddress::default() })
+    Ok(PublicAddress {
+        id: Some(id),
+        ip: Some(primary.ip),
+        ..PublicAddress::default()
+    })
 }

@@ -44,14 +44,27 @@ impl Default for HttpCheck {
 impl HttpCheck {
     fn overlaid(self, body: &Fields) -> Result<Self> {
         let status_codes = body.list("status_codes", "status codes", |value| {
-            value.as_str().filter(|code| is_status_pattern(code)).map(str::to_owned)
+            value
+                .as_str()
+                .filter(|code| is_status_pattern(code))
+                .map(str::to_owned)
         })?;
-        if status_codes.as_ref().is_some_and(|codes| codes.len() > MAX_STATUS_CODES) {
-            return Err(body.invalid("status_codes", format!("must have at most {MAX_STATUS_CODES} entries")));
+        if status_codes
+            .as_ref()
+            .is_some_and(|codes| codes.len() > MAX_STATUS_CODES)
+        {
+            return Err(body.invalid(
+                "status_codes",
+                format!("must have at most {MAX_STATUS_CODES} entries"),
+            ));
         }
         Ok(Self {
             // Here null is a value of its own: send no Host header.
-            domain: if body.mentions("domain") { body.text("domain", 0..=128)? } else { self.domain },
+            domain: if body.mentions("domain") {
+                body.text("domain", 0..=128)?
+            } else {
+                self.domain
+            },
             path: body.text("path", 1..=256)?.unwrap_or(self.path),
             response: body.text("response", 0..=256)?.unwrap_or(self.response),
             status_codes: status_codes.unwrap_or(self.status_codes),
@@ -63,7 +76,13 @@ impl HttpCheck {
 impl HealthCheck {
     pub fn default_for(service_protocol: &str, destination_port: u64) -> Self {
         let http = (service_protocol != "tcp").then(HttpCheck::default);
-        Self { port: destination_port, interval: 15, timeout: 10, retries: 3, http }
+        Self {
+            port: destination_port,
+            interval: 15,
+            timeout: 10,
+            retries: 3,
+            http,
+        }
     }
 
     pub fn overlaid(&self, body: &Fields, behaviour: &Behaviour) -> Result<Self> {
@@ -110,5 +129,7 @@ impl HealthCheck {
 
 fn is_status_pattern(code: &str) -> bool {
     let fits = code.len() == 3 || (code.len() < 3 && code.contains('*'));
-    fits && code.chars().all(|c| c.is_ascii_digit() || c == '?' || c == '*')
+    fits && code
+        .chars()
+        .all(|c| c.is_ascii_digit() || c == '?' || c == '*')
 }

@@ -57,26 +57,44 @@ struct PublicAddress {
 
 impl LoadBalancer {
     pub fn network(&self) -> Option<u64> {
-        self.attachment.as_ref().map(|attachment| attachment.network)
+        self.attachment
+            .as_ref()
+            .map(|attachment| attachment.network)
     }
 
     pub fn certificates(&self) -> BTreeSet<u64> {
-        self.services.iter().flat_map(Service::certificates).copied().collect()
+        self.services
+            .iter()
+            .flat_map(Service::certificates)
+            .copied()
+            .collect()
     }
 
     pub fn targets_server(&self, server: &Server) -> bool {
-        self.targets.iter().any(|target| target.reaches(self, server))
+        self.targets
+            .iter()
+            .any(|target| target.reaches(self, server))
     }
 
     pub fn target_addresses(&self, servers: &BTreeMap<u64, Server>) -> BTreeSet<IpAddr> {
-        self.targets.iter().flat_map(|target| target.addresses(self, servers)).collect()
+        self.targets
+            .iter()
+            .flat_map(|target| target.addresses(self, servers))
+            .collect()
     }
 
     pub fn render(&self, project: &Project, options: &Options) -> Value {
-        let lingering = self.detached.as_ref().filter(|(_, at)| at.elapsed() < options.detach_lag);
-        let shown = self.attachment.as_ref().or(lingering.map(|(attachment, _)| attachment));
-        let private_net =
-            shown.iter().map(|attachment| json!({"network": attachment.network, "ip": attachment.ip}));
+        let lingering = self
+            .detached
+            .as_ref()
+            .filter(|(_, at)| at.elapsed() < options.detach_lag);
+        let shown = self
+            .attachment
+            .as_ref()
+            .or(lingering.map(|(attachment, _)| attachment));
+        let private_net = shown
+            .iter()
+            .map(|attachment| json!({"network": attachment.network, "ip": attachment.ip}));
         self.identity.render(json!({
             "load_balancer_type": self.kind.render(&options.behaviour),
             "location": self.location.render(),
@@ -100,10 +118,16 @@ impl LoadBalancer {
         let usage = [
             ("services", self.services.len(), limits.services),
             ("targets", targets, limits.targets),
-            ("certificates", self.certificates().len(), limits.certificates),
+            (
+                "certificates",
+                self.certificates().len(),
+                limits.certificates,
+            ),
         ];
         match usage.into_iter().find(|(_, used, limit)| used > limit) {
-            Some((what, ..)) => Err(ApiError::limit_exceeded(&format!("{what}_per_load_balancer"))),
+            Some((what, ..)) => Err(ApiError::limit_exceeded(&format!(
+                "{what}_per_load_balancer"
+            ))),
             None => Ok(()),
         }
     }
@@ -115,7 +139,9 @@ fn read_type(body: &Fields) -> Result<LoadBalancerType> {
 }
 
 fn read_algorithm(body: &Fields) -> Result<&'static str> {
-    body.required("type", |body, key| body.one_of(key, &["round_robin", "least_connections"]))
+    body.required("type", |body, key| {
+        body.one_of(key, &["round_robin", "least_connections"])
+    })
 }
 
 fn not_attached() -> ApiError {

@@ -54,12 +54,22 @@ impl Default for Http {
 impl Http {
     fn overlaid(self, body: &Fields) -> Result<Self> {
         Ok(Self {
-            certificates: body.list("certificates", "ids", Value::as_u64)?.unwrap_or(self.certificates),
+            certificates: body
+                .list("certificates", "ids", Value::as_u64)?
+                .unwrap_or(self.certificates),
             redirect_http: body.boolean("redirect_http")?.unwrap_or(self.redirect_http),
-            sticky_sessions: body.boolean("sticky_sessions")?.unwrap_or(self.sticky_sessions),
-            cookie_name: body.text("cookie_name", 1..=100)?.unwrap_or(self.cookie_name),
-            cookie_lifetime: body.number("cookie_lifetime", 30..=86400)?.unwrap_or(self.cookie_lifetime),
-            timeout_idle: body.number("timeout_idle", 30..=300)?.unwrap_or(self.timeout_idle),
+            sticky_sessions: body
+                .boolean("sticky_sessions")?
+                .unwrap_or(self.sticky_sessions),
+            cookie_name: body
+                .text("cookie_name", 1..=100)?
+                .unwrap_or(self.cookie_name),
+            cookie_lifetime: body
+                .number("cookie_lifetime", 30..=86400)?
+                .unwrap_or(self.cookie_lifetime),
+            timeout_idle: body
+                .number("timeout_idle", 30..=300)?
+                .unwrap_or(self.timeout_idle),
         })
     }
 }
@@ -87,16 +97,30 @@ impl Service {
             revision: 0,
         };
         let service = defaults.overlaid(call, body)?;
-        if balancer.services.iter().any(|other| other.shares_port_with(&service)) {
+        if balancer
+            .services
+            .iter()
+            .any(|other| other.shares_port_with(&service))
+        {
             return Err(port_in_use(412));
         }
         Ok(service)
     }
 
     pub fn updated(&self, call: &Call, balancer: &LoadBalancer, body: &Fields) -> Result<Self> {
-        let service = Self { revision: self.revision + 1, ..self.overlaid(call, body)? };
-        let mut others = balancer.services.iter().filter(|other| other.listen_port != self.listen_port);
-        if others.any(|other| other.shares_port_with(&service)) { Err(port_in_use(422)) } else { Ok(service) }
+        let service = Self {
+            revision: self.revision + 1,
+            ..self.overlaid(call, body)?
+        };
+        let mut others = balancer
+            .services
+            .iter()
+            .filter(|other| other.listen_port != self.listen_port);
+        if others.any(|other| other.shares_port_with(&service)) {
+            Err(port_in_use(422))
+        } else {
+            Ok(service)
+        }
     }
 
     pub fn certificates(&self) -> &[u64] {
@@ -116,11 +140,17 @@ impl Service {
 
     fn overlaid(&self, call: &Call, body: &Fields) -> Result<Self> {
         let behaviour = &call.options.behaviour;
-        let protocol = body.one_of("protocol", &PROTOCOLS)?.unwrap_or(self.protocol);
-        let destination_port = body.port("destination_port")?.unwrap_or(self.destination_port);
+        let protocol = body
+            .one_of("protocol", &PROTOCOLS)?
+            .unwrap_or(self.protocol);
+        let destination_port = body
+            .port("destination_port")?
+            .unwrap_or(self.destination_port);
         let health_check = match body.object("health_check")? {
             None => self.health_check.clone(),
-            Some(check) if behaviour.merge_nested_updates => self.health_check.overlaid(&check, behaviour)?,
+            Some(check) if behaviour.merge_nested_updates => {
+                self.health_check.overlaid(&check, behaviour)?
+            }
             Some(check) => {
                 HealthCheck::default_for(protocol, destination_port).overlaid(&check, behaviour)?
             }
@@ -130,7 +160,9 @@ impl Service {
             destination_port,
             proxyprotocol: body.boolean("proxyprotocol")?.unwrap_or(self.proxyprotocol),
             health_check,
-            http: (protocol != "tcp").then(|| self.overlaid_http(call, protocol, body)).transpose()?,
+            http: (protocol != "tcp")
+                .then(|| self.overlaid_http(call, protocol, body))
+                .transpose()?,
             ..*self
         })
     }
@@ -143,9 +175,15 @@ impl Service {
             Some(http) if call.options.behaviour.merge_nested_updates => current.overlaid(&http)?,
             Some(http) => Http::default().overlaid(&http)?,
         };
-        if let Some(unknown) = http.certificates.iter().find(|id| !call.project.certificates.contains_key(id))
+        if let Some(unknown) = http
+            .certificates
+            .iter()
+            .find(|id| !call.project.certificates.contains_key(id))
         {
-            return Err(body.invalid("http.certificates", format!("certificate {unknown} not found")));
+            return Err(body.invalid(
+                "http.certificates",
+                format!("certificate {unknown} not found"),
+            ));
         }
         if protocol == "https" && http.certificates.is_empty() {
             return Err(body.invalid("http.certificates", "an https service needs a certificate"));
@@ -161,11 +199,15 @@ impl Service {
 
     fn ports(&self) -> impl Iterator<Item = u64> {
         let redirects = self.http.as_ref().is_some_and(|http| http.redirect_http);
-        redirects.then_some(REDIRECT_PORT).into_iter().chain([self.listen_port])
+        redirects
+            .then_some(REDIRECT_PORT)
+            .into_iter()
+            .chain([self.listen_port])
     }
 
     fn shares_port_with(&self, other: &Self) -> bool {
-        self.ports().any(|port| other.ports().any(|taken| taken == port))
+        self.ports()
+            .any(|port| other.ports().any(|taken| taken == port))
     }
 }
 
@@ -177,5 +219,9 @@ pub fn with_http(mut object: Value, http: Option<impl Serialize>, behaviour: &Be
 }
 
 fn port_in_use(status: u16) -> ApiError {
-    ApiError::new(status, "source_port_already_used", "another service already listens on this port")
+    ApiError::new(
+        status,
+        "source_port_already_used",
+        "another service already listens on this port",
+    )
 }

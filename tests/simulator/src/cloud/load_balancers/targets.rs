@@ -23,27 +23,44 @@ pub struct Target {
 
 #[derive(Clone)]
 pub enum Backend {
-    Server { id: u64, ip: Option<IpAddr> },
-    Selector { text: String, selector: Selector },
-    Ip { ip: IpAddr, robot_number: Option<u64> },
+    Server {
+        id: u64,
+        ip: Option<IpAddr>,
+    },
+    Selector {
+        text: String,
+        selector: Selector,
+    },
+    Ip {
+        ip: IpAddr,
+        robot_number: Option<u64>,
+    },
 }
 
 impl Backend {
     pub fn from_request(call: &Call, body: &Fields) -> Result<Self> {
-        let kind =
-            body.required("type", |body, key| body.one_of(key, &["server", "label_selector", "ip"]))?;
+        let kind = body.required("type", |body, key| {
+            body.one_of(key, &["server", "label_selector", "ip"])
+        })?;
         let details = body.required(kind, Fields::object)?;
         Ok(match kind {
-            "server" => Self::Server { id: details.required("id", Fields::id)?, ip: details.address("ip")? },
+            "server" => Self::Server {
+                id: details.required("id", Fields::id)?,
+                ip: details.address("ip")?,
+            },
             "ip" => {
                 let ip = details.required("ip", Fields::address)?;
                 let owner = call.robot.servers.values().find(|server| server.holds(ip));
-                Self::Ip { ip, robot_number: owner.map(|server| server.number) }
+                Self::Ip {
+                    ip,
+                    robot_number: owner.map(|server| server.number),
+                }
             }
             _ => {
-                let text = details.required("selector", |details, key| details.text(key, 1..=1000))?;
-                let selector =
-                    Selector::parse(&text).ok_or_else(|| details.invalid("selector", "is malformed"))?;
+                let text =
+                    details.required("selector", |details, key| details.text(key, 1..=1000))?;
+                let selector = Selector::parse(&text)
+                    .ok_or_else(|| details.invalid("selector", "is malformed"))?;
                 Self::Selector { text, selector }
             }
         })
@@ -69,11 +86,21 @@ impl Target {
             use_private_ip: body.boolean("use_private_ip")?.unwrap_or(false),
             since: Instant::now(),
         };
-        if balancer.targets.iter().any(|other| other.backend.is_same(&target.backend)) {
-            return Err(ApiError::refused("target_already_defined", "the target is already defined"));
+        if balancer
+            .targets
+            .iter()
+            .any(|other| other.backend.is_same(&target.backend))
+        {
+            return Err(ApiError::refused(
+                "target_already_defined",
+                "the target is already defined",
+            ));
         }
         if target.use_private_ip
-            && matches!(target.backend, Backend::Ip { .. } | Backend::Server { ip: Some(_), .. })
+            && matches!(
+                target.backend,
+                Backend::Ip { .. } | Backend::Server { ip: Some(_), .. }
+            )
         {
             return Err(body.invalid("use_private_ip", "cannot be combined with an IP address"));
         }
@@ -88,16 +115,25 @@ impl Target {
         }
         match &target.backend {
             Backend::Server { id, .. } => {
-                let server = call.project.servers.get(id).ok_or_else(|| ApiError::not_found("server"))?;
+                let server = call
+                    .project
+                    .servers
+                    .get(id)
+                    .ok_or_else(|| ApiError::not_found("server"))?;
                 target.check_server(balancer, server, behaviour)?;
             }
             Backend::Selector { selector, .. } if !behaviour.selector_skips_unreachable => {
-                let mut matches =
-                    call.project.servers.values().filter(|found| selector.matches(&found.identity.labels));
+                let mut matches = call
+                    .project
+                    .servers
+                    .values()
+                    .filter(|found| selector.matches(&found.identity.labels));
                 matches.try_for_each(|server| target.check_server(balancer, server, behaviour))?;
             }
             Backend::Selector { .. } => {}
-            Backend::Ip { ip, robot_number } => check_ip(call, balancer, *ip, robot_number.is_some())?,
+            Backend::Ip { ip, robot_number } => {
+                check_ip(call, balancer, *ip, robot_number.is_some())?
+            }
         }
         Ok(target)
     }
@@ -109,9 +145,9 @@ impl Target {
 
     pub fn still_resolves(&self, servers: &BTreeMap<u64, Server>, network: Option<u64>) -> bool {
         match self.backend {
-            Backend::Server { id, .. } => {
-                servers.get(&id).is_some_and(|server| !self.use_private_ip || is_in(server, network))
-            }
+            Backend::Server { id, .. } => servers
+                .get(&id)
+                .is_some_and(|server| !self.use_private_ip || is_in(server, network)),
             _ => !self.is_private() || network.is_some(),
         }
     }
@@ -132,12 +168,20 @@ impl Target {
         }
     }
 
-    pub fn addresses(&self, balancer: &LoadBalancer, servers: &BTreeMap<u64, Server>) -> Vec<IpAddr> {
+    pub fn addresses(
+        &self,
+        balancer: &LoadBalancer,
+        servers: &BTreeMap<u64, Server>,
+    ) -> Vec<IpAddr> {
         if let Backend::Ip { ip, .. } = self.backend {
             return vec![ip];
         }
-        let reached = servers.values().filter(|server| self.reaches(balancer, server));
-        reached.filter_map(|server| self.address_of(balancer, server)).collect()
+        let reached = servers
+            .values()
+            .filter(|server| self.reaches(balancer, server));
+        reached
+            .filter_map(|server| self.address_of(balancer, server))
+            .collect()
     }
 
     fn address_of(&self, balancer: &LoadBalancer, server: &Server) -> Option<IpAddr> {
@@ -148,26 +192,44 @@ impl Target {
     }
 
     fn chosen_ip(&self) -> Option<IpAddr> {
-        if let Backend::Server { ip, .. } = self.backend { ip } else { None }
+        if let Backend::Server { ip, .. } = self.backend {
+            ip
+        } else {
+            None
+        }
     }
 
-    fn check_server(&self, balancer: &LoadBalancer, server: &Server, behaviour: &Behaviour) -> Result<()> {
+    fn check_server(
+        &self,
+        balancer: &LoadBalancer,
+        server: &Server,
+        behaviour: &Behaviour,
+    ) -> Result<()> {
         if server.location.network_zone != balancer.location.network_zone {
             return Err(ApiError::invalid("server", "is in another network zone"));
         }
         let (code, message) = match self.chosen_ip() {
             _ if self.use_private_ip && is_in(server, balancer.network()) => return Ok(()),
-            _ if self.use_private_ip => {
-                ("resolve_cloud_private_targets_error", "the server is not in the network")
-            }
+            _ if self.use_private_ip => (
+                "resolve_cloud_private_targets_error",
+                "the server is not in the network",
+            ),
             Some(IpAddr::V4(ip)) if server.ipv4 == Some(ip) => return Ok(()),
-            Some(IpAddr::V6(ip)) if server.ipv6.is_some_and(|prefix| prefix.contains(&ip)) => return Ok(()),
-            Some(_) => ("ip_not_assigned_to_server", "the server does not have this address"),
+            Some(IpAddr::V6(ip)) if server.ipv6.is_some_and(|prefix| prefix.contains(&ip)) => {
+                return Ok(());
+            }
+            Some(_) => (
+                "ip_not_assigned_to_server",
+                "the server does not have this address",
+            ),
             None if server.ipv4.is_some() => return Ok(()),
             None if behaviour.missing_ipv4_is_invalid_input => {
                 return Err(ApiError::invalid("server", "has no public IPv4 address"));
             }
-            None => ("resolve_cloud_public_targets_error", "the server has no public IPv4 address"),
+            None => (
+                "resolve_cloud_public_targets_error",
+                "the server has no public IPv4 address",
+            ),
         };
         Err(ApiError::refused(code, message))
     }
@@ -196,16 +258,34 @@ fn is_in(server: &Server, network: Option<u64>) -> bool {
 
 fn check_ip(call: &Call, balancer: &LoadBalancer, ip: IpAddr, is_owned: bool) -> Result<()> {
     if balancer.location.network_zone != "eu-central" {
-        return Err(ApiError::invalid("ip", "IP targets need a load balancer in eu-central"));
+        return Err(ApiError::invalid(
+            "ip",
+            "IP targets need a load balancer in eu-central",
+        ));
     }
     match ip {
         IpAddr::V4(ip) if ip.is_private() => {
-            let network =
-                balancer.network().and_then(|id| call.project.networks.get(&id)).ok_or_else(not_attached)?;
-            if network.subnets.iter().all(|subnet| subnet.vswitch_id.is_none()) {
-                Err(ApiError::refused("network_has_no_vswitch_subnet", "the network has no vSwitch subnet"))
-            } else if network.subnet_of(ip).is_none_or(|subnet| subnet.vswitch_id.is_none()) {
-                Err(ApiError::refused("ip_not_in_vswitch_subnet", "the address is not in a vSwitch subnet"))
+            let network = balancer
+                .network()
+                .and_then(|id| call.project.networks.get(&id))
+                .ok_or_else(not_attached)?;
+            if network
+                .subnets
+                .iter()
+                .all(|subnet| subnet.vswitch_id.is_none())
+            {
+                Err(ApiError::refused(
+                    "network_has_no_vswitch_subnet",
+                    "the network has no vSwitch subnet",
+                ))
+            } else if network
+                .subnet_of(ip)
+                .is_none_or(|subnet| subnet.vswitch_id.is_none())
+            {
+                Err(ApiError::refused(
+                    "ip_not_in_vswitch_subnet",
+                    "the address is not in a vSwitch subnet",
+                ))
             } else {
                 Ok(())
             }
@@ -222,7 +302,11 @@ fn check_ip(call: &Call, balancer: &LoadBalancer, ip: IpAddr, is_owned: bool) ->
 }
 
 fn count_direct(balancer: &LoadBalancer) -> usize {
-    balancer.targets.iter().filter(|target| !matches!(target.backend, Backend::Selector { .. })).count()
+    balancer
+        .targets
+        .iter()
+        .filter(|target| !matches!(target.backend, Backend::Selector { .. }))
+        .count()
 }
 
 /// How many targets count against the limit when a change is requested.
@@ -230,20 +314,38 @@ pub fn count(balancer: &LoadBalancer, project: &Project, behaviour: &Behaviour) 
     if !behaviour.selector_overflow_refused {
         return count_direct(balancer);
     }
-    let ips = balancer.targets.iter().filter(|target| matches!(target.backend, Backend::Ip { .. }));
-    ips.count() + project.servers.values().filter(|server| balancer.targets_server(server)).count()
+    let ips = balancer
+        .targets
+        .iter()
+        .filter(|target| matches!(target.backend, Backend::Ip { .. }));
+    ips.count()
+        + project
+            .servers
+            .values()
+            .filter(|server| balancer.targets_server(server))
+            .count()
 }
 
 pub fn render(balancer: &LoadBalancer, project: &Project, options: &Options) -> Value {
     // Selectors get whatever room the direct targets leave.
-    let mut room = balancer.kind.limits(&options.behaviour).targets.saturating_sub(count_direct(balancer));
+    let mut room = balancer
+        .kind
+        .limits(&options.behaviour)
+        .targets
+        .saturating_sub(count_direct(balancer));
     let render_target = |target: &Target| match &target.backend {
-        Backend::Server { id, .. } => Some(target.render_server(balancer, project.servers.get(id)?, options)),
+        Backend::Server { id, .. } => {
+            Some(target.render_server(balancer, project.servers.get(id)?, options))
+        }
         Backend::Selector { text, .. } => {
-            let matches =
-                project.servers.values().filter(|server| target.reaches(balancer, server)).take(room);
-            let nested: Vec<Value> =
-                matches.map(|server| target.render_server(balancer, server, options)).collect();
+            let matches = project
+                .servers
+                .values()
+                .filter(|server| target.reaches(balancer, server))
+                .take(room);
+            let nested: Vec<Value> = matches
+                .map(|server| target.render_server(balancer, server, options))
+                .collect();
             room -= nested.len();
             Some(json!({
                 "type": "label_selector",
@@ -254,8 +356,13 @@ pub fn render(balancer: &LoadBalancer, project: &Project, options: &Options) -> 
         }
         Backend::Ip { ip, robot_number } => {
             let pinned = robot_number.and_then(|number| balancer.pinned_health.get(&number));
-            let health =
-                render_health(balancer, Some(*ip), pinned.map(String::as_str), target.since, options);
+            let health = render_health(
+                balancer,
+                Some(*ip),
+                pinned.map(String::as_str),
+                target.since,
+                options,
+            );
             Some(json!({"type": "ip", "ip": {"ip": ip}, "health_status": health}))
         }
     };
