@@ -12,11 +12,10 @@ use serde::Serialize;
 use crate::{
     app,
     config::{Config, Sources, flags::Flags, reference},
-    inspect::{
-        self, Survey, doctor::doctor, explain, preview::Preview, settings, status::status, table,
-    },
+    inspect::{self, Survey, doctor::doctor, explain, preview::Preview, settings, status::status},
     install,
     telemetry::logs,
+    text::table,
 };
 
 const FAILED: u8 = 1;

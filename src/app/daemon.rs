@@ -6,20 +6,22 @@ use tokio::time::{sleep, timeout};
 
 use super::rotation::Rotating;
 use crate::{
-    cluster::{
-        connection::Connection,
-        election::{self, Elector},
-        hccm::Lookout,
-        ledger::LedgerStore,
-        watch::RETRY,
+    clients::{
+        fence::Fence,
+        hetzner::{Budget, Cloud, Robot, RobotLimits},
+        kubernetes::{
+            connection::Connection,
+            election::{self, Elector},
+            hccm::Lookout,
+            ledger::LedgerStore,
+            watch::RETRY,
+        },
     },
     config::{
         Config,
         secret::{Login, Secret},
     },
     engine::{Clients, Engine},
-    fence::Fence,
-    hetzner::{Budget, Cloud, Robot, RobotLimits},
     telemetry::{
         health::{Dependency, HEALTH},
         metrics::METRICS,

@@ -4,4 +4,4 @@ mod daemon;
 mod rotation;
 mod supervisor;
 
-pub use supervisor::supervise;
+pub use self::supervisor::supervise;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 
-use crate::{Shared, hetzner::Error, telemetry::health::HEALTH};
+use crate::{Shared, clients::hetzner::Error, telemetry::health::HEALTH};
 
 const FILE_POLL: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(10);

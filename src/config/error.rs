@@ -2,7 +2,8 @@
 
 use std::{fmt, path::PathBuf};
 
-use super::{environment::ENVIRONMENT_FILE, text::hide_tokens};
+use super::environment::ENVIRONMENT_FILE;
+use crate::text::hide_tokens;
 
 /// Where a value came from. Later variants take precedence.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

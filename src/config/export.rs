@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{
-    settings::{Knob, Settings, knobs},
-    text::hide_tokens,
-};
+use super::settings::{Knob, Settings, knobs};
+use crate::text::hide_tokens;
 
 /// From each setting's key to its value.
 pub type Exported = BTreeMap<String, String>;

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 
-use super::{error::Origin, text};
+use super::error::Origin;
+use crate::text;
 
 pub struct Line {
     pub key: String,

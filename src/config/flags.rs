@@ -7,7 +7,8 @@ use std::{
 
 use clap::{Arg, ArgAction, ArgMatches};
 
-use super::{settings::knobs, value::Value};
+use super::settings::knobs;
+use crate::text::value::Value;
 
 /// Flags of HCCM's manifests that have no meaning here, and whether each needs a value.
 pub const IGNORED: &[(&str, bool)] = &[

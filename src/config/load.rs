@@ -15,8 +15,8 @@ use super::{
     flags::Flags,
     secret::{LoginSource, Secret, SecretSource},
     settings::{Knob, Settings, knobs},
-    text::{self, nearest, quoted},
 };
+use crate::text::{self, nearest, quoted};
 
 pub const DEFAULT_FILE: &str = "/etc/hccmd/config.toml";
 const DEFAULT_TOKEN_FILE: &str = "/etc/hccmd/token";

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value as Json, json};
 
 use super::{
+    annotations::{Annotations, Scope},
     flags::IGNORED,
     load::{IGNORED_VARIABLES, ROBOT_USER_ALIAS},
     settings::{Knob, Settings, knobs},
-    text::join,
 };
-use crate::load_balancer::annotations::{Annotations, Scope};
+use crate::text::join;
 
 fn code(text: impl AsRef<str>) -> String {
     if text.as_ref().is_empty() {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{text, value::Value};
+use crate::text::{self, value::Value};
 
 #[derive(Clone, Debug)]
 pub struct Secret(SecretString);

@@ -7,14 +7,10 @@ use std::{
 
 use ipnet::IpNet;
 
-use super::{
-    secret::Secret,
-    table::table,
-    value::{
-        DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, Value, checked, choice,
-    },
+use super::{annotations::Annotations, secret::Secret, table::table};
+use crate::text::value::{
+    DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, Value, checked, choice,
 };
-use crate::load_balancer::annotations::Annotations;
 
 /// Where a setting is read from. One with no variable of HCCM's gets `HCCMD_` and its key.
 pub struct Setting {

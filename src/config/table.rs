@@ -34,12 +34,12 @@ macro_rules! table {
                 $crate::config::table::Entry {
                     about: $source,
                     help: concat!($($help),+),
-                    kind: <$type as $crate::config::value::Value>::kind,
+                    kind: <$type as $crate::text::value::Value>::kind,
                     set: |target, text| {
-                        target.$field = $crate::config::value::Value::parse($crate::config::text::clean(text))?;
+                        target.$field = $crate::text::value::Value::parse($crate::text::clean(text))?;
                         Ok(())
                     },
-                    show: |target| $crate::config::value::Value::show(&target.$field),
+                    show: |target| $crate::text::value::Value::show(&target.$field),
                     copy: |target, source| target.$field.clone_from(&source.$field),
                 },
             )*];

@@ -13,19 +13,19 @@ use tracing::{debug, info, warn};
 
 use super::{Clients, helpers};
 use crate::{
-    cluster::{
-        ObjectRef, Uid,
-        condition::Warning,
-        events::Notice,
-        explain,
-        helper::Slice,
-        node::{Node, NodeChange, NodeWire, condition_patch},
-        pod::{Pod, PodWire, gate_patch},
-        service::{Service, ServiceWire},
-        status_code,
-        store::{Slim, Update},
+    clients::kubernetes::{explain, status_code},
+    model::{
+        hetzner::{LoadBalancer, write::Write},
+        kubernetes::{
+            Notice, ObjectRef, Uid,
+            condition::Warning,
+            helper::Slice,
+            node::{Node, NodeChange, NodeWire, condition_patch},
+            pod::{Pod, PodWire, gate_patch},
+            service::{Service, ServiceWire},
+            store::{Slim, Update},
+        },
     },
-    hetzner::{model::LoadBalancer, write::Write},
     plan::{Check, Job, Outcome, Source, Step},
     telemetry::metrics::METRICS,
 };

@@ -8,7 +8,7 @@ use kube::{
 use serde_json::{Value as Json, json};
 
 use super::apply::Report;
-use crate::cluster::{
+use crate::model::kubernetes::{
     ObjectRef,
     helper::{Existing, HelperChange, service_json, slice_json},
     store::{Slim, Update},

@@ -25,12 +25,12 @@ use self::{
     watches::Watches,
 };
 use crate::{
-    cluster::{
-        events::{Notice, Recorder},
-        ledger::LedgerStore,
+    clients::{
+        hetzner::{Cloud, Robot},
+        kubernetes::{events::Recorder, ledger::LedgerStore},
     },
     config::Settings,
-    hetzner::{Cloud, Robot},
+    model::kubernetes::Notice,
     plan::{Job, Plan, Snapshot, Source, Step},
     telemetry::{
         health::{Dependency, ENGINE_LOOP, HEALTH, Pulse},

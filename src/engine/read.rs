@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use super::Clients;
 use crate::{
-    cluster::{endpoints, explain},
-    hetzner::{Error, Robot, metadata, model::LoadBalancer},
+    clients::{
+        hetzner::{Error, Robot, metadata},
+        kubernetes::{endpoints, explain},
+    },
+    model::hetzner::LoadBalancer,
     plan::{Snapshot, Source},
 };
 

@@ -6,10 +6,7 @@ use std::{
 };
 
 use super::read::Failure;
-use crate::{
-    hetzner::Priority,
-    plan::{Backoff, Claim, Job, Outcome, Plan, Source},
-};
+use crate::plan::{Backoff, Claim, Job, Outcome, Plan, Priority, Source};
 
 /// Each needs a connection to the API server. Jobs at Hetzner mostly wait, and count apart.
 const MAX_KUBERNETES_JOBS: usize = 16;

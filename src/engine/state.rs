@@ -14,9 +14,9 @@ use super::{
     schedule::{Jobs, Reads},
 };
 use crate::{
-    cluster::{events::Notice, ledger::Ledger},
-    hetzner::write::Write,
-    plan::{self, Claim, Job, Outcome, Plan, Snapshot, Source},
+    controllers::{self, Memory},
+    model::{hetzner::write::Write, kubernetes::Notice, ledger::Ledger},
+    plan::{Claim, Job, Outcome, Plan, Snapshot, Source},
 };
 
 /// Inputs come in bursts, such as the jobs that one poll of actions finishes.
@@ -31,6 +31,7 @@ const LONGEST_GAP: Duration = Duration::from_secs(3);
 
 pub struct State {
     pub snapshot: Snapshot,
+    pub memory: Memory,
     pub plan: Plan,
     pub jobs: Jobs,
     reads: Reads,
@@ -46,6 +47,7 @@ impl State {
     pub fn new(snapshot: Snapshot) -> Self {
         let (plan, jobs, reads, outdated_at, planning) = Default::default();
         Self {
+            memory: Memory::default(),
             rested_at: snapshot.now,
             snapshot,
             plan,
@@ -82,7 +84,9 @@ impl State {
         self.jobs.clear_queue();
         let snapshot = &mut self.snapshot;
         snapshot.advance(now, wall_clock, ledger);
-        (self.plan, self.outdated_at) = (plan::plan(snapshot), None);
+        self.memory.update(snapshot);
+        self.plan = controllers::plan(snapshot, &self.memory);
+        self.outdated_at = None;
         // A plan that is empty for want of a list says nothing about what is wanted or at rest.
         if !snapshot.nodes.synced || !snapshot.services.synced {
             return;

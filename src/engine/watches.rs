@@ -12,12 +12,12 @@ use kube::{
 };
 
 use crate::{
-    cluster::{
-        helper::{SLICE_SELECTOR, SliceWire},
-        node::NodeWire,
+    clients::kubernetes::watch::{Decoded, Intake, Link, RETRY, Signal, follow},
+    model::kubernetes::{
+        helper::{SLICE_SELECTOR, Slice, SliceWire},
+        node::{Node, NodeWire},
         pod::{Gate, Pod, PodWire, Selection},
-        service::ServiceWire,
-        watch::{Decoded, Link, RETRY, Signal, follow},
+        service::{Service, ServiceWire},
     },
     plan::Snapshot,
     telemetry::health::{Dependency, HEALTH},
@@ -63,6 +63,7 @@ pub struct Watches {
     /// `None` until pods are watched.
     scope: Option<BTreeSet<Selection>>,
     pods_are_listed: bool,
+    intakes: (Intake<Node>, Intake<Service>, Intake<Slice>, Intake<Pod>),
     /// Why each kind cannot be listed.
     blind: BTreeMap<Kind, String>,
     /// Why Nodes or Services cannot be listed.
@@ -80,6 +81,7 @@ impl Watches {
             pods: futures::stream::pending().boxed(),
             scope: None,
             pods_are_listed: false,
+            intakes: Default::default(),
             blind: BTreeMap::new(),
             error: None,
         }
@@ -128,20 +130,35 @@ impl Watches {
         let now = Instant::now();
         match input {
             Input::Node(signal) => {
-                self.take(Kind::Nodes, signal, snapshot, |_, snapshot, event| {
-                    snapshot.nodes.take(event, now, |_| true)
+                self.take(Kind::Nodes, signal, snapshot, |watches, snapshot, event| {
+                    watches
+                        .intakes
+                        .0
+                        .take(event, &mut snapshot.nodes, now, |_| true)
                 })
             }
-            Input::Service(signal) => {
-                self.take(Kind::Services, signal, snapshot, |_, snapshot, event| {
-                    snapshot.services.take(event, now, |_| true)
-                })
-            }
-            Input::Slice(signal) => {
-                self.take(Kind::Slices, signal, snapshot, |_, snapshot, event| {
-                    snapshot.slices.take(event, now, |_| true)
-                })
-            }
+            Input::Service(signal) => self.take(
+                Kind::Services,
+                signal,
+                snapshot,
+                |watches, snapshot, event| {
+                    watches
+                        .intakes
+                        .1
+                        .take(event, &mut snapshot.services, now, |_| true)
+                },
+            ),
+            Input::Slice(signal) => self.take(
+                Kind::Slices,
+                signal,
+                snapshot,
+                |watches, snapshot, event| {
+                    watches
+                        .intakes
+                        .2
+                        .take(event, &mut snapshot.slices, now, |_| true)
+                },
+            ),
             Input::Pod(signal) => self.take(Kind::Pods, signal, snapshot, Self::store_pod),
         }
     }
@@ -178,7 +195,8 @@ impl Watches {
     }
 
     fn store_pod(&mut self, snapshot: &mut Snapshot, event: Event<Decoded<PodWire>>) -> bool {
-        let scope = || self.scope.iter().flatten();
+        let selections = &self.scope;
+        let scope = || selections.iter().flatten();
         if matches!(event, Event::InitDone) {
             snapshot.pod_scope = scope().cloned().collect();
             self.pods_are_listed = true;
@@ -186,7 +204,9 @@ impl Watches {
         let matters = |pod: &Pod| {
             matches!(pod.gate, Gate::Shut(_)) || scope().any(|selection| selection.contains(pod))
         };
-        snapshot.pods.take(event, Instant::now(), matters)
+        self.intakes
+            .3
+            .take(event, &mut snapshot.pods, Instant::now(), matters)
     }
 
     /// Nothing is planned from a copy that cannot be renewed: it could open what has since been closed.

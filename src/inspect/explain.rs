@@ -6,22 +6,20 @@ use super::{
     Survey,
     status::server_of,
     survey::{View, target_of},
-    table::render,
 };
 use crate::{
-    cluster::{ObjectRef, node::Node},
     config::{
         Origins,
-        text::{join, nearest, quoted},
-    },
-    load_balancer::{
         annotations::{Annotations, Scope},
-        request::Request,
-        targets::exclusion,
     },
-    node::fleet::{Identity, Machine},
+    controllers::{
+        fleet::{Identity, Machine},
+        routes::pod_range,
+        services::{eligibility::exclusion, request::Request},
+    },
+    model::kubernetes::{ObjectRef, node::Node},
     plan::{Claim, Step},
-    routes::pod_range,
+    text::{join, nearest, quoted, table::render},
 };
 
 #[derive(Clone, Debug, PartialEq)]

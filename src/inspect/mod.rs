@@ -10,6 +10,5 @@ pub mod rollback;
 pub mod settings;
 pub mod status;
 mod survey;
-pub mod table;
 
-pub use survey::Survey;
+pub use self::survey::Survey;

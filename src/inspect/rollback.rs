@@ -8,16 +8,17 @@ use ipnet::IpNet;
 
 use super::{Survey, preview::Change, survey::View};
 use crate::{
-    cluster::ledger::Origin,
-    hetzner::model::{LoadBalancer, Route, Target},
-    load_balancer::{labels, request::Request, targets::exclusion},
-    node::{
+    controllers::{
+        fleet::{Identity, Machine, network::ClusterNetwork},
+        routes::pod_range,
+        services::{eligibility::exclusion, request::Request},
+    },
+    model::{
         ProviderId,
-        fleet::{Identity, Machine},
-        network::ClusterNetwork,
+        hetzner::{LoadBalancer, Route, Target, labels},
+        ledger::Origin,
     },
     plan::Snapshot,
-    routes::pod_range,
 };
 
 struct Losses<'a> {

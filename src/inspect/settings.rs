@@ -4,12 +4,12 @@ use std::{io, path::Path};
 
 use super::survey::connect;
 use crate::{
-    cluster::{credentials, election::published},
+    clients::kubernetes::{credentials, election::published},
     config::{
         Beneath, Config, ConfigError, DEFAULT_FILE, Settings, Sources,
         environment::{self, ENVIRONMENT_FILE},
-        text,
     },
+    text,
 };
 
 /// What this machine's files, variables and flags say.

@@ -1,12 +1,16 @@
 //! `hccmd status`: the leader, the budget, and what exists.
 
-use super::{Survey, survey::View, table::render};
+use super::{Survey, survey::View};
 use crate::{
-    cluster::ObjectRef,
-    config::text::join,
-    hetzner::model::{Health, LoadBalancer},
-    node::{fleet::Identity, network::ClusterNetwork},
-    routes::pod_range,
+    controllers::{
+        fleet::{Identity, network::ClusterNetwork},
+        routes::pod_range,
+    },
+    model::{
+        hetzner::{Health, LoadBalancer},
+        kubernetes::ObjectRef,
+    },
+    text::{join, table::render},
 };
 
 pub async fn status(survey: &Survey) -> Result<String, String> {

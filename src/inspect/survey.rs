@@ -6,19 +6,23 @@ use jiff::Timestamp;
 use kube::{Api, Client};
 
 use crate::{
-    cluster::{
-        ObjectRef, connection::Connection, election::lease::Lease, events::Notice, explain,
-        ledger::LedgerStore,
+    clients::{
+        fence::Fence,
+        hetzner::{Budget, Cloud, Robot, RobotLimits},
+        kubernetes::{
+            connection::Connection, election::lease::Lease, explain, ledger::LedgerStore,
+        },
     },
     config::{Config, Settings},
-    engine::{Clients, Engine},
-    fence::Fence,
-    hetzner::{
-        Budget, Cloud, Robot, RobotLimits,
-        model::{Health, LoadBalancer, Target},
+    controllers::{
+        fleet::{Fleet, Machine},
+        services::request::Request,
     },
-    load_balancer::request::Request,
-    node::fleet::{Fleet, Machine},
+    engine::{Clients, Engine},
+    model::{
+        hetzner::{Health, LoadBalancer, Target},
+        kubernetes::{Notice, ObjectRef},
+    },
     plan::{Plan, Planner, Snapshot},
 };
 

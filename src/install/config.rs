@@ -1,16 +1,22 @@
 //! The daemon's configuration file: written once, and the operator's from then on.
 
-use std::collections::BTreeMap;
-use std::net::IpAddr;
-use std::path::{Component, Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    net::IpAddr,
+    path::{Component, Path, PathBuf},
+};
 
 use ipnet::Ipv4Net;
 use toml::{Table, Value};
 
-use super::Error;
-use super::host::Host;
-use crate::config::value::{ResourceName, Value as _};
-use crate::config::{reference, text};
+use super::{Error, host::Host};
+use crate::{
+    config::reference,
+    text::{
+        self,
+        value::{ResourceName, Value as _},
+    },
+};
 
 pub const CONFIG: &str = "/etc/hccmd/config.toml";
 

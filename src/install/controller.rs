@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
-use super::host::Host;
-use super::k3s::flags::Flags;
-use super::k3s::{ADDRESS_DROP_IN, CONTROLLER_DROP_IN, History, K3s, unit};
-use super::plan::Plan;
-use super::{Error, managed};
+use super::{
+    Error,
+    host::Host,
+    k3s::{ADDRESS_DROP_IN, CONTROLLER_DROP_IN, History, K3s, flags::Flags, unit},
+    managed,
+    plan::Plan,
+};
 
 const NO_CONTROLLER: &str = "disable-cloud-controller: true\n";
 const NO_SERVICELB: &str = "disable+:\n  - servicelb\n";

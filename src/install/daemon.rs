@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::config::{self, CONFIG, Config, Entries};
-use super::host::Host;
-use super::k3s::variables::{self, Variables};
-use super::{Error, robot};
+use super::{
+    Error,
+    config::{self, CONFIG, Config, Entries},
+    host::Host,
+    k3s::variables::{self, Variables},
+    robot,
+};
 use crate::config::{
     self as loader, Settings, Sources, environment::ENVIRONMENT_FILE, flags::Flags,
 };

@@ -1,6 +1,4 @@
-use std::io;
-use std::net::IpAddr;
-use std::path::PathBuf;
+use std::{io, net::IpAddr, path::PathBuf};
 
 use crate::config::ConfigError;
 

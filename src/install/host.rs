@@ -1,13 +1,15 @@
 //! The file system being installed to. Every path given is absolute, as the booted system sees it.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::{
+    fs::{self, DirBuilder, File, OpenOptions, Permissions},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt, symlink},
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use super::Error;
-use crate::config::text;
+use crate::text;
 
 pub struct Host {
     root: PathBuf,

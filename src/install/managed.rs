@@ -4,9 +4,11 @@
 
 use std::path::Path;
 
-use super::Error;
-use super::host::Host;
-use super::plan::{Plan, Step};
+use super::{
+    Error,
+    host::Host,
+    plan::{Plan, Step},
+};
 
 const STAMP: &str =
     "# Written by `hccmd install`, which leaves this file alone once it is edited. Checksum: ";

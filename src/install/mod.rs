@@ -17,13 +17,11 @@ mod service;
 mod setup;
 mod token;
 
-use std::net::IpAddr;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{net::IpAddr, path::PathBuf, time::Duration};
 
-pub use error::Error;
-use host::Host;
-use plan::Plan;
+use self::{host::Host, plan::Plan};
+
+pub use self::error::Error;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 

@@ -1,12 +1,13 @@
 //! What a command will do. Applying a step decides nothing.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use secrecy::{ExposeSecret, SecretSlice};
 
-use super::host::Host;
-use super::{Error, service};
+use super::{Error, host::Host, service};
 
 #[derive(Default)]
 pub struct Plan {

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use super::config::{self, CONFIG, Config};
-use super::host::Host;
-use super::k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, K3s, Role};
-use super::plan::{Plan, Step};
-use super::token::TOKEN;
-use super::{Error, UninstallOptions, address, managed, robot, service, setup};
+use super::{
+    Error, UninstallOptions, address,
+    config::{self, CONFIG, Config},
+    host::Host,
+    k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, K3s, Role},
+    managed,
+    plan::{Plan, Step},
+    robot, service, setup,
+    token::TOKEN,
+};
 
 const CONFIG_DIRECTORY: &str = "/etc/hccmd";
 

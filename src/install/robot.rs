@@ -2,13 +2,19 @@
 
 use std::path::PathBuf;
 
-use super::Error;
-use super::config::{CONFIG, Config, Entries};
-use super::host::Host;
-use super::plan::{Plan, Step};
-use crate::config::secret::{Secret, SecretSource};
-use crate::config::value::Value;
-use crate::config::{ROBOT_USER_ALIAS, text};
+use super::{
+    Error,
+    config::{CONFIG, Config, Entries},
+    host::Host,
+    plan::{Plan, Step},
+};
+use crate::{
+    config::{
+        ROBOT_USER_ALIAS,
+        secret::{Secret, SecretSource},
+    },
+    text::{self, value::Value},
+};
 
 pub const USER_FILE: &str = "/etc/hccmd/robot-user";
 pub const PASSWORD_FILE: &str = "/etc/hccmd/robot-password";

@@ -1,14 +1,19 @@
 //! hccmd's binary and unit, and the systemd that runs them.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::{
+    path::Path,
+    process::{Command, Stdio},
+};
 
-use super::config::CONFIG;
-use super::host::Host;
-use super::managed::{self, Ownership};
-use super::plan::{Plan, Step};
-use super::token::TOKEN;
-use super::{Error, robot};
+use super::{
+    Error,
+    config::CONFIG,
+    host::Host,
+    managed::{self, Ownership},
+    plan::{Plan, Step},
+    robot,
+    token::TOKEN,
+};
 
 const NAME: &str = "hccmd.service";
 const UNIT_TEXT: &str = include_str!("../../systemd/hccmd.service");

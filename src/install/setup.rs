@@ -2,17 +2,26 @@
 
 use std::path::Path;
 
-use super::address::{Addressing, Discovery};
-use super::config::{self, CONFIG, Config, Entries};
-use super::controller::{self, Takeover};
-use super::daemon::Daemon;
-use super::host::Host;
-use super::k3s::flags::{self, Flags, Stack};
-use super::k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, History, K3s, Role};
-use super::plan::{Plan, Step};
-use super::token::{self, TOKEN};
-use super::{Error, InstallOptions, managed, robot, service};
-use crate::config::{AddressFamily, text, value::Value};
+use super::{
+    Error, InstallOptions,
+    address::{Addressing, Discovery},
+    config::{self, CONFIG, Config, Entries},
+    controller::{self, Takeover},
+    daemon::Daemon,
+    host::Host,
+    k3s::{
+        self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, History, K3s, Role,
+        flags::{self, Flags, Stack},
+    },
+    managed,
+    plan::{Plan, Step},
+    robot, service,
+    token::{self, TOKEN},
+};
+use crate::{
+    config::AddressFamily,
+    text::{self, value::Value},
+};
 
 const MANIFEST: &str = include_str!("../../k3s-manifests/hccmd.yaml");
 

@@ -1,16 +1,20 @@
 //! The Hetzner token, on its way from the operator to its file.
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
-use std::os::unix::ffi::OsStringExt;
-use std::path::Path;
+use std::{
+    fs::File,
+    io::{self, IsTerminal, Read},
+    os::unix::ffi::OsStringExt,
+    path::Path,
+};
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::Error;
-use super::host::Host;
-use super::plan::{Plan, Step};
-use crate::config::text;
+use super::{
+    Error,
+    host::Host,
+    plan::{Plan, Step},
+};
+use crate::text;
 
 pub const TOKEN: &str = "/etc/hccmd/token";
 

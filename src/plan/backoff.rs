@@ -6,8 +6,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::hetzner;
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
     Done,
@@ -18,21 +16,6 @@ pub enum Outcome {
         cause: String,
         blames_content: bool,
     },
-}
-
-impl From<&hetzner::Error> for Outcome {
-    fn from(error: &hetzner::Error) -> Self {
-        if error.means_stale() {
-            Self::Done
-        } else if error.is_refusal() {
-            Self::Refused {
-                cause: error.to_string(),
-                blames_content: error.blames_content(),
-            }
-        } else {
-            Self::Failed(error.to_string())
-        }
-    }
 }
 
 #[derive(Clone, Debug)]

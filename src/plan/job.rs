@@ -1,21 +1,17 @@
 //! Ordered steps on one resource.
 
 use super::Source;
-use crate::{
-    cluster::{
-        ObjectRef, Uid,
+use crate::model::{
+    hetzner::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId, write::Write},
+    kubernetes::{
+        Notice, ObjectRef, Uid,
         condition::Warning,
-        events::Notice,
         helper::HelperChange,
-        ledger::Mark,
         node::{Node, NodeChange},
         service::{Service, ServiceChange},
         store::Seen,
     },
-    hetzner::{
-        model::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId},
-        write::Write,
-    },
+    ledger::Mark,
 };
 
 /// Two jobs with a claim in common never run at once.
@@ -151,8 +147,8 @@ impl Step {
             _ => self.content()?,
         };
         Some(Imprint {
-            place: crate::stable_hash(&[&place]),
-            content: crate::stable_hash(&[&content]),
+            place: crate::text::stable_hash(&[&place]),
+            content: crate::text::stable_hash(&[&content]),
         })
     }
 
@@ -309,7 +305,7 @@ impl Job {
     pub fn signature(&self) -> u64 {
         let changes: Vec<String> = self.steps.iter().filter_map(Step::content).collect();
         let claims = format!("{:?}", self.claims);
-        crate::stable_hash(
+        crate::text::stable_hash(
             &changes
                 .iter()
                 .chain([&claims])

@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::{Claim, Job, Snapshot, Step};
-use crate::cluster::{
-    ObjectRef,
+use crate::model::{
+    kubernetes::ObjectRef,
     ledger::{CAPACITY, Mark, NAME},
 };
 

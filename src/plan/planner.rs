@@ -9,10 +9,18 @@ use super::{
     Job, Outcome, Snapshot, Source,
     ledger_room::{self, Room},
 };
-use crate::{
-    cluster::{ObjectRef, Uid, events::Notice, pod::Selection, service::API_SERVICE},
-    hetzner::{Priority, write::Write},
+use crate::model::{
+    hetzner::write::Write,
+    kubernetes::{Notice, ObjectRef, Uid, pod::Selection, service::API_SERVICE},
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// Something waits on it.
+    Needed,
+    /// A periodic check. It leaves the reserve to others.
+    Routine,
+}
 
 #[derive(Debug, Default)]
 pub struct Plan {

@@ -11,7 +11,6 @@ use prometheus_client::{
     },
     registry::{Metric, Registry},
 };
-use reqwest::Method;
 
 use super::health::{ENGINE_LOOP, HEALTH};
 
@@ -147,7 +146,7 @@ impl Metrics {
         }
     }
 
-    pub fn count_request(&self, method: &Method, path: &str, status: u16, took: Duration) {
+    pub fn count_request(&self, method: &str, path: &str, status: u16, took: Duration) {
         let segments = path.split('?').next().unwrap_or(path).split('/');
         let endpoint: Vec<&str> = segments
             .map(|part| {
@@ -158,7 +157,7 @@ impl Metrics {
                 }
             })
             .collect();
-        let method = ("method", method.as_str().to_lowercase());
+        let method = ("method", method.to_lowercase());
         let labels = [
             ("api_endpoint", endpoint.join("/")),
             ("code", status.to_string()),

@@ -2,18 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proptest::{collection, prelude::*};
-use serde_json::{Value, json};
-
 use fixtures::{Scene, labels, seeded};
-use hccmd::load_balancer::annotations::Annotations;
 use hccmd::{
-    hetzner::{
-        model::{Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, ServerId, Target},
+    config::annotations::Annotations,
+    model::hetzner::{
+        Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, ServerId, Target,
         write::{Change, NewLoadBalancer, Placement, Write},
     },
     plan::Outcome,
 };
+use proptest::{collection, prelude::*};
+use serde_json::{Value, json};
 
 fn service(ports: &BTreeSet<u16>, annotations: BTreeMap<String, String>) -> Value {
     let ports: Vec<Value> = ports

@@ -1,16 +1,17 @@
 //! Which Nodes are matched and deleted.
 
+use fixtures::{Scene, seeded};
+use hccmd::{
+    model::{
+        ProviderId,
+        hetzner::{RobotNumber, ServerId},
+        kubernetes::node::NodeChange,
+    },
+    plan::Step,
+    text::value::Number,
+};
 use proptest::{collection, prelude::*};
 use serde_json::json;
-
-use fixtures::{Scene, seeded};
-use hccmd::node::ProviderId;
-use hccmd::{
-    cluster::node::NodeChange,
-    config::value::Number,
-    hetzner::model::{RobotNumber, ServerId},
-    plan::Step,
-};
 
 #[test]
 fn reads_every_provider_id_form_and_no_other() {

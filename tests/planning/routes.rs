@@ -2,16 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use proptest::{collection, prelude::*};
-
 use fixtures::{NETWORK, Scene, seeded};
 use hccmd::{
-    config::value::ResourceName,
-    hetzner::{
-        model::{Network, Route, ServerId},
-        write::Write,
-    },
+    model::hetzner::{Network, Route, ServerId, write::Write},
+    text::value::ResourceName,
 };
+use proptest::{collection, prelude::*};
 
 fn route(range: u8, host: u8) -> Route {
     Route {

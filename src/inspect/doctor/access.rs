@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 
 use super::Findings;
 use crate::{
-    cluster::{credentials, explain, status_code},
+    clients::kubernetes::{credentials, explain, status_code},
     config::Settings,
 };
 

@@ -4,15 +4,17 @@ use std::{collections::BTreeSet, net::IpAddr};
 
 use super::{Findings, Level, access};
 use crate::{
-    config::text::join,
-    hetzner::model::{Firewall, LoadBalancer, Target},
+    controllers::{
+        fleet::{Identity, network::ClusterNetwork},
+        routes::MAX_ROUTES,
+        services::request::Request,
+    },
     inspect::{
         Survey,
         survey::{View, target_of},
     },
-    load_balancer::{labels, request::Request},
-    node::{fleet::Identity, network::ClusterNetwork},
-    routes::MAX_ROUTES,
+    model::hetzner::{Firewall, LoadBalancer, Target, labels},
+    text::join,
 };
 
 const MAX_NETWORK_SERVERS: usize = 100;

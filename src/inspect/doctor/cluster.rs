@@ -8,19 +8,16 @@ use serde::de::IgnoredAny;
 
 use super::{Findings, Level};
 use crate::{
-    cluster::{
-        hccm::{Lookout, Sight},
-        node::Node,
-        store::Seen,
-        watch::Wire,
-    },
-    config::{Settings, text::join},
+    clients::kubernetes::hccm::{Lookout, Sight},
+    config::Settings,
+    controllers::fleet::{Identity, Machine},
     inspect::{
         Survey,
         survey::{View, lease_holder},
     },
-    node::fleet::{Identity, Machine},
+    model::kubernetes::{node::Node, store::Seen, wire::Wire},
     plan::Step,
+    text::join,
 };
 
 const K3S_FIX: &str =
@@ -204,7 +201,7 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     let uses_ipvs = config_lines.any(|line| line.replace(['"', '\'', ' '], "") == "mode:ipvs")
         || !names(&|node| arguments(node).contains("proxy-mode=ipvs")).is_empty()
         || Path::new("/sys/class/net/kube-ipvs0").exists();
-    let is_vip = |entry: &crate::cluster::service::Ingress| {
+    let is_vip = |entry: &crate::model::kubernetes::service::Ingress| {
         entry.ip.is_some() && entry.ip_mode.as_deref() != Some("Proxy")
     };
     for request in view

@@ -4,9 +4,10 @@ use ipnet::IpNet;
 
 use super::Findings;
 use crate::{
-    cluster::node::Node,
-    config::{AddressFamily, Settings, text::join},
+    config::{AddressFamily, Settings},
     inspect::Survey,
+    model::kubernetes::node::Node,
+    text::join,
 };
 
 const CHECK: &str = "families";

@@ -149,7 +149,7 @@ pub async fn doctor(sources: &Sources) -> Findings {
         client
             .list_core_api_versions()
             .await
-            .map_err(|error| crate::cluster::explain(&error))?;
+            .map_err(|error| crate::clients::kubernetes::explain(&error))?;
         Ok::<kube::Client, String>(client)
     };
     let client = match reached.await {

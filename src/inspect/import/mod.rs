@@ -8,15 +8,15 @@ use std::path::Path;
 use self::{process::Process, workload::Workload};
 use super::survey::connect;
 use crate::{
-    cluster::{explain, status_code},
+    clients::kubernetes::{explain, status_code},
     config::{
         IGNORED_VARIABLES, Knob, Origins, ROBOT_USER_ALIAS, Settings, Sources,
         environment::ENVIRONMENT_FILE,
         export::{self, Exported},
         flags::Flags,
         knobs,
-        text::{clean, hide_tokens, join},
     },
+    text::{clean, hide_tokens, join},
 };
 
 pub async fn import(own: &Settings, asked: Option<&str>) -> Result<String, String> {

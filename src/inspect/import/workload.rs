@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::{
-    cluster::{hccm::acts_here, status_code},
-    config::text::{join, quoted},
+    clients::kubernetes::{hccm::acts_here, status_code},
+    text::{join, quoted},
 };
 
 /// Hetzner's own, and Syself's fork.

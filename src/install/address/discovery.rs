@@ -1,15 +1,19 @@
 //! Finds this host's private address and interface, from the metadata service and the kernel.
 
-use std::net::{IpAddr, Ipv6Addr};
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::{
+    net::{IpAddr, Ipv6Addr},
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use nix::ifaddrs::getifaddrs;
 
-use crate::config::{Settings, text};
-use crate::hetzner::metadata::{self, Attachment, Wiring};
-use crate::install::host::Host;
-use crate::install::{Error, report};
+use crate::{
+    clients::hetzner::metadata::{self, Attachment, Wiring},
+    config::Settings,
+    install::{Error, host::Host, report},
+    text,
+};
 
 const INTERFACES: &str = "/sys/class/net";
 const PAUSE: Duration = Duration::from_secs(1);

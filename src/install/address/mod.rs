@@ -6,18 +6,27 @@
 mod discovery;
 mod drop_in;
 
-use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::{
+    net::IpAddr,
+    path::{Path, PathBuf},
+};
 
-use super::host::Host;
-use super::k3s::flags::{Flags, Stack};
-use super::k3s::{ADDRESS_DROP_IN, History, K3s, Role};
-use super::managed::{self, Ownership};
-use super::plan::{Plan, Step};
-use super::{AddressOptions, Error};
-pub use discovery::Discovery;
-use discovery::{Found, Private};
-use drop_in::{DropIn, Source, joined};
+use self::{
+    discovery::{Found, Private},
+    drop_in::{DropIn, Source, joined},
+};
+use super::{
+    AddressOptions, Error,
+    host::Host,
+    k3s::{
+        ADDRESS_DROP_IN, History, K3s, Role,
+        flags::{Flags, Stack},
+    },
+    managed::{self, Ownership},
+    plan::{Plan, Step},
+};
+
+pub use self::discovery::Discovery;
 
 pub struct Addressing<'a> {
     pub host: &'a Host,

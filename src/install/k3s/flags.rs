@@ -1,14 +1,11 @@
 //! k3s's flags. It turns its files into flags and puts them before those of its command line.
 
-use std::collections::BTreeMap;
-use std::net::IpAddr;
-use std::path::PathBuf;
+use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
 
 use ipnet::{IpNet, Ipv4Net};
 use serde_json::Value;
 
-use super::DEFAULT_DATA_DIR;
-use super::variables::Variables;
+use super::{DEFAULT_DATA_DIR, variables::Variables};
 use crate::install::{Error, config};
 
 const DEFAULT_POD_RANGE: &str = "10.42.0.0/16";

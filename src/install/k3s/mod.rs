@@ -6,11 +6,8 @@ pub mod variables;
 
 use std::path::{Path, PathBuf};
 
-use super::host::Host;
-use super::{Error, config};
-use flags::Flags;
-use unit::Unit;
-use variables::Variables;
+use self::{flags::Flags, unit::Unit, variables::Variables};
+use super::{Error, config, host::Host};
 
 pub const DEFAULT_DATA_DIR: &str = "/var/lib/rancher/k3s";
 pub const DEFAULT_CONFIG: &str = "/etc/rancher/k3s/config.yaml";

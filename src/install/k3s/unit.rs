@@ -1,13 +1,16 @@
 //! The systemd unit that runs k3s. Installers name it freely, so it is known by its command.
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
-use super::Role;
-use super::variables::{self, Misread, Variables};
-use crate::install::Error;
-use crate::install::host::Host;
+use super::{
+    Role,
+    variables::{self, Misread, Variables},
+};
+use crate::install::{Error, host::Host};
 
 /// A file in an earlier one hides its namesakes in the later ones.
 const DIRECTORIES: [&str; 5] = [

@@ -1,9 +1,8 @@
 //! Environment files, and the variables in a command line.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::{collections::BTreeMap, path::Path};
 
-use crate::config::text;
+use crate::text;
 
 /// None is empty: k3s and hccmd both read that as "not set".
 pub type Variables = BTreeMap<String, String>;

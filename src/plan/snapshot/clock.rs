@@ -10,7 +10,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::cluster::{Uid, pod::Pod, store::Store};
+use crate::model::kubernetes::{Uid, pod::Pod, store::Store};
 
 /// The API server tells the time in whole seconds, and not at once.
 const SAME_SETTING: SignedDuration = SignedDuration::from_secs(2);

@@ -14,22 +14,22 @@ use jiff::Timestamp;
 use self::clock::Clock;
 use super::{Backoff, Outcome};
 use crate::{
-    cluster::{
-        ObjectRef, Uid,
-        helper::Slice,
-        ledger::Ledger,
-        node::Node,
-        pod::{Pod, Selection},
-        service::Service,
-        store::Store,
-    },
     config::Settings,
-    hetzner::{
-        inventory::Inventory,
-        model::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId, RobotNumber, ServerId},
-        write::Write,
+    model::{
+        hetzner::{
+            CertificateId, LoadBalancer, LoadBalancerId, NetworkId, RobotNumber, ServerId,
+            inventory::Inventory, write::Write,
+        },
+        kubernetes::{
+            ObjectRef, Uid,
+            helper::Slice,
+            node::Node,
+            pod::{Pod, Selection},
+            service::Service,
+            store::Store,
+        },
+        ledger::Ledger,
     },
-    readiness,
 };
 
 /// Something that is read by asking, because it cannot be watched.
@@ -115,7 +115,7 @@ pub struct Snapshot {
     pub pod_scope: BTreeSet<Selection>,
     pub slices: Store<Slice>,
     pub pod_watch_error: Option<String>,
-    pub history: readiness::History,
+
     pub ledger: Arc<Ledger>,
     pub inventory: Inventory,
     /// The Nodes that run each Service's pods.
@@ -147,7 +147,7 @@ impl Snapshot {
             pod_scope: BTreeSet::new(),
             slices: Store::default(),
             pod_watch_error: None,
-            history: readiness::History::default(),
+
             ledger: Arc::default(),
             inventory: Inventory::default(),
             endpoints: BTreeMap::new(),
@@ -184,9 +184,6 @@ impl Snapshot {
             .restate_terminations(&mut self.pods, now, self.wall_clock);
         self.writes.forget_old(now);
         self.forget_moot_refusals();
-        let mut history = std::mem::take(&mut self.history);
-        history.update(self);
-        self.history = history;
     }
 
     /// The host's time in Unix seconds, to be stored.

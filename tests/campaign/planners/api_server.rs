@@ -3,11 +3,10 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use campaign::{Kind, MAX_ANNOTATION_BYTES, key_of, list};
+use hccmd::{Labels, model::kubernetes::service::API_SERVICE};
 use jiff::Timestamp;
 use kube::runtime::watcher::Event;
 use serde_json::{Value as Json, json};
-
-use hccmd::{Labels, cluster::service::API_SERVICE};
 
 /// The ledger's.
 #[derive(Clone, Default, PartialEq)]

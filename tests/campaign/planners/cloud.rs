@@ -3,17 +3,13 @@
 use std::time::Duration;
 
 use campaign::{HetznerFault, HetznerWrite, Project, list};
+use hccmd::{
+    clients::hetzner::{Error, Request},
+    config::Settings,
+    model::hetzner::{Cause, Item, RobotNumber, RobotServer, write::Write},
+};
 use hetzner_simulator::{Effect, Simulator};
 use serde_json::{Value as Json, json};
-
-use hccmd::{
-    config::Settings,
-    hetzner::{
-        Error,
-        model::{Cause, Item, RobotNumber, RobotServer},
-        write::Write,
-    },
-};
 
 pub struct Cloud {
     pub simulator: Simulator,
@@ -62,7 +58,7 @@ impl Cloud {
     }
 
     pub fn write(&mut self, write: &Write) -> Result<(), Error> {
-        let (method, path, body) = write.request();
+        let Request { method, path, body } = Request::of(write);
         let body = body.unwrap_or_default();
         self.writes.push(HetznerWrite {
             project: self.project,

@@ -7,6 +7,22 @@ use std::{
 };
 
 use campaign::{Complaints, Kind, Right};
+use hccmd::{
+    clients::kubernetes::watch::{Decoded, Intake, map_event},
+    config::Settings,
+    engine::{
+        read::{Failure, Reading},
+        state::State,
+    },
+    model::kubernetes::{
+        helper::Slice,
+        node::Node,
+        pod::{Gate, Pod, Selection},
+        service::Service,
+        store::{Slim, Store},
+    },
+    plan::{Snapshot, Source},
+};
 use kube::runtime::watcher::Event;
 use serde_json::Value as Json;
 
@@ -16,18 +32,6 @@ use super::{
     reads::read,
     watch::Watch,
     world::World,
-};
-use hccmd::{
-    cluster::{
-        pod::{Gate, Pod, Selection},
-        store::{Slim, Store},
-    },
-    config::Settings,
-    engine::{
-        read::{Failure, Reading},
-        state::State,
-    },
-    plan::{Snapshot, Source},
 };
 
 enum Task {
@@ -41,6 +45,7 @@ enum Task {
 pub struct Daemon {
     /// In the order of [`Kind`].
     pub watches: [Watch; 4],
+    intakes: (Intake<Node>, Intake<Service>, Intake<Slice>, Intake<Pod>),
     state: State,
     ledger: LedgerStore,
     /// The pods that are kept, besides those behind a shut gate.
@@ -59,6 +64,7 @@ impl Daemon {
         let has_robot_login = settings.robot_enabled;
         Self {
             watches: [nodes, services, pods, slices],
+            intakes: Default::default(),
             state: State::new(Snapshot {
                 now: world.now,
                 ..Snapshot::new(settings, has_robot_login)
@@ -146,9 +152,23 @@ impl Daemon {
     fn observe(&mut self, kind: Kind, event: Event<Json>, now: Instant) -> bool {
         let snapshot = &mut self.state.snapshot;
         match kind {
-            Kind::Node => store(&mut snapshot.nodes, event, now, |_| true),
-            Kind::Service => store(&mut snapshot.services, event, now, |_| true),
-            Kind::Slice => store(&mut snapshot.slices, event, now, |_| true),
+            Kind::Node => store(&mut self.intakes.0, &mut snapshot.nodes, event, now, |_| {
+                true
+            }),
+            Kind::Service => store(
+                &mut self.intakes.1,
+                &mut snapshot.services,
+                event,
+                now,
+                |_| true,
+            ),
+            Kind::Slice => store(
+                &mut self.intakes.2,
+                &mut snapshot.slices,
+                event,
+                now,
+                |_| true,
+            ),
             Kind::Pod => {
                 if matches!(event, Event::InitDone) {
                     snapshot.pod_scope.clone_from(&self.pod_scope);
@@ -158,7 +178,7 @@ impl Daemon {
                         .iter()
                         .any(|selection| selection.contains(pod))
                 };
-                store(&mut snapshot.pods, event, now, |pod| {
+                store(&mut self.intakes.3, &mut snapshot.pods, event, now, |pod| {
                     matches!(pod.gate, Gate::Shut(_)) || is_selected(pod)
                 })
             }
@@ -230,6 +250,7 @@ fn due(watch: &Watch, world: &World) -> Option<Instant> {
 }
 
 fn store<T: Slim>(
+    intake: &mut Intake<T>,
     store: &mut Store<T>,
     event: Event<Json>,
     now: Instant,
@@ -242,5 +263,5 @@ fn store<T: Slim>(
         Event::InitApply(object) => Event::InitApply(wire::<T>(&object)),
         Event::InitDone => Event::InitDone,
     };
-    store.observe(event, now, matters)
+    intake.take(map_event(event, Decoded::whole), store, now, matters)
 }

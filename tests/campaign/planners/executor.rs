@@ -3,25 +3,27 @@
 use std::collections::HashMap;
 
 use campaign::{Kind, Right};
+use hccmd::{
+    Labels,
+    engine::apply::Report,
+    model::{
+        hetzner::LoadBalancer,
+        kubernetes::{
+            ObjectRef, Uid,
+            condition::Warning,
+            helper::{Existing, HelperChange, service_json, slice_json},
+            node::{Node, NodeChange, condition_patch},
+            pod::gate_patch,
+            service::Service,
+            store::{Slim, Update},
+        },
+    },
+    plan::{Check, Job, Outcome, Step},
+};
 use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 
 use super::{ledger::LedgerStore, world::World};
-use hccmd::{
-    Labels,
-    cluster::{
-        ObjectRef, Uid,
-        condition::Warning,
-        helper::{Existing, HelperChange, service_json, slice_json},
-        node::{Node, NodeChange, condition_patch},
-        pod::gate_patch,
-        service::Service,
-        store::{Slim, Update},
-    },
-    engine::apply::Report,
-    hetzner::model::LoadBalancer,
-    plan::{Check, Job, Outcome, Step},
-};
 
 pub struct Run {
     pub job: Job,

@@ -6,12 +6,12 @@ use std::{
 };
 
 use campaign::Right;
-
-use super::{api_server::Lease, world::World};
 use hccmd::{
     Labels,
-    cluster::ledger::{Ledger, Mark, mend},
+    model::ledger::{Ledger, Mark, mend},
 };
+
+use super::{api_server::Lease, world::World};
 
 pub const LOOK_PERIOD: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);

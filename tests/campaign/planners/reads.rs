@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use campaign::{Kind, list, text};
-
-use super::{api_server::ApiServer, world::World};
 use hccmd::{
-    cluster::ObjectRef,
+    clients::hetzner::Error,
     engine::read::Reading,
-    hetzner::Error,
+    model::kubernetes::ObjectRef,
     plan::{Snapshot, Source},
 };
+
+use super::{api_server::ApiServer, world::World};
 
 pub fn read(world: &mut World, source: &Source) -> Result<Reading, Error> {
     fn then<T: Send + 'static>(

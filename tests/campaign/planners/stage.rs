@@ -6,11 +6,11 @@ use std::{
 };
 
 use campaign::{Complaints, Fault, History, Kind, Project, Right, Stage, Writes};
+use hccmd::config::Settings;
 use hetzner_simulator::{Options, Simulator};
 use serde_json::{Value as Json, json};
 
 use super::{api_server::Etcd, cloud::Cloud, daemon::Daemon, ledger, world::World};
-use hccmd::config::Settings;
 
 /// Shorter than the defaults, so that a round holds one of each.
 const TIMINGS: [(&str, &str); 2] = [

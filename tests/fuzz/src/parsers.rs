@@ -2,25 +2,23 @@
 
 use std::{fmt::Debug, fs, sync::LazyLock};
 
-use serde_json::Value as Json;
-use tempfile::NamedTempFile;
-
 use fixtures::labels;
 use hccmd::{
     Labels,
-    cluster::ledger::{Ledger, Mark},
-    config::{Settings, Sources, flags::Flags, table::Entry},
-    hetzner::{
-        self, Reply, decode_page,
-        model::{
-            Certificate, Firewall, LoadBalancer, LoadBalancerType, Network, RobotServer, Server,
-        },
-    },
+    clients::hetzner::{self, Reply, decode_page},
+    config::{Settings, Sources, annotations::Annotations, flags::Flags, table::Entry},
     inspect::explain::Subject,
     install::k3s,
-    load_balancer::annotations::Annotations,
-    node::ProviderId,
+    model::{
+        ProviderId,
+        hetzner::{
+            Certificate, Firewall, LoadBalancer, LoadBalancerType, Network, RobotServer, Server,
+        },
+        ledger::{Ledger, Mark},
+    },
 };
+use serde_json::Value as Json;
+use tempfile::NamedTempFile;
 
 /// Splits off the first line.
 fn head_and_rest(input: &[u8]) -> (String, String) {

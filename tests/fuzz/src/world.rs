@@ -2,21 +2,21 @@
 
 use std::sync::{Arc, LazyLock};
 
-use kube::runtime::watcher::Event;
-use serde::Deserialize;
-use serde_json::Value as Json;
-
 use fixtures::Scene;
 use hccmd::{
-    cluster::{
+    clients::hetzner::{Reply, Request, decode_page},
+    config::{Settings, annotations::Annotations},
+    controllers::{Memory, plan},
+    model::{
+        hetzner::Item,
+        kubernetes::store::{List, Slim, Store, Update},
         ledger::Ledger,
-        store::{Slim, Store},
     },
-    config::{Settings, value::ResourceName},
-    hetzner::{Reply, decode_page, model::Item},
-    load_balancer::annotations::Annotations,
-    plan::{Plan, Source, Step, plan},
+    plan::{Plan, Source, Step},
+    text::value::ResourceName,
 };
+use serde::Deserialize;
+use serde_json::Value as Json;
 
 /// The sound world, and a pointer to each of its values.
 static WORLD: LazyLock<(Json, Vec<String>)> = LazyLock::new(|| {
@@ -72,7 +72,7 @@ pub fn plan_damaged(input: &[u8]) {
     for step in plan_of(&world).jobs.iter().flat_map(|job| &job.steps) {
         assert!(step.describe().is_none_or(|words| !words.is_empty()));
         if let Step::Hetzner(write) = step {
-            let (_, path, _) = write.request();
+            let path = Request::of(write).path;
             assert!(
                 path.chars()
                     .all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c)),
@@ -123,9 +123,11 @@ fn plan_of(world: &Json) -> Plan {
         "2027-01-15T08:00:00Z".parse().unwrap(),
         Arc::new(ledger.unwrap_or_default()),
     );
+    let mut memory = Memory::default();
+    memory.update(&snapshot);
     // The first plan only asks for the pods.
-    snapshot.pod_scope = plan(&snapshot).pod_scope.unwrap_or_default();
-    plan(&snapshot)
+    snapshot.pod_scope = plan(&snapshot, &memory).pod_scope.unwrap_or_default();
+    plan(&snapshot, &memory)
 }
 
 fn fill<T: Slim>(store: &mut Store<T>, objects: &Json, now: std::time::Instant) {
@@ -134,9 +136,9 @@ fn fill<T: Slim>(store: &mut Store<T>, objects: &Json, now: std::time::Instant) 
         .into_iter()
         .flatten()
         .filter_map(|json| T::Wire::deserialize(json).ok());
-    for event in decoded.map(Event::InitApply).chain([Event::InitDone]) {
-        store.observe(event, now, |_| true);
-    }
+    let mut list = List::begin();
+    decoded.for_each(|wire| list.push(Update::of(wire)));
+    store.replace(list, now);
 }
 
 fn listed<T: Item>(reply: &Reply) -> Vec<T> {

@@ -1,6 +1,6 @@
 //! Certificates for https listeners.
 
-use hccmd::hetzner::model::Certificate;
+use hccmd::model::hetzner::Certificate;
 
 use super::world::*;
 

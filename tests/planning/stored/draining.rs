@@ -1,7 +1,7 @@
 //! Zero-downtime mode.
 
 use hccmd::{
-    cluster::helper::{HelperChange, service_json, slice_json},
+    model::kubernetes::helper::{HelperChange, service_json, slice_json},
     plan::Step,
 };
 

@@ -1,6 +1,6 @@
 //! A load balancer that is all ours.
 
-use hccmd::hetzner::{model::LoadBalancer, write::Change};
+use hccmd::model::hetzner::{LoadBalancer, write::Change};
 
 use super::world::*;
 

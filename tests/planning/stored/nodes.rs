@@ -1,6 +1,6 @@
 //! Nodes that join, fail and go.
 
-use hccmd::hetzner::model::{Server, ServerId};
+use hccmd::model::hetzner::{Server, ServerId};
 
 use super::world::*;
 

@@ -1,7 +1,7 @@
 //! Load balancers that are adopted, shared, left or another cluster's.
 
 use fixtures::labels;
-use hccmd::hetzner::model::LoadBalancer;
+use hccmd::model::hetzner::LoadBalancer;
 
 use super::world::*;
 

@@ -1,7 +1,7 @@
 //! Routes that are missing, stale or in the way.
 
 use fixtures::NETWORK;
-use hccmd::hetzner::write::Write;
+use hccmd::model::hetzner::write::Write;
 
 use super::world::*;
 

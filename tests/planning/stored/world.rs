@@ -8,17 +8,18 @@ use std::{
 use fixtures::{NETWORK, Scene, labels, printed};
 use hccmd::{
     Labels,
-    cluster::ledger::Ledger,
     config::Settings,
-    hetzner::{
-        model::{
+    model::{
+        hetzner::{
             HealthCheck, Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, Route,
             ServerId, Target,
+            write::{Change, Write},
         },
-        write::{Change, Write},
+        ledger::Ledger,
     },
     plan::{Outcome, Step},
 };
+
 pub use serde_json::{Value, json};
 
 pub const BALANCER: LoadBalancerId = LoadBalancerId(7);

@@ -1,0 +1,98 @@
+//! Failures, sorted by what the caller should do next.
+
+use std::time::Duration;
+
+use crate::{model::hetzner::Cause, plan::Outcome};
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Error {
+    #[error("no answer from Hetzner: {0}")]
+    Unreachable(String),
+    #[error("Hetzner's reply (HTTP {status}) could not be read: {detail}")]
+    Unreadable { status: u16, detail: String },
+    #[error("Hetzner answered: {cause}")]
+    Api { status: u16, cause: Cause },
+    #[error("Hetzner's action failed: {0}")]
+    ActionFailed(Cause),
+    #[error("Hetzner's action is still running")]
+    ActionOverdue,
+    #[error("Hetzner does not accept the token; check hetzner.token_file or HCLOUD_TOKEN")]
+    BadToken,
+    #[error(
+        "Robot does not accept the login, which is not tried again; correct ROBOT_USER and ROBOT_PASSWORD"
+    )]
+    BadLogin,
+    #[error("Robot's quota is spent")]
+    RobotQuota(Duration),
+    #[error("this copy may no longer write")]
+    Fenced,
+}
+
+/// Codes that say "not now" rather than "not this".
+const PASSING: [&str; 6] = [
+    "conflict",
+    "locked",
+    "maintenance",
+    "rate_limit_exceeded",
+    "robot_unavailable",
+    "service_error",
+];
+
+impl Error {
+    pub fn code(&self) -> Option<&str> {
+        match self {
+            Self::Api { cause, .. } => Some(&cause.code),
+            _ => None,
+        }
+    }
+
+    /// Only Hetzner's own word counts: a proxy's 404 page proves nothing.
+    pub fn proves_absence(&self) -> bool {
+        matches!(self, Self::Api { status: 404, cause } if cause.code == "not_found" || cause.code == "SERVER_NOT_FOUND")
+    }
+
+    /// Whether the same request would fail again until something changes.
+    pub fn is_refusal(&self) -> bool {
+        match self {
+            Self::Api { status, cause } => {
+                (400..500).contains(status) && !PASSING.contains(&cause.code.as_str())
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the request's content was at fault, so that a simpler one may pass.
+    pub fn blames_content(&self) -> bool {
+        match self {
+            Self::Api { status, .. } => {
+                self.is_refusal() && matches!(status, 400 | 404 | 412 | 422)
+            }
+            other => matches!(other, Self::ActionFailed(_)),
+        }
+    }
+
+    /// The state we planned from was out of date, and a new read settles it.
+    pub fn means_stale(&self) -> bool {
+        let stale = [
+            "load_balancer_already_attached",
+            "load_balancer_target_not_found",
+            "target_already_defined",
+        ];
+        self.code().is_some_and(|code| stale.contains(&code))
+    }
+}
+
+impl From<&Error> for Outcome {
+    fn from(error: &Error) -> Self {
+        if error.means_stale() {
+            Self::Done
+        } else if error.is_refusal() {
+            Self::Refused {
+                cause: error.to_string(),
+                blames_content: error.blames_content(),
+            }
+        } else {
+            Self::Failed(error.to_string())
+        }
+    }
+}

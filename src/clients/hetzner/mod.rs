@@ -1,0 +1,19 @@
+//! Hetzner's Cloud, Robot and metadata APIs.
+
+mod actions;
+mod budget;
+mod cloud;
+mod error;
+mod http;
+pub mod metadata;
+mod request;
+mod robot;
+
+pub use self::{
+    budget::Budget,
+    cloud::{Cloud, decode_page},
+    error::Error,
+    http::Reply,
+    request::Request,
+    robot::{Robot, RobotLimits},
+};

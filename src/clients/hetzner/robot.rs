@@ -1,0 +1,165 @@
+//! The Robot webservice client. It only reads.
+
+use std::{
+    collections::{HashMap, VecDeque},
+    sync::Arc,
+    time::Duration,
+};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::{sync::Mutex, time::Instant};
+
+use super::{
+    Error,
+    http::{self, Reply},
+};
+use crate::{
+    config::{Settings, secret::Login},
+    model::hetzner::{RobotNumber, RobotServer},
+};
+
+const HOUR: Duration = Duration::from_secs(3600);
+/// Three failed logins in this time block the host.
+const LOGIN_WINDOW: Duration = Duration::from_secs(600);
+
+/// What must outlive a client: refused logins and spent quota.
+///
+/// The lock is held across each request, so a bad login is never in flight twice.
+#[derive(Clone, Default)]
+pub struct RobotLimits(Arc<Mutex<Limits>>);
+
+#[derive(Default)]
+struct Limits {
+    refused: Vec<(Login, Instant)>,
+    paused_until: Option<Instant>,
+    sent: HashMap<Call, VecDeque<Instant>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Call {
+    List,
+    Server,
+    Reset,
+}
+
+impl Call {
+    /// Three quarters of Robot's hourly quota; the account has other users.
+    fn allowance(self) -> usize {
+        if self == Self::Reset { 375 } else { 150 }
+    }
+}
+
+impl Limits {
+    fn admit(&mut self, login: &Login, call: Call) -> Result<(), Error> {
+        if self.refused.iter().any(|(refused, _)| refused == login) {
+            return Err(Error::BadLogin);
+        }
+        let now = Instant::now();
+        let sent = self.sent.entry(call).or_default();
+        sent.retain(|&at| now < at + HOUR);
+        let quota = sent
+            .front()
+            .filter(|_| sent.len() >= call.allowance())
+            .map(|&oldest| oldest + HOUR);
+        match quota.max(self.paused_until).filter(|&until| now < until) {
+            Some(until) => Err(Error::RobotQuota(until - now)),
+            None => {
+                sent.push_back(now);
+                Ok(())
+            }
+        }
+    }
+}
+
+pub struct Robot {
+    http: reqwest::Client,
+    base_url: String,
+    login: Login,
+    quota_pause: Duration,
+    limits: RobotLimits,
+}
+
+impl Robot {
+    pub fn new(settings: &Settings, login: Login, limits: RobotLimits) -> Result<Self, Error> {
+        let base_url = settings.robot_endpoint.0.clone();
+        let http = http::client(&base_url, settings.request_timeout.0, |builder| builder)?;
+        Ok(Self {
+            http,
+            base_url,
+            login,
+            quota_pause: settings.robot_rate_limit_wait.0,
+            limits,
+        })
+    }
+
+    /// Tries a new login, unless one more failure could block the host.
+    pub async fn check_login(&self) -> Result<(), Error> {
+        let second_last_failure = self
+            .limits
+            .0
+            .lock()
+            .await
+            .refused
+            .iter()
+            .rev()
+            .nth(1)
+            .map(|refused| refused.1);
+        match second_last_failure.and_then(|at| LOGIN_WINDOW.checked_sub(at.elapsed())) {
+            Some(wait) => Err(Error::RobotQuota(wait)),
+            None => self.servers().await.map(drop),
+        }
+    }
+
+    pub async fn servers(&self) -> Result<Vec<RobotServer>, Error> {
+        // An account without servers answers 404.
+        let Some(reply) = self.get(Call::List, "/server").await? else {
+            return Ok(Vec::new());
+        };
+        let items: Vec<&RawValue> = reply.decode()?;
+        Ok(items
+            .into_iter()
+            .filter_map(|json| RobotServer::deserialize(json).ok())
+            .collect())
+    }
+
+    /// `None` is proof that the account has no such server.
+    pub async fn server(&self, number: RobotNumber) -> Result<Option<RobotServer>, Error> {
+        self.get(Call::Server, &format!("/server/{number}"))
+            .await?
+            .map(|reply| reply.decode())
+            .transpose()
+    }
+
+    pub async fn is_off(&self, number: RobotNumber) -> Result<bool, Error> {
+        match self.get(Call::Reset, &format!("/reset/{number}")).await {
+            Ok(Some(reply)) => {
+                Ok(reply.decode::<serde_json::Value>()?["reset"]["operating_status"] == "shut off")
+            }
+            Err(error) if error.code() != Some("RESET_NOT_AVAILABLE") => Err(error),
+            _ => Ok(false),
+        }
+    }
+
+    async fn get(&self, call: Call, path: &str) -> Result<Option<Reply>, Error> {
+        let mut limits = self.limits.0.lock().await;
+        limits.admit(&self.login, call)?;
+        let Login { user, password } = &self.login;
+        let request = self.http.get(format!("{}{path}", self.base_url));
+        let reply = http::send(request.basic_auth(user.expose(), Some(password.expose()))).await?;
+        match reply.status {
+            401 => {
+                limits.refused.push((self.login.clone(), Instant::now()));
+                Err(Error::BadLogin)
+            }
+            403 | 429 => {
+                limits.paused_until = Some(Instant::now() + self.quota_pause);
+                Err(Error::RobotQuota(self.quota_pause))
+            }
+            _ => match reply.checked() {
+                Err(error) if error.proves_absence() => Ok(None),
+                reply => reply.map(Some),
+            },
+        }
+    }
+}

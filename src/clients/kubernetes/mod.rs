@@ -1,0 +1,13 @@
+//! Kubernetes: credentials, watches, the Lease, Events and the ledger.
+
+pub mod connection;
+pub mod credentials;
+pub mod election;
+pub mod endpoints;
+mod error;
+pub mod events;
+pub mod hccm;
+pub mod ledger;
+pub mod watch;
+
+pub use self::error::{explain, status_code};

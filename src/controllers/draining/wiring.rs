@@ -1,0 +1,156 @@
+//! Whether each listener uses the helpers, or the Service's own NodePort as it would with the mode off.
+
+use std::time::Duration;
+
+use super::{
+    UNAVAILABLE,
+    faults::Fault,
+    subject::{ANNOTATION, Subject},
+    trust::{Standing, Trust},
+};
+use crate::{
+    config::Protocol,
+    controllers::services::request::{Port, Request},
+    model::{hetzner::Listener, kubernetes::helper::Role},
+    plan::{Planner, Source},
+    text::value::{Number, Span},
+};
+
+/// In seconds: the fastest check that Hetzner allows.
+pub const CHECK_INTERVAL: u32 = 3;
+/// How long a new load balancer waits for its helpers, to be spared a second round of changes.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// How long a listener waits for a helper to get its NodePort back. Any Service may be given it meanwhile.
+const VACANCY: Duration = Duration::from_secs(3);
+
+/// The NodePorts that one listener points at.
+#[derive(Clone, Copy, PartialEq)]
+struct Wires {
+    traffic: u16,
+    check: u16,
+}
+
+impl Wires {
+    fn of(listener: &Listener) -> Self {
+        Self {
+            traffic: listener.destination_port,
+            check: listener.health_check.port,
+        }
+    }
+
+    fn through(
+        subject: &Subject<'_>,
+        own: &Port,
+        node_port: impl Fn(Role) -> Option<u16>,
+    ) -> Option<Self> {
+        let traffic = if subject.service.local_traffic {
+            node_port(Role::Traffic)?
+        } else {
+            own.node_port
+        };
+        Some(Self {
+            traffic,
+            check: node_port(Role::Check)?,
+        })
+    }
+
+    fn apply(self, port: &mut Port) {
+        port.node_port = self.traffic;
+        let wanted = &mut port.annotations;
+        // It ends at the pod, so PROXY makes no difference.
+        wanted.check_protocol = Some(Protocol::Tcp);
+        wanted.check_port = Some(Number(self.check.into()));
+        wanted.check_interval = Some(Span::of(CHECK_INTERVAL.into()));
+        wanted.check_timeout = Some(Span::of(2));
+        wanted.check_retries = Some(Number(2));
+    }
+}
+
+pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subject<'_>) {
+    let Some(track) = subject.track else {
+        return;
+    };
+    let trust = &track.trust;
+    trust
+        .review_at
+        .into_iter()
+        .for_each(|at| planner.revisit_at(at));
+    trust
+        .trials
+        .read_due
+        .into_iter()
+        .for_each(|at| planner.read_by(Source::LoadBalancers, at));
+    for (&number, port) in &mut request.ports {
+        if let Some(wires) = choose(planner, subject, trust, number, port) {
+            wires.apply(port);
+        }
+    }
+    let is_sound = matches!(trust.standing, Standing::Sound(_));
+    request.awaits_helpers =
+        !is_sound && !planner.has_passed(subject.service.first_seen + PATIENCE);
+    if let Some(cause) = cause(subject, &trust.standing) {
+        request.warn(planner, UNAVAILABLE, cause);
+    }
+}
+
+/// `None` for the Service's own NodePort.
+fn choose(
+    planner: &mut Planner<'_>,
+    subject: &Subject<'_>,
+    trust: &Trust,
+    number: u16,
+    own: &Port,
+) -> Option<Wires> {
+    if matches!(
+        trust.standing,
+        Standing::Failed(_) | Standing::Unanswered(_)
+    ) {
+        return None;
+    }
+    let present = subject
+        .balancer
+        .and_then(|balancer| balancer.listeners.get(&number))
+        .map(Wires::of);
+    let used = Wires::through(subject, own, |role| {
+        subject.used_ports.get(&(role, number)).copied()
+    });
+    if used.is_some() && used == present {
+        let vacant_since = subject
+            .roles()
+            .iter()
+            .filter_map(|&role| trust.fault_since(&Fault::NoPort(role, number)))
+            .min();
+        let is_lost = vacant_since.is_some_and(|since| planner.has_passed(since + VACANCY));
+        return if is_lost { None } else { used };
+    }
+    let Standing::Sound(since) = trust.standing else {
+        return None;
+    };
+    // A port that carries traffic moves only after kube-proxy has had time to learn the helpers.
+    if present.is_some() && !planner.has_passed(since + planner.snapshot.settings.report_lag.0) {
+        return None;
+    }
+    Wires::through(subject, own, |role| subject.node_port(role, number))
+}
+
+/// Why the helpers are set aside, if they are.
+pub fn cause(subject: &Subject<'_>, standing: &Standing) -> Option<String> {
+    const EFFECT: &str =
+        "so the listeners are to use the Service's own NodePorts, as with the mode off";
+    match standing {
+        Standing::Failed(fault) => Some(format!(
+            "{}, {EFFECT}. Let hccmd's writes through RBAC, quotas and admission unchanged; the Service's \
+             other Events and hccmd's log say what stops them",
+            fault.describe(subject)
+        )),
+        Standing::Unanswered(node_port) => Some(format!(
+            "No target passed the health check at NodePort {node_port}, {EFFECT}. Allow the helper Services' \
+             NodePorts in every firewall, then turn {ANNOTATION} off and on again"
+        )),
+        Standing::OnProbation if !subject.uses_helpers() => Some(
+            "The helper Services work again, and are used once they have done so for a while"
+                .into(),
+        ),
+        Standing::OnProbation | Standing::CatchingUp | Standing::Sound(_) => None,
+    }
+}

@@ -1,0 +1,353 @@
+//! Which Nodes are targets, and how each is reached.
+
+mod changes;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+    time::Duration,
+};
+
+use super::editor::warn_all;
+use crate::{
+    config::annotations::Annotations,
+    controllers::{
+        fleet::{Fleet, Identity},
+        services::{
+            eligibility::{EXCLUDED_LABEL, exclusion, hosts},
+            request::Request,
+        },
+    },
+    model::{
+        ProviderId,
+        hetzner::{LoadBalancer, NetworkId, Server, Target},
+        kubernetes::{
+            node::{EXTERNAL_IP, INTERNAL_IP, Node},
+            store::Seen,
+        },
+        ledger::TargetKey,
+    },
+    plan::{Planner, Source},
+    text::join,
+};
+
+const UNREACHABLE: &str = "NodeNotTargetable";
+const ENDPOINTS_PERIOD: Duration = Duration::from_secs(5);
+
+/// `None` until every Service's endpoints have been asked for: a Node may be the only one of another's.
+fn read_hosts<'s>(
+    planner: &mut Planner<'s>,
+    members: &[&Request<'_>],
+) -> Option<BTreeSet<&'s str>> {
+    let mut are_known = true;
+    for member in members {
+        let source = Source::Endpoints(member.reference().clone());
+        are_known &= planner.snapshot.was_tried(&source);
+        planner.keep_fresh(source, ENDPOINTS_PERIOD);
+    }
+    are_known.then(|| {
+        hosts(
+            planner.snapshot,
+            members.iter().map(|member| member.service),
+        )
+    })
+}
+
+/// The surroundings that decide how a Node can be reached.
+pub struct Reach<'r> {
+    pub wanted: &'r Annotations,
+    pub public: bool,
+    pub network: Option<NetworkId>,
+}
+
+impl Reach<'_> {
+    fn is_private(&self, server: &Server) -> bool {
+        self.wanted
+            .use_private_ip
+            .unwrap_or(!self.public || server.ipv4.is_none())
+    }
+
+    pub fn needs_network(&self, fleet: &Fleet<'_>) -> bool {
+        let mut eligible = fleet
+            .machines
+            .iter()
+            .filter(|machine| exclusion(machine.node, self.wanted).is_none());
+        let is_private_only =
+            |server: &Server| self.is_private(server) && !server.attachments.is_empty();
+        self.wanted.use_private_ip == Some(true)
+            || !self.public
+            || eligible
+                .any(|machine| matches!(machine.identity, Identity::Cloud(server) if is_private_only(server)))
+    }
+}
+
+#[derive(Default)]
+pub struct Targets<'a> {
+    pub wanted: BTreeMap<Target, &'a Seen<Node>>,
+    /// Eligible, but past the limit.
+    surplus: BTreeMap<Target, &'a Seen<Node>>,
+    /// Not wanted, and yet not to be removed: their Nodes are in doubt, or cannot be reached otherwise.
+    spared: BTreeSet<TargetKey>,
+    spares_all_ips: bool,
+    /// Nodes whose server is still being looked for.
+    unidentified: Vec<&'a Seen<Node>>,
+    /// Whether some Node should be a target and cannot be reached.
+    has_unreachable: bool,
+    /// Every target that would lead to a Node, wanted or not.
+    known: BTreeSet<TargetKey>,
+}
+
+impl<'a> Targets<'a> {
+    pub fn choose(
+        planner: &mut Planner<'_>,
+        fleet: &Fleet<'a>,
+        reach: &Reach<'_>,
+        members: &[&Request<'_>],
+    ) -> Self {
+        let mut targets = Self {
+            spares_all_ips: !planner.snapshot.settings.robot_enabled,
+            ..Self::default()
+        };
+        let (mut excluded, mut unreachable) = (
+            BTreeMap::<String, usize>::new(),
+            BTreeMap::<&str, Vec<&str>>::new(),
+        );
+        for machine in &fleet.machines {
+            let node = machine.node;
+            targets.known.extend(keys_of(node, machine.identity));
+            let is_unknown = matches!(
+                machine.identity,
+                Identity::Foreign | Identity::Unmatched | Identity::Gone(_)
+            );
+            if let Some(reason) = exclusion(node, reach.wanted)
+                .or_else(|| is_unknown.then(|| "without a Hetzner server".into()))
+            {
+                *excluded.entry(reason).or_default() += 1;
+                continue;
+            }
+            match targets.reach(planner, reach, node, machine.identity) {
+                Ok(target) => targets.wanted.extend(target.map(|target| (target, node))),
+                Err(cause) => unreachable.entry(cause).or_default().push(node.name()),
+            }
+        }
+        targets.has_unreachable = !unreachable.is_empty();
+        for (cause, names) in unreachable {
+            warn_all(
+                planner,
+                members,
+                UNREACHABLE,
+                format!("Cannot target {}: {cause}", some_of(&names)),
+            );
+        }
+        if excluded.values().sum::<usize>() == fleet.machines.len() {
+            warn_all(
+                planner,
+                members,
+                "UnAvailableLoadBalancer",
+                no_targets(&excluded),
+            );
+        }
+        targets
+    }
+
+    fn reach(
+        &mut self,
+        planner: &mut Planner<'_>,
+        reach: &Reach<'_>,
+        node: &'a Seen<Node>,
+        identity: Identity<'_>,
+    ) -> Result<Option<Target>, &'static str> {
+        match identity {
+            Identity::Cloud(server) => {
+                let private = reach.is_private(server);
+                let cause = if private
+                    && reach
+                        .network
+                        .is_none_or(|network| server.ip_in(network).is_none())
+                {
+                    "a private target's server must be in the load balancer's network"
+                } else if !private && server.ipv4.is_none() {
+                    "the server has no public IPv4 address; set use-private-ip=true"
+                } else {
+                    return Ok(Some(Target::Server {
+                        id: server.id,
+                        private,
+                    }));
+                };
+                planner.poll(
+                    Source::Servers,
+                    node.first_seen,
+                    planner.snapshot.settings.refresh_period.0,
+                );
+                self.spared.insert(TargetKey::Server(server.id));
+                Err(cause)
+            }
+            Identity::Robot(..) if !planner.snapshot.settings.robot_enabled => {
+                Err("a Robot server needs robot.enabled")
+            }
+            Identity::Robot(_, server) => {
+                let wants_private = reach.wanted.use_private_ip.unwrap_or(!reach.public);
+                let private = node
+                    .ips_of_type(INTERNAL_IP)
+                    .find(IpAddr::is_ipv4)
+                    .filter(|_| wants_private);
+                let public = server.and_then(|server| server.ipv4).map(IpAddr::V4);
+                if wants_private && private.is_none() {
+                    planner.warn(
+                        &node.reference,
+                        "InternalIPNotConfigured",
+                        "A private target needs the vSwitch address as the kubelet's --node-ip",
+                    );
+                }
+                self.spares_all_ips |= private.or(public).is_none();
+                let cause = "a Robot server needs a public IPv4 address and Robot's credentials, or an InternalIP and use-private-ip=true";
+                private
+                    .or(public)
+                    .map(|ip| Some(Target::Ip(ip)))
+                    .ok_or(cause)
+            }
+            Identity::Pending(Some(ProviderId::Cloud(id))) => {
+                self.spared.insert(TargetKey::Server(id));
+                Ok(None)
+            }
+            _ => {
+                self.unidentified.push(node);
+                self.spares_all_ips = true;
+                Ok(None)
+            }
+        }
+    }
+
+    /// Drops what the load balancer reaches through a target that is not ours.
+    pub fn leave_out_covered(&mut self, balancer: &LoadBalancer, is_ours: &dyn Fn(Target) -> bool) {
+        let present: BTreeMap<TargetKey, bool> = balancer
+            .targets
+            .iter()
+            .map(|&target| (target.into(), is_ours(target)))
+            .collect();
+        self.wanted
+            .retain(|&target, _| match (present.get(&target.into()), target) {
+                (Some(&ours), _) => ours,
+                (None, Target::Server { id, .. }) => !balancer.selected.contains(&id),
+                (None, Target::Ip(_)) => true,
+            });
+    }
+
+    /// Past the limit, Nodes with endpoints come first and current targets next, so the choice is stable.
+    pub fn limit(
+        &mut self,
+        planner: &mut Planner<'_>,
+        room: usize,
+        balancer: &LoadBalancer,
+        members: &[&Request<'_>],
+    ) {
+        let present: BTreeSet<TargetKey> = balancer
+            .targets
+            .iter()
+            .map(|&target| target.into())
+            .collect();
+        // What is there already fits, however Hetzner counts.
+        let room = room.max(
+            self.wanted
+                .keys()
+                .filter(|&&target| present.contains(&target.into()))
+                .count(),
+        );
+        if self.wanted.len() <= room {
+            return;
+        }
+        let hosts = read_hosts(planner, members).unwrap_or_default();
+        let mut ranked: Vec<(Target, &Seen<Node>)> =
+            std::mem::take(&mut self.wanted).into_iter().collect();
+        ranked.sort_by_key(|&(target, node)| {
+            (
+                Reverse((
+                    hosts.contains(node.name()),
+                    present.contains(&target.into()),
+                    node.ready,
+                )),
+                node.name(),
+            )
+        });
+        let message = format!(
+            "The load balancer's type has room for only {room} of the eligible Nodes; those with endpoints come first. \
+             Set a larger type, load_balancers.max_type or a node-selector"
+        );
+        warn_all(planner, members, "MaxTargetsReached", message);
+        self.surplus = ranked.split_off(room).into_iter().collect();
+        self.wanted = ranked.into_iter().collect();
+    }
+
+    /// Existing targets keep their way in, and none goes for failing the selector.
+    pub fn hold(&mut self, balancer: &LoadBalancer, fleet: &Fleet<'a>, may_add: bool) {
+        let everyone = Annotations::default();
+        let staying = fleet
+            .machines
+            .iter()
+            .filter(|machine| exclusion(machine.node, &everyone).is_none());
+        for machine in staying {
+            if let Some(ProviderId::Cloud(id)) = machine.identity.provider_id() {
+                self.spared.insert(TargetKey::Server(id));
+            } else if matches!(machine.identity, Identity::Pending(_)) {
+                self.unidentified.push(machine.node);
+            }
+        }
+        self.spares_all_ips = true;
+        let is_switch = |target: Target| {
+            other_way(target).is_some_and(|other| balancer.targets.contains(&other))
+        };
+        self.wanted.retain(|&target, _| {
+            balancer.targets.contains(&target) || may_add && !is_switch(target)
+        });
+    }
+}
+
+/// `excluded` counts the Nodes by what `exclusion` says of them.
+fn no_targets(excluded: &BTreeMap<String, usize>) -> String {
+    if excluded.is_empty() {
+        return "No Node can be a target: the cluster has none".into();
+    }
+    let reasons = join(
+        excluded
+            .iter()
+            .map(|(reason, count)| format!("{count} {reason}")),
+    );
+    let mut message = format!("No Node can be a target: {reasons}");
+    if excluded
+        .keys()
+        .any(|reason| reason.contains(EXCLUDED_LABEL))
+    {
+        message.push_str(
+            ". To let control planes be targets, remove that label; on Talos, from the machine configuration",
+        );
+    }
+    message
+}
+
+fn keys_of(node: &Node, identity: Identity<'_>) -> Vec<TargetKey> {
+    match identity.provider_id() {
+        Some(ProviderId::Cloud(id)) => vec![TargetKey::Server(id)],
+        Some(ProviderId::Robot(_)) => node
+            .ips_of_type(INTERNAL_IP)
+            .chain(node.ips_of_type(EXTERNAL_IP))
+            .map(TargetKey::Ip)
+            .collect(),
+        None => Vec::new(),
+    }
+}
+
+fn other_way(target: Target) -> Option<Target> {
+    match target {
+        Target::Server { id, private } => Some(Target::Server {
+            id,
+            private: !private,
+        }),
+        Target::Ip(_) => None,
+    }
+}
+
+fn some_of(names: &[&str]) -> String {
+    let more = if names.len() > 5 { " and others" } else { "" };
+    format!("{}{more}", join(names.iter().take(5)))
+}

@@ -1,0 +1,123 @@
+//! The one shared picture of Hetzner's state.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{
+    Certificate, Host, Item, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, RobotNumber,
+    RobotServer, Server,
+};
+
+#[derive(Clone, Default)]
+pub struct Inventory {
+    pub servers: Listing<Server>,
+    pub networks: Listing<Network>,
+    pub load_balancers: Listing<LoadBalancer>,
+    /// Those that were read after no action ran on them any more.
+    pub idle_load_balancers: BTreeSet<LoadBalancerId>,
+    pub load_balancer_types: Listing<LoadBalancerType>,
+    pub certificates: Listing<Certificate>,
+    pub robot_servers: Listing<RobotServer>,
+    pub robot_off: BTreeMap<RobotNumber, bool>,
+    pub host: Host,
+    /// Stands for the token that all this was read with.
+    pub token_digest: Option<String>,
+}
+
+impl Inventory {
+    /// Takes in a load balancer that was read after its last action had ended.
+    pub fn learn_idle(&mut self, id: LoadBalancerId, found: Option<LoadBalancer>) {
+        self.load_balancers.learn(id, found);
+        self.idle_load_balancers.insert(id);
+    }
+}
+
+/// What is known of one item. Only a read of that item can make it `Gone`.
+pub enum Presence<'a, T> {
+    Listed(&'a Arc<T>),
+    Gone,
+    Unknown,
+}
+
+#[derive(Clone)]
+pub struct Listing<T: Item> {
+    items: BTreeMap<T::Id, Arc<T>>,
+    gone: BTreeSet<T::Id>,
+    missed: BTreeMap<T::Id, Arc<T>>,
+}
+
+impl<T: Item> Default for Listing<T> {
+    fn default() -> Self {
+        Self {
+            items: BTreeMap::new(),
+            gone: BTreeSet::new(),
+            missed: BTreeMap::new(),
+        }
+    }
+}
+
+/// The most that Hetzner puts on one page of a list.
+pub const PAGE_SIZE: usize = 50;
+/// A forgotten proof costs one request to get again.
+const MAX_PROOFS: usize = 10_000;
+const MAX_MISSED: usize = 100;
+
+impl<T: Item> Listing<T> {
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<T>> + Clone {
+        self.items.values()
+    }
+
+    pub fn get(&self, id: T::Id) -> Option<&Arc<T>> {
+        self.items.get(&id)
+    }
+
+    pub fn presence(&self, id: T::Id) -> Presence<'_, T> {
+        match self.get(id) {
+            Some(item) => Presence::Listed(item),
+            None if self.gone.contains(&id) => Presence::Gone,
+            None => Presence::Unknown,
+        }
+    }
+
+    /// Items worth a second look that a list had, a later one lacks, and no read has settled.
+    pub fn missed(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.missed.values()
+    }
+
+    /// The requests that reading the list takes.
+    pub fn pages(&self) -> u32 {
+        u32::try_from(self.items.len().div_ceil(PAGE_SIZE).max(1)).unwrap_or(u32::MAX)
+    }
+
+    pub fn replace(&mut self, items: Vec<T>) {
+        let earlier = std::mem::take(&mut self.items).into_iter();
+        self.missed
+            .extend(earlier.filter(|(_, item)| item.is_worth_a_second_look()));
+        self.items = items
+            .into_iter()
+            .map(|item| (item.id(), Arc::new(item)))
+            .collect();
+        self.missed.retain(|id, _| !self.items.contains_key(id));
+        while self.missed.len() > MAX_MISSED {
+            self.missed.pop_first();
+        }
+        self.gone.retain(|id| !self.items.contains_key(id));
+    }
+
+    /// Takes in the result of reading one item.
+    pub fn learn(&mut self, id: T::Id, found: Option<T>) {
+        self.missed.remove(&id);
+        if let Some(item) = found {
+            self.gone.remove(&id);
+            self.items.insert(id, Arc::new(item));
+        } else {
+            if self.gone.len() >= MAX_PROOFS {
+                self.gone.pop_first();
+            }
+            self.gone.insert(id);
+            self.items.remove(&id);
+        }
+    }
+}

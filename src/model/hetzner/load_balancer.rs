@@ -1,0 +1,371 @@
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    net::IpAddr,
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Attachment, CertificateId, Item, LoadBalancerId, LoadBalancerTypeId, Location, NetworkId,
+    ServerId, or_default,
+};
+use crate::{Labels, config::Protocol};
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Wire")]
+pub struct LoadBalancer {
+    pub id: LoadBalancerId,
+    pub name: String,
+    pub labels: Labels,
+    /// Only the three fields above could be decoded.
+    pub unreadable: bool,
+    pub created: Option<Timestamp>,
+    pub protected: bool,
+    pub kind: LoadBalancerType,
+    pub location: Location,
+    pub algorithm: String,
+    pub public_enabled: bool,
+    pub ipv4: PublicAddress,
+    pub ipv6: PublicAddress,
+    pub attachment: Option<Attachment>,
+    pub listeners: BTreeMap<u16, Listener>,
+    pub targets: BTreeSet<Target>,
+    /// Servers that label-selector targets resolve to.
+    pub selected: BTreeSet<ServerId>,
+    /// Places taken by label selectors and by kinds of target that we do not know.
+    pub other_targets: usize,
+    pub health: BTreeMap<Target, Vec<Health>>,
+}
+
+impl LoadBalancer {
+    pub fn network(&self) -> Option<NetworkId> {
+        self.attachment
+            .as_ref()
+            .map(|attachment| attachment.network)
+    }
+
+    /// Whether nobody has changed it between two reads. Health and selectors move by themselves.
+    pub fn is_configured_as(&self, other: &Self) -> bool {
+        let Self {
+            health,
+            selected,
+            other_targets,
+            ..
+        } = other.clone();
+        Self {
+            health,
+            selected,
+            other_targets,
+            ..self.clone()
+        } == *other
+    }
+
+    pub fn uses(&self, certificate: CertificateId) -> bool {
+        self.listeners
+            .values()
+            .filter_map(|listener| listener.http.as_ref())
+            .any(|http| http.certificates.contains(&certificate))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct LoadBalancerType {
+    pub id: LoadBalancerTypeId,
+    pub name: String,
+    pub max_services: usize,
+    pub max_targets: usize,
+    pub deprecation: Option<Deprecation>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Deprecation {
+    pub unavailable_after: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct PublicAddress {
+    pub ip: Option<IpAddr>,
+    pub dns_ptr: Option<String>,
+}
+
+/// Hetzner calls this a service. It is always sent whole, because how the API merges partial
+/// objects is undocumented.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Listener {
+    pub protocol: Protocol,
+    pub listen_port: u16,
+    pub destination_port: u16,
+    pub proxyprotocol: bool,
+    pub health_check: HealthCheck,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<HttpOptions>,
+}
+
+impl Listener {
+    pub fn redirects(&self) -> bool {
+        self.protocol == Protocol::Https
+            && self.http.as_ref().is_some_and(|http| http.redirect_http)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HealthCheck {
+    pub protocol: Protocol,
+    pub port: u16,
+    pub interval: u32,
+    pub timeout: u32,
+    pub retries: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<HttpCheck>,
+}
+
+impl Default for HealthCheck {
+    fn default() -> Self {
+        Self {
+            protocol: Protocol::Tcp,
+            port: 0,
+            interval: 15,
+            timeout: 10,
+            retries: 3,
+            http: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HttpCheck {
+    pub domain: Option<String>,
+    pub path: String,
+    #[serde(
+        skip_serializing_if = "String::is_empty",
+        deserialize_with = "or_default"
+    )]
+    pub response: String,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
+    pub status_codes: Vec<String>,
+    pub tls: bool,
+}
+
+impl Default for HttpCheck {
+    fn default() -> Self {
+        Self {
+            domain: None,
+            path: "/".into(),
+            response: String::new(),
+            status_codes: Vec::new(),
+            tls: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HttpOptions {
+    #[serde(deserialize_with = "or_default")]
+    pub certificates: Vec<CertificateId>,
+    pub redirect_http: bool,
+    pub sticky_sessions: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cookie_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cookie_lifetime: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_idle: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Target {
+    Server { id: ServerId, private: bool },
+    Ip(IpAddr),
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Server { id, private } => {
+                write!(
+                    f,
+                    "server {id} ({})",
+                    if *private { "private" } else { "public" }
+                )
+            }
+            Self::Ip(ip) => ip.fmt(f),
+        }
+    }
+}
+
+/// A target's state on one listener.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Health {
+    pub listen_port: u16,
+    pub status: String,
+    pub detail: Option<String>,
+    pub http_status_code: Option<u16>,
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.status, self.listen_port)?;
+        self.detail
+            .iter()
+            .try_for_each(|detail| write!(f, ", {detail}"))?;
+        self.http_status_code
+            .iter()
+            .try_for_each(|code| write!(f, " {code}"))
+    }
+}
+
+impl Health {
+    pub fn passes(&self) -> bool {
+        self.status == "healthy"
+    }
+
+    pub fn fails(&self) -> bool {
+        self.status == "unhealthy"
+    }
+}
+
+impl Item for LoadBalancer {
+    type Id = LoadBalancerId;
+    const KEY: &str = "load_balancer";
+
+    fn id(&self) -> LoadBalancerId {
+        self.id
+    }
+
+    fn stand_in(json: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            id: LoadBalancerId,
+            name: String,
+            #[serde(default)]
+            labels: Labels,
+        }
+        let Header { id, name, labels } = serde_json::from_str(json).ok()?;
+        Some(Self {
+            id,
+            name,
+            labels,
+            unreadable: true,
+            ..Self::default()
+        })
+    }
+}
+
+impl Item for LoadBalancerType {
+    type Id = LoadBalancerTypeId;
+    const KEY: &str = "load_balancer_type";
+
+    fn id(&self) -> LoadBalancerTypeId {
+        self.id
+    }
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    id: LoadBalancerId,
+    name: String,
+    labels: Labels,
+    #[serde(default)]
+    created: String,
+    protection: Protection,
+    load_balancer_type: LoadBalancerType,
+    location: Location,
+    algorithm: Algorithm,
+    public_net: PublicNet,
+    private_net: Vec<Attachment>,
+    services: Vec<Listener>,
+    targets: Vec<WireTarget>,
+}
+
+#[derive(Deserialize)]
+struct Protection {
+    delete: bool,
+}
+
+#[derive(Deserialize)]
+struct Algorithm {
+    r#type: String,
+}
+
+#[derive(Deserialize)]
+struct PublicNet {
+    enabled: bool,
+    ipv4: Option<PublicAddress>,
+    ipv6: Option<PublicAddress>,
+}
+
+#[derive(Deserialize)]
+struct WireTarget {
+    r#type: String,
+    server: Option<hcloud::models::ResourceId>,
+    ip: Option<hcloud::models::LoadBalancerTargetIp>,
+    use_private_ip: Option<bool>,
+    health_status: Option<Vec<Health>>,
+    targets: Option<Vec<WireTarget>>,
+}
+
+impl WireTarget {
+    fn server_id(&self) -> Option<ServerId> {
+        self.server.as_ref().map(|server| ServerId(server.id))
+    }
+
+    fn direct(&self) -> Option<Target> {
+        match self.r#type.as_str() {
+            "server" => Some(Target::Server {
+                id: self.server_id()?,
+                private: self.use_private_ip == Some(true),
+            }),
+            "ip" => self.ip.as_ref()?.ip.parse().ok().map(Target::Ip),
+            _ => None,
+        }
+    }
+}
+
+impl From<Wire> for LoadBalancer {
+    fn from(wire: Wire) -> Self {
+        let mut balancer = Self {
+            id: wire.id,
+            name: wire.name,
+            labels: wire.labels,
+            created: wire.created.parse().ok(),
+            protected: wire.protection.delete,
+            kind: wire.load_balancer_type,
+            location: wire.location,
+            algorithm: wire.algorithm.r#type,
+            public_enabled: wire.public_net.enabled,
+            ipv4: wire.public_net.ipv4.unwrap_or_default(),
+            ipv6: wire.public_net.ipv6.unwrap_or_default(),
+            attachment: wire.private_net.into_iter().next(),
+            listeners: wire
+                .services
+                .into_iter()
+                .map(|listener| (listener.listen_port, listener))
+                .collect(),
+            ..Self::default()
+        };
+        for target in wire.targets {
+            if let Some(direct) = target.direct() {
+                balancer.targets.insert(direct);
+                balancer
+                    .health
+                    .insert(direct, target.health_status.unwrap_or_default());
+            } else {
+                let resolved = target.targets.unwrap_or_default();
+                balancer.other_targets += resolved.len().max(1);
+                balancer
+                    .selected
+                    .extend(resolved.iter().filter_map(WireTarget::server_id));
+                balancer.health.extend(
+                    resolved
+                        .into_iter()
+                        .filter_map(|one| Some((one.direct()?, one.health_status?))),
+                );
+            }
+        }
+        balancer
+    }
+}

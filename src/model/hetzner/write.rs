@@ -1,0 +1,183 @@
+//! Every change that we can ask of the Cloud API, as a value.
+
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+};
+
+use ipnet::Ipv4Net;
+
+use super::{CertificateId, Listener, LoadBalancerId, NetworkId, Route, Target};
+use crate::{
+    Labels,
+    config::{Protocol, annotations::Algorithm},
+    text::{join, value::Value},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Write {
+    CreateLoadBalancer(Box<NewLoadBalancer>),
+    ChangeLoadBalancer(LoadBalancerId, Change),
+    DeleteLoadBalancer(LoadBalancerId),
+    AddRoute(NetworkId, Route),
+    DeleteRoute(NetworkId, Route),
+    CreateCertificate {
+        name: String,
+        domains: Vec<String>,
+        labels: Labels,
+    },
+    DescribeCertificate {
+        id: CertificateId,
+        name: String,
+        labels: Labels,
+    },
+    RetryCertificate(CertificateId),
+    DeleteCertificate(CertificateId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NewLoadBalancer {
+    pub name: String,
+    pub kind: String,
+    pub placement: Placement,
+    pub labels: Labels,
+    pub algorithm: Option<Algorithm>,
+    pub public: bool,
+    pub network: Option<NetworkId>,
+    pub listeners: Vec<Listener>,
+    pub targets: Vec<Target>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Placement {
+    Location(String),
+    NetworkZone(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Change {
+    Describe {
+        name: String,
+        labels: Labels,
+    },
+    Type(String),
+    Algorithm(Algorithm),
+    ReverseDns(IpAddr, String),
+    Attach {
+        network: NetworkId,
+        ip: Option<Ipv4Addr>,
+        subnet: Option<Ipv4Net>,
+    },
+    Detach(NetworkId),
+    PublicInterface(bool),
+    AddListener(Box<Listener>),
+    UpdateListener(Box<Listener>),
+    RemoveListener(u16),
+    AddTarget(Target),
+    RemoveTarget(Target),
+}
+
+impl fmt::Display for Write {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::CreateLoadBalancer(new) => {
+                let (Placement::Location(place) | Placement::NetworkZone(place)) = &new.placement;
+                let ports = join(new.listeners.iter().map(|listener| listener.listen_port));
+                write!(
+                    f,
+                    "create {} {:?} in {place}, ports [{ports}], {} targets",
+                    new.kind,
+                    new.name,
+                    new.targets.len()
+                )
+            }
+            Self::ChangeLoadBalancer(_, change) => change.fmt(f),
+            Self::DeleteLoadBalancer(id) => {
+                write!(f, "delete load balancer {id} and its addresses")
+            }
+            Self::AddRoute(_, route) => write!(f, "add route {route}"),
+            Self::DeleteRoute(_, route) => write!(f, "delete route {route}"),
+            Self::CreateCertificate { name, domains, .. } => {
+                write!(f, "order certificate {name:?} for {}", join(domains))
+            }
+            Self::DescribeCertificate { id, name, labels } => {
+                write!(f, "name certificate {id} {}", described(name, labels))
+            }
+            Self::RetryCertificate(id) => write!(f, "retry issuing certificate {id}"),
+            Self::DeleteCertificate(id) => write!(f, "delete certificate {id}"),
+        }
+    }
+}
+
+fn described(name: &str, labels: &Labels) -> String {
+    format!(
+        "{name:?} with labels [{}]",
+        join(labels.iter().map(|(key, value)| format!("{key}={value}")))
+    )
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Describe { name, labels } => write!(f, "name it {}", described(name, labels)),
+            Self::Type(name) => write!(f, "change type to {name}"),
+            Self::Algorithm(algorithm) => write!(f, "change algorithm to {}", algorithm.show()),
+            Self::ReverseDns(ip, name) => write!(f, "point reverse DNS of {ip} at {name}"),
+            Self::Attach {
+                network,
+                ip: Some(ip),
+                ..
+            } => write!(f, "attach to network {network} as {ip}"),
+            Self::Attach { network, .. } => write!(f, "attach to network {network}"),
+            Self::Detach(network) => write!(f, "detach from network {network}"),
+            Self::PublicInterface(on) => {
+                write!(
+                    f,
+                    "turn the public interface {}",
+                    if *on { "on" } else { "off" }
+                )
+            }
+            Self::AddListener(listener) => write!(f, "add listener {listener}"),
+            Self::UpdateListener(listener) => write!(f, "update listener {listener}"),
+            Self::RemoveListener(port) => write!(f, "remove listener {port}"),
+            Self::AddTarget(target) => write!(f, "add target {target}"),
+            Self::RemoveTarget(target) => write!(f, "remove target {target}"),
+        }
+    }
+}
+
+impl fmt::Display for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let check = &self.health_check;
+        write!(
+            f,
+            "{} to port {} ({}",
+            self.listen_port,
+            self.destination_port,
+            self.protocol.show()
+        )?;
+        if let Some(http) = self
+            .http
+            .as_ref()
+            .filter(|_| self.protocol == Protocol::Https)
+        {
+            write!(f, ", certificates [{}]", join(&http.certificates))?;
+        }
+        for (_, word) in [
+            (self.proxyprotocol, "PROXY"),
+            (self.redirects(), "redirect"),
+        ]
+        .iter()
+        .filter(|flag| flag.0)
+        {
+            write!(f, ", {word}")?;
+        }
+        write!(
+            f,
+            ", {} check of {} every {}s)",
+            check.protocol.show(),
+            check.port,
+            check.interval
+        )
+    }
+}

@@ -1,0 +1,8 @@
+//! Hetzner's and Kubernetes's values, and the ledger. Nothing here knows a client.
+
+pub mod hetzner;
+pub mod kubernetes;
+pub mod ledger;
+mod provider_id;
+
+pub use self::provider_id::ProviderId;
