@@ -6,6 +6,7 @@ use clap_complete::Shell;
 use hccmd::{
     cli,
     config::{flags::Flags, reference},
+    model::Reason,
 };
 
 const MARK: &str = "<!-- Generated from the code: UPDATE=1 cargo test --test generated -->\n\n";
@@ -29,6 +30,7 @@ fn the_reference_pages() {
     for (page, table) in [
         ("docs/settings.md", reference::settings()),
         ("docs/annotations.md", reference::annotations()),
+        ("docs/events.md", Reason::reference()),
     ] {
         assert_current(page, |current| {
             format!("{}{MARK}{table}", current.split(MARK).next().unwrap())

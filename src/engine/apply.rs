@@ -21,7 +21,7 @@ use crate::{
             condition::Warning,
             helper::Slice,
             node::{Node, NodeChange, NodeWire, condition_patch},
-            pod::{Pod, PodWire, gate_patch},
+            pod::{Pod, PodWire},
             service::{Service, ServiceWire},
             store::{Slim, Update},
         },
@@ -171,13 +171,12 @@ impl Run<'_> {
             Step::Helper(change) => {
                 helpers::change(&self.clients.kube, change, &mut self.report).await?
             }
-            Step::Gate(pod, waits_for) => {
+            Step::Gate(pod, change) => {
                 let api = Api::<PodWire>::namespaced(
                     self.clients.kube.clone(),
                     pod.namespace.as_deref().unwrap_or_default(),
                 );
-                let patch =
-                    Patch::Strategic(self.pinned(gate_patch(waits_for.as_deref()), pod, None));
+                let patch = Patch::Strategic(self.pinned(change.patch(), pod, None));
                 self.report.pods.push(Update::of(
                     api.patch_status(&pod.name, &PatchParams::default(), &patch)
                         .await?,

@@ -199,7 +199,7 @@ impl Engine {
 
         self.watches.follow_pods(plan.pod_scope.as_ref());
         self.recorder.set_warnings(&plan.warnings, now);
-        METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason));
+        METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason.name()));
         METRICS.plans.inc();
         METRICS
             .watched_pods

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     controllers::{self, Memory},
-    model::{hetzner::write::Write, kubernetes::Notice, ledger::Ledger},
+    model::{Reason, hetzner::write::Write, kubernetes::Notice, ledger::Ledger},
     plan::{Claim, Job, Outcome, Plan, Snapshot, Source},
 };
 
@@ -126,7 +126,7 @@ impl State {
                 format!("It is left as it is, because {flaw}. Correct or remove that field");
             self.plan
                 .warnings
-                .push(Notice::warning(object, "UnreadableObject", message));
+                .push(Notice::new(object, Reason::UnreadableObject, message));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::plan::Plan;
+use crate::{model::Reason, plan::Plan};
 
 /// The JSON form is a public interface.
 #[derive(Serialize)]
@@ -23,7 +23,7 @@ pub struct Change {
 #[derive(Serialize)]
 struct Warning {
     object: String,
-    reason: &'static str,
+    reason: Reason,
     message: String,
 }
 

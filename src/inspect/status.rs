@@ -40,7 +40,7 @@ fn reasons(survey: &Survey, object: &ObjectRef) -> String {
     join(
         survey
             .warnings(object)
-            .map(|notice| notice.reason)
+            .map(|notice| notice.reason.name())
             .collect::<std::collections::BTreeSet<&str>>(),
     )
 }

@@ -4,5 +4,9 @@ pub mod hetzner;
 pub mod kubernetes;
 pub mod ledger;
 mod provider_id;
+mod reason;
 
-pub use self::provider_id::ProviderId;
+pub use self::{
+    provider_id::ProviderId,
+    reason::{Reason, Severity},
+};

@@ -2,12 +2,14 @@
 
 use super::Source;
 use crate::model::{
+    Reason,
     hetzner::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId, write::Write},
     kubernetes::{
         Notice, ObjectRef, Uid,
         condition::Warning,
         helper::HelperChange,
         node::{Node, NodeChange},
+        pod::GateChange,
         service::{Service, ServiceChange},
         store::Seen,
     },
@@ -52,8 +54,7 @@ pub enum Step {
     Node(ObjectRef, String, NodeChange),
     Service(ObjectRef, String, ServiceChange),
     Helper(Box<HelperChange>),
-    /// Says what a pod waits for, or opens its gate.
-    Gate(ObjectRef, Option<String>),
+    Gate(ObjectRef, GateChange),
     /// Sets or clears the warning condition of a Node or Service.
     Condition(ObjectRef, Option<Warning>),
     Record(Mark),
@@ -77,8 +78,10 @@ impl Step {
             Self::Node(_, _, change) => Some(change.to_string()),
             Self::Service(_, _, change) => Some(change.to_string()),
             Self::Helper(change) => Some(change.to_string()),
-            Self::Gate(_, None) => Some("open the readiness gate".into()),
-            Self::Gate(_, Some(cause)) => Some(format!("keep the readiness gate shut ({cause})")),
+            Self::Gate(_, GateChange::Open) => Some("open the readiness gate".into()),
+            Self::Gate(_, GateChange::KeepShut { waits_for }) => {
+                Some(format!("keep the readiness gate shut ({waits_for})"))
+            }
             Self::Condition(..) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => None,
         }
     }
@@ -86,8 +89,12 @@ impl Step {
     /// What it does, in words that follow "cannot".
     pub fn purpose(&self) -> String {
         match self {
-            Self::Gate(pod, None) => format!("open the readiness gate of pod {}", pod.key()),
-            Self::Gate(pod, Some(_)) => format!("note what pod {} waits for", pod.key()),
+            Self::Gate(pod, GateChange::Open) => {
+                format!("open the readiness gate of pod {}", pod.key())
+            }
+            Self::Gate(pod, GateChange::KeepShut { .. }) => {
+                format!("note what pod {} waits for", pod.key())
+            }
             Self::Helper(change) => match change.as_ref() {
                 HelperChange::PutSlice { helper, .. } => {
                     format!("write the endpoints of helper Service {}", helper.name)
@@ -213,19 +220,21 @@ impl Job {
     pub fn trouble(&self, step: &Step, cause: &str) -> Vec<Notice> {
         let reason = match step {
             Step::Hetzner(_) | Step::Record(_) | Step::Announce(_) => return Vec::new(),
-            Step::Helper(_) | Step::Gate(..) => "ZeroDowntimeUnavailable",
-            Step::Verify(Check::PodRangeUnused { .. }) => "FailedToCreateRoute",
-            Step::Verify(_) => "SyncLoadBalancerFailed",
-            Step::Node(..) | Step::Service(..) | Step::Condition(..) => "KubernetesWriteFailed",
+            Step::Helper(_) | Step::Gate(..) => Reason::ZeroDowntimeUnavailable,
+            Step::Verify(Check::PodRangeUnused { .. }) => Reason::FailedToCreateRoute,
+            Step::Verify(_) => Reason::SyncLoadBalancerFailed,
+            Step::Node(..) | Step::Service(..) | Step::Condition(..) => {
+                Reason::KubernetesWriteFailed
+            }
         };
         let Some(first) = self.audience_of(step) else {
             return Vec::new();
         };
         let message = format!("Cannot {}: {cause}", step.purpose());
-        let mut notices = vec![Notice::warning(&first, reason, &message)];
+        let mut notices = vec![Notice::new(&first, reason, &message)];
         for other in self.steps.iter().filter_map(Step::object) {
             if notices.iter().all(|notice| notice.object != *other) {
-                notices.push(Notice::warning(
+                notices.push(Notice::new(
                     other,
                     reason,
                     format!("It waits for {first}. {message}"),

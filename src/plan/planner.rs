@@ -10,6 +10,7 @@ use super::{
     ledger_room::{self, Room},
 };
 use crate::model::{
+    Reason,
     hetzner::write::Write,
     kubernetes::{Notice, ObjectRef, Uid, pod::Selection, service::API_SERVICE},
 };
@@ -100,7 +101,7 @@ impl<'a> Planner<'a> {
         let snapshot = self.snapshot;
         if let Err(hindrance) = self.room.reserve(snapshot, &job) {
             for object in ledger_room::waiting_for(snapshot, &job) {
-                self.warn(object, "LedgerNotWritable", &hindrance.message);
+                self.warn(object, Reason::LedgerNotWritable, &hindrance.message);
             }
             self.plan.ledger_trouble = Some(hindrance.message);
             if !hindrance.is_retry_due {
@@ -117,10 +118,10 @@ impl<'a> Planner<'a> {
         !self.plan.jobs.is_empty()
     }
 
-    pub fn warn(&mut self, object: &ObjectRef, reason: &'static str, message: impl Into<String>) {
+    pub fn warn(&mut self, object: &ObjectRef, reason: Reason, message: impl Into<String>) {
         self.plan
             .warnings
-            .push(Notice::warning(object, reason, message));
+            .push(Notice::new(object, reason, message));
     }
 
     pub fn warnings(&self) -> &[Notice] {

@@ -65,15 +65,18 @@ impl Recorder {
 
     pub fn warn(&mut self, notice: Notice) {
         if self.told.insert(notice.clone(), None).is_none() {
-            let suffix =
-                crate::text::stable_hash(&[&notice.object.uid.0, notice.reason, &notice.message]);
+            let suffix = crate::text::stable_hash(&[
+                &notice.object.uid.0,
+                notice.reason.name(),
+                &notice.message,
+            ]);
             self.enqueue(notice, suffix);
         }
     }
 
     fn enqueue(&self, notice: Notice, suffix: u64) {
-        if notice.is_warning {
-            warn!(object = %notice.object, reason = notice.reason, "{}: {}", notice.object, notice.message);
+        if notice.reason.is_warning() {
+            warn!(object = %notice.object, reason = notice.reason.name(), "{}: {}", notice.object, notice.message);
         }
         if self
             .queue
@@ -88,7 +91,6 @@ impl Recorder {
 async fn send(client: Client, notice: Notice, suffix: u64) {
     let Notice {
         object,
-        is_warning,
         reason,
         message,
     } = notice;
@@ -100,7 +102,7 @@ async fn send(client: Client, notice: Notice, suffix: u64) {
         "involvedObject": {
             "apiVersion": "v1", "kind": object.kind(), "namespace": object.namespace, "name": object.name, "uid": object.uid.0,
         },
-        "type": if is_warning { "Warning" } else { "Normal" },
+        "type": if reason.is_warning() { "Warning" } else { "Normal" },
         "reason": reason,
         "message": message.chars().take(MAX_MESSAGE_CHARS).collect::<String>(),
         "source": {"component": "hccmd"},
@@ -141,7 +143,10 @@ mod tests {
     };
 
     use super::*;
-    use crate::model::kubernetes::{ObjectRef, Uid};
+    use crate::model::{
+        Reason,
+        kubernetes::{ObjectRef, Uid},
+    };
 
     async fn requests_spent(statuses: &'static [u16]) -> usize {
         let spent = Arc::new(AtomicUsize::new(0));
@@ -161,7 +166,7 @@ mod tests {
         };
         send(
             Client::new(server, "default"),
-            Notice::warning(&node, "Reason", "message"),
+            Notice::new(&node, Reason::ServerNotFound, "message"),
             0,
         )
         .await;

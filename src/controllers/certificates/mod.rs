@@ -6,7 +6,10 @@ use crate::{
     Labels,
     config::Protocol,
     controllers::services::request::{Port, Request},
-    model::hetzner::{Certificate, CertificateId, Issuance, labels, write::Write},
+    model::{
+        Reason,
+        hetzner::{Certificate, CertificateId, Issuance, labels, write::Write},
+    },
     plan::{Claim, Job, Planner, Source, Step},
     text::{join, quoted},
 };
@@ -14,8 +17,6 @@ use crate::{
 /// Let's Encrypt allows five failed validations an hour.
 const RETRY_PERIOD: Duration = Duration::from_secs(900);
 const POLL_PERIOD: Duration = Duration::from_secs(60);
-const SYNC_FAILED: &str = "SyncLoadBalancerFailed";
-const FAILED: &str = "CertificateFailed";
 
 #[derive(Clone, PartialEq)]
 pub enum Supply {
@@ -47,7 +48,7 @@ pub fn for_port(
             if wait(planner, request, Duration::from_secs(300)) {
                 request.warn(
                     planner,
-                    SYNC_FAILED,
+                    Reason::SyncLoadBalancerFailed,
                     format!(
                         "The project has no certificate {}. Upload it, or correct http-certificates",
                         quoted(name)
@@ -67,7 +68,7 @@ fn wait(planner: &mut Planner<'_>, request: &Request<'_>, longest: Duration) -> 
         .snapshot
         .read_failure(&Source::Certificates)
         .into_iter()
-        .for_each(|failure| request.warn(planner, SYNC_FAILED, failure));
+        .for_each(|failure| request.warn(planner, Reason::SyncLoadBalancerFailed, failure));
     planner.poll(Source::Certificates, request.service.changed, longest)
 }
 
@@ -106,7 +107,9 @@ fn owned_labels(planner: &Planner<'_>, request: &Request<'_>, mut labels: Labels
 /// Each write is a job of its own, so that no load balancer waits on a certificate.
 fn submit(planner: &mut Planner<'_>, request: Option<&Request<'_>>, claim: Claim, write: Write) {
     match (planner.obstacle(&write), request) {
-        (Some(obstacle), Some(request)) => request.warn(planner, FAILED, obstacle),
+        (Some(obstacle), Some(request)) => {
+            request.warn(planner, Reason::CertificateFailed, obstacle)
+        }
         (Some(_), None) => {}
         (None, _) => {
             let subject = request.map_or_else(
@@ -276,7 +279,7 @@ fn follow(
             wait(planner, request, POLL_PERIOD);
             request.warn(
                 planner,
-                "CertificatePending",
+                Reason::CertificatePending,
                 format!(
                     "Hetzner is issuing the certificate for {domains}. It is used once that is done"
                 ),
@@ -286,7 +289,7 @@ fn follow(
             let message = format!(
                 "The certificate for {domains} was not issued: {cause}. It is retried every 15 minutes, and when an annotation changes"
             );
-            request.warn(planner, FAILED, message);
+            request.warn(planner, Reason::CertificateFailed, message);
             // A change of the Service is the operator's way to say "try again".
             let changed = request.service.changed;
             let due = match snapshot.issuance_attempts.get(request.service.uid()) {
@@ -308,7 +311,7 @@ fn follow(
         Issuance::Completed if status.renewal.as_deref() == Some("failed") => {
             request.warn(
                 planner,
-                FAILED,
+                Reason::CertificateFailed,
                 format!("Hetzner could not renew the certificate for {domains}: {cause}"),
             );
         }

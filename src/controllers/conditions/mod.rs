@@ -46,7 +46,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
                 .collect::<Vec<&str>>()
                 .join(" | ");
             Warning {
-                reason: notices[0].reason.into(),
+                reason: notices[0].reason.name().into(),
                 message: message.chars().take(MAX_MESSAGE_CHARS).collect(),
             }
         });

@@ -2,18 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use super::{UNAVAILABLE, subject::Subject, wiring};
+use super::{subject::Subject, wiring};
 use crate::{
     controllers::{
         fleet::{Fleet, Machine},
         services::eligibility::hosts,
     },
     model::{
+        Reason,
         hetzner::Target,
         kubernetes::{
             ObjectRef,
             helper::Role,
-            pod::{Gate, Pod},
+            pod::{Gate, GateChange, Pod},
             store::Seen,
         },
     },
@@ -47,9 +48,14 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subjects: &[Subject<'_
             }
         }
         let must_wait = !waits.is_empty() && !has_timed_out(planner, pod);
-        let waits_for = must_wait.then(|| waits.join("; "));
-        if waits_for.as_ref() != Some(stated) {
-            let step = Step::Gate(pod.reference.clone(), waits_for);
+        let waits_for = waits.join("; ");
+        if !must_wait || waits_for != *stated {
+            let change = if must_wait {
+                GateChange::KeepShut { waits_for }
+            } else {
+                GateChange::Open
+            };
+            let step = Step::Gate(pod.reference.clone(), change);
             let job = Job::new(
                 format!("pod/{}", pod.reference.key()),
                 [Claim::Object(pod.uid().clone())],
@@ -145,7 +151,7 @@ fn warn_if_late(planner: &mut Planner<'_>, subject: &Subject<'_>, pod: &Seen<Pod
     if due_at(planner.snapshot, subject, pod).is_some_and(|due| planner.has_passed(due + LATE)) {
         planner.warn(
             &subject.service.reference,
-            UNAVAILABLE,
+            Reason::ZeroDowntimeUnavailable,
             format!("A readiness gate stays shut: {cause}"),
         );
     }

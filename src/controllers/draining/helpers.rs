@@ -3,18 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    UNAVAILABLE,
     endpoints::Endpoints,
     faults::has_plain_spec,
     history::Track,
     subject::{Subject, is_slice_of},
 };
 use crate::{
-    model::kubernetes::{
-        ObjectRef, Uid,
-        helper::{self, Existing, HelperChange, HelperPorts, Helping, Policy, Role, Slice},
-        service::Service,
-        store::Seen,
+    model::{
+        Reason,
+        kubernetes::{
+            ObjectRef, Uid,
+            helper::{self, Existing, HelperChange, HelperPorts, Helping, Policy, Role, Slice},
+            service::Service,
+            store::Seen,
+        },
     },
     plan::{Claim, Job, Planner, Snapshot, Source, Step},
 };
@@ -137,7 +139,7 @@ fn service_change(
             let message = format!(
                 "Helper Service {name} is made once the listeners' NodePorts are known. {failure}"
             );
-            planner.warn(owner, UNAVAILABLE, message);
+            planner.warn(owner, Reason::ZeroDowntimeUnavailable, message);
         }
         return None;
     }
@@ -151,7 +153,7 @@ fn service_change(
             "Cannot make helper Service {name}: one of that name already exists, and is not this Service's. \
              Delete or rename it"
         );
-        planner.warn(owner, UNAVAILABLE, message);
+        planner.warn(owner, Reason::ZeroDowntimeUnavailable, message);
         return None;
     }
     Some(HelperChange::PutService {

@@ -19,15 +19,16 @@ pub use self::history::History;
 use self::{helpers::Design, subject::Subject};
 use crate::{
     controllers::{fleet::Fleet, services::request::Request},
-    model::kubernetes::{
-        helper::{Policy, Role},
-        pod::Pod,
-        store::Seen,
+    model::{
+        Reason,
+        kubernetes::{
+            helper::{Policy, Role},
+            pod::Pod,
+            store::Seen,
+        },
     },
     plan::Planner,
 };
-
-const UNAVAILABLE: &str = "ZeroDowntimeUnavailable";
 
 /// What the check helper should be, and what that means for the targets of leaving Nodes.
 struct Check {
@@ -56,13 +57,13 @@ pub fn plan(
         if !snapshot.settings.zero_downtime_enabled {
             request.warn(
                 planner,
-                UNAVAILABLE,
+                Reason::ZeroDowntimeUnavailable,
                 "The setting zero_downtime.enabled is off",
             );
         } else if request.service.selector.is_empty() {
             request.warn(
                 planner,
-                UNAVAILABLE,
+                Reason::ZeroDowntimeUnavailable,
                 "hccmd/zero-downtime needs a Service with a selector",
             );
         }
@@ -100,7 +101,7 @@ pub fn plan(
         keep_inherited_warning(planner, subject);
         let mut may_remove_targets = false;
         if let Some(cause) = &snapshot.pod_watch_error {
-            request.warn(planner, UNAVAILABLE, cause);
+            request.warn(planner, Reason::ZeroDowntimeUnavailable, cause);
         } else if subject.pods_are_known {
             let removal = put_helpers(planner, fleet, subject);
             may_remove_targets =
@@ -201,6 +202,6 @@ fn advise(planner: &mut Planner<'_>, request: &Request<'_>, subject: &Subject<'_
             needed.as_secs(),
             sleep + 30
         );
-        request.warn(planner, "PreStopTooShort", message);
+        request.warn(planner, Reason::PreStopTooShort, message);
     }
 }

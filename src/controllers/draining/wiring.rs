@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::{
-    UNAVAILABLE,
     faults::Fault,
     subject::{ANNOTATION, Subject},
     trust::{Standing, Trust},
@@ -11,7 +10,7 @@ use super::{
 use crate::{
     config::Protocol,
     controllers::services::request::{Port, Request},
-    model::{hetzner::Listener, kubernetes::helper::Role},
+    model::{Reason, hetzner::Listener, kubernetes::helper::Role},
     plan::{Planner, Source},
     text::value::{Number, Span},
 };
@@ -89,7 +88,7 @@ pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subj
     request.awaits_helpers =
         !is_sound && !planner.has_passed(subject.service.first_seen + PATIENCE);
     if let Some(cause) = cause(subject, &trust.standing) {
-        request.warn(planner, UNAVAILABLE, cause);
+        request.warn(planner, Reason::ZeroDowntimeUnavailable, cause);
     }
 }
 

@@ -10,7 +10,7 @@ use std::{cell::LazyCell, time::Duration};
 use self::{evidence::Host, matching::Index, network::ClusterNetwork, project::Project};
 use crate::{
     model::{
-        ProviderId,
+        ProviderId, Reason,
         hetzner::{RobotNumber, RobotServer, Server, ServerId, Target, inventory::Presence},
         kubernetes::{
             node::{FOREIGN_LABEL, INFERRED, Node},
@@ -22,7 +22,6 @@ use crate::{
 
 pub use self::matching::may_match;
 
-pub const LOOKUP_FAILED: &str = "InstanceLookupFailed";
 /// How long a Cloud match waits to learn whether Robot has a server of the same name.
 const ROBOT_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -183,7 +182,7 @@ impl<'a> Fleet<'a> {
                 } else {
                     let message = "The Robot account has none of this cluster's servers, so this Node is left alone. \
                                    Check ROBOT_USER, or delete the Node if its server was cancelled";
-                    planner.warn(&node.reference, LOOKUP_FAILED, message);
+                    planner.warn(&node.reference, Reason::InstanceLookupFailed, message);
                 }
             }
             let sources =
@@ -193,7 +192,7 @@ impl<'a> Fleet<'a> {
                 .find_map(|source| snapshot.read_failure(source))
                 && node.is_uninitialised()
             {
-                planner.warn(&node.reference, LOOKUP_FAILED, failure);
+                planner.warn(&node.reference, Reason::InstanceLookupFailed, failure);
             }
         }
     }
@@ -222,7 +221,7 @@ fn by_robot_number<'a>(
         if node.is_uninitialised() {
             let message =
                 "Initialising a Robot server needs robot.enabled and Robot's user and password";
-            planner.warn(&node.reference, LOOKUP_FAILED, message);
+            planner.warn(&node.reference, Reason::InstanceLookupFailed, message);
         }
         return Identity::Robot(number, None);
     }
@@ -283,7 +282,7 @@ fn by_succession<'a, F: FnOnce() -> Index<'a>>(
          the new provider ID, which volumes need, delete the Node and restart its kubelet",
         server.id
     );
-    planner.warn(&node.reference, "ServerReplaced", message);
+    planner.warn(&node.reference, Reason::ServerReplaced, message);
     machine.identity = Identity::Cloud(server);
 }
 
@@ -352,9 +351,9 @@ fn by_name_and_address<'a>(
         mismatch.searched
     );
     let reason = if node.provider_id.is_some() {
-        "UnknownProviderIDPrefix"
+        Reason::UnknownProviderIDPrefix
     } else {
-        LOOKUP_FAILED
+        Reason::InstanceLookupFailed
     };
     planner.warn(&node.reference, reason, message);
 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     model::{
-        ProviderId,
+        ProviderId, Reason,
         hetzner::{
             Item, LoadBalancer, LoadBalancerId, ServerId,
             inventory::{Listing, Presence},
@@ -113,7 +113,7 @@ fn halt(planner: &mut Planner<'_>, machines: &[Machine<'_>]) {
         .take(NODES_TOLD)
     {
         planner.poll(Source::Servers, machine.node.first_seen, POLL_PERIOD);
-        planner.warn(&machine.node.reference, "ServersNotVisible", &doubt);
+        planner.warn(&machine.node.reference, Reason::ServersNotVisible, &doubt);
     }
     planner.halt(doubt);
 }

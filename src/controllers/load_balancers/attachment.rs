@@ -2,11 +2,12 @@
 
 use std::net::Ipv4Addr;
 
-use super::{SYNC_FAILED, editor::Editor, targets::Reach};
+use super::{editor::Editor, targets::Reach};
 use crate::{
     config::annotations::Annotations,
     controllers::fleet::{Fleet, network::ClusterNetwork},
     model::{
+        Reason,
         hetzner::{Attachment, LoadBalancerId, NetworkId, write::Change},
         ledger::Origin,
     },
@@ -76,7 +77,7 @@ pub fn check_address(
 
 pub fn edit(editor: &mut Editor<'_, '_>, fleet: &Fleet<'_>, reach: &Reach<'_>, origin: Origin) {
     if let Err(Some(cause)) = attach(editor, fleet, reach, origin) {
-        editor.warn(SYNC_FAILED, cause);
+        editor.warn(Reason::SyncLoadBalancerFailed, cause);
     }
 }
 

@@ -3,13 +3,13 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use super::{
-    SYNC_FAILED,
     lookup::{Binding, Index},
     moves::{self, Mover},
 };
 use crate::{
     controllers::services::{request::Request, status},
     model::{
+        Reason,
         hetzner::{LoadBalancer, LoadBalancerId, inventory::Presence, labels},
         ledger::{Mark, Record},
     },
@@ -50,7 +50,7 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
                 bound.entry(id).or_default().push(request);
                 let message = "Its adopted load balancer was deleted. Waiting for its owner to make one of that name again; \
                                to get a new one, change the name annotation";
-                request.warn(planner, SYNC_FAILED, message);
+                request.warn(planner, Reason::SyncLoadBalancerFailed, message);
                 planner.poll(
                     Source::LoadBalancers,
                     request.service.changed,

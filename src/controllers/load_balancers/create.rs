@@ -3,7 +3,6 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use super::{
-    SYNC_FAILED,
     attachment::{self, Unavailable},
     editor::warn_all,
     listeners::Ports,
@@ -16,6 +15,7 @@ use crate::{
     config::annotations::Annotations,
     controllers::{fleet::Fleet, services::request::Request},
     model::{
+        Reason,
         hetzner::{
             LoadBalancer, LoadBalancerId, Target, labels,
             write::{NewLoadBalancer, Placement, Write},
@@ -55,9 +55,9 @@ pub fn plan<'a>(
     {
         Ok(write) => write,
         Err(cause) => {
-            return cause
-                .into_iter()
-                .for_each(|cause| warn_all(planner, &members, SYNC_FAILED, cause));
+            return cause.into_iter().for_each(|cause| {
+                warn_all(planner, &members, Reason::SyncLoadBalancerFailed, cause)
+            });
         }
     };
     let mut steps = Vec::new();
@@ -68,15 +68,15 @@ pub fn plan<'a>(
                 .then(|| Step::service(member.service, ServiceChange::claim(member.service))),
         );
         steps.push(Step::Announce(if has_lost_one(planner, fleet, member) {
-            Notice::warning(
+            Notice::new(
                 member.reference(),
-                "LoadBalancerDrift",
+                Reason::LoadBalancerDrift,
                 "The load balancer no longer exists. A new one is made, with new addresses",
             )
         } else {
-            Notice::normal(
+            Notice::new(
                 member.reference(),
-                "EnsuringLoadBalancer",
+                Reason::EnsuringLoadBalancer,
                 format!("Creating load balancer {name:?}"),
             )
         }));

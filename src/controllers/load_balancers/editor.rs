@@ -1,11 +1,13 @@
 //! Collects the changes to one load balancer, leaving out those that Hetzner has just refused.
 
-use super::SYNC_FAILED;
 use crate::{
     controllers::services::request::Request,
-    model::hetzner::{
-        LoadBalancer,
-        write::{Change, Write},
+    model::{
+        Reason,
+        hetzner::{
+            LoadBalancer,
+            write::{Change, Write},
+        },
     },
     plan::{Outcome, Planner},
 };
@@ -48,7 +50,7 @@ impl<'e, 'a> Editor<'e, 'a> {
         let Some(obstacle) = self.planner.obstacle(&self.write(change)) else {
             return true;
         };
-        self.warn(SYNC_FAILED, obstacle);
+        self.warn(Reason::SyncLoadBalancerFailed, obstacle);
         self.was_hindered = true;
         false
     }
@@ -59,7 +61,7 @@ impl<'e, 'a> Editor<'e, 'a> {
         last.is_some_and(|history| matches!(history.outcome, Outcome::Refused { .. }))
     }
 
-    pub fn warn(&mut self, reason: &'static str, message: impl Into<String>) {
+    pub fn warn(&mut self, reason: Reason, message: impl Into<String>) {
         warn_all(self.planner, self.audience, reason, message);
     }
 
@@ -71,7 +73,7 @@ impl<'e, 'a> Editor<'e, 'a> {
 pub fn warn_all(
     planner: &mut Planner<'_>,
     requests: &[&Request<'_>],
-    reason: &'static str,
+    reason: Reason,
     message: impl Into<String>,
 ) {
     let message = message.into();

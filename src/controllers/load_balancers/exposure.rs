@@ -9,13 +9,12 @@ use crate::{
     config::annotations::Annotations,
     controllers::services::request::Request,
     model::{
+        Reason,
         hetzner::{LoadBalancer, Target, write::Change},
         kubernetes::ObjectRef,
     },
     text::join,
 };
-
-const STILL_PUBLIC: &str = "PublicInterfaceOn";
 
 /// Whether no port may be opened for the Service. Only what was read counts, and never what was tried.
 pub fn is_sealed(request: &Request<'_>, balancer: &LoadBalancer) -> bool {
@@ -100,7 +99,7 @@ impl Interface {
                 let message = format!(
                     "The public interface stays off, because it would expose {private}. Give one of them another load balancer"
                 );
-                return editor.warn("SettingNotApplied", message);
+                return editor.warn(Reason::SettingNotApplied, message);
             }
             _ => return,
         };
@@ -114,7 +113,7 @@ impl Interface {
                 "{effect}: disable-public-network is set, but the public interface of {:?} is on, and {cause}",
                 editor.balancer.name
             );
-            member.warn(editor.planner, STILL_PUBLIC, message);
+            member.warn(editor.planner, Reason::PublicInterfaceOn, message);
         }
     }
 }

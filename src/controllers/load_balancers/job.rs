@@ -4,6 +4,7 @@ use super::{binding::Group, membership::Membership};
 use crate::{
     controllers::services::request::Request,
     model::{
+        Reason,
         hetzner::{
             LoadBalancer,
             write::{Change, Write},
@@ -87,16 +88,16 @@ pub fn build(
                     .collect()
             };
         steps.extend(announce(&membership.leavers, &|to| {
-            Notice::normal(to, "DeletingLoadBalancer", &summary)
+            Notice::new(to, Reason::DeletingLoadBalancer, &summary)
         }));
         if let Some(lost) = drift(planner, balancer, &writes) {
             steps.extend(announce(&membership.members, &|to| {
-                Notice::warning(to, "LoadBalancerDrift", &lost)
+                Notice::new(to, Reason::LoadBalancerDrift, &lost)
             }));
         }
         steps.extend(writes.into_iter().map(Step::Hetzner));
         steps.extend(announce(&membership.members, &|to| {
-            Notice::normal(to, "UpdatedLoadBalancer", &summary)
+            Notice::new(to, Reason::UpdatedLoadBalancer, &summary)
         }));
     }
 

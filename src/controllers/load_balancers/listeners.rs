@@ -6,7 +6,6 @@ use std::{
 };
 
 use super::{
-    SYNC_FAILED,
     editor::Editor,
     exposure,
     listener::{self, Choices},
@@ -19,6 +18,7 @@ use crate::{
         services::request::Request,
     },
     model::{
+        Reason,
         hetzner::{Listener, LoadBalancer, write::Change},
         ledger::{Origin, Record},
     },
@@ -181,7 +181,7 @@ impl<'a> Ports<'a> {
                     let message = format!(
                         "Port {number} is https and needs the annotation http-certificates, or certificate-type=managed"
                     );
-                    member.warn(planner, SYNC_FAILED, message);
+                    member.warn(planner, Reason::SyncLoadBalancerFailed, message);
                 }
                 self.wanted.insert(
                     number,
@@ -289,7 +289,7 @@ impl<'a> Ports<'a> {
             if holder == Some(Holder::Foreign) && leads_to_node_port {
                 message += &format!(". {}", owner::rebuild_hint(&planner.cluster));
             }
-            loser.warn(planner, "PortConflict", message);
+            loser.warn(planner, Reason::PortConflict, message);
         }
     }
 
@@ -390,9 +390,11 @@ impl<'a> Ports<'a> {
                     let message = format!(
                         "Port {port} does not fit: type {kind} has {limit} listeners. Set a larger type, or load_balancers.max_type"
                     );
-                    self.wanted[&port]
-                        .owner
-                        .warn(editor.planner, "MaxListenersReached", message);
+                    self.wanted[&port].owner.warn(
+                        editor.planner,
+                        Reason::MaxListenersReached,
+                        message,
+                    );
                     continue;
                 }
                 present -= 1;

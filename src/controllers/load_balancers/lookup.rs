@@ -6,6 +6,7 @@ use super::kept;
 use crate::{
     controllers::services::request::Request,
     model::{
+        Reason,
         hetzner::{LoadBalancer, LoadBalancerId, inventory::Presence, labels},
         ledger::{Member, Origin, Record},
     },
@@ -220,7 +221,7 @@ impl<'a> Index<'a> {
                 "Several load balancers bear this Service's UID. {:?} is used; delete the others",
                 chosen.name
             );
-            request.warn(planner, "DuplicateLoadBalancer", message);
+            request.warn(planner, Reason::DuplicateLoadBalancer, message);
         }
         Some(chosen)
     }

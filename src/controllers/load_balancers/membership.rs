@@ -8,7 +8,7 @@ use crate::{
         fleet::Fleet,
         services::{request::Request, status},
     },
-    model::{hetzner::labels, ledger::Origin},
+    model::{Reason, hetzner::labels, ledger::Origin},
     plan::Planner,
 };
 
@@ -69,7 +69,7 @@ impl<'a> Membership<'a> {
                 } else {
                     request.warn(
                         planner,
-                        "LoadBalancerNotOurs",
+                        Reason::LoadBalancerNotOurs,
                         owner.refusal(&balancer.name, &planner.cluster),
                     );
                 }
@@ -229,7 +229,7 @@ pub fn admit<'a>(
              hccmd/share-with. Or annotate this one hccmd/take-over-from={home}, to get it once {home} no longer uses it",
             request.namespace()
         );
-        request.warn(planner, "LoadBalancerNotShared", message);
+        request.warn(planner, Reason::LoadBalancerNotShared, message);
         status::withdraw(planner, request, name);
     }
     members

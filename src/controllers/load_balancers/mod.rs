@@ -31,10 +31,10 @@ use crate::{
         },
         services::{request::Request, status},
     },
+    model::Reason,
     plan::{Planner, Source},
 };
 
-const SYNC_FAILED: &str = "SyncLoadBalancerFailed";
 const IDLE_PERIOD: Duration = Duration::from_secs(3600);
 
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &[Request<'_>]) {
@@ -62,7 +62,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &[Request<'_
         requests
             .iter()
             .filter(is_waiting)
-            .for_each(|request| request.warn(planner, SYNC_FAILED, &blocker));
+            .for_each(|request| request.warn(planner, Reason::SyncLoadBalancerFailed, &blocker));
     }
     if fleet.is_halted() || !is_listed {
         return;

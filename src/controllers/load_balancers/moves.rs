@@ -5,6 +5,7 @@ use super::binding::Group;
 use crate::{
     controllers::services::request::Request,
     model::{
+        Reason,
         hetzner::{LoadBalancer, LoadBalancerId},
         ledger::{Mark, Member, Origin, Record},
     },
@@ -76,7 +77,7 @@ impl Mover<'_> {
                  The old listeners serve on {until}. To undo the move, set the name back to {old_name:?}",
                 request.asked_name().unwrap_or_default()
             );
-            request.warn(planner, "LoadBalancerMoving", message);
+            request.warn(planner, Reason::LoadBalancerMoving, message);
         }
         Progress::Lingers
     }

@@ -12,6 +12,7 @@ use crate::{
     config::annotations::{Annotations, Scope},
     controllers::services::request::Request,
     model::{
+        Reason,
         hetzner::{labels, write::Change},
         ledger::Origin,
     },
@@ -39,7 +40,7 @@ pub fn merge(planner: &mut Planner<'_>, members: &[&Request<'_>]) -> Annotations
                 "{key} has no effect: the older {} shares the load balancer and sets {value:?}",
                 winner.reference()
             );
-            loser.warn(planner, "SettingConflict", message);
+            loser.warn(planner, Reason::SettingConflict, message);
         }
     }
     merged
@@ -98,7 +99,7 @@ pub fn describe(editor: &mut Editor<'_, '_>, group: &Group<'_>, membership: &Mem
              addresses, recreate the Service",
             balancer.name
         );
-        lead.warn(editor.planner, "NameTaken", message);
+        lead.warn(editor.planner, Reason::NameTaken, message);
         name = &balancer.name;
     }
     if name != balancer.name || wanted != balancer.labels {
@@ -184,7 +185,7 @@ pub fn edit(
         );
         if !changes.is_empty() {
             editor.warn(
-                "SettingNotApplied",
+                Reason::SettingNotApplied,
                 format!(
                     "The load balancer is adopted, so it is up to its owner to {}",
                     join(changes)
@@ -220,7 +221,7 @@ pub fn remark(editor: &mut Editor<'_, '_>, wanted: &Annotations, members: &[&Req
             "The load balancer stays in {}: Hetzner cannot move one to {}. Recreating the Service makes a new one, with new addresses",
             balancer.location.name, place.0
         );
-        editor.warn("LocationNotChanged", message);
+        editor.warn(Reason::LocationNotChanged, message);
     }
     if let Some(deprecation) = &balancer.kind.deprecation {
         let end = deprecation
@@ -228,7 +229,7 @@ pub fn remark(editor: &mut Editor<'_, '_>, wanted: &Annotations, members: &[&Req
             .as_deref()
             .unwrap_or("a date to be announced");
         editor.warn(
-            "LoadBalancerTypeDeprecated",
+            Reason::LoadBalancerTypeDeprecated,
             format!(
                 "Hetzner retires type {} after {end}. Set another type",
                 balancer.kind.name

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::{
-    SYNC_FAILED,
     binding::Group,
     editor::{Editor, warn_all},
     job, kept,
@@ -19,6 +18,7 @@ use crate::{
         services::{request::Request, status},
     },
     model::{
+        Reason,
         hetzner::{
             Listener, LoadBalancer, Target, labels,
             write::{Change, Write},
@@ -35,7 +35,12 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
             "Hetzner describes load balancer {:?} in a form that this release cannot read. Upgrade hccmd",
             balancer.name
         );
-        return warn_all(planner, &group.requests, SYNC_FAILED, message);
+        return warn_all(
+            planner,
+            &group.requests,
+            Reason::SyncLoadBalancerFailed,
+            message,
+        );
     }
     let Some(membership) = Membership::decide(planner, fleet, &group) else {
         return;
@@ -105,7 +110,7 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
         .collect();
     if is_deleted {
         match planner.obstacle(&Write::DeleteLoadBalancer(balancer.id)) {
-            Some(obstacle) => warn_all(planner, &users, "DeleteLoadBalancerFailed", obstacle),
+            Some(obstacle) => warn_all(planner, &users, Reason::DeleteLoadBalancerFailed, obstacle),
             None => writes.push(Write::DeleteLoadBalancer(balancer.id)),
         }
     }

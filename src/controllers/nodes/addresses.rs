@@ -6,8 +6,9 @@ use k8s_openapi::api::core::v1::NodeAddress;
 
 use crate::{
     config::AddressFamily,
-    controllers::fleet::{Fleet, Identity, LOOKUP_FAILED, Machine, network::ClusterNetwork},
+    controllers::fleet::{Fleet, Identity, Machine, network::ClusterNetwork},
     model::{
+        Reason,
         hetzner::{RobotServer, Server},
         kubernetes::{
             node::{EXTERNAL_IP, EXTERNAL_IPV6, HOSTNAME, INTERNAL_IP, Node},
@@ -97,7 +98,7 @@ fn of_cloud(
         ClusterNetwork::Pending => return None,
         ClusterNetwork::Missing(cause) => {
             if node.is_uninitialised() {
-                planner.warn(&node.reference, LOOKUP_FAILED, cause);
+                planner.warn(&node.reference, Reason::InstanceLookupFailed, cause);
             }
             return None;
         }
@@ -160,12 +161,12 @@ fn may_publish(planner: &mut Planner<'_>, node: &Seen<Node>, server: &Server, ip
         .any(|own| own == ip);
     let (reason, effect) = if is_published {
         (
-            "InternalIPNotInCertificate",
+            Reason::InternalIPNotInCertificate,
             "so kubectl logs, exec and port-forward fail",
         )
     } else {
         (
-            "InternalIPWithheld",
+            Reason::InternalIPWithheld,
             "so it is not published as the InternalIP",
         )
     };
@@ -225,7 +226,7 @@ fn of_robot(
         };
         planner.warn(
             &node.reference,
-            "MisconfiguredInternalIP",
+            Reason::MisconfiguredInternalIP,
             format!("The Node's InternalIP {ip} {problem}"),
         );
     }
@@ -251,13 +252,13 @@ fn public(
         if family == AddressFamily::Ipv4 {
             let message =
                 format!("{EXTERNAL_IPV6} has no effect while nodes.address_family is ipv4");
-            planner.warn(&node.reference, "IgnoredExternalIPv6", message);
+            planner.warn(&node.reference, Reason::IgnoredExternalIPv6, message);
         } else if ipv6.is_none() {
             let message = format!(
                 "{EXTERNAL_IPV6} is {}; expected a global IPv6 address",
                 text::quoted(stated)
             );
-            planner.warn(&node.reference, "InvalidExternalIPv6", message);
+            planner.warn(&node.reference, Reason::InvalidExternalIPv6, message);
             return None;
         }
     }

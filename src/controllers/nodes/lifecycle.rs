@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::{
     controllers::fleet::{Fleet, Identity, Machine},
     model::{
-        ProviderId,
+        ProviderId, Reason,
         kubernetes::{Notice, node::NodeChange},
         ledger::{self, Mark},
     },
@@ -93,9 +93,9 @@ impl Deletions {
             let steps = vec![
                 Step::Record(Mark::Deletions(counted)),
                 Step::node(node, NodeChange::Delete),
-                Step::Announce(Notice::normal(
+                Step::Announce(Notice::new(
                     &node.reference,
-                    "DeletingNode",
+                    Reason::DeletingNode,
                     format!("Its server {id} no longer exists"),
                 )),
             ];
@@ -105,7 +105,7 @@ impl Deletions {
         };
         planner.warn(
             &node.reference,
-            "ServerNotFound",
+            Reason::ServerNotFound,
             format!("Server {id} is gone, but the Node stays because {reason_to_keep}"),
         );
     }

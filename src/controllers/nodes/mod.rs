@@ -10,7 +10,7 @@ use crate::{
         routes::Routed,
     },
     model::{
-        ProviderId,
+        ProviderId, Reason,
         kubernetes::{
             Notice,
             node::{INFERRED, NodeChange, NodeEdit, SHUTDOWN_TAINT, Taint, UNINITIALIZED_TAINT},
@@ -117,9 +117,9 @@ fn update(
         steps.push(Step::node(node, NodeChange::Edit(edit.into())));
     }
     if initialised {
-        steps.push(Step::Announce(Notice::normal(
+        steps.push(Step::Announce(Notice::new(
             &node.reference,
-            "Synced",
+            Reason::Synced,
             "The Node is initialised",
         )));
     }

@@ -10,6 +10,7 @@ use self::ownership::{Standing, standing};
 use crate::{
     controllers::fleet::{Fleet, Identity, network::ClusterNetwork},
     model::{
+        Reason,
         hetzner::{Network, Route, ServerId, write::Write},
         kubernetes::{Uid, node::Node, store::Seen},
         ledger::{Mark, RouteClaim},
@@ -22,7 +23,6 @@ use crate::{
 pub type Routed<'a> = BTreeMap<&'a Uid, bool>;
 
 pub const MAX_ROUTES: usize = 100;
-const FAILED: &str = "FailedToCreateRoute";
 
 fn overlap(a: Ipv4Net, b: Ipv4Net) -> bool {
     a.contains(&b) || b.contains(&a)
@@ -45,7 +45,7 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
         if let (ClusterNetwork::Missing(cause), Some(first)) =
             (&fleet.network, fleet.machines.first())
         {
-            planner.warn(&first.node.reference, FAILED, cause);
+            planner.warn(&first.node.reference, Reason::FailedToCreateRoute, cause);
         }
         return routed;
     };
@@ -145,7 +145,7 @@ fn wanted<'a>(
                 "The pod range {destination} is outside {}. It is routed anyway; correct routes.cluster_cidr (--cluster-cidr)",
                 join(ranges)
             );
-            planner.warn(&node.reference, "ClusterCIDRMisconfigured", message);
+            planner.warn(&node.reference, Reason::ClusterCIDRMisconfigured, message);
         }
         if let Some(gateway) = server.ip_in(network.id) {
             wanted.push((
@@ -161,7 +161,7 @@ fn wanted<'a>(
                 "Server {} is not in network {:?}. Attach it",
                 server.name, network.name
             );
-            planner.warn(&node.reference, FAILED, message);
+            planner.warn(&node.reference, Reason::FailedToCreateRoute, message);
             routed.insert(node.uid(), false);
         }
     }
@@ -257,7 +257,7 @@ impl Table<'_> {
                 node.first_seen,
                 planner.snapshot.settings.refresh_period.0,
             );
-            planner.warn(&node.reference, FAILED, problem);
+            planner.warn(&node.reference, Reason::FailedToCreateRoute, problem);
             return Some(false);
         }
         self.staying.insert(route);

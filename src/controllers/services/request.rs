@@ -8,6 +8,7 @@ use crate::{
         table::Entry,
     },
     model::{
+        Reason,
         hetzner::LoadBalancer,
         kubernetes::{
             ObjectRef,
@@ -93,7 +94,7 @@ impl<'a> Request<'a> {
                 .strip_prefix(HCCM_PREFIX)
                 .is_some_and(|name| UNUSED.contains(&name))
             {
-                request.warn_unless_leaving(planner, "UnknownAnnotation", unknown(key));
+                request.warn_unless_leaving(planner, Reason::UnknownAnnotation, unknown(key));
             }
         }
         // A port's number beats its name.
@@ -106,7 +107,7 @@ impl<'a> Request<'a> {
         {
             request.warn_unless_leaving(
                 planner,
-                "UnknownAnnotation",
+                Reason::UnknownAnnotation,
                 format!("{key} has no effect: the Service has no port {name}"),
             );
         }
@@ -143,7 +144,7 @@ impl<'a> Request<'a> {
                 .join("; ");
             request.warn_unless_leaving(
                 planner,
-                "InvalidAnnotation",
+                Reason::InvalidAnnotation,
                 format!("Not applied until corrected: {problems}"),
             );
         }
@@ -153,12 +154,12 @@ impl<'a> Request<'a> {
     fn can_serve(&self, planner: &mut Planner<'_>, port: &ServicePort) -> bool {
         let (reason, cause) = if port.protocol != "TCP" {
             (
-                "UnsupportedProtocolConfigured",
+                Reason::UnsupportedProtocolConfigured,
                 "Hetzner's load balancers carry only TCP",
             )
         } else if port.node_port == 0 {
             (
-                "NodePortMissing",
+                Reason::NodePortMissing,
                 "it has no NodePort; set allocateLoadBalancerNodePorts to true",
             )
         } else {
@@ -337,32 +338,22 @@ impl<'a> Request<'a> {
                 "{effect}: Hetzner cannot enforce loadBalancerSourceRanges. Remove them, or accept that with the \
                  annotation hccmd/ignore-source-ranges=true"
             );
-            self.warn(planner, "SourceRangesNotEnforced", message);
+            self.warn(planner, Reason::SourceRangesNotEnforced, message);
         }
         if self.ports.is_empty() {
             self.warn(
                 planner,
-                "NoTCPPorts",
+                Reason::NoTCPPorts,
                 "The Service has no port that a load balancer can serve",
             );
         }
     }
 
-    pub fn warn(
-        &self,
-        planner: &mut Planner<'_>,
-        reason: &'static str,
-        message: impl Into<String>,
-    ) {
+    pub fn warn(&self, planner: &mut Planner<'_>, reason: Reason, message: impl Into<String>) {
         planner.warn(self.reference(), reason, message);
     }
 
-    fn warn_unless_leaving(
-        &self,
-        planner: &mut Planner<'_>,
-        reason: &'static str,
-        message: String,
-    ) {
+    fn warn_unless_leaving(&self, planner: &mut Planner<'_>, reason: Reason, message: String) {
         if !self.is_leaving() {
             self.warn(planner, reason, message);
         }

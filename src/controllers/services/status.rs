@@ -6,6 +6,7 @@ use super::request::Request;
 use crate::{
     config::{Protocol, annotations::IpMode},
     model::{
+        Reason,
         hetzner::{Listener, LoadBalancer},
         kubernetes::{
             Notice,
@@ -25,9 +26,9 @@ pub fn publish(
     let ingress = ingress(request, balancer, listeners);
     if ingress != request.service.ingress {
         let change = ServiceChange::Publish(ingress);
-        let notice = Notice::normal(
+        let notice = Notice::new(
             request.reference(),
-            "EnsuredLoadBalancer",
+            Reason::EnsuredLoadBalancer,
             format!("Served by {:?}: {change}", balancer.name),
         );
         planner.submit(Job::on(
@@ -95,9 +96,9 @@ pub fn release(
         request.service,
         ServiceChange::release(request.service),
     ));
-    steps.push(Step::Announce(Notice::normal(
+    steps.push(Step::Announce(Notice::new(
         request.reference(),
-        "DeletedLoadBalancer",
+        Reason::DeletedLoadBalancer,
         message,
     )));
     planner.submit(Job::on(request.reference(), steps));

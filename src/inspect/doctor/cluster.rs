@@ -15,7 +15,10 @@ use crate::{
         Survey,
         survey::{View, lease_holder},
     },
-    model::kubernetes::{node::Node, store::Seen, wire::Wire},
+    model::{
+        Severity,
+        kubernetes::{node::Node, store::Seen, wire::Wire},
+    },
     plan::Step,
     text::join,
 };
@@ -23,24 +26,6 @@ use crate::{
 const K3S_FIX: &str =
     "Run `hccmd install k3s` on every server, and restart k3s on one after the other";
 const SERVICELB_LABEL: &str = "svccontroller.k3s.cattle.io/svcname";
-/// Warnings that leave the object working.
-const HARMLESS: [&str; 15] = [
-    "CertificatePending",
-    "IgnoredExternalIPv6",
-    "InternalIPWithheld",
-    "LoadBalancerMoving",
-    "LoadBalancerTypeDeprecated",
-    "LocationNotChanged",
-    "MaxTargetsReached",
-    "MisconfiguredInternalIP",
-    "PreStopTooShort",
-    "ServerReplaced",
-    "SettingConflict",
-    "SettingNotApplied",
-    "UnknownAnnotation",
-    "UnknownProviderIDPrefix",
-    "UnsupportedProtocolConfigured",
-];
 
 pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) {
     match Lookout::new(client.clone()).look().await {
@@ -163,16 +148,16 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     }
 
     for notice in &survey.plan.warnings {
-        let level = if HARMLESS.contains(&notice.reason) {
-            Level::Warning
-        } else {
-            Level::Fault
+        let row = notice.reason.row();
+        let level = match row.severity {
+            Severity::Fault => Level::Fault,
+            Severity::Harmless | Severity::Normal => Level::Warning,
         };
         found.add(
             "objects",
             level,
             format!("{}: {}", notice.object, notice.message),
-            &format!("As it says; `hccmd explain {}` shows more", notice.object),
+            &format!("{}. `hccmd explain {}` shows more", row.fix, notice.object),
         );
     }
     let due = survey

@@ -115,19 +115,21 @@ impl Pod {
     }
 }
 
-/// `None` opens the gate.
-pub fn gate_patch(waits_for: Option<&str>) -> Json {
-    let reason = if waits_for.is_some() {
-        "WaitingForLoadBalancer"
-    } else {
-        "LoadBalancerReady"
-    };
-    condition::patch(
-        GATE,
-        waits_for.is_none(),
-        reason,
-        waits_for.unwrap_or_default(),
-    )
+#[derive(Clone, Debug, PartialEq)]
+pub enum GateChange {
+    Open,
+    KeepShut { waits_for: String },
+}
+
+impl GateChange {
+    pub fn patch(&self) -> Json {
+        match self {
+            Self::Open => condition::patch(GATE, true, "LoadBalancerReady", ""),
+            Self::KeepShut { waits_for } => {
+                condition::patch(GATE, false, "WaitingForLoadBalancer", waits_for)
+            }
+        }
+    }
 }
 
 pub type PodWire = Wire<core::Pod, Spec, Status>;

@@ -13,7 +13,6 @@ use hccmd::{
             condition::Warning,
             helper::{Existing, HelperChange, service_json, slice_json},
             node::{Node, NodeChange, condition_patch},
-            pod::gate_patch,
             service::Service,
             store::{Slim, Update},
         },
@@ -124,8 +123,8 @@ impl Run {
             Step::Verify(check) => verify(world, check)?.then_some(()).ok_or(OUTDATED)?,
             Step::Announce(_) => {}
             Step::Helper(change) => self.change_helper(world, change)?,
-            Step::Gate(pod, waits_for) => {
-                let patch = pin_uid(gate_patch(waits_for.as_deref()), pod);
+            Step::Gate(pod, change) => {
+                let patch = pin_uid(change.patch(), pod);
                 let changed =
                     world.write_kubernetes(Right::Write(Kind::Pod), &"set the gate", |api| {
                         api.patch_condition(Kind::Pod, &pod.key(), &patch)

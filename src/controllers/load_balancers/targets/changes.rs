@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, time::Duration};
 use super::{Targets, other_way, read_hosts};
 use crate::{
     controllers::{fleet::may_match, load_balancers::editor::Editor, services::request::Request},
-    model::hetzner::{Health, LoadBalancer, Target, write::Change},
+    model::{
+        Reason,
+        hetzner::{Health, LoadBalancer, Target, write::Change},
+    },
     plan::Source,
 };
 
@@ -194,7 +197,7 @@ impl Targets<'_> {
             } else {
                 let message = "The switch between public and private targets is paused: no switched target passes its health \
                                check. Open the NodePorts to the load balancer's new source address";
-                editor.warn("TargetSwitchPaused", message);
+                editor.warn(Reason::TargetSwitchPaused, message);
             }
         } else if editor.can(&Change::AddTarget(new)) && editor.change(Change::RemoveTarget(old)) {
             editor.change(Change::AddTarget(new));

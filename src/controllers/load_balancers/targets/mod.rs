@@ -20,7 +20,7 @@ use crate::{
         },
     },
     model::{
-        ProviderId,
+        ProviderId, Reason,
         hetzner::{LoadBalancer, NetworkId, Server, Target},
         kubernetes::{
             node::{EXTERNAL_IP, INTERNAL_IP, Node},
@@ -32,7 +32,6 @@ use crate::{
     text::join,
 };
 
-const UNREACHABLE: &str = "NodeNotTargetable";
 const ENDPOINTS_PERIOD: Duration = Duration::from_secs(5);
 
 /// `None` until every Service's endpoints have been asked for: a Node may be the only one of another's.
@@ -136,7 +135,7 @@ impl<'a> Targets<'a> {
             warn_all(
                 planner,
                 members,
-                UNREACHABLE,
+                Reason::NodeNotTargetable,
                 format!("Cannot target {}: {cause}", some_of(&names)),
             );
         }
@@ -144,7 +143,7 @@ impl<'a> Targets<'a> {
             warn_all(
                 planner,
                 members,
-                "UnAvailableLoadBalancer",
+                Reason::UnAvailableLoadBalancer,
                 no_targets(&excluded),
             );
         }
@@ -196,7 +195,7 @@ impl<'a> Targets<'a> {
                 if wants_private && private.is_none() {
                     planner.warn(
                         &node.reference,
-                        "InternalIPNotConfigured",
+                        Reason::InternalIPNotConfigured,
                         "A private target needs the vSwitch address as the kubelet's --node-ip",
                     );
                 }
@@ -274,7 +273,7 @@ impl<'a> Targets<'a> {
             "The load balancer's type has room for only {room} of the eligible Nodes; those with endpoints come first. \
              Set a larger type, load_balancers.max_type or a node-selector"
         );
-        warn_all(planner, members, "MaxTargetsReached", message);
+        warn_all(planner, members, Reason::MaxTargetsReached, message);
         self.surplus = ranked.split_off(room).into_iter().collect();
         self.wanted = ranked.into_iter().collect();
     }
