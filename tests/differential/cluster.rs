@@ -91,11 +91,12 @@ impl<'a> Cluster<'a> {
                 .service(name)
                 .await
                 .expect("the Service exists");
-            Vec::from_iter(
-                service["status"]["loadBalancer"]["ingress"]
-                    .is_null()
-                    .then(|| name.into()),
-            )
+            let is_pending = service["status"]["loadBalancer"]["ingress"].is_null();
+            if is_pending {
+                vec![name.into()]
+            } else {
+                Vec::new()
+            }
         })
         .await;
     }

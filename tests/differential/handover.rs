@@ -29,12 +29,13 @@ pub async fn preview(cluster: &Cluster<'_>, expected: &[&str]) -> Vec<String> {
         .collect();
     let code = if expected.is_empty() { 0 } else { 3 };
     let is_right = plan.code == Some(code) && listed == expected.iter().copied().collect();
-    let fault = format!(
-        "`hccmd plan` exits with {:?}:
-{}{}",
+    if is_right {
+        return Vec::new();
+    }
+    vec![format!(
+        "`hccmd plan` exits with {:?}:\n{}{}",
         plan.code, plan.stdout, plan.stderr
-    );
-    Vec::from_iter((!is_right).then_some(fault))
+    )]
 }
 
 /// Started on a finished world, hccmd must write nothing to Hetzner and change no Node or Service,
@@ -85,10 +86,9 @@ pub async fn to_hccmd(cluster: &Cluster<'_>, expected: &[&str]) -> Vec<String> {
         identities_before["load balancers"][&id] = after["load balancers"][&id].clone();
         identities_before["services"][CANARY] = after["services"][CANARY].clone();
     }
-    faults.extend(
-        (identities_before != after)
-            .then(|| format!("hccmd turns {identities_before} into {after}")),
-    );
+    if identities_before != after {
+        faults.push(format!("hccmd turns {identities_before} into {after}"));
+    }
     faults
 }
 
@@ -128,7 +128,8 @@ async fn prove_that_hccmd_works(cluster: &Cluster<'_>) -> Option<String> {
 /// undo only the intended differences.
 pub async fn to_hccm(cluster: &Cluster<'_>, binary: &Path) -> Vec<String> {
     let world = &cluster.world;
-    let (before, identities_before) = (cluster.snapshot().await, identities(world).await);
+    let before = cluster.snapshot().await;
+    let identities_before = identities(world).await;
     let hccm = cluster.spawn_hccm(binary);
     hccm.logged(r#"Started "cloud-node-controller""#).await;
     until_none("Services that HCCM has not ensured", async || {
@@ -137,7 +138,7 @@ pub async fn to_hccm(cluster: &Cluster<'_>, binary: &Path) -> Vec<String> {
     .await;
     world.quiet().await;
 
-    let is_intended = |change: &&Difference| {
+    let is_intended = |change: &Difference| {
         cluster
             .scenario
             .intended
@@ -151,10 +152,9 @@ pub async fn to_hccm(cluster: &Cluster<'_>, binary: &Path) -> Vec<String> {
         .map(|change| format!("HCCM changes {change}"))
         .collect();
     let after = identities(world).await;
-    faults.extend(
-        (identities_before != after)
-            .then(|| format!("HCCM turns {identities_before} into {after}")),
-    );
+    if identities_before != after {
+        faults.push(format!("HCCM turns {identities_before} into {after}"));
+    }
     faults
 }
 
@@ -164,7 +164,7 @@ fn not_ensured(cluster: &Cluster<'_>, hccm: &Daemon) -> Vec<String> {
         .lines()
         .filter(|line| line.contains(r#"reason="EnsuredLoadBalancer""#))
         .collect();
-    let is_ensured = |name: &&str| {
+    let is_ensured = |name: &str| {
         ensured
             .iter()
             .any(|line| line.contains(&format!(r#"object="default/{name}""#)))

@@ -62,10 +62,8 @@ async fn begin_with_hccmd(scenario: &Scenario, hccm: Option<&Path>) -> (Snapshot
     let cluster = Cluster::start(scenario).await;
     let hccmd = cluster.hccmd().spawn();
     cluster.converge().await;
-    let (result, mut faults) = (
-        cluster.snapshot().await,
-        handover::preview(&cluster, &[]).await,
-    );
+    let result = cluster.snapshot().await;
+    let mut faults = handover::preview(&cluster, &[]).await;
     assert_eq!(hccmd.stop().await, Some(0));
     faults.extend(match hccm {
         Some(binary) => handover::to_hccm(&cluster, binary).await,
@@ -84,10 +82,8 @@ async fn begin_with_hccm(scenario: &Scenario, binary: &Path) -> (Snapshot, Vec<S
     let cluster = Cluster::start(scenario).await;
     let hccm = cluster.spawn_hccm(binary);
     cluster.converge().await;
-    let (result, mut faults) = (
-        cluster.snapshot().await,
-        handover::preview(&cluster, scenario.changed_by_takeover).await,
-    );
+    let result = cluster.snapshot().await;
+    let mut faults = handover::preview(&cluster, scenario.changed_by_takeover).await;
     assert!(hccm.is_running(), "HCCM ended early");
     hccm.kill();
     faults.extend(handover::to_hccmd(&cluster, scenario.changed_by_takeover).await);

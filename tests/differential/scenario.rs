@@ -335,6 +335,10 @@ fn service(name: &'static str, annotations: &[(&'static str, &'static str)]) -> 
 }
 
 impl Service {
+    fn is_ours(&self) -> bool {
+        self.spec["loadBalancerClass"].is_null() && self.spec["type"].is_null()
+    }
+
     fn ports(self, ports: &[u16]) -> Self {
         Self {
             ports: ports.iter().map(|&port| ("TCP", port)).collect(),
@@ -372,13 +376,14 @@ impl Scenario {
 
     /// The names of the Services that are due a load balancer.
     pub fn served(&self) -> impl Iterator<Item = &'static str> {
-        let is_ours = |service: &&Service| {
-            service.spec["loadBalancerClass"].is_null() && service.spec["type"].is_null()
+        let candidates: &[Service] = if self.has_load_balancers() {
+            &self.services
+        } else {
+            &[]
         };
-        self.services
+        candidates
             .iter()
-            .filter(is_ours)
-            .filter(|_| self.has_load_balancers())
+            .filter(|service| service.is_ours())
             .map(|service| service.name)
     }
 }

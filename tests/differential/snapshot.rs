@@ -46,12 +46,10 @@ pub fn differences(hccm: &Snapshot, hccmd: &Snapshot) -> Vec<Difference> {
 
 impl Snapshot {
     pub async fn take(world: &World, network: u64) -> Self {
-        let (nodes, services) = (
-            world.kube.list("/api/v1/nodes").await,
-            services(world).await,
-        );
-        let (balancers, certificates) =
-            (world.hetzner.load_balancers(), world.hetzner.certificates());
+        let nodes = world.kube.list("/api/v1/nodes").await;
+        let services = services(world).await;
+        let balancers = world.hetzner.load_balancers();
+        let certificates = world.hetzner.certificates();
         let aliases = Aliases::new(&services, &balancers);
         let state = json!({
             "nodes": keyed(&nodes, name, node),
@@ -113,7 +111,8 @@ impl Aliases {
             whole_texts: BTreeMap::new(),
         };
         for service in services {
-            let (name, uid) = (name(service), text(&service["metadata"]["uid"]));
+            let name = name(service);
+            let uid = text(&service["metadata"]["uid"]);
             aliases.uids.push((uid.into(), format!("<UID of {name}>")));
             let default_name = format!("a{}", &uid.replace('-', "")[..31]);
             aliases
@@ -235,14 +234,14 @@ fn certificate(certificate: &Value) -> Value {
 
 /// The name of the Service that a load balancer is labelled with or named by, or else its own.
 fn owner(balancer: &Value, services: &[Value]) -> String {
-    let owns = |service: &&Value| {
+    let owns = |service: &Value| {
         let metadata = &service["metadata"];
         metadata["uid"] == balancer["labels"][UID_LABEL]
             || metadata["annotations"]["load-balancer.hetzner.cloud/name"] == balancer["name"]
     };
     services
         .iter()
-        .find(owns)
+        .find(|service| owns(service))
         .map_or_else(|| format!("unowned {}", text(&balancer["name"])), name)
 }
 

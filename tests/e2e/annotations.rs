@@ -5,10 +5,8 @@ use crate::support::*;
 #[tokio::test]
 async fn every_value_arrives_however_it_is_typed() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let (a, b) = (
-        cluster.hetzner.add_certificate("a"),
-        cluster.hetzner.add_certificate("b"),
-    );
+    let a = cluster.hetzner.add_certificate("a");
+    let b = cluster.hetzner.add_certificate("b");
     let launch = || {
         cluster
             .routed()

@@ -90,7 +90,8 @@ async fn every_page_is_read_and_an_odd_item_hides_no_other() {
     let n1 = cluster.join(1).await;
     let novelties = |reply: &mut Value| {
         for server in reply["servers"].as_array_mut().unwrap() {
-            (server["status"], server["hologram"]) = (json!("levitating"), json!({"new": [1]}));
+            server["status"] = json!("levitating");
+            server["hologram"] = json!({"new": [1]});
         }
         reply["servers"][0]["private_net"] = json!("gone");
     };

@@ -44,7 +44,8 @@ async fn it_waits_for_each_dependency_in_turn_and_outlives_the_api_server() {
     cluster
         .hetzner
         .inject(Fault::on("*", "*", Effect::LoseReply).always());
-    let (k3s, token) = (cluster.dir().join("k3s"), cluster.dir().join("token"));
+    let k3s = cluster.dir().join("k3s");
+    let token = cluster.dir().join("token");
     fs::create_dir_all(k3s.join("server/cred")).unwrap();
     fs::copy(
         cluster.admin_kubeconfig(),
@@ -90,7 +91,8 @@ async fn it_waits_for_each_dependency_in_turn_and_outlives_the_api_server() {
 #[tokio::test]
 async fn a_rotated_token_is_used_and_a_bad_one_is_not() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let (old, new) = (cluster.hetzner.token(), "n".repeat(64));
+    let old = cluster.hetzner.token();
+    let new = "n".repeat(64);
     let [link, first, second, swap] =
         ["hcloud-token", "first", "second", "swap"].map(|name| cluster.dir().join(name));
     fs::write(&first, &old).unwrap();
@@ -130,10 +132,8 @@ async fn a_rotated_token_is_used_and_a_bad_one_is_not() {
 #[tokio::test]
 async fn a_changed_kubeconfig_is_used_and_a_damaged_one_is_not() {
     let (cluster, [_]) = Cluster::with_nodes().await;
-    let (path, proxy) = (
-        cluster.dir().join("own.kubeconfig"),
-        cluster.api_proxy().await,
-    );
+    let path = cluster.dir().join("own.kubeconfig");
+    let proxy = cluster.api_proxy().await;
     cluster.write_kubeconfig(&path, CONTROLLER_USER, &proxy.url());
     let daemon = cluster
         .hccmd()

@@ -384,10 +384,10 @@ async fn config_shows_each_source_and_no_secret_and_its_example_is_the_defaults(
         .output()
         .await
         .stdout;
-    let is_live = |line: &&str| !line.starts_with("# ") && !line.ends_with('=');
+    let is_live = |line: &str| !line.starts_with("# ") && !line.ends_with('=');
     let uncommented: String = example
         .lines()
-        .filter(is_live)
+        .filter(|line| is_live(line))
         .map(|line| format!("{}\n", line.trim_start_matches('#')))
         .collect();
     let values = |finished: Finished| -> Vec<String> {

@@ -12,11 +12,9 @@ struct Copy {
 }
 
 async fn start_copy(cluster: &Cluster, letter: &str, timing: &str) -> Copy {
-    let (token, link, kubeconfig) = (
-        letter.repeat(64),
-        cluster.api_proxy().await,
-        cluster.dir().join(format!("{letter}.kubeconfig")),
-    );
+    let token = letter.repeat(64);
+    let link = cluster.api_proxy().await;
+    let kubeconfig = cluster.dir().join(format!("{letter}.kubeconfig"));
     cluster.hetzner.add_token(&token);
     cluster.write_kubeconfig(&kubeconfig, CONTROLLER_USER, &link.url());
     let launch = cluster

@@ -67,10 +67,8 @@ async fn its_services_are_served_without_a_warning() {
         .collect();
     assert!(services.len() >= 3);
     for service in services {
-        let (name, annotations) = (
-            text(&service["metadata"]["name"]),
-            service["metadata"]["annotations"].as_object().unwrap(),
-        );
+        let name = text(&service["metadata"]["name"]);
+        let annotations = service["metadata"]["annotations"].as_object().unwrap();
         let spec = annotations
             .iter()
             .fold(ServiceSpec::new(&name), |spec, (key, value)| {

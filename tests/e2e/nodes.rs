@@ -39,10 +39,8 @@ async fn a_node_gets_what_hccm_gives_it() {
     }
     let ipv6 =
         text(&cluster.hetzner.server(server)["public_net"]["ipv6"]["ip"]).replace("::/64", "::1");
-    let (ipv4, ipv6) = (
-        format!("ExternalIP {}", cluster.public_ip(server)),
-        format!("ExternalIP {ipv6}"),
-    );
+    let ipv4 = format!("ExternalIP {}", cluster.public_ip(server));
+    let ipv6 = format!("ExternalIP {ipv6}");
     assert_eq!(
         addresses(&node),
         ["Hostname n1", &ipv4, &ipv6, "InternalIP 10.0.0.2"]
@@ -233,7 +231,8 @@ async fn heartbeats_cause_no_work() {
             .find(|line| line.starts_with("hccmd_plans"))
             .map(str::to_owned)
     };
-    let (before, log) = (plans().await.unwrap(), daemon.log());
+    let before = plans().await.unwrap();
+    let log = daemon.log();
     cluster.clear_requests();
 
     for second in 10..30 {

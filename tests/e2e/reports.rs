@@ -117,10 +117,8 @@ async fn an_ambiguous_network_names_the_setting_and_the_hosts_metadata_settles_i
 #[tokio::test]
 async fn nodes_that_never_asked_for_a_provider_are_served_and_never_deleted() {
     let (cluster, [n1]) = Cluster::with_nodes().await;
-    let (cp1, late) = (
-        cluster.server("cp1", "10.0.0.2"),
-        cluster.server("late", "10.0.0.3"),
-    );
+    let cp1 = cluster.server("cp1", "10.0.0.2");
+    let late = cluster.server("late", "10.0.0.3");
     cluster.server("impostor", "10.0.0.4");
     let joined = |name: &str, ip: &str, range: &str| {
         NodeSpec::new(name)

@@ -127,7 +127,8 @@ fn robot_servers_get_metal_and_no_build_overwrites_another_kind() {
 #[test]
 fn values_reach_the_imager_as_they_were_typed() {
     let host = Host::new();
-    let (directory, argument) = ("-my $(images) *", "note=\"a b\"; $(touch ran)");
+    let directory = "-my $(images) *";
+    let argument = "note=\"a b\"; $(touch ran)";
     let finished = host.build(&[
         "--output",
         directory,

@@ -28,7 +28,8 @@ struct Sample {
 pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
     eprintln!("{hccmd}: churn for {duration:?}");
     let stage = Stage::new(hccmd).await?.with_routes();
-    let (kube, hetzner) = (&stage.world.kube, &stage.world.hetzner);
+    let kube = &stage.world.kube;
+    let hetzner = &stage.world.hetzner;
     // Hetzner's real budget would pace the churn, and so hide a leak.
     hetzner.configure(|options| options.rate_limit = 1_000_000);
     let mut servers: VecDeque<u64> = (0..NODES).map(|number| stage.add_server(number)).collect();
@@ -37,7 +38,9 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
         .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
         .await?;
 
-    let (started, mut rounds, mut samples) = (Instant::now(), 0, Vec::new());
+    let started = Instant::now();
+    let mut rounds = 0;
+    let mut samples = Vec::new();
     for sample in 1..=SAMPLES {
         while started.elapsed() < duration * sample / SAMPLES {
             let newest = stage.add_server(NODES + rounds);
@@ -86,7 +89,8 @@ fn report(samples: &[Sample]) -> String {
             memory(usage.peak_mib),
         ]
     });
-    let (warm, last) = (&samples[WARM_SAMPLE - 1], &samples[samples.len() - 1]);
+    let warm = &samples[WARM_SAMPLE - 1];
+    let last = &samples[samples.len() - 1];
     let growth = growth_percent(warm.usage, last.usage);
     format!(
         "{}\nMemory grew by {growth:.1}% after the first {} s. Flat (at most {FLAT_PERCENT}%): {}.\n",

@@ -42,17 +42,23 @@ pub async fn run(hccmd: &Program, hccm: Option<PathBuf>, only: &[Workload]) -> R
     let programs = || [hccmd].into_iter().chain(rivals.iter().flatten());
     let runs = |workload| only.is_empty() || only.contains(&workload);
 
-    let (mut small, mut refused, mut large) = (Vec::new(), Vec::new(), Vec::new());
-    for program in programs().filter(|_| runs(Workload::Small)) {
-        small.push(workloads::small_cluster(program).await?);
+    let mut small = Vec::new();
+    let mut refused = Vec::new();
+    let mut large = Vec::new();
+    if runs(Workload::Small) {
+        for program in programs() {
+            small.push(workloads::small_cluster(program).await?);
+        }
     }
     if runs(Workload::Refused) {
         refused.push(workloads::new_services_step_by_step(hccmd).await?);
         // HCCM never sends inline targets, so its figures stand.
         refused.extend(small.iter().skip(1).map(|run| run.new_services));
     }
-    for program in programs().filter(|_| runs(Workload::Nodes)) {
-        large.push(workloads::many_nodes(program, 1000).await?);
+    if runs(Workload::Nodes) {
+        for program in programs() {
+            large.push(workloads::many_nodes(program, 1000).await?);
+        }
     }
 
     #[rustfmt::skip]

@@ -25,7 +25,9 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
         "{hccmd}: {SERVERS} servers and {LOAD_BALANCERS} load balancers, idle for {duration:?}"
     );
     let stage = Stage::new(hccmd).await?.with_routes();
-    (0..SERVERS).for_each(|number| _ = stage.add_server(number));
+    for number in 0..SERVERS {
+        stage.add_server(number);
+    }
     let (daemon, _) = stage.start_with_nodes(SERVERS).await?;
     let services = (0..LOAD_BALANCERS).map(|number| service(number).annotation("type", "lb21"));
     stage.serve(&daemon, services.collect(), SERVERS).await?;
@@ -35,8 +37,10 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
     _ = timeout(duration, send_heartbeats(&stage)).await;
     ensure!(daemon.is_running(), "hccmd ended:\n{}", daemon.log());
     let cpu = Usage::of(&daemon)?.cpu_seconds - cpu_before;
-    let (hetzner, kube_writes) = (&stage.world.hetzner, stage.world.kube_writes().len());
-    let (requests, hetzner_writes) = (hetzner.requests(), hetzner.writes().len());
+    let hetzner = &stage.world.hetzner;
+    let kube_writes = stage.world.kube_writes().len();
+    let requests = hetzner.requests();
+    let hetzner_writes = hetzner.writes().len();
 
     let hourly = |value: f64| value * HOUR.as_secs_f64() / duration.as_secs_f64();
     let row = |what: &str, count: usize, target: &str, met: String| {

@@ -61,7 +61,8 @@ async fn main() -> Result<()> {
     let binary =
         find(&cli.hccmd.unwrap_or(shipped)).context("run packaging/build, or give --hccmd")?;
     let hccm = cli.hccm.as_deref().map(find).transpose()?;
-    let (hccmd, started) = (Program::Hccmd(binary.clone()), Instant::now());
+    let hccmd = Program::Hccmd(binary.clone());
+    let started = Instant::now();
 
     let report = match (cli.scale, cli.idle, cli.churn) {
         (true, ..) => scale::run(&hccmd).await?,

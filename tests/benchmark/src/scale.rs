@@ -22,7 +22,8 @@ struct Run {
 }
 
 pub async fn run(hccmd: &Program) -> Result<String> {
-    let (mut nodes, mut services) = (Vec::new(), Vec::new());
+    let mut nodes = Vec::new();
+    let mut services = Vec::new();
     for size in [100, 1000, 5000] {
         let (cost, usage) = many_nodes(hccmd, size).await?;
         nodes.push(Run {
@@ -55,10 +56,8 @@ pub async fn run(hccmd: &Program) -> Result<String> {
 fn cells(run: &Run, smaller: Option<&Run>) -> [String; 7] {
     let (growth, met) = smaller.map_or(("–".into(), "–".into()), |smaller| {
         let job = run.size as f64 / smaller.size as f64;
-        let (time, memory) = (
-            run.cost.seconds / smaller.cost.seconds,
-            run.usage.peak_mib / smaller.usage.peak_mib,
-        );
+        let time = run.cost.seconds / smaller.cost.seconds;
+        let memory = run.usage.peak_mib / smaller.usage.peak_mib;
         (
             format!("{job}x, {time:.1}x, {memory:.1}x"),
             verdict(time <= job && memory <= job),
@@ -91,7 +90,9 @@ async fn many_services(hccmd: &Program, size: usize, bystanders: usize) -> Resul
     stream::iter(0..bystanders)
         .for_each_concurrent(16, |number| add_bystander(kube, number))
         .await;
-    (0..NODES_BEHIND_SERVICES).for_each(|number| _ = stage.add_server(number));
+    for number in 0..NODES_BEHIND_SERVICES {
+        stage.add_server(number);
+    }
     let (daemon, _) = stage.start_with_nodes(NODES_BEHIND_SERVICES).await?;
     let cost = stage
         .serve(
@@ -110,10 +111,8 @@ async fn many_services(hccmd: &Program, size: usize, bystanders: usize) -> Resul
 
 /// A pod, a ClusterIP Service and the EndpointSlice between them.
 async fn add_bystander(kube: &Kube, number: usize) {
-    let (name, node) = (
-        format!("other-{number}"),
-        node_name(number % NODES_BEHIND_SERVICES),
-    );
+    let name = format!("other-{number}");
+    let node = node_name(number % NODES_BEHIND_SERVICES);
     let pod = json!({
         "metadata": { "name": name, "labels": { "app": name } },
         "spec": { "nodeName": node, "containers": [{ "name": "app", "image": "app" }] },

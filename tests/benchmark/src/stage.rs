@@ -127,12 +127,12 @@ impl<'a> Stage<'a> {
         let published = supervise(daemon, watch.finished()).await??;
         until(daemon, || self.complete_load_balancers(targets) == count).await?;
         let requests = self.settle(daemon).await?;
-        let builds = |request: &&LoggedRequest| {
+        let builds = |request: &LoggedRequest| {
             ["/load_balancers", "/add_service", "/add_target"]
                 .iter()
                 .any(|end| request.path.ends_with(end))
         };
-        let built = last_accepted(requests.iter().filter(builds))? + ACTION_TIME;
+        let built = last_accepted(requests.iter().filter(|request| builds(request)))? + ACTION_TIME;
         Ok(Cost {
             seconds: (published.max(built) - started).as_secs_f64(),
             requests: requests.len(),
@@ -141,7 +141,7 @@ impl<'a> Stage<'a> {
 
     /// How many have both listeners, and exactly this many targets, all private.
     pub fn complete_load_balancers(&self, targets: usize) -> usize {
-        let is_complete = |balancer: &&Value| {
+        let is_complete = |balancer: &Value| {
             let list = |key: &str| balancer[key].as_array().map_or(&[][..], Vec::as_slice);
             list("services").len() == PORTS.len()
                 && list("targets").len() == targets
@@ -153,13 +153,14 @@ impl<'a> Stage<'a> {
             .hetzner
             .load_balancers()
             .iter()
-            .filter(is_complete)
+            .filter(|balancer| is_complete(balancer))
             .count()
     }
 
     /// Waits until the controller leaves Hetzner alone. Returns its requests since they were last cleared.
     pub async fn settle(&self, daemon: &Daemon) -> Result<Vec<LoggedRequest>> {
-        let (mut requests, mut last_activity) = (Vec::new(), Instant::now());
+        let mut requests = Vec::new();
+        let mut last_activity = Instant::now();
         until(daemon, || {
             let new = self.world.hetzner.take_requests();
             if !new.is_empty() || self.world.hetzner.running_actions() > 0 {

@@ -77,7 +77,8 @@ async fn follow(
     count: usize,
     is_finished: fn(&Object) -> bool,
 ) -> Result<Instant> {
-    let (mut finished, mut unread) = (HashSet::new(), Vec::new());
+    let mut finished = HashSet::new();
+    let mut unread = Vec::new();
     while let Some(chunk) = events.chunk().await? {
         let arrived = Instant::now();
         unread.extend_from_slice(&chunk);

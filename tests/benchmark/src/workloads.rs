@@ -28,7 +28,9 @@ pub struct SmallCluster {
 pub async fn small_cluster(program: &Program) -> Result<SmallCluster> {
     eprintln!("{program}: the small cluster");
     let stage = Stage::new(program).await?;
-    (0..NODES).for_each(|number| _ = stage.add_server(number));
+    for number in 0..NODES {
+        stage.add_server(number);
+    }
     let (daemon, start_seconds) = median_start(&stage).await?;
     let new_services = stage
         .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
@@ -38,7 +40,8 @@ pub async fn small_cluster(program: &Program) -> Result<SmallCluster> {
 
     daemon.stop().await;
     stage.world.clear_requests();
-    let (daemon, hetzner) = (stage.spawn(), &stage.world.hetzner);
+    let daemon = stage.spawn();
+    let hetzner = &stage.world.hetzner;
     // Silence alone could be a controller that still waits for its Lease.
     until(&daemon, || {
         hetzner
@@ -73,7 +76,9 @@ pub async fn new_services_step_by_step(program: &Program) -> Result<Cost> {
         .world
         .hetzner
         .configure(|options| options.behaviour.inline_private_targets = refuse);
-    (0..NODES).for_each(|number| _ = stage.add_server(number));
+    for number in 0..NODES {
+        stage.add_server(number);
+    }
     let (daemon, _) = stage.start_with_nodes(NODES).await?;
     stage
         .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
@@ -83,7 +88,9 @@ pub async fn new_services_step_by_step(program: &Program) -> Result<Cost> {
 pub async fn many_nodes(program: &Program, count: usize) -> Result<(Cost, Usage)> {
     eprintln!("{program}: {count} Nodes");
     let stage = Stage::new(program).await?;
-    (0..count).for_each(|number| _ = stage.add_server(number));
+    for number in 0..count {
+        stage.add_server(number);
+    }
     let (daemon, cost) = stage.start_with_nodes(count).await?;
     // The Nodes' Events may still be on their way, and belong to the cost.
     let mut usage = Usage::of(&daemon)?;

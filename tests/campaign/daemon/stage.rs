@@ -435,7 +435,8 @@ impl Stage for Real {
     }
 
     async fn clear_faults(&mut self) {
-        (self.crash_at_write, self.break_at_write) = (None, None);
+        self.crash_at_write = None;
+        self.break_at_write = None;
         self.restore_link();
         self.hetzner().clear_faults();
     }
@@ -495,7 +496,8 @@ impl Stage for Real {
     }
 
     fn take_writes(&mut self) -> Writes {
-        let (hetzner, kubernetes) = (self.world.hetzner.writes(), self.world.kube_writes());
+        let hetzner = self.world.hetzner.writes();
+        let kubernetes = self.world.kube_writes();
         let (old_hetzner, old_kubernetes) =
             std::mem::replace(&mut self.reported, (hetzner.len(), kubernetes.len()));
         let hetzner = hetzner.into_iter().skip(old_hetzner);

@@ -22,7 +22,8 @@ impl History {
         let mut homes = [Home::Own; SERVICES.len()];
         homes[..ORIGINALS].fill_with(|| dice.home());
         // A history that keeps to a few objects takes each of them through more.
-        let (machines, services) = (dice.0.usize(2..=MACHINES), dice.0.usize(1..=ORIGINALS));
+        let machines = dice.0.usize(2..=MACHINES);
+        let services = dice.0.usize(1..=ORIGINALS);
         let first_service = dice.0.usize(..ORIGINALS);
         let fault_share = dice.pick(&[15, 30, 45]);
         let mut events = Vec::new();

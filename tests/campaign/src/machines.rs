@@ -74,17 +74,15 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, slot: usize, event
             }
         }
         MachineEvent::InPool(inside) => {
-            machine
-                .node
-                .iter_mut()
-                .for_each(|node| node.in_pool = inside);
+            if let Some(node) = &mut machine.node {
+                node.in_pool = inside;
+            }
             stage.patch(Kind::Node, &name, label("pool", inside)).await;
         }
         MachineEvent::Excluded(excluded) => {
-            machine
-                .node
-                .iter_mut()
-                .for_each(|node| node.is_excluded = excluded);
+            if let Some(node) = &mut machine.node {
+                node.is_excluded = excluded;
+            }
             stage
                 .patch(Kind::Node, &name, label(EXCLUDED, excluded))
                 .await;
@@ -215,16 +213,12 @@ fn add_server(hetzner: &Simulator, model: &mut Model, slot: usize, joining: Join
 pub fn registration(name: &str, node: &Node) -> Value {
     let range = pod_range(node.range);
     let mut addresses = vec![json!({"type": "Hostname", "address": name})];
-    addresses.extend(
-        node.own_ip
-            .iter()
-            .map(|ip| json!({"type": "InternalIP", "address": ip})),
-    );
-    addresses.extend(
-        node.own_public_ip
-            .iter()
-            .map(|ip| json!({"type": "ExternalIP", "address": ip})),
-    );
+    if let Some(ip) = &node.own_ip {
+        addresses.push(json!({"type": "InternalIP", "address": ip}));
+    }
+    if let Some(ip) = &node.own_public_ip {
+        addresses.push(json!({"type": "ExternalIP", "address": ip}));
+    }
     let mut object = json!({
         "metadata": {"name": name},
         "spec": {

@@ -169,8 +169,8 @@ async fn toggle_name(stage: &mut impl Stage, model: &mut Model, view: &View, slo
 /// After a restore of etcd, the slot holds what it held at the backup.
 pub fn go_back(model: &mut Model, view: &View, slot: usize, mut restored: Option<Service>) {
     let current = model.services[slot].clone();
-    let is_same = |now: &&Service| restored.as_ref().is_some_and(|then| then.uid == now.uid);
-    let survivor = current.as_ref().filter(is_same);
+    let is_same = |now: &Service| restored.as_ref().is_some_and(|then| then.uid == now.uid);
+    let survivor = current.as_ref().filter(|now| is_same(now));
     // To hccmd, a Service that is no longer there was removed by force, and one that is back may have left.
     let owed = survivor.and_then(|now| now.balancer);
     let stays_served =
@@ -202,7 +202,8 @@ fn reclaim(model: &mut Model, slot: usize) -> Option<u64> {
 
 /// Notes what may and must outlive a Service that stops wanting its load balancer.
 fn leave(model: &mut Model, view: &View, slot: usize, by_force: bool) {
-    let (home, Some(service)) = (model.homes[slot], &mut model.services[slot]) else {
+    let home = model.homes[slot];
+    let Some(service) = &mut model.services[slot] else {
         return;
     };
     let balancer = service.balancer.take();
@@ -219,15 +220,15 @@ fn leave(model: &mut Model, view: &View, slot: usize, by_force: bool) {
         model.keepable.insert((service.new_name(), slot));
     }
     // One that was kept before still bears the name that it got for an earlier Service.
-    let reclaimed = balancer
-        .and_then(|id| view.balancer(id))
-        .filter(|_| home == Home::Own);
-    model
-        .keepable
-        .extend(reclaimed.map(|balancer| (text(&balancer["name"]).into(), slot)));
+    let is_its_own = home == Home::Own;
+    if is_its_own && let Some(reclaimed) = balancer.and_then(|id| view.balancer(id)) {
+        model
+            .keepable
+            .insert((text(&reclaimed["name"]).into(), slot));
+    }
     // Force is a race: hccmd may act on the deletion before the finalizer goes, or never see it.
-    let must_stay = service.wish.retain && (!by_force || home == Home::Own);
-    if let Some(balancer) = balancer.filter(|_| must_stay) {
+    let must_stay = service.wish.retain && (!by_force || is_its_own);
+    if must_stay && let Some(balancer) = balancer {
         model.kept.insert(
             slot,
             Kept {
@@ -280,11 +281,12 @@ fn manifest(home: Home, slot: usize, service: &Service) -> Value {
         "hccmd/zero-downtime": wish.zero_downtime.then_some("true"),
     });
     let port = |port: &u16| {
-        let node_port = service
-            .node_ports
-            .get(port)
-            .filter(|_| !wish.cluster_ip)
-            .unwrap_or(&0);
+        let has_node_ports = !wish.cluster_ip;
+        let node_port = if has_node_ports {
+            service.node_ports.get(port).unwrap_or(&0)
+        } else {
+            &0
+        };
         json!({"name": format!("p{port}"), "protocol": "TCP", "port": port, "nodePort": node_port})
     };
     json!({

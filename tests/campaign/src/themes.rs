@@ -177,7 +177,14 @@ impl Weaver {
     }
 
     fn robots(&mut self) {
-        self.history.robots = (0..MACHINES).filter(|_| self.dice.percent(60)).collect();
+        let mut robots = Vec::new();
+        for machine in 0..MACHINES {
+            let is_robot = self.dice.percent(60);
+            if is_robot {
+                robots.push(machine);
+            }
+        }
+        self.history.robots = robots;
         self.scatter(2, |weaver| {
             Event::Machine(weaver.machine(), MachineEvent::Join(weaver.dice.joining()))
         });

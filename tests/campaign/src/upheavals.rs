@@ -134,10 +134,9 @@ fn go_back(model: &mut Model, view: &View, backup: Backup) {
     model.strangers.outsiders = backup.outsiders;
     for (machine, node) in model.machines.iter_mut().zip(backup.nodes) {
         machine.node = node;
-        machine
-            .server
-            .iter_mut()
-            .for_each(|server| server.is_calm = false);
+        if let Some(server) = &mut machine.server {
+            server.is_calm = false;
+        }
         machine.note_if_deletable();
     }
     for (slot, restored) in backup.services.into_iter().enumerate() {
@@ -151,17 +150,17 @@ async fn copy_namespace(stage: &mut impl Stage, model: &mut Model, view: &View) 
             continue;
         };
         let is_its_helper =
-            |object: &&Value| object["metadata"]["labels"][HELPER_OF] == original.uid;
+            |object: &Value| object["metadata"]["labels"][HELPER_OF] == original.uid;
         let namespace = key.split('/').next().unwrap_or_default();
         let helpers = view
             .services
             .iter()
-            .filter(is_its_helper)
+            .filter(|object| is_its_helper(object))
             .map(|one| (Kind::Service, one));
         let slices = view
             .slices
             .iter()
-            .filter(is_its_helper)
+            .filter(|object| is_its_helper(object))
             .map(|one| (Kind::Slice, one));
         for (kind, object) in helpers.chain(slices) {
             stage.create(kind, copied(object, namespace)).await;
@@ -180,11 +179,11 @@ fn copied(object: &Value, namespace: &str) -> Value {
         json!({"namespace": namespace, "name": metadata["name"], "labels": metadata["labels"]});
     if let Some(spec) = copy.get_mut("spec").and_then(Value::as_object_mut) {
         spec.retain(|field, _| !field.starts_with("clusterIP"));
-        spec["ports"]
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|port| port["nodePort"] = json!(0));
+        if let Some(ports) = spec["ports"].as_array_mut() {
+            for port in ports {
+                port["nodePort"] = json!(0);
+            }
+        }
     }
     copy
 }

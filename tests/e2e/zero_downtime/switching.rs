@@ -83,10 +83,8 @@ async fn on_a_shared_load_balancer_every_own_port_is_rewired_and_no_other() {
     start_pod(&cluster, "web", "web", 1, 8080, 30).await;
     until_gate(&cluster, "web", "True", "").await;
 
-    let (now, helper) = (
-        cluster.current(&shared),
-        cluster.kube.service("web-hccmd-traffic").await.unwrap(),
-    );
+    let now = cluster.current(&shared);
+    let helper = cluster.kube.service("web-hccmd-traffic").await.unwrap();
     let wired = [80, 443].map(|port| listener(&now, port)["destination_port"].clone());
     assert_eq!(
         wired,

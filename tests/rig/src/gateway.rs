@@ -95,8 +95,12 @@ impl Gateway {
     /// How many requests so far had this path, and these words in their query.
     pub fn count(&self, path: &str, words: &str) -> usize {
         let is_meant =
-            |uri: &&Uri| uri.path() == path && uri.query().unwrap_or_default().contains(words);
-        self.relay.requests().iter().filter(is_meant).count()
+            |uri: &Uri| uri.path() == path && uri.query().unwrap_or_default().contains(words);
+        self.relay
+            .requests()
+            .iter()
+            .filter(|uri| is_meant(uri))
+            .count()
     }
 
     pub fn behave(&self) {

@@ -69,7 +69,8 @@ impl World {
             sandbox: Sandbox::new().context("cannot make a scratch directory")?,
             plane,
         };
-        let (plane, url) = (&world.plane, world.api_url());
+        let plane = &world.plane;
+        let url = world.api_url();
         let controller = plane.authority.issue_client(CONTROLLER_USER, None)?;
         plane
             .authority
@@ -188,11 +189,13 @@ impl World {
     pub async fn quiet(&self) {
         let count_writes = || (self.hetzner.writes().len(), self.kube_writes().len());
 
-        let (mut seen, mut last_activity) = (count_writes(), Instant::now());
+        let mut seen = count_writes();
+        let mut last_activity = Instant::now();
         let settled = within(PATIENCE, async || {
             let now = count_writes();
             if now != seen || self.hetzner.running_actions() > 0 {
-                (seen, last_activity) = (now, Instant::now());
+                seen = now;
+                last_activity = Instant::now();
             }
             last_activity.elapsed() >= QUIET_PERIOD
         });

@@ -111,7 +111,8 @@ async fn update_during_outage(trial: &Trial<'_>) -> Result<()> {
 /// The second starts as soon as the first has evicted its pod, so only the budget holds it back.
 async fn drain_two_nodes(trial: &Trial<'_>) -> Result<()> {
     let pods = trial.observer.pods();
-    let (first, second) = (&pods[0], &pods[1]);
+    let first = &pods[0];
+    let second = &pods[1];
     ensure!(
         first.node != second.node,
         "both replicas are on {}",

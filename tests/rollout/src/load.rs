@@ -60,7 +60,9 @@ pub async fn during<T>(
         match answer {
             Ok(pod) => {
                 tally.answering_pods.insert(pod);
-                tally.slow.extend((took >= SLOW).then_some(sent));
+                if took >= SLOW {
+                    tally.slow.push(sent);
+                }
                 tally.slowest = tally.slowest.max(took);
             }
             Err(error) => tally

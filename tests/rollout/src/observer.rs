@@ -57,7 +57,8 @@ impl Observer {
             timeline,
             tasks: JoinSet::new(),
         };
-        let (pods, services) = (watches.add(describe_pod), watches.add(describe_service));
+        let pods = watches.add(describe_pod);
+        let services = watches.add(describe_service);
         watches.add(describe_slice);
         watches.add(describe_warning);
         let mut tasks = watches.tasks;
@@ -99,7 +100,8 @@ impl Observer {
 
 impl PodState {
     fn of(pod: &Pod) -> Self {
-        let (spec, status) = (pod.spec.as_ref(), pod.status.as_ref());
+        let spec = pod.spec.as_ref();
+        let status = pod.status.as_ref();
         let conditions = || {
             status
                 .into_iter()
@@ -134,7 +136,8 @@ impl Balancer {
             .load_balancers()
             .into_iter()
             .find(|balancer| balancer["name"] == name)?;
-        let (id, listener) = (balancer["id"].as_u64()?, &balancer["services"][0]);
+        let id = balancer["id"].as_u64()?;
+        let listener = &balancer["services"][0];
         let status =
             |target: &Value| Some(target["health_status"][0]["status"].as_str()?.to_owned());
         Some(Self {
@@ -285,8 +288,10 @@ fn describe_slice(slice: &EndpointSlice) -> Option<String> {
 }
 
 fn describe_warning(event: &Event) -> Option<String> {
-    event
-        .message
-        .clone()
-        .filter(|_| event.type_.as_deref() == Some("Warning"))
+    let is_warning = event.type_.as_deref() == Some("Warning");
+    if is_warning {
+        event.message.clone()
+    } else {
+        None
+    }
 }

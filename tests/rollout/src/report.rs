@@ -30,7 +30,10 @@ impl<'a> Outcome<'a> {
             tally,
             api_requests,
         } = &measurement;
-        let mut faults = Vec::from_iter(disrupted.err().map(|error| format!("{error:#}")));
+        let mut faults = Vec::new();
+        if let Err(error) = disrupted {
+            faults.push(format!("{error:#}"));
+        }
         match (tally.failures.len(), case.must_lose_requests) {
             (0, true) => {
                 faults.push("the control lost no request, so the other cases prove nothing".into())
@@ -65,11 +68,9 @@ impl<'a> Outcome<'a> {
                  tally,
                  api_requests,
              }| {
-                let (failed, seconds, slowest) = (
-                    tally.failures.len(),
-                    tally.duration.as_secs(),
-                    tally.slowest.as_millis(),
-                );
+                let failed = tally.failures.len();
+                let seconds = tally.duration.as_secs();
+                let slowest = tally.slowest.as_millis();
                 format!(
                     "{} | {failed} | {api_requests} | {seconds} s | {slowest} ms",
                     tally.requests

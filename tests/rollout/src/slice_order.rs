@@ -15,7 +15,8 @@ use crate::workload::{CHECK_HELPER, TRAFFIC_HELPER};
 /// Ends only on a violation, which it describes.
 pub async fn first_violation(slices: Api<EndpointSlice>) -> String {
     let mut events = pin!(watcher(slices, watcher::Config::default()).default_backoff());
-    let (mut traffic, mut check) = (HashMap::new(), HashMap::new());
+    let mut traffic = HashMap::new();
+    let mut check = HashMap::new();
     loop {
         // A list has no order, so only what is watched afterwards is judged.
         let (endpoints, slice, is_in_order) = match events.next().await {
@@ -31,16 +32,14 @@ pub async fn first_violation(slices: Api<EndpointSlice>) -> String {
         {
             Some(TRAFFIC_HELPER) => drop(traffic.insert(slice.name_any(), endpoints)),
             Some(CHECK_HELPER) => {
-                let is_new_and_unserved = |endpoint: &&String| {
+                let is_new_and_unserved = |endpoint: &String| {
                     !traffic
                         .values()
                         .chain(check.values())
-                        .any(|known: &BTreeSet<_>| known.contains(*endpoint))
+                        .any(|known: &BTreeSet<_>| known.contains(endpoint))
                 };
-                if let Some(endpoint) = endpoints
-                    .iter()
-                    .find(is_new_and_unserved)
-                    .filter(|_| is_in_order)
+                if is_in_order
+                    && let Some(endpoint) = endpoints.iter().find(|one| is_new_and_unserved(one))
                 {
                     return format!("{endpoint} entered {CHECK_HELPER} before {TRAFFIC_HELPER}");
                 }

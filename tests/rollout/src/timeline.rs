@@ -50,7 +50,8 @@ impl Timeline {
         for (at, event) in events {
             let second = at.duration_since(self.started).as_secs();
             let (first, count) = groups.entry((second, event)).or_insert((at, 0));
-            (*first, *count) = (at.min(*first), *count + 1);
+            *first = at.min(*first);
+            *count += 1;
         }
         for ((_, event), (at, count)) in groups {
             self.note_at(at, format!("{count} x {event}"));

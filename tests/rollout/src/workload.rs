@@ -143,7 +143,9 @@ impl Workload {
     fn pod(&self, version: u16) -> Value {
         let port = self.port(version);
         let mut command = vec!["backend".to_owned(), "$(POD)".to_owned(), port.to_string()];
-        command.extend(self.proxy_protocol.then(|| "--proxy".to_owned()));
+        if self.proxy_protocol {
+            command.push("--proxy".to_owned());
+        }
         let pre_stop = if self.exec_pre_stop {
             json!({"exec": {"command": ["sleep", PRE_STOP_SECONDS.to_string()]}})
         } else {

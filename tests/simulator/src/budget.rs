@@ -64,9 +64,13 @@ mod tests {
         let mut budget = Budget::default();
         budget.set_remaining(3600, 0);
         let later = budget.refilled + Duration::from_millis(seconds * 1000 + 1);
-        (0..4000)
-            .filter(|_| budget.try_spend(3600, refill, later))
-            .count()
+        let mut allowed = 0;
+        for _ in 0..4000 {
+            if budget.try_spend(3600, refill, later) {
+                allowed += 1;
+            }
+        }
+        allowed
     }
 
     #[test]

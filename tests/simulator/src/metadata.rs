@@ -8,10 +8,12 @@ pub(crate) fn answer(world: &World, request: &Request) -> Reply {
     let host = world
         .metadata_host
         .and_then(|id| world.main.servers.get(&id));
-    let key = request
-        .path
-        .strip_prefix("/hetzner/v1/metadata")
-        .filter(|_| request.method == "GET");
+    let is_read = request.method == "GET";
+    let key = if is_read {
+        request.path.strip_prefix("/hetzner/v1/metadata")
+    } else {
+        None
+    };
     let value = host
         .zip(key)
         .and_then(|(host, key)| value(&world.main, host, key));

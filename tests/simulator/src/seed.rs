@@ -214,7 +214,9 @@ impl Simulator {
         let id = identity.id;
         let mut server = Server::new(identity, spec.location, spec.server_type);
         server.ipv4 = spec.ipv4.resolve(addresses::server_ipv4(id));
-        server.ipv6 = server.ipv6.filter(|_| spec.has_ipv6);
+        if !spec.has_ipv6 {
+            server.ipv6 = None;
+        }
         server.private_net = spec.private_net;
         project.servers.insert(id, server);
         id

@@ -163,7 +163,7 @@ fn endpoints(view: &View, user: &User<'_>, role: &str) -> BTreeSet<String> {
     let Some(helper) = view.helper(user.object, role) else {
         return BTreeSet::new();
     };
-    let is_its_own = |slice: &&Value| {
+    let is_its_own = |slice: &Value| {
         let metadata = &slice["metadata"];
         metadata["namespace"] == helper["metadata"]["namespace"]
             && metadata["labels"][SLICE_OF] == helper["metadata"]["name"]
@@ -171,7 +171,7 @@ fn endpoints(view: &View, user: &User<'_>, role: &str) -> BTreeSet<String> {
     let all = view
         .slices
         .iter()
-        .filter(is_its_own)
+        .filter(|slice| is_its_own(slice))
         .flat_map(|slice| list(&slice["endpoints"]));
     all.map(|endpoint| text(&endpoint["targetRef"]["name"]).to_owned())
         .collect()

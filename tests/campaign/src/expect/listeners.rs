@@ -53,7 +53,12 @@ pub fn check(group: &Group<'_>, certificates: &[Value]) -> Result<(), Violation>
         let domains: Vec<&str> = (certificates.iter().filter(|one| used.contains(&one["id"])))
             .map(|one| text(&one["domain_names"][0]))
             .collect();
-        let wanted = owner.service.wish.domain.filter(|_| port == 443);
+        let may_have_certificate = port == 443;
+        let wanted = if may_have_certificate {
+            owner.service.wish.domain
+        } else {
+            None
+        };
         let protocol = if wanted.is_some() { "https" } else { "tcp" };
         let is_right = listener["protocol"] == protocol && domains == wanted.as_slice();
         ensure!(

@@ -113,7 +113,8 @@ fn nodes_keep_their_servers(model: &mut Model, view: &View) -> Result<(), Violat
 
 fn addresses_are_kept(model: &mut Model, view: &View) -> Result<(), Violation> {
     for (&slot, kept) in &model.kept {
-        let (key, id) = (SERVICES[slot], kept.balancer);
+        let key = SERVICES[slot];
+        let id = kept.balancer;
         let Some(balancer) = view.balancer(id) else {
             return Err(Violation::new(
                 "kept load balancer deleted",
@@ -125,9 +126,10 @@ fn addresses_are_kept(model: &mut Model, view: &View) -> Result<(), Violation> {
             .insert((text(&balancer["name"]).into(), slot));
     }
     for (slot, service) in model.services.iter_mut().enumerate() {
-        let (key, Some(service)) = (SERVICES[slot], service) else {
+        let Some(service) = service else {
             continue;
         };
+        let key = SERVICES[slot];
         if let Some(id) = service.balancer {
             ensure!(
                 view.balancer(id).is_some(),

@@ -62,8 +62,10 @@ impl Deref for Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        if self.pooled {
-            idle().extend(self.plane.take());
+        if self.pooled
+            && let Some(plane) = self.plane.take()
+        {
+            idle().push(plane);
         }
     }
 }

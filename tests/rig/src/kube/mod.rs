@@ -122,11 +122,9 @@ impl Kube {
             let value = object.pointer(pointer).and_then(Value::as_str);
             value.with_context(|| format!("{pointer} is missing from {object}"))
         };
-        let (version, kind, name) = (
-            field("/apiVersion")?,
-            field("/kind")?,
-            field("/metadata/name")?,
-        );
+        let version = field("/apiVersion")?;
+        let kind = field("/kind")?;
+        let name = field("/metadata/name")?;
         let group = if version == "v1" {
             "/api/v1".into()
         } else {

@@ -53,7 +53,8 @@ impl Mirror {
         );
 
         let requests = Arc::new(AtomicUsize::new(0));
-        let (root, counter) = (dir.path().to_owned(), requests.clone());
+        let root = dir.path().to_owned();
+        let counter = requests.clone();
         let serve = async move |uri: Uri| {
             counter.fetch_add(1, Ordering::Relaxed);
             let content =

@@ -245,13 +245,10 @@ pub fn get_many(call: &Call) -> Result<Value> {
         let id = id
             .parse()
             .map_err(|_| ApiError::invalid("id", "must be an id"))?;
-        let action = call
-            .project
-            .actions
-            .history
-            .get(&id)
-            .filter(|_| !call.hidden.contains(&id));
-        actions.extend(action.map(|action| action.render(id)));
+        let is_hidden = call.hidden.contains(&id);
+        if !is_hidden && let Some(action) = call.project.actions.history.get(&id) {
+            actions.push(action.render(id));
+        }
     }
     Ok(json!({"actions": actions}))
 }

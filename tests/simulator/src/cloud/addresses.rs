@@ -36,7 +36,8 @@ fn ipv4(base: Ipv4Addr, blocks: u64, id: u64) -> Ipv4Addr {
 }
 
 fn ipv6(block: u16, id: u64) -> Ipv6Net {
-    let (high, low) = ((id >> 16) as u16 & 0xfff, id as u16);
+    let high = (id >> 16) as u16 & 0xfff;
+    let low = id as u16;
     Ipv6Net::new_assert(
         Ipv6Addr::new(0x2001, 0xdb8, block | high, low, 0, 0, 0, 0),
         64,

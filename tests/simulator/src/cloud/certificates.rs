@@ -147,11 +147,14 @@ fn issue(call: &mut Call, id: u64, command: &str) -> Value {
 }
 
 fn domain_names(call: &Call, body: &Fields) -> Result<Vec<String>> {
-    let is_domain = |name: &&str| {
+    let is_domain = |name: &str| {
         labels::is_host_name(name.strip_prefix("*.").unwrap_or(name)) && name.contains('.')
     };
     let names = body.list("domain_names", "domain names", |value| {
-        value.as_str().filter(is_domain).map(str::to_owned)
+        value
+            .as_str()
+            .filter(|name| is_domain(name))
+            .map(str::to_owned)
     })?;
     let names = names
         .filter(|names| !names.is_empty())

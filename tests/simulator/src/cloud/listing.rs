@@ -52,7 +52,7 @@ impl Query {
     }
 
     fn positive(&self, key: &str) -> Result<Option<usize>> {
-        let parse = |text: &&str| text.parse().ok().filter(|&number| number > 0);
+        let parse = |text: &str| text.parse().ok().filter(|&number| number > 0);
         let problem = || ApiError::invalid(key, "must be a positive integer");
         self.all(key)
             .last()

@@ -184,7 +184,7 @@ impl Placement {
             .networks
             .get(&self.network)
             .ok_or_else(|| ApiError::not_found("network"))?;
-        let usable = |subnet: &&Subnet| {
+        let usable = |subnet: &Subnet| {
             subnet.vswitch_id.is_none()
                 && subnet.network_zone == self.location.network_zone
                 && self.ip_range.is_none_or(|range| range == subnet.ip_range)
@@ -192,7 +192,7 @@ impl Placement {
         let ranges: Vec<Ipv4Net> = network
             .subnets
             .iter()
-            .filter(usable)
+            .filter(|subnet| usable(subnet))
             .map(|subnet| subnet.ip_range)
             .collect();
         let taken: HashSet<Ipv4Addr> = members_of(project, self.network)

@@ -109,12 +109,14 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
     let id = identity.id;
     let mut server = Server::new(identity, location, server_type(body)?.to_owned());
     if let Some(public_net) = body.object("public_net")? {
-        let (ipv4, ipv6) = (
-            public_net.boolean("enable_ipv4")?,
-            public_net.boolean("enable_ipv6")?,
-        );
-        server.ipv4 = server.ipv4.filter(|_| ipv4 != Some(false));
-        server.ipv6 = server.ipv6.filter(|_| ipv6 != Some(false));
+        let has_ipv4 = public_net.boolean("enable_ipv4")?.unwrap_or(true);
+        let has_ipv6 = public_net.boolean("enable_ipv6")?.unwrap_or(true);
+        if !has_ipv4 {
+            server.ipv4 = None;
+        }
+        if !has_ipv6 {
+            server.ipv6 = None;
+        }
     }
     for network in body
         .list("networks", "ids", Value::as_u64)?

@@ -70,10 +70,13 @@ impl Health {
 
     /// It takes `retries` like results in a row to fall, and as many to rise.
     pub(super) fn record(&mut self, result: Result<(), Failure>, retries: u64, now: Instant) {
-        (self.passes, self.failures) = match result {
-            Ok(()) => (self.passes + 1, 0),
-            Err(_) => (0, self.failures + 1),
-        };
+        if result.is_ok() {
+            self.passes += 1;
+            self.failures = 0;
+        } else {
+            self.passes = 0;
+            self.failures += 1;
+        }
         if self.passes.max(self.failures) >= retries {
             self.change_to(
                 result.map_or_else(Status::Unhealthy, |()| Status::Healthy),
@@ -83,7 +86,8 @@ impl Health {
     }
 
     pub(super) fn reset(&mut self, status: Status, now: Instant) {
-        (self.passes, self.failures) = (0, 0);
+        self.passes = 0;
+        self.failures = 0;
         self.change_to(status, now);
     }
 

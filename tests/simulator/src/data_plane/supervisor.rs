@@ -53,7 +53,8 @@ fn follow_api(
     for (&load_balancer, balancer) in &mut main.load_balancers {
         let targets = balancer.target_addresses(&main.servers);
         let switches = options.switches_for(&balancer.identity.name);
-        let (services, frontends) = (&balancer.services, &mut balancer.frontends);
+        let services = &balancer.services;
+        let frontends = &mut balancer.frontends;
         frontends.retain(|port, _| services.iter().any(|service| service.listen_port == *port));
         for service in services {
             let id = ListenerId {
@@ -79,11 +80,15 @@ impl Wanted<'_> {
     /// `None` if no socket can be had, which the next poll tries again.
     fn keep_up(
         &self,
-        tasks: Option<Tasks>,
+        mut tasks: Option<Tasks>,
         frontends: &mut BTreeMap<u64, Frontend>,
         world: &SharedWorld,
     ) -> Option<Tasks> {
-        let mut tasks = match tasks.filter(|_| frontends.contains_key(&self.id.port)) {
+        let is_open = frontends.contains_key(&self.id.port);
+        if !is_open {
+            tasks = None;
+        }
+        let mut tasks = match tasks {
             Some(tasks) => tasks,
             None => self.open(frontends, world).ok()?,
         };

@@ -25,7 +25,8 @@ struct Backend {
 impl Backend {
     async fn start(ip: &str, port: u16) -> std::io::Result<Self> {
         let socket = TcpListener::bind((ip, port)).await?;
-        let (port, requests) = (socket.local_addr()?.port(), Arc::default());
+        let port = socket.local_addr()?.port();
+        let requests = Arc::default();
         let log = Arc::clone(&requests);
         let task = tokio::spawn(async move {
             while let Ok((stream, _)) = socket.accept().await {
@@ -52,7 +53,8 @@ impl Backend {
 
     async fn answer(stream: TcpStream, log: Arc<Mutex<Vec<String>>>) -> std::io::Result<()> {
         let reply = format!("HTTP/1.0 200 OK\r\n\r\n{}", stream.local_addr()?.ip());
-        let (mut stream, mut request) = (BufReader::new(stream), String::new());
+        let mut stream = BufReader::new(stream);
+        let mut request = String::new();
         while !request.ends_with("\r\n\r\n") && stream.read_line(&mut request).await? > 0 {}
         let hangs = request.contains("/hang");
         log.lock().unwrap().push(request);
@@ -86,8 +88,8 @@ impl Balancer {
             ..Options::default()
         };
         let sim = Simulator::start(options).await.unwrap();
-        let target = |ip: &&str| server_target(sim.add_server(ServerSpec::new(ip).ipv4(ip)), false);
-        let targets: Value = targets.iter().map(target).collect();
+        let target = |ip: &str| server_target(sim.add_server(ServerSpec::new(ip).ipv4(ip)), false);
+        let targets: Value = targets.iter().copied().map(target).collect();
         let body =
             balancer_body(json!({"name": "web", "services": [listener], "targets": targets}));
         let id = sim.call("POST", "/load_balancers", body).unwrap()["load_balancer"]["id"]
@@ -255,10 +257,8 @@ async fn a_dead_target_in_rotation_loses_its_share() {
 
 #[tokio::test]
 async fn an_open_connection_outlives_its_targets_fall() {
-    let (traffic, checked) = (
-        Backend::start(FIRST, 0).await.unwrap(),
-        Backend::start(FIRST, 0).await.unwrap(),
-    );
+    let traffic = Backend::start(FIRST, 0).await.unwrap();
+    let checked = Backend::start(FIRST, 0).await.unwrap();
     let mut listener = listener(traffic.port);
     listener["health_check"]["port"] = checked.port.into();
     let balancer =
@@ -389,10 +389,8 @@ async fn an_update_resets_health_if_switched() {
 
 #[tokio::test]
 async fn traffic_follows_changes_to_the_listener_and_its_targets() {
-    let (old, new) = (
-        Backend::start(FIRST, 0).await.unwrap(),
-        Backend::start(FIRST, 0).await.unwrap(),
-    );
+    let old = Backend::start(FIRST, 0).await.unwrap();
+    let new = Backend::start(FIRST, 0).await.unwrap();
     let balancer = Balancer::start(in_rotation_unchecked(), &[FIRST], listener(old.port)).await;
     balancer.act(
         "update_service",

@@ -8,7 +8,8 @@ use crate::client::{Client, HOUR, balancer_body, length, outcome, server_target,
 #[tokio::test]
 async fn a_running_action_locks_only_its_own_resource() {
     let sim = Client::start().await;
-    let (busy, idle) = (sim.balancer(json!({})), sim.balancer(json!({})));
+    let busy = sim.balancer(json!({}));
+    let idle = sim.balancer(json!({}));
     let add = busy.action_path("add_service");
     let started = sim.post(&add, tcp(1)).await;
     assert_eq!(

@@ -52,8 +52,9 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
         move |project| {
             let attachment = placement.and_then(|placement| placement.assign(project).ok());
             if let Some(balancer) = project.load_balancers.get_mut(&id) {
-                (balancer.ipv4, balancer.ipv6, balancer.attachment) =
-                    (full.ipv4, full.ipv6, attachment);
+                balancer.ipv4 = full.ipv4;
+                balancer.ipv6 = full.ipv6;
+                balancer.attachment = attachment;
                 balancer.services.extend(full.services);
                 balancer.targets.extend(full.targets);
             }

@@ -238,7 +238,9 @@ impl Target {
         let id = server.identity.id;
         let mut reference = json!({"id": id});
         let address = self.address_of(balancer, server);
-        if let Some(ip) = address.filter(|_| !self.use_private_ip) {
+        if !self.use_private_ip
+            && let Some(ip) = address
+        {
             reference["ip"] = json!(ip);
         }
         let pinned = balancer.pinned_health.get(&id).map(String::as_str);
