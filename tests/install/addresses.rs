@@ -1,7 +1,5 @@
 //! k3s's `node-ip` and `flannel-iface`.
 
-use std::time::Duration;
-
 use hetzner_simulator::ServerSpec;
 use serde_json::{Value, json};
 
@@ -171,13 +169,11 @@ fn an_interface_is_waited_for_and_never_guessed() {
     assert_says(&output, "no interface has the MAC address 86:00:01:");
     assert!(!server.image.has("/etc"));
 
-    std::thread::scope(|scope| {
-        scope.spawn(|| {
-            std::thread::sleep(Duration::from_secs(1));
-            server.add_interface("enp7s0", 1);
+    server
+        .image
+        .install_stepping_in(&["--agent", "--wait", "60"], "waiting up to 60 s", || {
+            server.add_interface("enp7s0", 1)
         });
-        server.image.install(&["--agent", "--wait", "60"]);
-    });
     assert_eq!(server.address(), first_network());
 
     server

@@ -1,6 +1,6 @@
 //! The work that every controller is given.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hetzner_simulator::InlinePrivateTargets;
@@ -14,6 +14,8 @@ const NODES: usize = 10;
 const SERVICES: usize = 5;
 /// A start is so short that a single one says more about the machine than about the controller.
 const STARTS: usize = 5;
+/// A controller that uses no CPU for this long has finished.
+const IDLE_WINDOW: Duration = Duration::from_secs(1);
 
 pub struct SmallCluster {
     pub start_seconds: f64,
@@ -95,7 +97,7 @@ pub async fn many_nodes(program: &Program, count: usize) -> Result<(Cost, Usage)
     // The Nodes' Events may still be on their way, and belong to the cost.
     let mut usage = Usage::of(&daemon)?;
     loop {
-        tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        tokio::time::sleep(IDLE_WINDOW).await;
         let earlier = std::mem::replace(&mut usage, Usage::of(&daemon)?);
         if usage.cpu_seconds == earlier.cpu_seconds {
             return Ok((cost, usage));

@@ -428,6 +428,7 @@ impl Stage for Real {
             }
             Fault::RestartApiServer(takes) => {
                 self.world.stop_api_server();
+                // The length of the outage is part of the history.
                 tokio::time::sleep(shortened(takes)).await;
                 self.world.start_api_server().await;
             }
@@ -444,6 +445,7 @@ impl Stage for Real {
     async fn pass(&mut self, time: Duration) {
         if time == Self::ROUND {
             self.await_read_of_servers().await;
+            // A round also has to outlast the periods and graces in `TIMINGS` that are a second long.
             tokio::time::sleep(shortened(time)).await;
             self.await_read_of_servers().await;
         } else {

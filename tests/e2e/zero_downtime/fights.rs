@@ -1,6 +1,11 @@
 //! Something else undoes our writes.
 
+use std::time::Duration;
+
 use super::*;
+
+/// Paces the rival, so that it leaves the API server time for hccmd.
+const UNDO_INTERVAL: Duration = Duration::from_millis(20);
 
 fn writes_to(cluster: &Cluster, resource: &str) -> usize {
     cluster
@@ -15,7 +20,7 @@ async fn undo_until_told(cluster: &Cluster, undo: impl AsyncFn()) {
     let undoing = async {
         loop {
             undo().await;
-            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+            tokio::time::sleep(UNDO_INTERVAL).await;
         }
     };
     let waiting = async {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -99,6 +99,25 @@ impl SystemImage {
         )
     }
 
+    /// Installs, and runs `step_in` once the installer has printed `cue`.
+    #[track_caller]
+    pub fn install_stepping_in(&self, arguments: &[&str], cue: &str, step_in: impl FnOnce()) {
+        let mut child = spawn(
+            self.command("install", arguments)
+                .env("HCLOUD_TOKEN", SECRET),
+            "",
+        );
+        let mut stdout = BufReader::new(child.stdout.take().unwrap());
+        let mut printed = String::new();
+        while !printed.contains(cue) {
+            let has_ended = stdout.read_line(&mut printed).unwrap() == 0;
+            assert!(!has_ended, "no `{cue}` in: {}", finish(child, 0, printed));
+        }
+        step_in();
+        stdout.read_to_string(&mut printed).unwrap();
+        finish(child, 0, printed);
+    }
+
     #[track_caller]
     pub fn uninstall(&self, arguments: &[&str]) -> String {
         self.expect(0, &mut self.command("uninstall", arguments), "")
@@ -135,24 +154,33 @@ impl SystemImage {
         command
     }
 
-    /// Whatever the outcome, the output never holds the secret.
     #[track_caller]
     pub fn expect(&self, status: i32, command: &mut Command, input: &str) -> String {
-        let command = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        let mut child = command.spawn().unwrap();
-        child
-            .stdin
-            .take()
-            .unwrap()
-            .write_all(input.as_bytes())
-            .unwrap();
-        let output = child.wait_with_output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert_eq!(output.status.code(), Some(status), "{text}");
-        assert!(!text.contains(SECRET), "{text}");
-        text
+        finish(spawn(command, input), status, String::new())
     }
+}
+
+fn spawn(command: &mut Command, input: &str) -> Child {
+    let command = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
+    child
+}
+
+/// Adds the rest of the output to `text`. Whatever the outcome, it never holds the secret.
+#[track_caller]
+fn finish(child: Child, status: i32, mut text: String) -> String {
+    let output = child.wait_with_output().unwrap();
+    text += &String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(status), "{text}");
+    assert!(!text.contains(SECRET), "{text}");
+    text
 }

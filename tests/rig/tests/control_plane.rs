@@ -8,6 +8,8 @@ use serde_json::json;
 use tokio::process::Command;
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases";
+/// No state shows that an answer is not coming, so a test outlasts the time that one would take.
+const SILENCE: Duration = Duration::from_secs(2);
 
 #[tokio::test]
 async fn the_manifest_confines_the_controller() {
@@ -159,7 +161,7 @@ async fn a_cut_proxy_is_silent_until_restored() {
     assert!(kubectl.status().await.unwrap().success());
     proxy.cut();
     assert!(
-        tokio::time::timeout(Duration::from_secs(2), kubectl.status())
+        tokio::time::timeout(SILENCE, kubectl.status())
             .await
             .is_err()
     );

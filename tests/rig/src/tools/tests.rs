@@ -115,6 +115,7 @@ impl Mirror {
 fn broken_body() -> Body {
     Body::from_stream(
         stream::iter([Ok("kube"), Err(io::Error::other(BREAK_OFF))]).then(async |chunk| {
+            // Lets the server send what it has, so that the break comes in the middle of the body.
             tokio::time::sleep(POLL_INTERVAL).await;
             chunk
         }),

@@ -158,10 +158,12 @@ async fn get(mut stream: TcpStream) -> Option<String> {
     Some(reply.split_once("\r\n\r\n")?.1.to_owned())
 }
 
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+
 async fn until(what: &str, mut is_so: impl FnMut() -> bool) {
     let poll = async {
         while !is_so() {
-            tokio::time::sleep(Duration::from_millis(5)).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
         }
     };
     assert!(

@@ -1,5 +1,7 @@
 //! Injected faults.
 
+use std::time::Duration;
+
 use hetzner_simulator::{Api, Effect, Fault, ServerSpec};
 use serde_json::{Value, json};
 
@@ -68,6 +70,9 @@ async fn a_write_lands_though_its_reply_is_lost_or_truncated() {
     assert_eq!(sim.load_balancers().len(), 2);
 }
 
+/// No state shows that a reply is not coming, so the test outlasts the time that one would take.
+const TIME_FOR_A_REPLY: Duration = Duration::from_millis(20);
+
 #[tokio::test]
 async fn a_delayed_write_lands_and_a_hanging_one_does_not() {
     for (effect, landed) in [
@@ -84,7 +89,7 @@ async fn a_delayed_write_lands_and_a_hanging_one_does_not() {
             while sim.requests().is_empty() {
                 tokio::task::yield_now().await;
             }
-            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+            tokio::time::sleep(TIME_FOR_A_REPLY).await;
         };
         tokio::select! {
             biased;
