@@ -3,6 +3,7 @@
 mod annotations;
 mod certificates;
 mod client;
+mod conditions;
 mod credentials;
 mod exposure;
 mod inspection;
@@ -10,6 +11,7 @@ mod leadership;
 mod ledger;
 mod load_balancers;
 mod manual;
+mod metrics;
 mod migration;
 mod moves;
 mod neighbours;

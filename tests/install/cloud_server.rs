@@ -1,10 +1,10 @@
 //! A system image that is a booted Cloud server, with the simulator as its metadata service.
 
 use hetzner_simulator::{Options, ServerSpec, Simulator};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
-use crate::ADDRESS;
+use crate::support::ADDRESS;
 use crate::system_image::SystemImage;
 
 pub struct CloudServer {
@@ -81,4 +81,9 @@ impl CloudServer {
             .unwrap()
             .replace("/64", "1")
     }
+}
+
+/// What k3s is told of a server in its first network.
+pub fn first_network() -> Value {
+    json!({"node-ip": "10.0.0.2", "flannel-iface": "enp7s0"})
 }

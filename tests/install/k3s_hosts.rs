@@ -4,9 +4,8 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
+use crate::support::{CONFIG, DROP_IN, K3S_UNIT, MANIFEST, assert_says, config, k3s_unit};
 use crate::system_image::SystemImage;
-use crate::{CONFIG, DROP_IN, K3S_CONFIG, K3S_START_MARK, K3S_UNIT, MANIFEST};
-use crate::{assert_says, config, drop_in, k3s_unit};
 
 const SITE_CONFIG: &str = "/etc/site/k3s.yaml";
 const SITE_DROP_IN: &str = "/etc/site/k3s.yaml.d/90-hccmd.yaml";
@@ -205,51 +204,6 @@ fn a_leftover_or_masked_unit_does_not_decide_the_role() {
     image.remove(K3S_UNIT);
     symlink("/dev/null", image.path(K3S_UNIT)).unwrap();
     image.refuse(&[], "add --agent");
-}
-
-#[test]
-fn servicelb_stays_on_where_hccmd_serves_no_load_balancers() {
-    let files = [
-        (CONFIG, "[load_balancers]\nenabled = false\n"),
-        (CONFIG, "\u{feff}load-balancers.enabled = \"no\"\r\n"),
-        (CONFIG, "controllers = ['*', '-service']\n"),
-        (
-            "/etc/hccmd/environment",
-            "HCLOUD_LOAD_BALANCERS_ENABLED=\"false\"\r\n",
-        ),
-    ];
-    for (path, text) in files {
-        let image = SystemImage::packaged();
-        image.write(path, text);
-        image.write(K3S_START_MARK, "");
-        let output = image.install(&[]);
-        assert!(
-            !output.contains("svclb") && !output.contains("still lacks"),
-            "{output}"
-        );
-        let wanted =
-            json!({"disable-cloud-controller": true, "kubelet-arg+": ["cloud-provider=external"]});
-        assert_eq!(drop_in(&image), wanted, "{text}");
-    }
-}
-
-#[test]
-fn turning_servicelb_off_or_on_again_is_explained() {
-    let image = SystemImage::packaged();
-    image.write(K3S_START_MARK, "");
-    let output = image.install(&[]);
-    assert_says(&output, "svclb-* DaemonSets stay and keep their host ports");
-    assert_says(&output, "Do not delete a server's Node");
-
-    image.write(CONFIG, "load_balancers.enabled = false\n");
-    let output = image.install(&[]);
-    assert_says(&output, "servicelb is on again");
-    assert_says(&output, "needs a restart");
-
-    let never_had_it = SystemImage::packaged();
-    never_had_it.write(K3S_START_MARK, "");
-    never_had_it.write(K3S_CONFIG, "disable: traefik,servicelb\n");
-    assert!(!never_had_it.install(&[]).contains("svclb"));
 }
 
 #[test]

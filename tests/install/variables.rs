@@ -4,8 +4,8 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::support::{CONFIG, TOKEN, assert_says, config, drop_in};
 use crate::system_image::{SECRET, SystemImage};
-use crate::{CONFIG, TOKEN, assert_says, config, drop_in};
 
 const PASSWORD: &str = "\"pa$$ w'rd#\"";
 const PASSWORD_FILE: &str = "/etc/hccmd/robot-password";

@@ -211,3 +211,12 @@ pub fn server_target(id: u64, private: bool) -> Value {
 pub fn length(list: &Value) -> usize {
     list.as_array().unwrap().len()
 }
+
+pub async fn names(sim: &Client, query: &str) -> String {
+    let reply = sim.get(&format!("/servers?{query}")).await;
+    let servers = reply.json["servers"].as_array().unwrap();
+    servers
+        .iter()
+        .map(|server| server["name"].as_str().unwrap())
+        .collect()
+}

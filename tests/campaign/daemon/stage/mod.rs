@@ -1,25 +1,24 @@
-//! Turns a history's faults into signals, cut connections and the simulator's own faults.
+//! Plays a history on the real binary, a real API server and the simulator.
 
-use std::{
-    fs,
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+mod copies;
+mod faults;
+mod paths;
+mod writes;
+
+use std::fs;
+use std::time::{Duration, Instant};
 
 use campaign::{
-    Complaints, Fault, HetznerFault, HetznerWrite, History, Kind, NAMESPACES, Project, Right,
-    Stage, Theme, Writes, text,
+    Complaints, Fault, History, Kind, NAMESPACES, Project, Right, Stage, Theme, Writes, text,
 };
-use hetzner_simulator::{Api, Behaviour, Effect, EffectsShow, Options, Simulator};
-use rig::{CONTROLLER_USER, Daemon, KubeWrite, Proxy, Signal, World, eventually, within};
+use hetzner_simulator::{Behaviour, EffectsShow, Options, Simulator};
+use rig::{CONTROLLER_USER, Daemon, Proxy, World};
 use serde_json::{Value, json};
 
+use self::paths::{LEDGER, group, path};
 use crate::rights::{self, Revoked};
 
 const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
-const LEASE: &str =
-    "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/cloud-controller-manager";
-const LEDGER: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/hccmd-ledger";
 /// A little more than the leader takes to read the ledger again.
 const LEDGER_POLL: Duration = Duration::from_secs(7);
 const TIMINGS: [(&str, &str); 12] = [
@@ -60,24 +59,6 @@ pub struct Real {
 /// A history's pauses are sized for hccmd's default periods, and these are shorter.
 fn shortened(time: Duration) -> Duration {
     (time / 6).min(Duration::from_millis(1200))
-}
-
-fn group(kind: Kind) -> &'static str {
-    if kind == Kind::Slice {
-        "/apis/discovery.k8s.io/v1"
-    } else {
-        "/api/v1"
-    }
-}
-
-fn path(kind: Kind, key: &str) -> String {
-    let resource = rights::resource(kind);
-    match key.split_once('/') {
-        Some((namespace, name)) => {
-            format!("{}/namespaces/{namespace}/{resource}/{name}", group(kind))
-        }
-        None => format!("{}/{resource}/{key}", group(kind)),
-    }
 }
 
 impl Real {
@@ -135,120 +116,6 @@ impl Real {
         };
         stage.offer_token(Project::Ours).await;
         stage
-    }
-
-    fn token_file(&self) -> PathBuf {
-        self.world.dir().join("token")
-    }
-
-    fn spawn(&mut self) {
-        let config: String = self
-            .settings
-            .iter()
-            .map(|(key, value)| format!("{key} = {value:?}\n"))
-            .collect();
-        let launch = self.world.hccmd().config(&config);
-        let launch = launch
-            .without_env("HCLOUD_TOKEN")
-            .env("HCLOUD_TOKEN_FILE", self.token_file());
-        self.copies.push(
-            if self.has_robot {
-                launch.robot()
-            } else {
-                launch
-            }
-            .spawn(),
-        );
-    }
-
-    /// The dead stay in the list, so that a failure prints their logs too.
-    fn crash(&mut self) {
-        self.copies.iter().for_each(Daemon::kill);
-        self.spawn();
-    }
-
-    fn write_counts(&self) -> (usize, usize) {
-        (
-            self.world.hetzner.writes().len(),
-            self.world.kube_writes().len(),
-        )
-    }
-
-    fn restore_link(&mut self) {
-        if self.cut_until.take().is_some() {
-            self.link.restore();
-        }
-    }
-
-    fn cut_link(&mut self, lasts: Duration) {
-        self.link.cut();
-        self.cut_until = self.cut_until.max(Some(Instant::now() + lasts));
-    }
-
-    fn spring_traps(&mut self) {
-        if self.cut_until.is_some_and(|end| end <= Instant::now()) {
-            self.restore_link();
-        }
-        if self.crash_at_write.is_none() && self.break_at_write.is_none() {
-            return;
-        }
-        let (hetzner, kubernetes) = self.write_counts();
-        if self
-            .crash_at_write
-            .take_if(|at| *at <= hetzner + kubernetes)
-            .is_some()
-        {
-            self.crash();
-        }
-        if self
-            .break_at_write
-            .take_if(|at| *at <= kubernetes)
-            .is_some()
-        {
-            self.cut_link(4 * POLL);
-        }
-    }
-
-    async fn lease_holder(&self) -> Option<String> {
-        let lease = self.world.kube.get(LEASE).await?;
-        Some(text(&lease["spec"]["holderIdentity"]).to_owned()).filter(|holder| !holder.is_empty())
-    }
-
-    async fn change_leader(&mut self) {
-        self.restore_link();
-        let old = self.lease_holder().await;
-        let frozen = self.copies.len();
-        let running = |copies: &[Daemon], signal| {
-            copies[..frozen]
-                .iter()
-                .filter(|copy| copy.is_running())
-                .for_each(|copy| copy.signal(signal));
-        };
-        running(&self.copies, Signal::SIGSTOP);
-        self.spawn();
-        eventually("another copy leads", async || {
-            self.lease_holder()
-                .await
-                .is_some_and(|new| Some(new) != old)
-        })
-        .await;
-        running(&self.copies, Signal::SIGCONT);
-    }
-
-    /// On a busy machine, time alone does not show that hccmd has had its turn.
-    async fn await_read_of_servers(&self) {
-        let count = || {
-            self.world
-                .hetzner
-                .requests()
-                .iter()
-                .filter(|one| one.path == "/servers")
-                .count()
-        };
-        let before = count();
-        // After many failures a read waits for up to a minute.
-        let done = within(Duration::from_secs(120), async || count() > before).await;
-        assert!(done.is_some(), "hccmd has stopped reading the servers");
     }
 }
 
@@ -397,42 +264,7 @@ impl Stage for Real {
     }
 
     async fn inject(&mut self, fault: Fault) {
-        let (hetzner, kubernetes) = self.write_counts();
-        match fault {
-            Fault::Hetzner(HetznerFault {
-                method,
-                path,
-                effect,
-                skip,
-                times,
-            }) => {
-                self.hetzner().inject(
-                    hetzner_simulator::Fault::on(method, path, effect)
-                        .after(skip)
-                        .times(times),
-                );
-            }
-            Fault::RobotFails(times) => {
-                let fault =
-                    hetzner_simulator::Fault::on("*", "*", Effect::Error(500, "INTERNAL_ERROR"));
-                self.hetzner().inject(fault.api(Api::Robot).times(times));
-            }
-            Fault::Crash => self.crash(),
-            Fault::CrashAfterWrites(more) => {
-                self.crash_at_write = Some(hetzner + kubernetes + more + 1)
-            }
-            Fault::ChangeLeader => self.change_leader().await,
-            Fault::StaleWatch { lasts, .. } => self.cut_link(shortened(lasts)),
-            Fault::KubernetesWriteFails { skip, .. } => {
-                self.break_at_write = Some(kubernetes + skip + 1)
-            }
-            Fault::RestartApiServer(takes) => {
-                self.world.stop_api_server();
-                // The length of the outage is part of the history.
-                tokio::time::sleep(shortened(takes)).await;
-                self.world.start_api_server().await;
-            }
-        }
+        self.cause(fault).await;
     }
 
     async fn clear_faults(&mut self) {
@@ -498,38 +330,6 @@ impl Stage for Real {
     }
 
     fn take_writes(&mut self) -> Writes {
-        let hetzner = self.world.hetzner.writes();
-        let kubernetes = self.world.kube_writes();
-        let (old_hetzner, old_kubernetes) =
-            std::mem::replace(&mut self.reported, (hetzner.len(), kubernetes.len()));
-        let hetzner = hetzner.into_iter().skip(old_hetzner);
-        // A new process offers each standing warning again, and the API server turns it down by its name.
-        let is_repeat =
-            |one: &KubeWrite| one.resource == "events" && (one.code == 409 || self.has_lost_events);
-        let kubernetes = kubernetes
-            .iter()
-            .skip(old_kubernetes)
-            .filter(|one| !is_repeat(one));
-        let twin_token = Some(self.hetzner().other_project_token());
-        let project = |token: Option<String>| {
-            if token == twin_token {
-                Project::Twin
-            } else {
-                Project::Ours
-            }
-        };
-        Writes {
-            hetzner: hetzner
-                .map(|one| HetznerWrite {
-                    project: project(one.token),
-                    method: one.method,
-                    path: one.path,
-                    body: one.body,
-                })
-                .collect(),
-            kubernetes: kubernetes
-                .map(|one| format!("{} {} {}", one.verb, one.resource, one.name))
-                .collect(),
-        }
+        self.unreported_writes()
     }
 }
