@@ -26,7 +26,7 @@ async fn waits_for(daemon: &Daemon, words: &str) {
 }
 
 #[tokio::test]
-async fn it_waits_for_each_dependency_in_turn_and_outlives_the_api_server() {
+async fn the_daemon_waits_for_each_dependency_in_turn_and_outlives_the_api_server() {
     let cluster = Cluster::of(World::private(HCCMD).await);
     cluster.join(1).await;
     for binding in cluster

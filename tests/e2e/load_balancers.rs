@@ -5,7 +5,7 @@ use hetzner_simulator::InlinePrivateTargets;
 use crate::support::*;
 
 #[tokio::test]
-async fn is_created_in_one_request_follows_its_service_and_goes_with_it() {
+async fn a_load_balancer_is_created_in_one_request_follows_its_service_and_goes_with_it() {
     let (cluster, servers) = Cluster::with_nodes::<2>().await;
     let _daemon = cluster
         .routed()
@@ -96,7 +96,7 @@ async fn is_created_in_one_request_follows_its_service_and_goes_with_it() {
 }
 
 #[tokio::test]
-async fn gets_its_private_targets_however_hetzner_treats_them_inline() {
+async fn a_load_balancer_gets_its_private_targets_however_hetzner_treats_them_inline() {
     let (cluster, servers) = Cluster::with_nodes::<2>().await;
     let _daemon = cluster
         .routed()
@@ -120,7 +120,7 @@ async fn gets_its_private_targets_however_hetzner_treats_them_inline() {
 }
 
 #[tokio::test]
-async fn a_change_of_type_releases_it() {
+async fn a_change_of_the_services_type_releases_its_load_balancer() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let _daemon = cluster.hccmd().spawn();
     cluster.serve(web().class("hccmd/hetzner")).await;
@@ -142,7 +142,7 @@ async fn a_change_of_type_releases_it() {
 }
 
 #[tokio::test]
-async fn publishes_what_the_status_annotations_say() {
+async fn a_service_publishes_what_the_status_annotations_say() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let _daemon = cluster.routed().spawn();
     let balancer = cluster

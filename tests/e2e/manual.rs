@@ -26,7 +26,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 }
 
 #[tokio::test]
-async fn its_configurations_are_valid_and_its_commands_exist() {
+async fn the_manuals_configurations_are_valid_and_its_commands_exist() {
     let cluster = Cluster::empty().await;
     for (page, toml) in blocks("toml") {
         let finished = cluster
@@ -55,7 +55,7 @@ async fn its_configurations_are_valid_and_its_commands_exist() {
 }
 
 #[tokio::test]
-async fn its_services_are_served_without_a_warning() {
+async fn the_manuals_services_are_served_without_a_warning() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     cluster.hetzner.add_certificate("shop");
     let _daemon = cluster.routed().spawn();

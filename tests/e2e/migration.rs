@@ -66,7 +66,7 @@ async fn plan_and_dry_run_say_what_would_change_and_write_nothing() {
 }
 
 #[tokio::test]
-async fn it_holds_off_while_hccm_runs() {
+async fn the_daemon_holds_off_while_hccm_runs() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let pods = "/api/v1/namespaces/kube-system/pods";
     let run_pod = async |name: &str, label: &str, image: &str| {

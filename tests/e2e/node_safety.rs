@@ -68,7 +68,7 @@ async fn a_token_for_another_project_halts_everything() {
 }
 
 #[tokio::test]
-async fn errors_prove_nothing() {
+async fn errors_from_hetzner_are_no_proof_that_a_server_is_gone() {
     let (cluster, [_, n2]) = vulnerable().await;
     let _daemon = cluster.routed().hurried().spawn();
     cluster.reread("/servers").await;

@@ -9,7 +9,7 @@ fn shared(name: &str, port: u16) -> ServiceSpec {
 }
 
 #[tokio::test]
-async fn the_older_service_wins_and_the_last_one_removes_it() {
+async fn the_older_service_wins_and_the_last_one_removes_the_load_balancer() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let daemon = cluster.hccmd().spawn();
     let first = shared("first", 80)

@@ -163,7 +163,12 @@ fn an_interface_is_waited_for_and_never_guessed() {
             server.add_interface("enp7s0", 1)
         });
     assert_eq!(server.address(), first_network());
+}
 
+#[test]
+fn an_interface_that_is_down_is_pointed_out() {
+    let server = CloudServer::in_networks(&["private"]);
+    server.image.install(&["--agent"]);
     server
         .image
         .write("/sys/class/net/enp7s0/operstate", "down\n");

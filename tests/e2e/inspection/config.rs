@@ -5,18 +5,29 @@ use rig::Finished;
 use super::assert_lines;
 use crate::support::*;
 
+fn show(cluster: &Cluster, toml: &str) -> Launch {
+    cluster
+        .routed()
+        .robot()
+        .config(toml)
+        .arg("config")
+        .arg("show")
+}
+
+async fn example(cluster: &Cluster) -> String {
+    cluster
+        .hccmd()
+        .arg("config")
+        .arg("example")
+        .output()
+        .await
+        .stdout
+}
+
 #[tokio::test]
-async fn config_shows_each_source_and_no_secret_and_its_example_is_the_defaults() {
+async fn show_gives_each_settings_source_and_no_secret() {
     let cluster = Cluster::empty().await;
-    let show = |toml: &str| {
-        cluster
-            .routed()
-            .robot()
-            .config(toml)
-            .arg("config")
-            .arg("show")
-    };
-    let shown = show("[nodes]\nmax_deletions = 3")
+    let shown = show(&cluster, "[nodes]\nmax_deletions = 3")
         .arg("--leader-elect=false")
         .output()
         .await;
@@ -35,14 +46,12 @@ async fn config_shows_each_source_and_no_secret_and_its_example_is_the_defaults(
                 .stdout
                 .contains(&cluster.hetzner.robot_credentials().1)
     );
+}
 
-    let example = cluster
-        .hccmd()
-        .arg("config")
-        .arg("example")
-        .output()
-        .await
-        .stdout;
+#[tokio::test]
+async fn the_example_holds_the_defaults() {
+    let cluster = Cluster::empty().await;
+    let example = example(&cluster).await;
     let is_live = |line: &str| !line.starts_with("# ") && !line.ends_with('=');
     let uncommented: String = example
         .lines()
@@ -64,9 +73,15 @@ async fn config_shows_each_source_and_no_secret_and_its_example_is_the_defaults(
             .collect()
     };
     assert_eq!(
-        values(show(&uncommented).output().await),
-        values(show("").output().await)
+        values(show(&cluster, &uncommented).output().await),
+        values(show(&cluster, "").output().await)
     );
+}
+
+#[tokio::test]
+async fn check_accepts_the_example_and_refuses_an_unknown_key() {
+    let cluster = Cluster::empty().await;
+    let example = example(&cluster).await;
     let check = async |toml: &str| {
         cluster
             .hccmd()

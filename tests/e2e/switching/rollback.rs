@@ -3,7 +3,7 @@
 use crate::support::*;
 
 #[tokio::test]
-async fn it_lists_what_hccm_would_strip_or_delete_and_writes_nothing() {
+async fn a_rollback_plan_lists_what_hccm_would_strip_or_delete_and_writes_nothing() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let daemon = cluster.routed().spawn();
     cluster.serve(web()).await;

@@ -52,7 +52,7 @@ async fn with_hetzner_down_helpers_come_back_on_the_listeners_node_ports() {
 }
 
 #[tokio::test]
-async fn after_a_restart_they_wait_to_learn_those_ports() {
+async fn after_a_restart_helpers_wait_until_the_listeners_node_ports_are_known() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let daemon = quick(&cluster).spawn();
     let balancer = serve_one_pod(&cluster).await;

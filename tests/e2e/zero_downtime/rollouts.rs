@@ -121,7 +121,7 @@ async fn a_pod_enters_the_check_only_after_it_can_take_traffic() {
 }
 
 #[tokio::test]
-async fn other_pods_are_not_kept() {
+async fn pods_that_no_opted_in_service_selects_are_not_kept_in_memory() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let daemon = quick(&cluster).spawn();
     cluster.kube.add_service(opted_in("Local")).await;
@@ -244,7 +244,7 @@ async fn at_the_limit_a_successors_node_becomes_a_target_while_the_old_pod_is_he
 }
 
 #[tokio::test]
-async fn it_does_so_too_when_only_the_leaving_node_is_one_too_many() {
+async fn a_successors_node_becomes_a_target_when_only_the_leaving_node_is_one_too_many() {
     the_only_pod_moves_past_the_limit::<26>().await;
 }
 

@@ -3,7 +3,7 @@
 use super::*;
 
 #[tokio::test]
-async fn it_turns_on_and_off_and_leaves_nothing() {
+async fn zero_downtime_turns_on_and_off_and_leaves_nothing() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let _daemon = quick(&cluster).spawn();
     cluster.serve(selecting("Local")).await;

@@ -59,7 +59,7 @@ impl Stage {
 }
 
 #[tokio::test]
-async fn it_fails_saying_what_never_happened() {
+async fn the_demo_fails_saying_what_never_happened() {
     let stage = Stage::new().await;
     let output = stage
         .demo()

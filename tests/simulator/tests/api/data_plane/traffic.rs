@@ -10,7 +10,7 @@ use super::balancer::{Balancer, fast_checks, get, in_rotation_unchecked, listene
 use crate::client::server_target;
 
 #[test]
-fn it_is_off_by_default_and_allows_only_loopback() {
+fn the_data_plane_is_off_by_default_and_allows_only_loopback() {
     assert!(Options::default().data_plane.is_none());
     assert!(
         DataPlane::default()
