@@ -9,19 +9,43 @@ mod nodes;
 pub mod routes;
 pub mod services;
 
+use std::time::Instant;
+
 use self::fleet::Fleet;
-use crate::plan::{Plan, Planner, Snapshot};
+use crate::{
+    model::hetzner::write::Write,
+    plan::{Claim, Job, Outcome, Plan, Planner, Snapshot},
+};
 
 /// What the controllers remember from one plan to the next. None of it has to survive a restart.
 #[derive(Default)]
 pub struct Memory {
+    routes: routes::IdleNetworks,
     draining: draining::History,
+    load_balancers: load_balancers::AtRest,
+    certificates: certificates::Attempts,
 }
 
 impl Memory {
     /// Call it before each plan.
     pub fn update(&mut self, snapshot: &Snapshot) {
         self.draining.update(snapshot);
+        self.certificates.forget_old(snapshot.now);
+    }
+
+    /// `is_held` says whether a running job has a claim.
+    pub fn note_plan(
+        &mut self,
+        snapshot: &Snapshot,
+        plan: &Plan,
+        is_held: impl Fn(&Claim) -> bool,
+    ) {
+        self.load_balancers.note_plan(snapshot, plan, is_held);
+    }
+
+    pub fn note_write(&mut self, job: &Job, write: &Write, outcome: &Outcome, now: Instant) {
+        self.routes.note_write(write, outcome);
+        self.certificates.note_write(job, write, now);
     }
 }
 
@@ -30,12 +54,19 @@ pub fn plan(snapshot: &Snapshot, memory: &Memory) -> Plan {
         return Plan::default();
     };
     let fleet = Fleet::identify(&mut planner);
-    let routed = routes::plan(&mut planner, &fleet);
+    let routed = routes::plan(&mut planner, &fleet, &memory.routes);
     nodes::plan(&mut planner, &fleet, &routed);
     if snapshot.settings.serves_load_balancers() {
-        let mut requests = services::request::Request::read_all(&mut planner);
+        let mut requests = services::plan(&mut planner);
         draining::plan(&mut planner, &fleet, &memory.draining, &mut requests);
-        load_balancers::plan(&mut planner, &fleet, &requests);
+        let served = load_balancers::plan(&mut planner, &fleet, &memory.load_balancers, &requests);
+        certificates::plan(
+            &mut planner,
+            &fleet,
+            &memory.certificates,
+            &requests,
+            &served,
+        );
     }
     fleet::project::remember(&mut planner, &fleet);
     conditions::plan(&mut planner, &fleet);

@@ -15,7 +15,7 @@ use super::{Clients, helpers};
 use crate::{
     clients::kubernetes::{explain, status_code},
     model::{
-        hetzner::{LoadBalancer, write::Write},
+        hetzner::{Kind, LoadBalancer, write::Write},
         kubernetes::{
             Notice, ObjectRef, Uid,
             condition::Warning,
@@ -26,7 +26,7 @@ use crate::{
             store::{Slim, Update},
         },
     },
-    plan::{Check, Job, Outcome, Source, Step},
+    plan::{Check, Job, Outcome, Step},
     telemetry::metrics::METRICS,
 };
 
@@ -80,9 +80,9 @@ struct Run<'a> {
 }
 
 pub async fn apply(clients: &Clients, job: &Job) -> Report {
-    match job.outdates() {
-        Some(Source::LoadBalancers) => drop(METRICS.load_balancer_syncs.inc()),
-        Some(Source::Networks) => drop(METRICS.route_syncs.inc()),
+    match job.writes_to() {
+        Some(Kind::LoadBalancer) => drop(METRICS.load_balancer_syncs.inc()),
+        Some(Kind::Network) => drop(METRICS.route_syncs.inc()),
         _ => {}
     }
     let mut run = Run {

@@ -201,9 +201,15 @@ impl Engine {
         self.recorder.set_warnings(&plan.warnings, now);
         METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason.name()));
         METRICS.plans.inc();
-        METRICS
-            .watched_pods
-            .set(snapshot.pods.iter().count().try_into().unwrap_or(i64::MAX));
+        METRICS.watched_pods.set(
+            snapshot
+                .objects
+                .pods
+                .iter()
+                .count()
+                .try_into()
+                .unwrap_or(i64::MAX),
+        );
         HEALTH.set_wait(
             Dependency::Project,
             plan.halted

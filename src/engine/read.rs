@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
+use futures::future::BoxFuture;
+
 use super::Clients;
 use crate::{
     clients::{
-        hetzner::{Error, Robot, metadata},
+        hetzner::{Error, metadata},
         kubernetes::{endpoints, explain},
     },
-    model::hetzner::LoadBalancer,
-    plan::{Snapshot, Source},
+    model::hetzner::{Api, ForKind, Item},
+    plan::{Part, Snapshot, Source},
 };
 
 /// Puts what was read into the snapshot.
@@ -63,61 +65,57 @@ pub async fn read(clients: &Clients, source: &Source) -> Result<Reading, Failure
 }
 
 async fn read_hetzner(clients: &Clients, source: &Source) -> Result<Reading, Error> {
-    fn then<T: Send + 'static>(
-        value: T,
-        store: impl FnOnce(&mut Snapshot, T) + Send + 'static,
-    ) -> Result<Reading, Error> {
-        Ok(Box::new(|snapshot| store(snapshot, value)))
-    }
-    let cloud = &clients.cloud;
-    let robot = || -> Result<&Robot, Error> { clients.robot.as_ref().ok_or(Error::BadLogin) };
     match *source {
-        Source::Servers => then(
-            (cloud.list().await?, cloud.token_digest()),
-            |to, (all, digest)| {
-                to.inventory.servers.replace(all);
-                to.inventory.token_digest = Some(digest);
-            },
-        ),
-        Source::Server(id) => then(cloud.find(id).await?, move |to, found| {
-            to.inventory.servers.learn(id, found)
-        }),
-        Source::Networks => then(cloud.list().await?, |to, all| {
-            to.inventory.networks.replace(all)
-        }),
-        Source::LoadBalancers => then(cloud.list().await?, |to, all| {
-            to.inventory.load_balancers.replace(all)
-        }),
-        Source::LoadBalancer(id) => then(cloud.find(id).await?, move |to, found| {
-            to.inventory.load_balancers.learn(id, found)
-        }),
-        Source::LoadBalancerActions(id) if cloud.is_busy::<LoadBalancer>(id).await? => {
-            then((), |_, ()| {})
+        Source::Hetzner(kind, part) => kind.dispatch(Read { clients, part }).await,
+        _ => {
+            let host = metadata::read(&clients.settings).await;
+            Ok(Box::new(|snapshot| snapshot.host = host))
         }
-        Source::LoadBalancerActions(id) => then(cloud.find(id).await?, move |to, found| {
-            to.inventory.learn_idle(id, found)
-        }),
-        Source::LoadBalancerTypes => then(cloud.list().await?, |to, all| {
-            to.inventory.load_balancer_types.replace(all)
-        }),
-        Source::Certificates => then(cloud.list().await?, |to, all| {
-            to.inventory.certificates.replace(all)
-        }),
-        Source::Certificate(id) => then(cloud.find(id).await?, move |to, found| {
-            to.inventory.certificates.learn(id, found)
-        }),
-        Source::RobotServers => then(robot()?.servers().await?, |to, all| {
-            to.inventory.robot_servers.replace(all)
-        }),
-        Source::RobotServer(id) => then(robot()?.server(id).await?, move |to, found| {
-            to.inventory.robot_servers.learn(id, found)
-        }),
-        Source::RobotPower(id) => then(robot()?.is_off(id).await?, move |to, off| {
-            to.inventory.robot_off.extend([(id, off)])
-        }),
-        Source::Metadata => then(metadata::read(&clients.settings).await, |to, host| {
-            to.inventory.host = host
-        }),
-        Source::Endpoints(_) => then((), |_, ()| {}),
     }
+}
+
+struct Read<'a> {
+    clients: &'a Clients,
+    part: Part,
+}
+
+impl<'a> ForKind for Read<'a> {
+    type Output = BoxFuture<'a, Result<Reading, Error>>;
+
+    fn run<T: Item>(self) -> Self::Output {
+        Box::pin(read_items::<T>(self.clients, self.part))
+    }
+}
+
+async fn read_items<T: Item>(clients: &Clients, part: Part) -> Result<Reading, Error> {
+    let cloud = &clients.cloud;
+    let robot = || clients.robot.as_ref().ok_or(Error::BadLogin);
+    let is_cloud = T::ABOUT.api == Api::Cloud;
+    let id = match part {
+        Part::All => {
+            let all = if is_cloud {
+                cloud.list::<T>().await?
+            } else {
+                robot()?.list().await?
+            };
+            let digest = cloud.token_digest();
+            return Ok(Box::new(|snapshot| {
+                T::listing(&mut snapshot.inventory).replace(all);
+                snapshot.token_digest = Some(digest);
+            }));
+        }
+        Part::Actions(id) if cloud.is_busy::<T>(id.into()).await? => return Ok(Box::new(|_| {})),
+        Part::One(id) | Part::Actions(id) => T::Id::from(id),
+    };
+    let found = if is_cloud {
+        cloud.find::<T>(id).await?
+    } else {
+        robot()?.find(id).await?
+    };
+    Ok(Box::new(move |snapshot| {
+        T::listing(&mut snapshot.inventory).learn(id, found);
+        if matches!(part, Part::Actions(_)) {
+            snapshot.idle.insert(Source::actions::<T>(id));
+        }
+    }))
 }

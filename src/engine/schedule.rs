@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::read::Failure;
-use crate::plan::{Backoff, Claim, Job, Outcome, Plan, Priority, Source};
+use crate::plan::{Backoff, Claim, Job, Outcome, Part, Plan, Priority, Source};
 
 /// Each needs a connection to the API server. Jobs at Hetzner mostly wait, and count apart.
 const MAX_KUBERNETES_JOBS: usize = 16;
@@ -77,7 +77,7 @@ struct Lane {
 }
 
 fn lane_of(job: &Job) -> usize {
-    usize::from(job.outdates().is_some())
+    usize::from(job.writes_to().is_some())
 }
 
 impl Jobs {
@@ -170,10 +170,11 @@ impl Jobs {
     pub fn finish(&mut self, job: &Job, outcome: Outcome, now: Instant) -> u32 {
         self.lanes[lane_of(job)].running -= 1;
         for claim in &job.claims {
-            match job.outdates() {
-                Some(source) => self
-                    .holds
-                    .insert(claim.clone(), Hold::Settling(source, now)),
+            match job.writes_to() {
+                Some(kind) => self.holds.insert(
+                    claim.clone(),
+                    Hold::Settling(Source::Hetzner(kind, Part::All), now),
+                ),
                 None => self.holds.remove(claim),
             };
         }

@@ -1,7 +1,7 @@
 //! What the engine knows and intends, and how each input changes that. It has no socket and no clock.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -15,7 +15,11 @@ use super::{
 };
 use crate::{
     controllers::{self, Memory},
-    model::{Reason, hetzner::write::Write, kubernetes::Notice, ledger::Ledger},
+    model::{
+        Reason,
+        kubernetes::{Notice, kinds::Objects},
+        ledger::Ledger,
+    },
     plan::{Claim, Job, Outcome, Plan, Snapshot, Source},
 };
 
@@ -88,32 +92,23 @@ impl State {
         self.plan = controllers::plan(snapshot, &self.memory);
         self.outdated_at = None;
         // A plan that is empty for want of a list says nothing about what is wanted or at rest.
-        if !snapshot.nodes.synced || !snapshot.services.synced {
+        if !snapshot.objects.are_known() {
             return;
         }
 
         let is_wanted: BTreeSet<&Source> =
             self.plan.reads.keys().map(|(source, _)| source).collect();
         snapshot.forget_single_reads(|source| is_wanted.contains(source));
-        let planned: HashSet<&Claim> = self
-            .plan
-            .jobs
-            .iter()
-            .filter(|job| job.outdates().is_some())
-            .flat_map(|job| &job.claims)
-            .collect();
-        snapshot.note_at_rest(
-            |id| planned.contains(&Claim::LoadBalancer(id)),
-            |id| self.jobs.holds(&Claim::LoadBalancer(id)),
-        );
+        self.memory
+            .note_plan(snapshot, &self.plan, |claim| self.jobs.holds(claim));
         self.withhold_jobs_on_flawed_objects();
     }
 
     /// What is missing from our copy of an object would be undone by a change planned from it.
     fn withhold_jobs_on_flawed_objects(&mut self) {
-        let Snapshot {
+        let Objects {
             nodes, services, ..
-        } = &self.snapshot;
+        } = &self.snapshot.objects;
         let nodes = nodes.iter().map(|node| (&node.reference, &node.flaw));
         let services = services
             .iter()
@@ -182,31 +177,21 @@ impl State {
         report
             .nodes
             .into_iter()
-            .for_each(|update| snapshot.nodes.absorb(update, now));
+            .for_each(|update| snapshot.objects.nodes.absorb(update, now));
         report
             .services
             .into_iter()
-            .for_each(|update| snapshot.services.absorb(update, now));
+            .for_each(|update| snapshot.objects.services.absorb(update, now));
         report
             .slices
             .into_iter()
-            .for_each(|update| snapshot.slices.absorb(update, now));
+            .for_each(|update| snapshot.objects.slices.absorb(update, now));
         report
             .pods
             .into_iter()
-            .for_each(|update| snapshot.pods.absorb(update, now));
+            .for_each(|update| snapshot.objects.pods.absorb(update, now));
         for (write, outcome) in report.writes {
-            if matches!(
-                write,
-                Write::CreateCertificate { .. } | Write::RetryCertificate(_)
-            ) {
-                snapshot
-                    .issuance_attempts
-                    .extend(job.claims.iter().filter_map(|claim| match claim {
-                        Claim::CertificateOrder(service) => Some((service.clone(), now)),
-                        _ => None,
-                    }));
-            }
+            self.memory.note_write(job, &write, &outcome, now);
             snapshot.note_write(write, outcome, now);
         }
         let failures = self.jobs.finish(

@@ -113,9 +113,9 @@ impl Watches {
     /// Whether each watch has delivered its list, or its error.
     pub fn have_answered(&self, snapshot: &Snapshot) -> bool {
         let pods = self.scope.is_none()
-            || self.pods_are_listed && snapshot.slices.synced
+            || self.pods_are_listed && snapshot.objects.slices.synced
             || snapshot.pod_watch_error.is_some();
-        snapshot.nodes.synced && snapshot.services.synced && pods
+        snapshot.objects.nodes.synced && snapshot.objects.services.synced && pods
     }
 
     pub async fn next(&mut self) -> Option<Input> {
@@ -134,7 +134,7 @@ impl Watches {
                     watches
                         .intakes
                         .0
-                        .take(event, &mut snapshot.nodes, now, |_| true)
+                        .take(event, &mut snapshot.objects.nodes, now, |_| true)
                 })
             }
             Input::Service(signal) => self.take(
@@ -145,7 +145,7 @@ impl Watches {
                     watches
                         .intakes
                         .1
-                        .take(event, &mut snapshot.services, now, |_| true)
+                        .take(event, &mut snapshot.objects.services, now, |_| true)
                 },
             ),
             Input::Slice(signal) => self.take(
@@ -156,7 +156,7 @@ impl Watches {
                     watches
                         .intakes
                         .2
-                        .take(event, &mut snapshot.slices, now, |_| true)
+                        .take(event, &mut snapshot.objects.slices, now, |_| true)
                 },
             ),
             Input::Pod(signal) => self.take(Kind::Pods, signal, snapshot, Self::store_pod),
@@ -206,13 +206,13 @@ impl Watches {
         };
         self.intakes
             .3
-            .take(event, &mut snapshot.pods, Instant::now(), matters)
+            .take(event, &mut snapshot.objects.pods, Instant::now(), matters)
     }
 
     /// Nothing is planned from a copy that cannot be renewed: it could open what has since been closed.
     fn publish_blindness(&mut self, snapshot: &mut Snapshot) {
-        snapshot.nodes.synced &= !self.blind.contains_key(&Kind::Nodes);
-        snapshot.services.synced &= !self.blind.contains_key(&Kind::Services);
+        snapshot.objects.nodes.synced &= !self.blind.contains_key(&Kind::Nodes);
+        snapshot.objects.services.synced &= !self.blind.contains_key(&Kind::Services);
         let core = self.blind.iter().find(|(kind, _)| kind.is_core());
         self.error = core.map(|(kind, cause)| format!("waiting to list {}: {cause}", kind.name()));
         let other = self.blind.iter().find(|(kind, _)| !kind.is_core());

@@ -123,7 +123,7 @@ impl<'a> Losses<'a> {
                 .servers
                 .iter()
                 .find(|server| server.ip_in(network.id) == Some(route.gateway));
-            let node = server.and_then(|server| snapshot.nodes.get(&server.name));
+            let node = server.and_then(|server| snapshot.objects.nodes.get(&server.name));
             node.is_some_and(|node| pod_range(node) == Some(route.destination))
         };
         for route in network

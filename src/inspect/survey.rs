@@ -111,7 +111,7 @@ impl Survey {
             .ok_or("the cluster has no Service default/kubernetes yet")?;
         Ok(View {
             fleet: Fleet::identify(&mut planner),
-            requests: Request::read_all(&mut planner),
+            requests: Request::read_all(&self.snapshot),
             cluster: planner.cluster,
         })
     }

@@ -1,9 +1,8 @@
 //! Ordered steps on one resource.
 
-use super::Source;
 use crate::model::{
     Reason,
-    hetzner::{CertificateId, LoadBalancer, LoadBalancerId, NetworkId, write::Write},
+    hetzner::{Item, Kind, LoadBalancer, write::Write},
     kubernetes::{
         Notice, ObjectRef, Uid,
         condition::Warning,
@@ -20,18 +19,15 @@ use crate::model::{
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Claim {
     Object(Uid),
-    LoadBalancer(LoadBalancerId),
-    LoadBalancerName(String),
-    KeptNote(LoadBalancerId),
-    Network(NetworkId),
-    Certificate(CertificateId),
-    /// The certificate that a Service is about to get.
-    CertificateOrder(Uid),
-    /// One of a Service's helpers, or its slices.
-    Helper(Uid, &'static str),
-    NodeDeletion,
-    /// The ledger's note of which project is the cluster's.
-    Project,
+    Item(Kind, i64),
+    /// What has no ID: a topic of the controller's choosing, and which one of it.
+    Other(&'static str, String),
+}
+
+impl Claim {
+    pub fn item<T: Item>(id: T::Id) -> Self {
+        Self::Item(T::KIND, id.into())
+    }
 }
 
 /// A fresh read that must agree with the snapshot before something is destroyed.
@@ -269,7 +265,7 @@ impl Job {
 
     /// Empty for work at Hetzner, whose writes have a history of their own.
     pub fn imprints(&self) -> Vec<Imprint> {
-        if self.outdates().is_some() {
+        if self.writes_to().is_some() {
             Vec::new()
         } else {
             self.steps.iter().filter_map(Step::imprint).collect()
@@ -284,16 +280,10 @@ impl Job {
         )
     }
 
-    /// What must be read again before this job's resources are planned for.
-    pub fn outdates(&self) -> Option<Source> {
+    /// The kind of item that it writes to at Hetzner.
+    pub fn writes_to(&self) -> Option<Kind> {
         self.steps.iter().find_map(|step| match step {
-            Step::Hetzner(Write::AddRoute(..) | Write::DeleteRoute(..)) => Some(Source::Networks),
-            Step::Hetzner(
-                Write::CreateLoadBalancer(_)
-                | Write::ChangeLoadBalancer(..)
-                | Write::DeleteLoadBalancer(_),
-            ) => Some(Source::LoadBalancers),
-            Step::Hetzner(_) => Some(Source::Certificates),
+            Step::Hetzner(write) => Some(write.place().0),
             _ => None,
         })
     }
@@ -301,7 +291,7 @@ impl Job {
     /// Whether it is slowed down even if other changes come between its repeats. Endpoints and gates
     /// rightly go back and forth, and Hetzner's writes have a history of their own.
     pub fn may_be_contested(&self) -> bool {
-        self.outdates().is_none()
+        self.writes_to().is_none()
             && self.steps.iter().any(|step| {
                 matches!(
                     step,

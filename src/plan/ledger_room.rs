@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Claim, Job, Snapshot, Step};
+use super::{Claim, Job, Snapshot, Step, Wait};
 use crate::model::{
     kubernetes::ObjectRef,
     ledger::{CAPACITY, Mark, NAME},
@@ -20,8 +20,14 @@ pub struct Room {
 
 pub struct Hindrance {
     pub message: String,
-    /// A refused write is tried again now and then.
-    pub is_retry_due: bool,
+    pub retry: Retry,
+}
+
+/// A refused write is tried again now and then.
+pub enum Retry {
+    Now,
+    After(Wait),
+    OnceThereIsRoom,
 }
 
 fn marks(job: &Job) -> impl Iterator<Item = &Mark> {
@@ -60,14 +66,16 @@ impl Room {
             );
             return Err(Hindrance {
                 message,
-                is_retry_due: false,
+                retry: Retry::OnceThereIsRoom,
             });
         }
         self.used += growth;
         match &snapshot.ledger.refusal {
             Some((cause, retry_at)) => Err(Hindrance {
                 message: format!("Cannot write the ledger, {lease}: {cause}"),
-                is_retry_due: *retry_at <= snapshot.now,
+                retry: snapshot
+                    .wait_until(*retry_at)
+                    .map_or(Retry::Now, Retry::After),
             }),
             None => Ok(()),
         }
@@ -98,11 +106,12 @@ pub fn waiting_for<'a>(snapshot: &'a Snapshot, job: &Job) -> Vec<&'a ObjectRef> 
             .any(|claim| matches!(claim, Claim::Object(uid) if *uid == object.uid))
     };
     let services = snapshot
+        .objects
         .services
         .iter()
         .map(|service| &service.reference)
         .filter(|one| is_claimed(one));
-    let nodes = snapshot.nodes.iter().map(|node| &node.reference);
+    let nodes = snapshot.objects.nodes.iter().map(|node| &node.reference);
     services
         .chain(nodes.filter(|node| is_claimed(node) || unrouted.contains(&node.name)))
         .collect()

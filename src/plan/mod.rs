@@ -4,9 +4,19 @@ mod backoff;
 mod job;
 mod ledger_room;
 mod planner;
+mod remarks;
 mod snapshot;
+mod source;
+mod wait;
 
 pub use self::backoff::{Backoff, Outcome};
 pub use self::job::{Check, Claim, Job, Step};
-pub use self::planner::{Plan, Planner, Priority};
-pub use self::snapshot::{Snapshot, Source};
+pub use self::planner::{Plan, Planner};
+pub use self::{
+    remarks::Remarks,
+    wait::{Obstacle, Priority, Wait},
+};
+pub use self::{
+    snapshot::Snapshot,
+    source::{Part, Source},
+};

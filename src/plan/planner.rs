@@ -6,22 +6,13 @@ use std::{
 };
 
 use super::{
-    Job, Outcome, Snapshot, Source,
-    ledger_room::{self, Room},
+    Job, Priority, Remarks, Snapshot, Source, Wait,
+    ledger_room::{self, Retry, Room},
 };
 use crate::model::{
     Reason,
-    hetzner::write::Write,
     kubernetes::{Notice, ObjectRef, Uid, pod::Selection, service::API_SERVICE},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Priority {
-    /// Something waits on it.
-    Needed,
-    /// A periodic check. It leaves the reserve to others.
-    Routine,
-}
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -53,8 +44,6 @@ pub struct Planner<'a> {
 }
 
 const DERIVED_NAME_PREFIX: &str = "uid-";
-/// After this many passing failures in a row, a write stops holding up the ones behind it.
-const PATIENCE: u32 = 3;
 
 impl<'a> Planner<'a> {
     /// `None` until the cluster's state and name are known.
@@ -75,11 +64,11 @@ impl<'a> Planner<'a> {
         let derived = || {
             Some(format!(
                 "{DERIVED_NAME_PREFIX}{}",
-                snapshot.services.get(API_SERVICE)?.uid().0
+                snapshot.objects.services.get(API_SERVICE)?.uid().0
             ))
         };
         let cluster = configured.or_else(recorded).or_else(derived)?;
-        (snapshot.nodes.synced && snapshot.services.synced).then(|| Self {
+        snapshot.objects.are_known().then(|| Self {
             snapshot,
             cluster,
             plan: Plan::default(),
@@ -104,11 +93,10 @@ impl<'a> Planner<'a> {
                 self.warn(object, Reason::LedgerNotWritable, &hindrance.message);
             }
             self.plan.ledger_trouble = Some(hindrance.message);
-            if !hindrance.is_retry_due {
-                if let Some((_, retry_at)) = snapshot.ledger.refusal {
-                    self.has_passed(retry_at);
-                }
-                return;
+            match hindrance.retry {
+                Retry::Now => {}
+                Retry::After(wait) => return self.wait(wait),
+                Retry::OnceThereIsRoom => return,
             }
         }
         self.plan.jobs.push(job);
@@ -137,7 +125,7 @@ impl<'a> Planner<'a> {
                 && !snapshot.read_errors.contains_key(source)
         };
         !self.plan.reads.iter().any(is_awaited)
-            && self.plan.jobs.iter().all(|job| job.outdates().is_none())
+            && self.plan.jobs.iter().all(|job| job.writes_to().is_none())
     }
 
     pub fn halt(&mut self, reason: String) {
@@ -148,101 +136,40 @@ impl<'a> Planner<'a> {
         self.plan.trusts_token = true;
     }
 
-    pub fn revisit_at(&mut self, time: Instant) {
-        self.plan.revisit_at = Some(self.plan.revisit_at.map_or(time, |other| other.min(time)));
-    }
-
-    /// If not, the plan is made again when it has.
-    pub fn has_passed(&mut self, time: Instant) -> bool {
-        let has_passed = time <= self.snapshot.now;
-        if !has_passed {
-            self.revisit_at(time);
-        }
-        has_passed
-    }
-
     pub fn watch_pods(&mut self, scope: BTreeSet<Selection>) {
         self.plan.pod_scope = Some(scope);
     }
 
-    /// Why a write should not be tried now, if its recent attempts say so.
-    pub fn obstacle(&mut self, write: &Write) -> Option<String> {
-        let history = self
-            .snapshot
-            .writes
-            .last(write)
-            .filter(|last| self.snapshot.now < last.retry_at())?;
-        let cause = match &history.outcome {
-            Outcome::Failed(_) if history.count < PATIENCE => return None,
-            Outcome::Failed(cause) | Outcome::Refused { cause, .. } => cause,
-            Outcome::Done => {
-                "it was done several times and does not last; does something else manage this?"
-            }
+    pub fn note(&mut self, mut remarks: Remarks) {
+        self.plan.warnings.append(&mut remarks.warnings);
+        remarks.waits.into_iter().for_each(|wait| self.wait(wait));
+    }
+
+    pub fn wait(&mut self, wait: Wait) {
+        let (earliest, time) = match wait {
+            Wait::Until(time) => (self.plan.revisit_at.get_or_insert(time), time),
+            Wait::Read(source, priority, time) => (
+                self.plan.reads.entry((source, priority)).or_insert(time),
+                time,
+            ),
         };
-        self.revisit_at(history.retry_at());
-        Some(format!("Cannot {write}: {cause}"))
+        *earliest = time.min(*earliest);
     }
 
-    /// Keeps a source no older than `period`. Returns whether it has been read at all.
-    pub fn keep_fresh(&mut self, source: Source, period: Duration) -> bool {
-        let last = self.snapshot.read_at.get(&source);
-        match last {
-            Some(&last) => self.read_at(source, Priority::Routine, last + period),
-            None => self.read_now(source),
-        }
-        last.is_some()
+    pub fn keep_fresh(&mut self, source: Source) {
+        self.wait(self.snapshot.next_refresh(source));
     }
 
-    /// Returns whether a source shows everything up to `since`, and has it read if not.
-    pub fn read_since(&mut self, source: Source, since: Instant) -> bool {
-        let last = self.snapshot.read_at.get(&source).copied();
-        let fresh = last.is_some_and(|last| last >= since);
-        if !fresh {
-            // A stream of new objects shares a few reads.
-            let gap = match source {
-                Source::Servers => {
-                    Duration::from_millis(100)
-                        * self.snapshot.inventory.servers.pages().pow(2).min(50)
-                }
-                Source::RobotServers => Duration::from_secs(5),
-                _ => Duration::ZERO,
-            };
-            self.read_at(
-                source,
-                Priority::Needed,
-                last.map_or(self.snapshot.now, |last| last + gap),
-            );
-        }
-        fresh
+    pub fn keep_fresh_within(&mut self, source: Source, period: Duration) {
+        self.wait(self.snapshot.next_refresh_within(source, period));
     }
 
     /// For something awaited since `since`: reads at once, then ever less often.
-    pub fn poll(&mut self, source: Source, since: Instant, longest: Duration) -> bool {
-        let fresh = self.read_since(source.clone(), since);
-        if let Some(&last) = self.snapshot.read_at.get(&source).filter(|_| fresh) {
-            let shortest = Duration::from_secs(if source.is_cloud() { 2 } else { 30 });
-            self.read_at(
-                source,
-                Priority::Needed,
-                last + ((last - since) / 2).max(shortest).min(longest),
-            );
-        }
-        fresh
+    pub fn poll(&mut self, source: Source, since: Instant, longest: Duration) {
+        self.wait(self.snapshot.next_poll(source, since, longest));
     }
 
     pub fn read_now(&mut self, source: Source) {
-        self.read_by(source, self.snapshot.now);
-    }
-
-    pub fn read_by(&mut self, source: Source, time: Instant) {
-        self.read_at(source, Priority::Needed, time);
-    }
-
-    fn read_at(&mut self, source: Source, priority: Priority, time: Instant) {
-        self.plan
-            .reads
-            .entry((source, priority))
-            .and_modify(|other| *other = time.min(*other))
-            .or_insert(time);
+        self.wait(self.snapshot.read_now(source));
     }
 }

@@ -22,7 +22,7 @@ use super::{
 use crate::{
     clients::fence::Fence,
     config::{Settings, secret::Secret},
-    model::hetzner::{Item, inventory::PAGE_SIZE, write::Write},
+    model::hetzner::{Item, Listed, PAGE_SIZE, write::Write},
     telemetry::metrics::METRICS,
 };
 
@@ -99,16 +99,15 @@ impl Cloud {
     }
 
     async fn page<T: Item>(&self, number: u64) -> Result<Page<T>, Error> {
-        // Oldest first, so that new items shift nothing. The list of types takes no sort order.
-        let order = if T::KEY == "load_balancer_type" {
-            ""
-        } else {
+        let order = if T::ABOUT.listed == Listed::OldestFirst {
             "&sort=id:asc"
+        } else {
+            ""
         };
         let reply = self
             .get(&format!(
                 "/{}s?page={number}&per_page={PAGE_SIZE}{order}",
-                T::KEY
+                T::ABOUT.key
             ))
             .await?;
         decode_page(&reply, number)
@@ -116,18 +115,18 @@ impl Cloud {
 
     /// `None` is proof that the item does not exist in this project.
     pub async fn find<T: Item>(&self, id: T::Id) -> Result<Option<T>, Error> {
-        let reply = match self.get(&format!("/{}s/{id}", T::KEY)).await {
+        let reply = match self.get(&format!("/{}s/{id}", T::ABOUT.key)).await {
             Err(error) if error.proves_absence() => return Ok(None),
             reply => reply?,
         };
         let fields: BTreeMap<&str, &RawValue> = reply.decode()?;
         let item = fields
-            .get(T::KEY)
+            .get(T::ABOUT.key)
             .copied()
             .and_then(decode_item::<T>)
             .filter(|item| item.id() == id);
         item.map(Some)
-            .ok_or_else(|| reply.unreadable(&format!("{} {id} has an unknown form", T::KEY)))
+            .ok_or_else(|| reply.unreadable(&format!("{} {id} has an unknown form", T::ABOUT.key)))
     }
 
     /// Whether an action runs on the item.
@@ -137,7 +136,7 @@ impl Cloud {
             actions: Vec<Action>,
         }
         match self
-            .get(&format!("/{}s/{id}/actions?status=running", T::KEY))
+            .get(&format!("/{}s/{id}/actions?status=running", T::ABOUT.key))
             .await
         {
             Err(error) if error.proves_absence() => Ok(false),
@@ -216,7 +215,7 @@ impl Cloud {
 pub fn decode_page<T: Item>(reply: &Reply, number: u64) -> Result<Page<T>, Error> {
     let fields: BTreeMap<&str, &RawValue> = reply.decode()?;
     let listed = fields
-        .get(format!("{}s", T::KEY).as_str())
+        .get(format!("{}s", T::ABOUT.key).as_str())
         .and_then(|json| Vec::<&RawValue>::deserialize(*json).ok());
     let items = listed
         .ok_or_else(|| reply.unreadable("the list is missing"))?
@@ -240,7 +239,7 @@ pub fn decode_page<T: Item>(reply: &Reply, number: u64) -> Result<Page<T>, Error
 
 /// One odd item must not hide its neighbours.
 fn decode_item<T: Item>(json: &RawValue) -> Option<T> {
-    let decoded =
-        T::deserialize(json).inspect_err(|error| debug!(%error, "cannot decode a {}", T::KEY));
+    let decoded = T::deserialize(json)
+        .inspect_err(|error| debug!(%error, "cannot decode a {}", T::ABOUT.key));
     decoded.ok().or_else(|| T::stand_in(json.get()))
 }

@@ -6,7 +6,6 @@ use std::{
     time::Duration,
 };
 
-use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::{sync::Mutex, time::Instant};
 
@@ -16,7 +15,7 @@ use super::{
 };
 use crate::{
     config::{Settings, secret::Login},
-    model::hetzner::{RobotNumber, RobotServer},
+    model::hetzner::{Api, Item, Kind, RobotServer},
 };
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -36,17 +35,21 @@ struct Limits {
     sent: HashMap<Call, VecDeque<Instant>>,
 }
 
+/// Each has a quota of its own.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Call {
-    List,
-    Server,
-    Reset,
+    List(Kind),
+    One(Kind),
 }
 
 impl Call {
     /// Three quarters of Robot's hourly quota; the account has other users.
     fn allowance(self) -> usize {
-        if self == Self::Reset { 375 } else { 150 }
+        let (Self::List(kind) | Self::One(kind)) = self;
+        match kind.about().api {
+            Api::Robot { reads_an_hour } => reads_an_hour * 3 / 4,
+            Api::Cloud => 0,
+        }
     }
 }
 
@@ -107,38 +110,31 @@ impl Robot {
             .map(|refused| refused.1);
         match second_last_failure.and_then(|at| LOGIN_WINDOW.checked_sub(at.elapsed())) {
             Some(wait) => Err(Error::RobotQuota(wait)),
-            None => self.servers().await.map(drop),
+            None => self.list::<RobotServer>().await.map(drop),
         }
     }
 
-    pub async fn servers(&self) -> Result<Vec<RobotServer>, Error> {
+    pub async fn list<T: Item>(&self) -> Result<Vec<T>, Error> {
         // An account without servers answers 404.
-        let Some(reply) = self.get(Call::List, "/server").await? else {
+        let Some(reply) = self
+            .get(Call::List(T::KIND), &format!("/{}", T::ABOUT.key))
+            .await?
+        else {
             return Ok(Vec::new());
         };
         let items: Vec<&RawValue> = reply.decode()?;
         Ok(items
             .into_iter()
-            .filter_map(|json| RobotServer::deserialize(json).ok())
+            .filter_map(|json| T::deserialize(json).ok())
             .collect())
     }
 
-    /// `None` is proof that the account has no such server.
-    pub async fn server(&self, number: RobotNumber) -> Result<Option<RobotServer>, Error> {
-        self.get(Call::Server, &format!("/server/{number}"))
-            .await?
-            .map(|reply| reply.decode())
-            .transpose()
-    }
-
-    pub async fn is_off(&self, number: RobotNumber) -> Result<bool, Error> {
-        match self.get(Call::Reset, &format!("/reset/{number}")).await {
-            Ok(Some(reply)) => {
-                Ok(reply.decode::<serde_json::Value>()?["reset"]["operating_status"] == "shut off")
-            }
-            Err(error) if error.code() != Some("RESET_NOT_AVAILABLE") => Err(error),
-            _ => Ok(false),
-        }
+    /// `None` is proof that the account has no such item.
+    pub async fn find<T: Item>(&self, id: T::Id) -> Result<Option<T>, Error> {
+        let reply = self
+            .get(Call::One(T::KIND), &format!("/{}/{id}", T::ABOUT.key))
+            .await?;
+        reply.map(|reply| reply.decode()).transpose()
     }
 
     async fn get(&self, call: Call, path: &str) -> Result<Option<Reply>, Error> {
@@ -158,6 +154,12 @@ impl Robot {
             }
             _ => match reply.checked() {
                 Err(error) if error.proves_absence() => Ok(None),
+                Err(error)
+                    if matches!(call, Call::One(Kind::RobotPower))
+                        && error.code() == Some("RESET_NOT_AVAILABLE") =>
+                {
+                    Ok(None)
+                }
                 reply => reply.map(Some),
             },
         }

@@ -31,25 +31,19 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     });
     let services = planner
         .snapshot
+        .objects
         .services
         .iter()
         .map(|service| (&service.reference, &service.warning.0, true));
 
     let mut jobs = Vec::new();
     for (object, current, is_ours) in nodes.chain(services) {
-        let wanted = standing.get_mut(object).filter(|_| is_ours).map(|notices| {
-            notices.sort();
-            notices.dedup();
-            let message = notices
-                .iter()
-                .map(|notice| notice.message.as_str())
-                .collect::<Vec<&str>>()
-                .join(" | ");
-            Warning {
-                reason: notices[0].reason.name().into(),
-                message: message.chars().take(MAX_MESSAGE_CHARS).collect(),
-            }
-        });
+        let notices = if is_ours {
+            standing.remove(object)
+        } else {
+            None
+        };
+        let wanted = notices.and_then(summary);
         if wanted != *current && !planner.kept_conditions.contains(&object.uid) {
             jobs.push(Job::on(
                 object,
@@ -58,4 +52,22 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         }
     }
     jobs.into_iter().for_each(|job| planner.submit(job));
+}
+
+/// All the messages, under the first reason.
+fn summary(mut notices: Vec<&Notice>) -> Option<Warning> {
+    notices.sort();
+    notices.dedup();
+    let messages: Vec<&str> = notices
+        .iter()
+        .map(|notice| notice.message.as_str())
+        .collect();
+    Some(Warning {
+        reason: notices.first()?.reason.name().into(),
+        message: messages
+            .join(" | ")
+            .chars()
+            .take(MAX_MESSAGE_CHARS)
+            .collect(),
+    })
 }

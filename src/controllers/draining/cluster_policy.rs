@@ -14,7 +14,7 @@ use super::{
 use crate::{
     controllers::fleet::Fleet,
     model::{
-        hetzner::Target,
+        hetzner::{LoadBalancer, Target},
         kubernetes::{
             helper::{Endpoint, Policy, Role},
             node::{EXTERNAL_IP, INTERNAL_IP},
@@ -23,7 +23,7 @@ use crate::{
         },
         ledger::Origin,
     },
-    plan::{Planner, Snapshot, Source},
+    plan::{Remarks, Snapshot, Source},
 };
 
 /// Time to remove a drained target. If that takes longer, every Node is put back to use meanwhile.
@@ -33,8 +33,12 @@ pub fn longest_drain(snapshot: &Snapshot) -> Duration {
     snapshot.settings.detection_time.0 + REMOVAL_TIME
 }
 
-pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Check {
-    let snapshot = planner.snapshot;
+pub fn check(
+    snapshot: &Snapshot,
+    fleet: &Fleet<'_>,
+    subject: &Subject<'_>,
+    remarks: &mut Remarks,
+) -> Check {
     let draining = |endpoints| Check {
         design: Design {
             policy: Policy::Local,
@@ -55,11 +59,14 @@ pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>
     let Some(track) = subject.track else {
         return open(Removal::AtOnce);
     };
-    if carriers(subject).next().is_none()
-        || planner.has_passed(track.node_departed_at + longest_drain(snapshot))
-    {
+    if carriers(subject).next().is_none() {
         return open(Removal::AtOnce);
     }
+    let Some(end_of_drain) = snapshot.wait_until(track.node_departed_at + longest_drain(snapshot))
+    else {
+        return open(Removal::AtOnce);
+    };
+    remarks.wait(end_of_drain);
     let was_draining = subject
         .helpers
         .get(&Role::Check)
@@ -71,7 +78,9 @@ pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>
         return open(Removal::AtOnce);
     }
     // The last routine list may be from before the Nodes that would carry the traffic were healthy.
-    let is_fresh = planner.read_since(Source::LoadBalancers, track.node_departed_at);
+    let next_list = snapshot.wait_for_read(Source::all::<LoadBalancer>(), track.node_departed_at);
+    let is_fresh = next_list.is_none();
+    remarks.waits.extend(next_list);
     if (is_fresh || was_draining) && would_others_pass(fleet, subject) {
         draining(of_staying_pods(subject))
     } else if is_fresh {
@@ -174,7 +183,12 @@ fn is_a_kubelet_shut_off(fleet: &Fleet<'_>, subject: &Subject<'_>) -> bool {
 
 pub fn of_kubelets(snapshot: &Snapshot, subject: &Subject<'_>) -> Endpoints {
     let mut endpoints = Endpoints::new();
-    for node in snapshot.nodes.iter().filter(|node| !subject.excludes(node)) {
+    for node in snapshot
+        .objects
+        .nodes
+        .iter()
+        .filter(|node| !subject.excludes(node))
+    {
         let mut addresses = node
             .ips_of_type(INTERNAL_IP)
             .chain(node.ips_of_type(EXTERNAL_IP));

@@ -5,7 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{gate, subject::Subject};
+use super::{
+    hold::{self, Confirmation},
+    subject::Subject,
+};
 use crate::{
     controllers::{fleet::Fleet, services::eligibility::AUTOSCALER_TAINT},
     model::kubernetes::{
@@ -14,7 +17,7 @@ use crate::{
         pod::Pod,
         store::Seen,
     },
-    plan::Planner,
+    plan::{Remarks, Snapshot, Wait},
 };
 
 /// By the ports that they share, since a slice has one set of those.
@@ -63,8 +66,12 @@ pub fn is_eligible(subject: &Subject<'_>, pod: &Pod) -> bool {
 }
 
 /// Whatever should get new connections.
-pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Endpoints {
-    let snapshot = planner.snapshot;
+pub fn check(
+    snapshot: &Snapshot,
+    fleet: &Fleet<'_>,
+    subject: &Subject<'_>,
+) -> (Endpoints, Remarks) {
+    let mut remarks = Remarks::default();
     // A Node must not pass its check before it can take traffic, whichever of our writes is the last.
     let in_traffic: BTreeSet<&Uid> = subject
         .endpoints(Role::Traffic)
@@ -84,29 +91,40 @@ pub fn check(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>
     let may_be_held = |pod: &&Seen<Pod>| {
         !stays(subject, pod)
             && subject.published_at(pod.uid()).is_some()
-            && time_to_hold(planner, subject, pod).is_none_or(|time| !time.is_zero())
+            && time_to_hold(snapshot, subject, pod).is_none_or(|time| !time.is_zero())
     };
     let mut held: Vec<&Seen<Pod>> = eligible().filter(may_be_held).collect();
-    if let Some(since) = held.iter().map(|pod| departure(subject, pod)).min()
-        && staying
+    if let Some(since) = held.iter().map(|pod| departure(subject, pod)).min() {
+        let confirmations: Vec<Confirmation> = staying
             .iter()
-            .any(|pod| gate::is_confirmed(planner, fleet, subject, pod, since))
-    {
-        held.clear();
+            .map(|pod| hold::confirmation(snapshot, fleet, subject, pod, since))
+            .collect();
+        if confirmations
+            .iter()
+            .any(|one| matches!(one, Confirmation::Given))
+        {
+            held.clear();
+        } else {
+            remarks.waits.extend(
+                confirmations
+                    .into_iter()
+                    .filter_map(Confirmation::next_read),
+            );
+        }
     }
     if let Some(time) = held
         .iter()
-        .filter_map(|pod| time_to_hold(planner, subject, pod))
+        .filter_map(|pod| time_to_hold(snapshot, subject, pod))
         .min()
     {
-        planner.revisit_at(snapshot.now + time);
+        remarks.wait(Wait::Until(snapshot.now + time));
     }
     let mut endpoints = of_pods(subject, staying.into_iter().chain(held));
     endpoints
         .values_mut()
         .flatten()
         .for_each(|endpoint| endpoint.terminating = false);
-    endpoints
+    (endpoints, remarks)
 }
 
 /// No earlier than when we learnt that the pod, or its Node, is on its way out.
@@ -118,8 +136,7 @@ fn departure(subject: &Subject<'_>, pod: &Seen<Pod>) -> Instant {
 }
 
 /// The load balancer must have let go by the time the pod's preStop sleep ends. `None` if it is not terminating.
-fn time_to_hold(planner: &Planner<'_>, subject: &Subject<'_>, pod: &Pod) -> Option<Duration> {
-    let snapshot = planner.snapshot;
+fn time_to_hold(snapshot: &Snapshot, subject: &Subject<'_>, pod: &Pod) -> Option<Duration> {
     let elapsed = snapshot
         .wall_clock
         .duration_since(pod.terminating_since?)

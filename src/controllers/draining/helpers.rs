@@ -11,6 +11,7 @@ use super::{
 use crate::{
     model::{
         Reason,
+        hetzner::LoadBalancer,
         kubernetes::{
             ObjectRef, Uid,
             helper::{self, Existing, HelperChange, HelperPorts, Helping, Policy, Role, Slice},
@@ -43,7 +44,7 @@ fn submit(
         (_, Role::Traffic) => "traffic slices",
         (_, Role::Check) => "check slices",
     };
-    let claim = Claim::Helper(helping.owner.clone(), part);
+    let claim = Claim::Other(part, helping.owner.0.clone());
     let steps = changes
         .into_iter()
         .map(|change| Step::Helper(change.into()))
@@ -100,7 +101,7 @@ pub fn awaits_listeners(
     let is_remembered =
         |&port: &u16| track.is_some_and(|track| track.last_node_port((role, port)).is_some());
     !subject.helpers.contains_key(&role)
-        && !snapshot.read_at.contains_key(&Source::LoadBalancers)
+        && !snapshot.was_read(&Source::all::<LoadBalancer>())
         && snapshot.ledger.record_of(&subject.uid().0).is_some()
         && !subject.ports.keys().any(is_remembered)
 }
@@ -135,7 +136,7 @@ fn service_change(
         return None;
     }
     if awaits_listeners(snapshot, subject, subject.track, role) {
-        if let Some(failure) = snapshot.read_failure(&Source::LoadBalancers) {
+        if let Some(failure) = snapshot.read_failure(&Source::all::<LoadBalancer>()) {
             let message = format!(
                 "Helper Service {name} is made once the listeners' NodePorts are known. {failure}"
             );
@@ -144,7 +145,7 @@ fn service_change(
         return None;
     }
     if helper.is_none()
-        && let Some(namesake) = helper::namesake(&snapshot.services, owner, role)
+        && let Some(namesake) = helper::namesake(&snapshot.objects.services, owner, role)
     {
         if is_left_over(snapshot, namesake) {
             return Some(HelperChange::DeleteService(namesake.reference.clone()));
@@ -177,6 +178,7 @@ fn is_left_over(snapshot: &Snapshot, namesake: &Service) -> bool {
 
 fn owner_of<'a>(snapshot: &'a Snapshot, helping: &Helping) -> Option<&'a ObjectRef> {
     snapshot
+        .objects
         .services
         .iter()
         .map(|service| &service.reference)
@@ -191,7 +193,7 @@ fn node_port(snapshot: &Snapshot, subject: &Subject<'_>, role: Role, port: u16) 
         let last = subject.track?.last_node_port((role, port))?;
         let is_listed_since = snapshot
             .read_at
-            .get(&Source::LoadBalancers)
+            .get(&Source::all::<LoadBalancer>())
             .is_some_and(|&at| last.seen_at < at);
         (!is_listed_since && !subject.is_taken(last.number)).then_some(last.number)
     })
@@ -251,6 +253,7 @@ fn slice_changes(
 pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
     let snapshot = planner.snapshot;
     for slice in snapshot
+        .objects
         .slices
         .iter()
         .filter(|slice| !in_use.contains(&slice.helping.owner))
@@ -278,7 +281,7 @@ pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
             );
         }
     }
-    for service in snapshot.services.iter() {
+    for service in snapshot.objects.services.iter() {
         let Some(helping) = service
             .labelled_as
             .as_ref()
@@ -288,7 +291,7 @@ pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
         };
         let owner = owner_of(snapshot, helping);
         let is_ours = match owner {
-            Some(owner) => helper::find(&snapshot.services, owner, helping.role)
+            Some(owner) => helper::find(&snapshot.objects.services, owner, helping.role)
                 .is_some_and(|own| own.uid() == service.uid()),
             None => service.helping.is_some(),
         };
@@ -306,7 +309,7 @@ pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
 
 /// Whether it has come to feed the helper of another Service, which then rewrites it.
 fn is_in_use(snapshot: &Snapshot, slice: &Seen<Slice>) -> bool {
-    let fed = snapshot.services.get(
+    let fed = snapshot.objects.services.get(
         &ObjectRef {
             name: slice.service.clone(),
             ..slice.reference.clone()

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     controllers::services::request::Request,
     model::kubernetes::{Uid, helper::Role},
-    plan::{Planner, Snapshot},
+    plan::Snapshot,
 };
 
 #[derive(Default)]
@@ -55,14 +55,13 @@ impl History {
         {
             return;
         }
-        // Only to read the annotations as the plan will. Its warnings are dropped.
-        let Some(mut reader) = Planner::new(snapshot) else {
+        if !snapshot.objects.are_known() {
             return self
                 .tracks
                 .values_mut()
                 .for_each(|track| track.trust.forget_faults());
-        };
-        let requests = Request::read_all(&mut reader);
+        }
+        let requests = Request::read_all(snapshot);
         let earlier = std::mem::take(&mut self.tracks);
         for request in &requests {
             let known = earlier.get(request.service.uid());
@@ -83,6 +82,7 @@ impl History {
 fn is_mentioned(snapshot: &Snapshot) -> bool {
     snapshot.settings.service_defaults.zero_downtime
         || snapshot
+            .objects
             .services
             .iter()
             .any(|one| one.labelled_as.is_some() || one.annotations.contains_key(ANNOTATION))
@@ -187,7 +187,7 @@ impl Track {
             .helpers
             .get(&Role::Check)
             .is_some_and(|helper| helper.local_traffic);
-        let is_selective = is_local && snapshot.slices.synced;
+        let is_selective = is_local && snapshot.objects.slices.synced;
         self.selective_since = is_selective.then(|| self.selective_since.unwrap_or(now));
     }
 
@@ -195,7 +195,11 @@ impl Track {
         if self.staying_nodes.iter().any(|node| !subject.keeps(node)) {
             self.node_departed_at = snapshot.now;
         }
-        let staying = snapshot.nodes.iter().filter(|node| !subject.excludes(node));
+        let staying = snapshot
+            .objects
+            .nodes
+            .iter()
+            .filter(|node| !subject.excludes(node));
         self.staying_nodes = staying.map(|node| node.name().to_owned()).collect();
     }
 }

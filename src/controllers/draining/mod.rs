@@ -9,12 +9,15 @@ mod faults;
 mod gate;
 mod helpers;
 mod history;
+mod hold;
 mod subject;
 mod trials;
 mod trust;
 mod wiring;
 
 pub use self::history::History;
+
+use std::time::Instant;
 
 use self::{helpers::Design, subject::Subject};
 use crate::{
@@ -27,7 +30,7 @@ use crate::{
             store::Seen,
         },
     },
-    plan::Planner,
+    plan::{Planner, Remarks, Snapshot, Wait},
 };
 
 /// What the check helper should be, and what that means for the targets of leaving Nodes.
@@ -71,7 +74,7 @@ pub fn plan(
     if !snapshot.settings.zero_downtime_enabled {
         return;
     }
-    let mut subjects: Vec<Subject<'_>> = requests
+    let subjects: Vec<Subject<'_>> = requests
         .iter()
         .filter_map(|request| {
             Subject::of(
@@ -82,7 +85,16 @@ pub fn plan(
             )
         })
         .collect();
-    subjects.retain(|subject| needs_helpers(planner, subject));
+    let mut in_use = Vec::new();
+    for subject in subjects {
+        if subject.is_on || subject.uses_helpers() {
+            in_use.push(subject);
+        } else if let Some(wait) = wait_for_repointing(snapshot, &subject) {
+            planner.wait(wait);
+            in_use.push(subject);
+        }
+    }
+    let subjects = in_use;
     planner.watch_pods(
         subjects
             .iter()
@@ -104,8 +116,13 @@ pub fn plan(
             request.warn(planner, Reason::ZeroDowntimeUnavailable, cause);
         } else if subject.pods_are_known {
             let removal = put_helpers(planner, fleet, subject);
-            may_remove_targets =
-                removal == Removal::AtOnce || are_leavers_drained(planner, subject);
+            may_remove_targets = removal == Removal::AtOnce;
+            if !may_remove_targets && let Some(time) = drained_at(snapshot, subject) {
+                match snapshot.wait_until(time) {
+                    Some(wait) => planner.wait(wait),
+                    None => may_remove_targets = true,
+                }
+            }
             advise(planner, request, subject);
         }
         if subject.is_on {
@@ -122,61 +139,69 @@ fn keep_inherited_warning(planner: &mut Planner<'_>, subject: &Subject<'_>) {
     let longest_wait = settings.detection_time.0 * 2 + settings.report_lag.0 + gate::LATE;
     let service = subject.service;
     let is_inherited = service.warning.0.is_some() && service.changed == service.first_seen;
-    if is_inherited && !planner.has_passed(service.first_seen + longest_wait) {
+    if is_inherited
+        && let Some(wait) = planner
+            .snapshot
+            .wait_until(service.first_seen + longest_wait)
+    {
+        planner.wait(wait);
         planner.kept_conditions.insert(service.uid().clone());
     }
 }
 
-fn needs_helpers(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {
-    if subject.is_on || subject.uses_helpers() {
-        return true;
+/// A repointed listener takes a moment to reach every part of the load balancer.
+fn wait_for_repointing(snapshot: &Snapshot, subject: &Subject<'_>) -> Option<Wait> {
+    if subject.helpers.is_empty() || !subject.service.wants_load_balancer {
+        return None;
     }
-    // A repointed listener takes a moment to reach every part of the load balancer.
-    let repointed_at = subject.service.changed + planner.snapshot.settings.detection_time.0;
-    !subject.helpers.is_empty()
-        && subject.service.wants_load_balancer
-        && !planner.has_passed(repointed_at)
+    snapshot.wait_until(subject.service.changed + snapshot.settings.detection_time.0)
 }
 
 fn put_helpers(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'_>) -> Removal {
+    let snapshot = planner.snapshot;
     let local = |endpoints| Design {
         policy: Policy::Local,
         endpoints,
     };
-    let check = if subject.follows_pods() {
+    let (check, remarks) = if subject.follows_pods() {
         helpers::put(
             planner,
             subject,
             Role::Traffic,
             &local(endpoints::traffic(subject)),
         );
-        Check {
-            design: local(endpoints::check(planner, fleet, subject)),
-            removal: Removal::AfterDrain,
-        }
+        let (endpoints, remarks) = endpoints::check(snapshot, fleet, subject);
+        (
+            Check {
+                design: local(endpoints),
+                removal: Removal::AfterDrain,
+            },
+            remarks,
+        )
     } else {
         helpers::remove(planner, subject, Role::Traffic);
-        cluster_policy::check(planner, fleet, subject)
+        let mut remarks = Remarks::default();
+        (
+            cluster_policy::check(snapshot, fleet, subject, &mut remarks),
+            remarks,
+        )
     };
+    planner.note(remarks);
     helpers::put(planner, subject, Role::Check, &check.design);
     check.removal
 }
 
-/// Whether every leaving Node has failed the check for long enough to get no new connections.
-fn are_leavers_drained(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool {
-    let snapshot = planner.snapshot;
-    let Some(track) = subject.track else {
-        return false;
-    };
-    let Some(selective_since) = track.selective_since else {
-        return false;
-    };
+/// When every leaving Node will have failed the check for long enough to get no new connections. `None`
+/// while one may still pass.
+fn drained_at(snapshot: &Snapshot, subject: &Subject<'_>) -> Option<Instant> {
+    let track = subject.track?;
+    let selective_since = track.selective_since?;
     if subject
         .endpoints(Role::Check)
         .iter()
         .any(|(_, endpoint)| !subject.keeps(&endpoint.node))
     {
-        return false;
+        return None;
     }
     let withdrawals = track
         .withdrawals
@@ -185,7 +210,7 @@ fn are_leavers_drained(planner: &mut Planner<'_>, subject: &Subject<'_>) -> bool
     let failing_since = withdrawals
         .map(|(_, &at)| at)
         .fold(selective_since, Ord::max);
-    planner.has_passed(failing_since + snapshot.settings.detection_time.0)
+    Some(failing_since + snapshot.settings.detection_time.0)
 }
 
 fn advise(planner: &mut Planner<'_>, request: &Request<'_>, subject: &Subject<'_>) {

@@ -67,7 +67,7 @@ impl<'a> Subject<'a> {
         let helper = |role| {
             Some((
                 role,
-                helper::find(&snapshot.services, &service.reference, role)?,
+                helper::find(&snapshot.objects.services, &service.reference, role)?,
             ))
         };
         let helpers: BTreeMap<Role, &Seen<Service>> =
@@ -100,11 +100,12 @@ impl<'a> Subject<'a> {
             service,
             is_on,
             pods: snapshot
+                .objects
                 .pods
                 .iter()
                 .filter(|pod| selection.contains(pod))
                 .collect(),
-            pods_are_known: snapshot.slices.synced
+            pods_are_known: snapshot.objects.slices.synced
                 && snapshot.pod_scope.contains(&selection)
                 && !selection.labels.is_empty(),
             selection,
@@ -116,7 +117,7 @@ impl<'a> Subject<'a> {
                 .flat_map(|one| one.listeners.values())
                 .filter(is_own)
                 .collect(),
-            listeners_are_known: snapshot.read_at.contains_key(&Source::LoadBalancers)
+            listeners_are_known: snapshot.was_read(&Source::all::<LoadBalancer>())
                 && balancer.map_or(recorded.is_none(), |balancer| !balancer.unreadable),
             used_ports: BTreeMap::new(),
             track,
@@ -162,6 +163,7 @@ impl<'a> Subject<'a> {
     /// Only Services of type LoadBalancer and helpers are known, so a free-looking one can still be refused.
     pub fn is_taken(&self, node_port: u16) -> bool {
         self.snapshot
+            .objects
             .services
             .iter()
             .flat_map(|other| &other.ports)
@@ -215,7 +217,12 @@ impl<'a> Subject<'a> {
                 && slice.reference.namespace == owner.namespace;
             feeds_helper || slice.helping.role == role && is_slice_of(owner, slice)
         };
-        self.snapshot.slices.iter().filter(belongs).collect()
+        self.snapshot
+            .objects
+            .slices
+            .iter()
+            .filter(belongs)
+            .collect()
     }
 
     /// What kube-proxy has for the helper, each with its slice.
@@ -270,7 +277,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn node(&self, name: &str) -> Option<&'a Seen<Node>> {
-        self.snapshot.nodes.get(name)
+        self.snapshot.objects.nodes.get(name)
     }
 
     /// Whether the Node exists, and is not leaving the load balancer.

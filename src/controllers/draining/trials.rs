@@ -10,7 +10,7 @@ use std::{
 use super::subject::Subject;
 use crate::{
     model::{
-        hetzner::Listener,
+        hetzner::{Listener, LoadBalancer},
         kubernetes::{
             helper::Role,
             pod::{Gate, Pod},
@@ -132,7 +132,7 @@ impl Trials {
         let due = change + (lag * 2).max(SHORTEST_TRIAL);
         if snapshot
             .read_at
-            .get(&Source::LoadBalancers)
+            .get(&Source::all::<LoadBalancer>())
             .is_some_and(|&read| due <= read)
         {
             return verdict(subject, port);

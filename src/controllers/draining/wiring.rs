@@ -10,8 +10,12 @@ use super::{
 use crate::{
     config::Protocol,
     controllers::services::request::{Port, Request},
-    model::{Reason, hetzner::Listener, kubernetes::helper::Role},
-    plan::{Planner, Source},
+    model::{
+        Reason,
+        hetzner::{Listener, LoadBalancer},
+        kubernetes::helper::Role,
+    },
+    plan::{Planner, Priority, Snapshot, Source, Wait},
     text::value::{Number, Span},
 };
 
@@ -65,46 +69,66 @@ impl Wires {
     }
 }
 
-pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subject<'_>) {
-    let Some(track) = subject.track else {
-        return;
+/// Where one listener is to point.
+struct Choice {
+    /// `None` for the Service's own NodePort.
+    wires: Option<Wires>,
+    /// When time alone changes that.
+    until: Option<Wait>,
+}
+
+impl Choice {
+    const OWN_PORT: Self = Self {
+        wires: None,
+        until: None,
     };
+}
+
+pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subject<'_>) {
+    let snapshot = planner.snapshot;
+    let Some(track) = subject.track else { return };
     let trust = &track.trust;
-    trust
-        .review_at
-        .into_iter()
-        .for_each(|at| planner.revisit_at(at));
-    trust
-        .trials
-        .read_due
-        .into_iter()
-        .for_each(|at| planner.read_by(Source::LoadBalancers, at));
+    if let Some(time) = trust.review_at {
+        planner.wait(Wait::Until(time));
+    }
+    if let Some(time) = trust.trials.read_due {
+        planner.wait(Wait::Read(
+            Source::all::<LoadBalancer>(),
+            Priority::Needed,
+            time,
+        ));
+    }
     for (&number, port) in &mut request.ports {
-        if let Some(wires) = choose(planner, subject, trust, number, port) {
+        let choice = choose(snapshot, subject, trust, number, port);
+        if let Some(wires) = choice.wires {
             wires.apply(port);
+        }
+        if let Some(wait) = choice.until {
+            planner.wait(wait);
         }
     }
     let is_sound = matches!(trust.standing, Standing::Sound(_));
-    request.awaits_helpers =
-        !is_sound && !planner.has_passed(subject.service.first_seen + PATIENCE);
+    if !is_sound && let Some(wait) = snapshot.wait_until(subject.service.first_seen + PATIENCE) {
+        planner.wait(wait);
+        request.awaits_helpers = true;
+    }
     if let Some(cause) = cause(subject, &trust.standing) {
         request.warn(planner, Reason::ZeroDowntimeUnavailable, cause);
     }
 }
 
-/// `None` for the Service's own NodePort.
 fn choose(
-    planner: &mut Planner<'_>,
+    snapshot: &Snapshot,
     subject: &Subject<'_>,
     trust: &Trust,
     number: u16,
     own: &Port,
-) -> Option<Wires> {
+) -> Choice {
     if matches!(
         trust.standing,
         Standing::Failed(_) | Standing::Unanswered(_)
     ) {
-        return None;
+        return Choice::OWN_PORT;
     }
     let present = subject
         .balancer
@@ -114,22 +138,40 @@ fn choose(
         subject.used_ports.get(&(role, number)).copied()
     });
     if used.is_some() && used == present {
-        let vacant_since = subject
+        let vacancies = subject
             .roles()
             .iter()
-            .filter_map(|&role| trust.fault_since(&Fault::NoPort(role, number)))
-            .min();
-        let is_lost = vacant_since.is_some_and(|since| planner.has_passed(since + VACANCY));
-        return if is_lost { None } else { used };
+            .filter_map(|&role| trust.fault_since(&Fault::NoPort(role, number)));
+        let Some(vacant_since) = vacancies.min() else {
+            return Choice {
+                wires: used,
+                until: None,
+            };
+        };
+        return match snapshot.wait_until(vacant_since + VACANCY) {
+            Some(wait) => Choice {
+                wires: used,
+                until: Some(wait),
+            },
+            None => Choice::OWN_PORT,
+        };
     }
     let Standing::Sound(since) = trust.standing else {
-        return None;
+        return Choice::OWN_PORT;
     };
     // A port that carries traffic moves only after kube-proxy has had time to learn the helpers.
-    if present.is_some() && !planner.has_passed(since + planner.snapshot.settings.report_lag.0) {
-        return None;
+    if present.is_some()
+        && let Some(wait) = snapshot.wait_until(since + snapshot.settings.report_lag.0)
+    {
+        return Choice {
+            wires: None,
+            until: Some(wait),
+        };
     }
-    Wires::through(subject, own, |role| subject.node_port(role, number))
+    Choice {
+        wires: Wires::through(subject, own, |role| subject.node_port(role, number)),
+        until: None,
+    }
 }
 
 /// Why the helpers are set aside, if they are.

@@ -86,7 +86,7 @@ pub struct Index<'a> {
 
 impl<'a> Index<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let working = || snapshot.nodes.iter().filter(|node| node.ready);
+        let working = || snapshot.objects.nodes.iter().filter(|node| node.ready);
         let cloud = snapshot
             .inventory
             .servers
@@ -126,7 +126,12 @@ impl<'a> Index<'a> {
         }
         // For each network, the servers that are proven to be Nodes, and those that are named like one.
         let mut votes = BTreeMap::<NetworkId, (usize, usize)>::new();
-        for node in snapshot.nodes.iter().filter(|node| !node.is_foreign()) {
+        for node in snapshot
+            .objects
+            .nodes
+            .iter()
+            .filter(|node| !node.is_foreign())
+        {
             let stated = match node.provider_id.as_deref().and_then(ProviderId::parse) {
                 Some(ProviderId::Cloud(id)) => snapshot.inventory.servers.get(id),
                 _ => None,
@@ -157,7 +162,7 @@ impl<'a> Index<'a> {
                 .filter(|(_, count)| *count == most)
                 .map(|(id, _)| id)
                 .collect(),
-            None => snapshot.inventory.host.networks.clone(),
+            None => snapshot.host.networks.clone(),
         }
     }
 
@@ -277,6 +282,7 @@ impl<'a> Index<'a> {
     fn is_open_to(&self, host: Host<'_>, node: &Seen<Node>) -> bool {
         let namesake = self
             .snapshot
+            .objects
             .nodes
             .get(host.name())
             .filter(|other| other.uid() != node.uid());

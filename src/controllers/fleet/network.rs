@@ -50,16 +50,23 @@ impl<'a> ClusterNetwork<'a> {
 
     fn named(planner: &mut Planner<'a>, name: &str) -> Self {
         let snapshot = planner.snapshot;
-        if !planner.keep_fresh(Source::Networks, snapshot.settings.refresh_period.0) {
+        planner.keep_fresh(Source::all::<Network>());
+        if !snapshot.was_read(&Source::all::<Network>()) {
             return snapshot
-                .read_failure(&Source::Networks)
+                .read_failure(&Source::all::<Network>())
                 .map_or(Self::Pending, Self::Missing);
         }
         if let Some(network) = named_in(snapshot) {
             return Self::Named(network);
         }
-        if let Some(since) = snapshot.nodes.iter().map(|node| node.first_seen).min() {
-            planner.poll(Source::Networks, since, Duration::from_secs(60));
+        if let Some(since) = snapshot
+            .objects
+            .nodes
+            .iter()
+            .map(|node| node.first_seen)
+            .min()
+        {
+            planner.poll(Source::all::<Network>(), since, Duration::from_secs(60));
         }
         let known = join(
             snapshot
@@ -96,10 +103,11 @@ impl<'a> ClusterNetwork<'a> {
             common
         };
         if candidates.len() > 1 {
-            if !planner.keep_fresh(Source::Metadata, Duration::from_secs(3600)) {
+            planner.keep_fresh(Source::Metadata);
+            if !planner.snapshot.was_read(&Source::Metadata) {
                 return Self::Pending;
             }
-            let own = &planner.snapshot.inventory.host.networks;
+            let own = &planner.snapshot.host.networks;
             if candidates.iter().any(|id| own.contains(id)) {
                 candidates.retain(|id| own.contains(id));
             }

@@ -15,8 +15,7 @@ use crate::{
     model::{
         ProviderId, Reason,
         hetzner::{
-            Item, LoadBalancer, LoadBalancerId, ServerId,
-            inventory::{Listing, Presence},
+            Item, Listing, LoadBalancer, LoadBalancerId, Network, Presence, Server, ServerId,
             labels,
         },
         kubernetes::{service::Service, store::Seen},
@@ -51,17 +50,13 @@ pub fn doubt(snapshot: &Snapshot) -> String {
         snapshot.settings.lease_namespace.0,
         ledger::NAME,
         ledger::TOKEN_DIGEST,
-        snapshot
-            .inventory
-            .token_digest
-            .as_deref()
-            .unwrap_or_default()
+        snapshot.token_digest.as_deref().unwrap_or_default()
     )
 }
 
 pub fn judge(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
     let snapshot = planner.snapshot;
-    let project = if !snapshot.read_at.contains_key(&Source::Servers) {
+    let project = if !snapshot.was_read(&Source::all::<Server>()) {
         Project::Unread
     } else if knows_token(snapshot) || machines.iter().any(|machine| is_proof(snapshot, machine)) {
         Project::Confirmed
@@ -82,8 +77,7 @@ pub fn judge(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
 }
 
 fn knows_token(snapshot: &Snapshot) -> bool {
-    snapshot.ledger.token_digest.is_some()
-        && snapshot.ledger.token_digest == snapshot.inventory.token_digest
+    snapshot.ledger.token_digest.is_some() && snapshot.ledger.token_digest == snapshot.token_digest
 }
 
 fn stated_server(machine: &Machine<'_>) -> Option<ServerId> {
@@ -112,7 +106,11 @@ fn halt(planner: &mut Planner<'_>, machines: &[Machine<'_>]) {
         .filter(|machine| !machine.node.is_foreign())
         .take(NODES_TOLD)
     {
-        planner.poll(Source::Servers, machine.node.first_seen, POLL_PERIOD);
+        planner.poll(
+            Source::all::<Server>(),
+            machine.node.first_seen,
+            POLL_PERIOD,
+        );
         planner.warn(&machine.node.reference, Reason::ServersNotVisible, &doubt);
     }
     planner.halt(doubt);
@@ -168,7 +166,12 @@ impl<'a> Traces<'a> {
                 .collect(),
             has_routes: !ledger.routes.is_empty(),
             services: if serves {
-                snapshot.services.iter().filter(was_served).collect()
+                snapshot
+                    .objects
+                    .services
+                    .iter()
+                    .filter(was_served)
+                    .collect()
             } else {
                 Vec::new()
             },
@@ -218,20 +221,24 @@ impl<'a> Traces<'a> {
         if self.is_visible(snapshot) {
             return Project::Confirmed;
         }
-        let mut are_listed = true;
+        let mut lists = Vec::new();
         if self.concern_load_balancers() {
-            are_listed &= planner.keep_fresh(Source::LoadBalancers, POLL_PERIOD);
+            lists.push(Source::all::<LoadBalancer>());
         }
         if self.has_routes {
-            are_listed &= planner.keep_fresh(Source::Networks, POLL_PERIOD);
+            lists.push(Source::all::<Network>());
         }
-        if !are_listed {
+        for list in &lists {
+            planner.keep_fresh_within(list.clone(), POLL_PERIOD);
+        }
+        if !lists.iter().all(|list| snapshot.was_read(list)) {
             return Project::Unread;
         }
         // A list can miss them.
-        let servers = unsettled(&snapshot.inventory.servers, &self.servers).map(Source::Server);
+        let servers =
+            unsettled(&snapshot.inventory.servers, &self.servers).map(Source::one::<Server>);
         let balancers = unsettled(&snapshot.inventory.load_balancers, &self.load_balancers)
-            .map(Source::LoadBalancer);
+            .map(Source::one::<LoadBalancer>);
         let mut project = Project::Doubted;
         for source in servers.chain(balancers) {
             if !snapshot.read_errors.contains_key(&source) {
@@ -255,7 +262,8 @@ fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
     let any =
         |test: fn(Identity<'_>) -> bool| machines.iter().any(|machine| test(machine.identity));
     if any(|identity| matches!(identity, Identity::Cloud(_))) {
-        if !planner.keep_fresh(Source::Metadata, Duration::from_secs(3600)) {
+        planner.keep_fresh(Source::Metadata);
+        if !planner.snapshot.was_read(&Source::Metadata) {
             return Project::Unread;
         }
         let is_contradicted = |machine: &Machine<'_>| {
@@ -280,7 +288,7 @@ fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
 
 /// Whether the Node that we run on was matched to another server than the metadata service names.
 fn is_twin_of_this_host(snapshot: &Snapshot, machine: &Machine<'_>) -> bool {
-    let host = &snapshot.inventory.host;
+    let host = &snapshot.host;
     let (Some(own), Identity::Cloud(matched)) = (host.server, machine.identity) else {
         return false;
     };
@@ -314,7 +322,7 @@ pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     });
     let matched: Vec<ServerId> = matched.collect();
     let has_a_server = matched.is_empty() || matched.iter().any(|id| ledger.servers.contains(id));
-    if has_a_server && ledger.token_digest == snapshot.inventory.token_digest {
+    if has_a_server && ledger.token_digest == snapshot.token_digest {
         return;
     }
     // Its other entries tell the project too, so an upgrade alone need not write.
@@ -324,12 +332,12 @@ pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         return;
     }
     let mark = Mark::Project {
-        token_digest: snapshot.inventory.token_digest.clone(),
+        token_digest: snapshot.token_digest.clone(),
         servers: matched.into_iter().take(SAMPLE).collect(),
     };
     planner.submit(Job::new(
         "the project".into(),
-        [Claim::Project],
+        [Claim::Other("project", String::new())],
         vec![Step::Record(mark)],
     ));
 }

@@ -10,7 +10,7 @@ use crate::{
     controllers::services::{request::Request, status},
     model::{
         Reason,
-        hetzner::{LoadBalancer, LoadBalancerId, inventory::Presence, labels},
+        hetzner::{LoadBalancer, LoadBalancerId, Presence, labels},
         ledger::{Mark, Record},
     },
     plan::{Claim, Job, Planner, Source, Step},
@@ -46,13 +46,21 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
     for request in requests {
         match index.find(planner, request) {
             Binding::To(id) => bound.entry(id).or_default().push(request),
+            Binding::ToOneOfSeveral(balancer) => {
+                bound.entry(balancer.id).or_default().push(request);
+                let message = format!(
+                    "Several load balancers bear this Service's UID. {:?} is used; delete the others",
+                    balancer.name
+                );
+                request.warn(planner, Reason::DuplicateLoadBalancer, message);
+            }
             Binding::Awaits(id) => {
                 bound.entry(id).or_default().push(request);
                 let message = "Its adopted load balancer was deleted. Waiting for its owner to make one of that name again; \
                                to get a new one, change the name annotation";
                 request.warn(planner, Reason::SyncLoadBalancerFailed, message);
                 planner.poll(
-                    Source::LoadBalancers,
+                    Source::all::<LoadBalancer>(),
                     request.service.changed,
                     Duration::from_secs(60),
                 );
@@ -71,19 +79,24 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
         let renamed_to_it = bound
             .values_mut()
             .find(|group| group.iter().any(|other| other.asked_name() == Some(&name)));
+        let next_list =
+            snapshot.wait_for_read(Source::all::<LoadBalancer>(), request.service.changed);
         if request.is_leaving() {
             // A creation may have landed after the last list.
-            if planner.read_since(Source::LoadBalancers, request.service.changed) {
-                bindings.without.push(request);
+            match next_list {
+                Some(wait) => planner.wait(wait),
+                None => bindings.without.push(request),
             }
         } else if let Some(group) = renamed_to_it {
             group.insert(
                 group.partition_point(|other| other.service.created <= request.service.created),
                 request,
             );
-        } else if request.asked_name().is_none()
-            || planner.read_since(Source::LoadBalancers, request.service.changed)
+        } else if request.asked_name().is_some()
+            && let Some(wait) = next_list
         {
+            planner.wait(wait);
+        } else {
             bindings.new.entry(name).or_default().push(request);
         }
     }
@@ -91,10 +104,14 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
     let mut movers = find_movers(planner, &index, requests, &bound);
     for (id, requests) in bound {
         let record = records.get(&id);
-        let lists = |uid: &&str| record.is_some_and(|record| record.members.contains_key(*uid));
+        let has_undecided_member = record.is_some_and(|record| {
+            undecided
+                .iter()
+                .any(|&uid| record.members.contains_key(uid))
+        });
         match snapshot.inventory.load_balancers.presence(id) {
             // Without one of its Services, it would look as if that Service had left.
-            Presence::Listed(_) if undecided.iter().any(lists) => {}
+            Presence::Listed(_) if has_undecided_member => {}
             Presence::Listed(balancer) => {
                 let movers = movers.remove(&id).unwrap_or_default();
                 bindings.existing.push(Group {
@@ -104,12 +121,12 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
                     movers,
                 })
             }
-            Presence::Unknown => planner.read_now(Source::LoadBalancer(id)),
+            Presence::Unknown => planner.read_now(Source::one::<LoadBalancer>(id)),
             Presence::Gone if requests.is_empty() => {
                 let forget = vec![Step::Record(Mark::LoadBalancer(id, None))];
                 planner.submit(Job::new(
                     format!("load balancer {id}"),
-                    [Claim::LoadBalancer(id)],
+                    [Claim::item::<LoadBalancer>(id)],
                     forget,
                 ));
             }

@@ -1,6 +1,6 @@
 //! The steps around the writes to one load balancer: finalizers, fresh reads, the record and Events.
 
-use super::{binding::Group, membership::Membership};
+use super::{drift::AtRest, wish::Situation};
 use crate::{
     controllers::services::request::Request,
     model::{
@@ -12,25 +12,31 @@ use crate::{
         kubernetes::{Notice, ObjectRef, Uid, service::ServiceChange},
         ledger::{Mark, Record},
     },
-    plan::{Check, Claim, Job, Planner, Step},
+    plan::{Check, Claim, Job, Snapshot, Step},
     text::join,
 };
 
 pub fn build(
-    planner: &Planner<'_>,
-    group: &Group<'_>,
-    membership: &Membership<'_>,
+    snapshot: &Snapshot,
+    at_rest: &AtRest,
+    situation: &Situation<'_>,
     record: Option<Record>,
     writes: Vec<Write>,
 ) -> Job {
+    let Situation {
+        group, membership, ..
+    } = *situation;
     let balancer = group.balancer;
-    let unclaimed = membership
-        .members
-        .iter()
-        .filter(|member| !member.service.has_finalizer());
-    let mut steps: Vec<Step> = unclaimed
-        .map(|member| Step::service(member.service, ServiceChange::claim(member.service)))
-        .collect();
+    let departed = departed(snapshot, situation);
+    let mut steps = Vec::new();
+    for member in &membership.members {
+        if !member.service.has_finalizer() {
+            steps.push(Step::service(
+                member.service,
+                ServiceChange::claim(member.service),
+            ));
+        }
+    }
 
     let only_adds = writes.iter().all(|write| {
         matches!(
@@ -38,25 +44,6 @@ pub fn build(
             Write::ChangeLoadBalancer(_, Change::AddListener(_) | Change::AddTarget(_))
         )
     });
-    let vanished = group
-        .record
-        .iter()
-        .flat_map(|record| &record.members)
-        .filter(|(uid, member)| !planner.snapshot.has_service(&member.service, uid));
-    let vanished = vanished.filter_map(|(uid, member)| {
-        let (namespace, name) = member.service.split_once('/')?;
-        Some(ObjectRef {
-            namespace: Some(namespace.into()),
-            name: name.into(),
-            uid: Uid(uid.clone()),
-        })
-    });
-    let departed: Vec<ObjectRef> = membership
-        .leavers
-        .iter()
-        .map(|leaver| leaver.reference().clone())
-        .chain(vanished)
-        .collect();
     if !only_adds {
         steps.extend(
             departed
@@ -80,64 +67,74 @@ pub fn build(
     }
     if !writes.is_empty() {
         let summary = join(&writes);
-        let announce =
-            |requests: &[&Request<'_>], notice: &dyn Fn(&ObjectRef) -> Notice| -> Vec<Step> {
-                requests
-                    .iter()
-                    .map(|request| Step::Announce(notice(request.reference())))
-                    .collect()
-            };
-        steps.extend(announce(&membership.leavers, &|to| {
-            Notice::new(to, Reason::DeletingLoadBalancer, &summary)
-        }));
-        if let Some(lost) = drift(planner, balancer, &writes) {
-            steps.extend(announce(&membership.members, &|to| {
-                Notice::new(to, Reason::LoadBalancerDrift, &lost)
-            }));
+        steps.extend(announce(
+            &membership.leavers,
+            Reason::DeletingLoadBalancer,
+            &summary,
+        ));
+        if let Some(drift) = at_rest.drift(balancer, &writes) {
+            steps.extend(announce(
+                &membership.members,
+                Reason::LoadBalancerDrift,
+                &drift,
+            ));
         }
         steps.extend(writes.into_iter().map(Step::Hetzner));
-        steps.extend(announce(&membership.members, &|to| {
-            Notice::new(to, Reason::UpdatedLoadBalancer, &summary)
-        }));
+        steps.extend(announce(
+            &membership.members,
+            Reason::UpdatedLoadBalancer,
+            &summary,
+        ));
     }
 
-    let users = membership
+    let users: Vec<&ObjectRef> = membership
         .members
         .iter()
         .map(|member| member.reference())
-        .chain(&departed);
-    let subject = users
-        .clone()
-        .chain(membership.movers.iter().map(|(mover, _)| mover.reference()))
-        .next()
-        .map_or_else(
-            || format!("load balancer {:?}", balancer.name),
-            ToString::to_string,
-        );
+        .chain(&departed)
+        .collect();
+    let first_mover = membership
+        .movers
+        .first()
+        .map(|(mover, _)| mover.reference());
+    let subject = match users.first().copied().or(first_mover) {
+        Some(service) => service.to_string(),
+        None => format!("load balancer {:?}", balancer.name),
+    };
+    let claims = users.iter().map(|user| Claim::Object(user.uid.clone()));
     Job::new(
         subject,
-        users
-            .map(|user| Claim::Object(user.uid.clone()))
-            .chain([Claim::LoadBalancer(balancer.id)]),
+        claims.chain([Claim::item::<LoadBalancer>(balancer.id)]),
         steps,
     )
 }
 
-/// Names the writes that undo someone else's change.
-fn drift(planner: &Planner<'_>, balancer: &LoadBalancer, writes: &[Write]) -> Option<String> {
-    let before = planner.snapshot.at_rest.get(&balancer.id)?;
-    let restores = |write: &&Write| match write {
-        Write::ChangeLoadBalancer(_, Change::AddTarget(target)) => before.targets.contains(target),
-        Write::ChangeLoadBalancer(
-            _,
-            Change::AddListener(listener) | Change::UpdateListener(listener),
-        ) => {
-            before.listeners.get(&listener.listen_port)
-                != balancer.listeners.get(&listener.listen_port)
+/// The leavers, and the recorded Services that no longer exist.
+fn departed(snapshot: &Snapshot, situation: &Situation<'_>) -> Vec<ObjectRef> {
+    let leavers = situation.membership.leavers.iter();
+    let mut departed: Vec<ObjectRef> = leavers.map(|leaver| leaver.reference().clone()).collect();
+    for (uid, member) in situation
+        .group
+        .record
+        .iter()
+        .flat_map(|record| &record.members)
+    {
+        if !snapshot.has_service(&member.service, uid)
+            && let Some((namespace, name)) = member.service.split_once('/')
+        {
+            departed.push(ObjectRef {
+                namespace: Some(namespace.into()),
+                name: name.into(),
+                uid: Uid(uid.clone()),
+            });
         }
-        _ => false,
-    };
-    let undone = join(writes.iter().filter(restores));
-    (!undone.is_empty())
-        .then(|| format!("The load balancer was changed outside Kubernetes. Restoring: {undone}"))
+    }
+    departed
+}
+
+fn announce(requests: &[&Request<'_>], reason: Reason, message: &str) -> Vec<Step> {
+    let notices = requests
+        .iter()
+        .map(|request| Notice::new(request.reference(), reason, message));
+    notices.map(Step::Announce).collect()
 }

@@ -4,15 +4,19 @@
 
 use crate::{
     model::{
-        hetzner::{LoadBalancer, inventory::Presence, labels},
+        hetzner::{LoadBalancer, Presence, labels},
         ledger::Mark,
     },
     plan::{Claim, Job, Planner, Source, Step},
 };
 
 fn awaited_service(planner: &Planner<'_>, balancer: &LoadBalancer) -> Option<String> {
-    labels::kept_for(&balancer.labels)
-        .filter(|_| labels::has(&balancer.labels, labels::CLUSTER, &planner.cluster))
+    let is_ours = labels::has(&balancer.labels, labels::CLUSTER, &planner.cluster);
+    if is_ours {
+        labels::kept_for(&balancer.labels)
+    } else {
+        None
+    }
 }
 
 pub fn is_noted(planner: &Planner<'_>, balancer: &LoadBalancer) -> bool {
@@ -45,7 +49,7 @@ pub fn plan(planner: &mut Planner<'_>) {
         Vec::from_iter(unnoted.map(|balancer| (balancer.id, awaited_service(planner, balancer))));
     for &id in snapshot.ledger.kept.keys() {
         match balancers.presence(id) {
-            Presence::Unknown => planner.read_now(Source::LoadBalancer(id)),
+            Presence::Unknown => planner.read_now(Source::one::<LoadBalancer>(id)),
             Presence::Gone => notes.push((id, None)),
             Presence::Listed(_) => {}
         }
@@ -54,7 +58,7 @@ pub fn plan(planner: &mut Planner<'_>) {
         let note = vec![Step::Record(Mark::Kept(id, service))];
         planner.submit(Job::new(
             format!("load balancer {id}"),
-            [Claim::KeptNote(id)],
+            [Claim::Other("kept note", id.to_string())],
             note,
         ));
     }

@@ -6,16 +6,17 @@ use super::kept;
 use crate::{
     controllers::services::request::Request,
     model::{
-        Reason,
-        hetzner::{LoadBalancer, LoadBalancerId, inventory::Presence, labels},
+        hetzner::{LoadBalancer, LoadBalancerId, Presence, labels},
         ledger::{Member, Origin, Record},
     },
     plan::{Planner, Snapshot},
 };
 
 #[derive(Clone, Copy)]
-pub enum Binding {
+pub enum Binding<'a> {
     To(LoadBalancerId),
+    /// Others bear its UID too.
+    ToOneOfSeveral(&'a LoadBalancer),
     /// Its load balancer is gone, and is not ours to make again.
     Awaits(LoadBalancerId),
     Unknown,
@@ -123,7 +124,7 @@ impl<'a> Index<'a> {
     }
 
     /// By the ledger, then HCCM's label, then the name, then the address, then what was kept for the Service.
-    pub fn find(&self, planner: &mut Planner<'_>, request: &Request<'_>) -> Binding {
+    pub fn find(&self, planner: &Planner<'_>, request: &Request<'_>) -> Binding<'a> {
         let mut fallback = Binding::None;
         for &(id, record) in self.records_of(request) {
             let recorded_name = record
@@ -145,21 +146,29 @@ impl<'a> Index<'a> {
             }
         }
         let listings = self.listings(request);
-        let found = self
-            .by_record(request, &listings)
-            .or_else(|| self.by_label(planner, request));
-        let found = found
-            .or_else(|| self.named(request))
+        if let Some(recorded) = self.by_record(request, &listings) {
+            return Binding::To(recorded.id);
+        }
+        match self.labelled_for(request) {
+            [] => {}
+            [only] => return Binding::To(only.id),
+            several @ [first, ..] => {
+                let serving = several
+                    .iter()
+                    .find(|balancer| request.is_served_by(balancer));
+                return Binding::ToOneOfSeveral(serving.unwrap_or(first));
+            }
+        }
+        let mut found = self
+            .named(request)
             .or_else(|| self.by_name.get(request.default_name().as_str()).copied());
-        let found = if listings.is_empty() {
-            found.or_else(|| self.by_address(request))
-        } else {
-            found
-        };
-        found
-            .map(|balancer| Binding::To(balancer.id))
-            .or_else(|| self.kept_for(planner, request))
-            .unwrap_or(fallback)
+        if found.is_none() && listings.is_empty() {
+            found = self.by_address(request);
+        }
+        match found {
+            Some(balancer) => Binding::To(balancer.id),
+            None => self.kept_for(planner, request).unwrap_or(fallback),
+        }
     }
 
     fn named(&self, request: &Request<'_>) -> Option<&'a LoadBalancer> {
@@ -206,26 +215,6 @@ impl<'a> Index<'a> {
             .or(Some(owned.balancer))
     }
 
-    fn by_label(
-        &self,
-        planner: &mut Planner<'_>,
-        request: &Request<'_>,
-    ) -> Option<&'a LoadBalancer> {
-        let labelled = self.labelled_for(request);
-        let chosen = *labelled
-            .iter()
-            .find(|balancer| request.is_served_by(balancer))
-            .or(labelled.first())?;
-        if labelled.len() > 1 {
-            let message = format!(
-                "Several load balancers bear this Service's UID. {:?} is used; delete the others",
-                chosen.name
-            );
-            request.warn(planner, Reason::DuplicateLoadBalancer, message);
-        }
-        Some(chosen)
-    }
-
     /// For a Service whose record is lost, on a load balancer that has been renamed or has lost its labels.
     fn by_address(&self, request: &Request<'_>) -> Option<&'a LoadBalancer> {
         if request.service.ingress.is_empty() {
@@ -248,7 +237,7 @@ impl<'a> Index<'a> {
             .find(serves)
     }
 
-    fn kept_for(&self, planner: &Planner<'_>, request: &Request<'_>) -> Option<Binding> {
+    fn kept_for(&self, planner: &Planner<'_>, request: &Request<'_>) -> Option<Binding<'a>> {
         let service = request.reference().key();
         let lent = if request.asked_name().is_none() {
             self.lent.get(service.as_str())

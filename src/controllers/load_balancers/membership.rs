@@ -2,11 +2,14 @@
 
 use jiff::SignedDuration;
 
-use super::{binding::Group, moves::Progress, owner::OtherOwner, release};
+use super::{binding::Group, moves::Progress, owner::OtherOwner, release::release};
 use crate::{
     controllers::{
         fleet::Fleet,
-        services::{request::Request, status},
+        services::{
+            request::Request,
+            status::{self, Fate},
+        },
     },
     model::{Reason, hetzner::labels, ledger::Origin},
     plan::Planner,
@@ -65,7 +68,7 @@ impl<'a> Membership<'a> {
         {
             for request in requests {
                 if request.is_leaving() {
-                    release(planner, request, false);
+                    release(planner, request, Fate::None);
                 } else {
                     request.warn(
                         planner,
@@ -84,7 +87,7 @@ impl<'a> Membership<'a> {
             .partition(|request| is_incumbent(request));
         strangers
             .into_iter()
-            .for_each(|request| release(planner, request, false));
+            .for_each(|request| release(planner, request, Fate::None));
         live.iter()
             .for_each(|request| request.warn_of_limits(planner, is_incumbent(request)));
         let candidates: Vec<&Request<'_>> = live
@@ -92,11 +95,12 @@ impl<'a> Membership<'a> {
             .copied()
             .filter(|request| is_incumbent(request) || request.may_start())
             .collect();
-        let movers: Vec<(&Request<'_>, Progress)> = group
-            .movers
-            .iter()
-            .map(|mover| (mover.request, mover.progress(planner, group)))
-            .collect();
+        let mut movers = Vec::new();
+        for mover in &group.movers {
+            let (progress, remarks) = mover.progress(planner.snapshot, group);
+            planner.note(remarks);
+            movers.push((mover.request, progress));
+        }
 
         let owner = requests
             .iter()
@@ -116,13 +120,13 @@ impl<'a> Membership<'a> {
             .chain(&lingering)
             .any(|request| request.namespace() == home);
         // Only the annotation counts, because the setting lists clusters, and a namespace may be named like one.
-        let asks_for_it = |request: &&&Request<'_>| {
+        let asks_for_it = |request: &Request<'_>| {
             request.gives("hccmd/take-over-from") && request.takes_over_from(home)
         };
         let heir = if is_used_by_home {
             None
         } else {
-            candidates.iter().find(asks_for_it)
+            candidates.iter().find(|candidate| asks_for_it(candidate))
         };
         let namespace = heir.map_or(home, |heir| heir.namespace());
 
@@ -216,7 +220,7 @@ pub fn admit<'a>(
     if hosts.is_empty() {
         hosts = present().filter(|request| is_incumbent(request)).collect();
     }
-    let is_admitted = |request: &&Request<'_>| {
+    let is_admitted = |request: &Request<'_>| {
         hosts.iter().any(|host| {
             host.shares_with(request.namespace()) || !host.is_valid() && is_incumbent(request)
         })

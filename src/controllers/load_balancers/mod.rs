@@ -1,93 +1,94 @@
-//! Load balancers for Services.
+//! Load balancers for Services: find each one's, make a wish for it, then order the differences.
 
-mod attachment;
 mod binding;
+mod blocker;
 mod create;
-mod editor;
-mod exposure;
+mod drift;
 mod job;
 mod kept;
-mod listener;
-mod listeners;
 mod lookup;
 mod membership;
 mod moves;
+mod orders;
+mod outstanding;
 mod owner;
+mod phases;
 mod record;
-mod serve;
-mod settings;
-mod sizing;
-mod targets;
+mod release;
 mod update;
+mod wish;
 
 use std::time::Duration;
 
+use self::release::release;
 use crate::{
     controllers::{
-        certificates,
         fleet::{
             Fleet,
             project::{self, Project},
         },
-        services::{request::Request, status},
+        services::{request::Request, status::Fate},
     },
-    model::Reason,
-    plan::{Planner, Source},
+    model::{
+        Reason,
+        hetzner::{LoadBalancer, Server},
+    },
+    plan::{Planner, Snapshot, Source},
 };
+
+pub use self::drift::AtRest;
 
 const IDLE_PERIOD: Duration = Duration::from_secs(3600);
 
-pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, requests: &[Request<'_>]) {
+/// Returns the Services that have a place on a load balancer, or are about to.
+pub fn plan<'a, 's: 'a>(
+    planner: &mut Planner<'s>,
+    fleet: &Fleet<'_>,
+    at_rest: &AtRest,
+    requests: &'a [Request<'a>],
+) -> Vec<&'a Request<'a>> {
     let snapshot = planner.snapshot;
     let ledger = &snapshot.ledger;
-    let in_use =
-        !(requests.is_empty() && ledger.load_balancers.is_empty() && ledger.kept.is_empty());
-    let period = if in_use {
-        snapshot.settings.drift_period.0
+    let list = Source::all::<LoadBalancer>();
+    if requests.is_empty() && ledger.load_balancers.is_empty() && ledger.kept.is_empty() {
+        planner.keep_fresh_within(list.clone(), IDLE_PERIOD);
     } else {
-        IDLE_PERIOD
-    };
-    let is_listed = planner.keep_fresh(Source::LoadBalancers, period);
-    planner.keep_fresh(Source::Certificates, IDLE_PERIOD);
-
-    let blocker = match &fleet.project {
-        Project::Doubted => Some(project::doubt(snapshot)),
-        _ => [Source::Servers, Source::LoadBalancers]
-            .iter()
-            .find_map(|source| snapshot.read_failure(source)),
-    };
-    if let Some(blocker) = blocker {
-        let is_waiting =
-            |request: &&Request<'_>| request.is_leaving() || request.service.ingress.is_empty();
-        requests
-            .iter()
-            .filter(is_waiting)
-            .for_each(|request| request.warn(planner, Reason::SyncLoadBalancerFailed, &blocker));
+        planner.keep_fresh(list.clone());
     }
-    if fleet.is_halted() || !is_listed {
-        return;
+    if let Some(cause) = cause_of_standstill(snapshot, fleet) {
+        for request in requests {
+            if request.is_leaving() || request.service.ingress.is_empty() {
+                request.warn(planner, Reason::SyncLoadBalancerFailed, &cause);
+            }
+        }
+    }
+    let mut served = Vec::new();
+    if fleet.is_halted() || !snapshot.was_read(&list) {
+        return served;
     }
 
     let bindings = binding::bind(planner, requests);
-    let recovering = create::recover(planner);
-    for group in bindings
-        .existing
-        .into_iter()
-        .filter(|group| !recovering.contains(&group.balancer.id))
-    {
-        update::plan(planner, fleet, group);
+    let recovering = orders::settle(planner);
+    for group in &bindings.existing {
+        if !recovering.contains(&group.balancer.id) {
+            served.extend(update::plan(planner, fleet, at_rest, group));
+        }
     }
     for (name, requests) in bindings.new {
-        create::plan(planner, fleet, &name, &requests);
+        served.extend(create::plan(planner, fleet, &name, &requests));
     }
     for request in bindings.without {
-        release(planner, request, false);
+        release(planner, request, Fate::None);
     }
     kept::plan(planner);
-    certificates::sweep(planner, requests);
+    served
 }
 
-pub fn release(planner: &mut Planner<'_>, request: &Request<'_>, is_kept: bool) {
-    let steps = certificates::inherit(planner, request);
-    status::release(planner, request, is_kept, steps);
+fn cause_of_standstill(snapshot: &Snapshot, fleet: &Fleet<'_>) -> Option<String> {
+    if fleet.project == Project::Doubted {
+        return Some(project::doubt(snapshot));
+    }
+    [Source::all::<Server>(), Source::all::<LoadBalancer>()]
+        .iter()
+        .find_map(|source| snapshot.read_failure(source))
 }

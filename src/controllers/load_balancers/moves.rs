@@ -7,9 +7,9 @@ use crate::{
     model::{
         Reason,
         hetzner::{LoadBalancer, LoadBalancerId},
-        ledger::{Mark, Member, Origin, Record},
+        ledger::{Mark, Member, Record},
     },
-    plan::{Claim, Job, Planner, Snapshot, Step},
+    plan::{Claim, Job, Planner, Remarks, Snapshot, Step},
     text::value::Value,
 };
 
@@ -31,10 +31,10 @@ pub enum Progress {
 }
 
 impl Mover<'_> {
-    /// Also tells the Service while it lingers.
-    pub fn progress(self, planner: &mut Planner<'_>, group: &Group<'_>) -> Progress {
-        let snapshot = planner.snapshot;
+    /// With what the Service is told while it lingers.
+    pub fn progress(self, snapshot: &Snapshot, group: &Group<'_>) -> (Progress, Remarks) {
         let request = self.request;
+        let mut remarks = Remarks::default();
         let here = group
             .record
             .and_then(|record| record.members.get(request.uid()));
@@ -54,32 +54,35 @@ impl Mover<'_> {
             Progress::Moved
         };
         if request.is_leaving() || is_back && request.is_valid() {
-            return ended;
+            return (ended, remarks);
         }
         let grace = snapshot.settings.move_grace;
+        let is_served_there =
+            request.is_valid() && there.is_some() && self.has_arrived(snapshot, group.balancer);
         let is_exposed_here = request.wants_privacy() && group.balancer.public_enabled;
-        let until = if !request.is_valid()
-            || there.is_none()
-            || !self.has_arrived(snapshot, group.balancer)
-        {
+        let until = if !is_served_there {
             "until the Service is served there".to_owned()
-        } else if is_exposed_here || planner.has_passed(request.service.changed + grace.0) {
-            return ended;
-        } else {
+        } else if !is_exposed_here
+            && let Some(wait) = snapshot.wait_until(request.service.changed + grace.0)
+        {
+            remarks.wait(wait);
             format!("for {} more (load_balancers.move_grace)", grace.show())
+        } else {
+            return (ended, remarks);
         };
         if !is_back {
             let old_name = here
                 .and_then(|member| member.name.as_deref())
                 .unwrap_or(&group.balancer.name);
             let message = format!(
-                "The name annotation moves the Service from load balancer {old_name:?} to {:?}, which has other addresses. \
-                 The old listeners serve on {until}. To undo the move, set the name back to {old_name:?}",
+                "The name annotation moves the Service from load balancer {old_name:?} to {:?}, which has \
+                 other addresses. The old listeners serve on {until}. To undo the move, set the name back \
+                 to {old_name:?}",
                 request.asked_name().unwrap_or_default()
             );
-            request.warn(planner, Reason::LoadBalancerMoving, message);
+            remarks.warn(request.reference(), Reason::LoadBalancerMoving, message);
         }
-        Progress::Lingers
+        (Progress::Lingers, remarks)
     }
 
     /// Whether every port that it is served on here, and still has, is served there.
@@ -137,18 +140,11 @@ pub fn record_undone(
         came_from: Some(back_at),
         ..Member::default()
     };
-    let record = Record {
-        cluster: planner.cluster.clone(),
-        origin: Origin::Created,
-        namespace: request.namespace().into(),
-        members: [(request.uid().to_owned(), member)].into(),
-        targets: Default::default(),
-        kept_for: None,
-    };
+    let record = Record::created_for(&planner.cluster, request.uid(), member);
     let steps = vec![Step::Record(Mark::LoadBalancer(made.id, Some(record)))];
     planner.submit(Job::new(
         request.reference().to_string(),
-        [Claim::LoadBalancer(made.id)],
+        [Claim::item::<LoadBalancer>(made.id)],
         steps,
     ));
 }

@@ -1,122 +1,141 @@
 //! An existing load balancer: kept in line while Services use it, and given up after the last.
 
-use std::collections::BTreeSet;
-
 use super::{
     binding::Group,
-    editor::{Editor, warn_all},
+    drift::AtRest,
     job, kept,
-    listeners::{Holder, Ports},
     membership::Membership,
     moves::Progress,
-    record, release,
-    serve::Serving,
+    outstanding::Outstanding,
+    phases::Order,
+    record,
+    release::release,
+    wish::{Holder, Ports, Situation, Wish},
 };
 use crate::{
     controllers::{
         fleet::Fleet,
-        services::{request::Request, status},
+        services::{
+            request::Request,
+            status::{self, Fate},
+        },
     },
     model::{
         Reason,
-        hetzner::{
-            Listener, LoadBalancer, Target, labels,
-            write::{Change, Write},
-        },
-        ledger::{Origin, Record, TargetKey},
+        hetzner::{Listener, LoadBalancer, write::Write},
+        ledger::Origin,
     },
     plan::Planner,
 };
 
-pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) {
-    let balancer = group.balancer;
-    if balancer.unreadable {
+/// What is to become of a load balancer.
+#[derive(Clone, Copy, PartialEq)]
+enum Course {
+    Serve,
+    GiveUp,
+    Delete,
+}
+
+/// Returns the Services that have a place on it.
+pub fn plan<'a>(
+    planner: &mut Planner<'_>,
+    fleet: &Fleet<'_>,
+    at_rest: &AtRest,
+    group: &Group<'a>,
+) -> Vec<&'a Request<'a>> {
+    if group.balancer.unreadable {
         let message = format!(
             "Hetzner describes load balancer {:?} in a form that this release cannot read. Upgrade hccmd",
-            balancer.name
+            group.balancer.name
         );
-        return warn_all(
-            planner,
-            &group.requests,
-            Reason::SyncLoadBalancerFailed,
-            message,
-        );
+        for request in &group.requests {
+            request.warn(planner, Reason::SyncLoadBalancerFailed, &message);
+        }
+        return Vec::new();
     }
-    let Some(membership) = Membership::decide(planner, fleet, &group) else {
-        return;
+    let Some(membership) = Membership::decide(planner, fleet, group) else {
+        return Vec::new();
     };
-    let users = membership.users();
-    let lingering = membership.movers_at(Progress::Lingers);
-    let mut ports = Ports::of_existing(
-        &planner.cluster,
-        balancer,
-        membership.origin,
-        group.record,
-        &users,
-    );
-    lingering
-        .iter()
-        .for_each(|mover| ports.freeze(planner, balancer, mover));
-    ports.assign(planner, balancer, group.record, &membership.members);
-    let is_node = |target: Target| {
-        fleet
-            .machines
-            .iter()
-            .any(|machine| machine.is_behind(target))
-    };
-    let is_ours =
-        |target: Target| record::owns(&group, membership.origin, || is_node(target), target);
-    let mut claimed: BTreeSet<TargetKey> = balancer
-        .targets
-        .iter()
-        .copied()
-        .filter(|&target| is_ours(target))
-        .map(Into::into)
-        .collect();
-
-    let mut editor = Editor::new(planner, balancer, &users);
-    let serving = Serving {
+    let situation = Situation {
         fleet,
-        group: &group,
+        group,
         membership: &membership,
-        ports: &ports,
-        is_ours: &is_ours,
     };
-    if !membership.members.is_empty() {
-        claimed.extend(serving.members(&mut editor));
-    } else if !lingering.is_empty() {
-        claimed.extend(serving.movers(&mut editor, &lingering));
-    }
-    let mut record = record::next(editor.planner, &group, &membership, &ports, claimed);
-    let is_unused = membership.members.is_empty() && lingering.is_empty();
+    let wish = Wish::of(planner, &situation);
+    bring_in_line(planner, at_rest, &situation, &wish);
+    planner.note(wish.remarks);
+    membership.members
+}
+
+fn bring_in_line(
+    planner: &mut Planner<'_>,
+    at_rest: &AtRest,
+    situation: &Situation<'_>,
+    wish: &Wish<'_>,
+) {
+    let snapshot = planner.snapshot;
+    let Situation {
+        group, membership, ..
+    } = *situation;
+    let balancer = situation.balancer();
+    let users = membership.users();
+    let served = if membership.members.is_empty() {
+        membership.movers_at(Progress::Lingers)
+    } else {
+        membership.members.clone()
+    };
+
+    let claimed = situation
+        .own_targets()
+        .chain(wish.targets.wanted.keys().copied());
+    let mut record = record::next(
+        planner,
+        group,
+        membership,
+        &wish.ports,
+        claimed.map(Into::into).collect(),
+    );
     let may_delete =
         record.origin == Origin::Created && record.kept_for.is_none() && !balancer.protected;
-    let is_deleted = is_unused && !users.is_empty() && may_delete;
+    let course = if !served.is_empty() {
+        Course::Serve
+    } else if may_delete && !users.is_empty() {
+        Course::Delete
+    } else {
+        Course::GiveUp
+    };
+
     // Where all is ours and stays so, whatever appears late is removed without a claim.
-    let needs_claims = record.origin != Origin::Created || is_unused && !is_deleted;
-    let awaits_action =
-        needs_claims && record::keep_outstanding(editor.planner, &group, &mut record);
-    if is_unused && !is_deleted {
-        give_up(&mut editor, &record, &ports, &is_ours);
-    }
-    let Editor {
-        changes,
-        was_hindered,
-        ..
-    } = editor;
-    let mut writes: Vec<Write> = changes
-        .into_iter()
-        .map(|change| Write::ChangeLoadBalancer(balancer.id, change))
-        .collect();
-    if is_deleted {
-        match planner.obstacle(&Write::DeleteLoadBalancer(balancer.id)) {
-            Some(obstacle) => warn_all(planner, &users, Reason::DeleteLoadBalancerFailed, obstacle),
-            None => writes.push(Write::DeleteLoadBalancer(balancer.id)),
+    let needs_claims = record.origin != Origin::Created || course == Course::GiveUp;
+    let mut awaits_action = false;
+    if needs_claims && let Some(outstanding) = Outstanding::find(snapshot, group, &record) {
+        planner.wait(outstanding.next_read(snapshot));
+        awaits_action = outstanding.may_appear(snapshot);
+        if awaits_action {
+            outstanding.claim_in(&mut record);
         }
     }
 
-    let is_settled = writes.is_empty() && !is_deleted;
-    let is_given_up = is_unused && is_settled && !was_hindered;
+    let order = match course {
+        Course::Serve => Order::to_serve(snapshot, situation, wish, &served),
+        Course::GiveUp => Order::to_give_up(snapshot, situation, wish, &record),
+        Course::Delete => {
+            let writes = Vec::from_iter(deletion(planner, balancer, &users));
+            return planner.submit(job::build(
+                snapshot,
+                at_rest,
+                situation,
+                Some(record),
+                writes,
+            ));
+        }
+    };
+    planner.note(order.remarks);
+    for blocker in &order.blockers {
+        planner.note(blocker.remarks(snapshot, &users));
+    }
+    let is_settled = order.changes.is_empty();
+    let is_given_up = course == Course::GiveUp && is_settled && order.blockers.is_empty();
     let is_over = is_given_up
         && !awaits_action
         && membership.leavers.is_empty()
@@ -124,60 +143,47 @@ pub fn plan<'a>(planner: &mut Planner<'_>, fleet: &Fleet<'_>, group: Group<'a>) 
     let record = if is_over { None } else { Some(record) };
     // The ledger must hold a leaver's wish to retain before the leaver is gone.
     let is_recorded = record.as_ref() == group.record;
-    planner.submit(job::build(planner, &group, &membership, record, writes));
+    let writes = order
+        .changes
+        .into_iter()
+        .map(|change| Write::ChangeLoadBalancer(balancer.id, change));
+    planner.submit(job::build(
+        snapshot,
+        at_rest,
+        situation,
+        record,
+        writes.collect(),
+    ));
     if !is_settled {
         return;
     }
-    membership
-        .members
-        .iter()
-        .for_each(|member| report(planner, member, balancer, &ports));
-    if is_recorded && (is_given_up || !is_unused) {
-        for leaver in membership
-            .leavers
-            .iter()
-            .filter(|leaver| !ports.has_listener(leaver.uid()))
-        {
-            release(planner, leaver, true);
+
+    for member in &membership.members {
+        report(planner, member, balancer, &wish.ports);
+    }
+    let lets_leavers_go = is_recorded && (is_given_up || course == Course::Serve);
+    for leaver in &membership.leavers {
+        if lets_leavers_go && !wish.ports.has_listener(leaver.uid()) {
+            release(planner, leaver, Fate::Stays);
         }
     }
 }
 
-/// Takes back what is ours from a load balancer that stays. Listeners go first: their NodePorts can be
-/// given to any other Service from now on.
-fn give_up(
-    editor: &mut Editor<'_, '_>,
-    record: &Record,
-    ports: &Ports<'_>,
-    is_ours: &dyn Fn(Target) -> bool,
-) {
-    let balancer = editor.balancer;
-    ports.edit(editor);
-    let mut wanted = balancer.labels.clone();
-    if record.origin != Origin::Adopted {
-        wanted.remove(labels::SERVICE_UID);
+/// Tells the Services instead, if Hetzner has just refused it.
+fn deletion(
+    planner: &mut Planner<'_>,
+    balancer: &LoadBalancer,
+    users: &[&Request<'_>],
+) -> Option<Write> {
+    let write = Write::DeleteLoadBalancer(balancer.id);
+    let Some(obstacle) = planner.snapshot.obstacle(&write) else {
+        return Some(write);
+    };
+    planner.wait(obstacle.retry);
+    for user in users {
+        user.warn(planner, Reason::DeleteLoadBalancerFailed, &obstacle.message);
     }
-    if record.origin == Origin::Created {
-        let last = record.members.values().next().map(|member| &member.service);
-        wanted.insert(labels::CLUSTER.into(), record.cluster.clone());
-        labels::set_retained_by(&mut wanted, None);
-        record
-            .kept_for
-            .as_ref()
-            .or(last)
-            .into_iter()
-            .for_each(|service| labels::keep_for(&mut wanted, service));
-    } else {
-        for &target in balancer.targets.iter().filter(|&&target| is_ours(target)) {
-            editor.change(Change::RemoveTarget(target));
-        }
-    }
-    if wanted != balancer.labels {
-        editor.change(Change::Describe {
-            name: balancer.name.clone(),
-            labels: wanted,
-        });
-    }
+    None
 }
 
 fn report(
@@ -186,21 +192,20 @@ fn report(
     balancer: &LoadBalancer,
     ports: &Ports<'_>,
 ) {
-    let is_own = |listener: &&Listener| {
-        ports.holders.get(&listener.listen_port) == Some(&Holder::Service(member.uid()))
-    };
-    let own: Vec<&Listener> = balancer.listeners.values().filter(is_own).collect();
     if !member.is_valid() {
         return;
     }
+    let own: Vec<&Listener> = ports
+        .held_by(Holder::Service(member.uid()))
+        .filter_map(|port| balancer.listeners.get(&port))
+        .collect();
+    let gets_a_port = ports
+        .wanted
+        .values()
+        .any(|wanted| wanted.owner.uid() == member.uid());
     if !own.is_empty() {
         status::publish(planner, member, balancer, &own);
-    } else if !member.ports.is_empty()
-        && !ports
-            .wanted
-            .values()
-            .any(|wanted| wanted.owner.uid() == member.uid())
-    {
+    } else if !member.ports.is_empty() && !gets_a_port {
         status::withdraw(planner, member, &balancer.name);
     }
 }

@@ -4,8 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use k8s_openapi::api::core::v1::NodeAddress;
 
+use super::kubelet_certificate;
 use crate::{
-    config::AddressFamily,
+    config::{AddressFamily, Settings},
     controllers::fleet::{Fleet, Identity, Machine, network::ClusterNetwork},
     model::{
         Reason,
@@ -15,7 +16,7 @@ use crate::{
             store::Seen,
         },
     },
-    plan::Planner,
+    plan::Remarks,
     text,
 };
 
@@ -23,35 +24,40 @@ type Typed = (&'static str, IpAddr);
 
 /// `None` while they cannot be known.
 pub fn wanted(
-    planner: &mut Planner<'_>,
+    settings: &Settings,
     fleet: &Fleet<'_>,
     machine: &Machine<'_>,
-) -> Option<Vec<NodeAddress>> {
+) -> (Option<Vec<NodeAddress>>, Remarks) {
     let node = machine.node;
+    let mut remarks = Remarks::default();
     let (name, known) = match machine.identity {
         Identity::Cloud(server) => (
             &server.name,
-            of_cloud(planner, &fleet.network, node, server)?,
+            of_cloud(settings, &fleet.network, node, server, &mut remarks),
         ),
-        Identity::Robot(_, Some(server)) => (&server.name, of_robot(planner, node, server)?),
-        _ => return None,
+        Identity::Robot(_, Some(server)) => {
+            (&server.name, of_robot(settings, node, server, &mut remarks))
+        }
+        _ => return (None, remarks),
     };
+    (known.map(|known| in_order(machine, name, &known)), remarks)
+}
 
-    // The kubelet's own addresses come first, whether or not Hetzner knows them: on a VPN it cannot.
-    let is_public =
-        |ip: IpAddr| matches!(machine.identity, Identity::Cloud(server) if server.has_public(ip));
-    let (mut first, mut replaced) = (Vec::<Typed>::new(), Vec::new());
-    for ip in node.provided_ips() {
+/// The kubelet's own addresses come first, whether or not Hetzner knows them: on a VPN it cannot.
+fn in_order(machine: &Machine<'_>, name: &str, known: &[Typed]) -> Vec<NodeAddress> {
+    let mut first = Vec::<Typed>::new();
+    let mut replaced = Vec::new();
+    for ip in machine.node.provided_ips() {
+        let is_public =
+            matches!(machine.identity, Identity::Cloud(server) if server.has_public(ip));
         let listed = known
             .iter()
             .find(|entry| entry.1 == ip)
             .map(|entry| entry.0);
-        let kind = listed.unwrap_or(if is_public(ip) {
-            EXTERNAL_IP
-        } else {
-            INTERNAL_IP
-        });
-        replaced.extend(Some(kind).filter(|_| listed.is_some() || kind == INTERNAL_IP));
+        let kind = listed.unwrap_or(if is_public { EXTERNAL_IP } else { INTERNAL_IP });
+        if listed.is_some() || kind == INTERNAL_IP {
+            replaced.push(kind);
+        }
         if !first.contains(&(kind, ip)) {
             first.push((kind, ip));
         }
@@ -60,19 +66,16 @@ pub fn wanted(
         type_: (*kind).into(),
         address: ip.to_string(),
     };
-    let hostname = (!name.is_empty()).then(|| NodeAddress {
-        type_: HOSTNAME.into(),
-        address: name.clone(),
-    });
+    let mut addresses: Vec<NodeAddress> = first.iter().map(entry).collect();
+    if !name.is_empty() {
+        addresses.push(NodeAddress {
+            type_: HOSTNAME.into(),
+            address: name.into(),
+        });
+    }
     let rest = known.iter().filter(|(kind, _)| !replaced.contains(kind));
-    Some(
-        first
-            .iter()
-            .map(entry)
-            .chain(hostname)
-            .chain(rest.map(entry))
-            .collect(),
-    )
+    addresses.extend(rest.map(entry));
+    addresses
 }
 
 /// Order matters only among addresses of one type, where the first is the primary one.
@@ -86,19 +89,20 @@ pub fn differ(a: &[NodeAddress], b: &[NodeAddress]) -> bool {
 }
 
 fn of_cloud(
-    planner: &mut Planner<'_>,
+    settings: &Settings,
     network: &ClusterNetwork<'_>,
     node: &Seen<Node>,
     server: &Server,
+    remarks: &mut Remarks,
 ) -> Option<Vec<Typed>> {
-    let mut known = public(planner, node, server.ipv4, server.host_ipv6())?;
+    let mut known = public(settings, node, server.ipv4, server.host_ipv6(), remarks)?;
     let in_network = network.id().and_then(|id| server.ip_in(id)).map(IpAddr::V4);
     let reported = node.ips_of_type(INTERNAL_IP);
     let private: Vec<IpAddr> = match network {
         ClusterNetwork::Pending => return None,
         ClusterNetwork::Missing(cause) => {
             if node.is_uninitialised() {
-                planner.warn(&node.reference, Reason::InstanceLookupFailed, cause);
+                remarks.warn(&node.reference, Reason::InstanceLookupFailed, cause);
             }
             return None;
         }
@@ -124,87 +128,22 @@ fn of_cloud(
         }
     };
     for ip in private.into_iter().filter(|&ip| !server.has_public(ip)) {
-        if may_publish(planner, node, server, ip) {
+        let gap = kubelet_certificate::gap(node, server, ip);
+        if gap.as_ref().is_none_or(|gap| gap.is_published) {
             known.push((INTERNAL_IP, ip));
         }
+        remarks.warnings.extend(gap.map(|gap| gap.warning));
     }
     Some(known)
 }
 
-/// The API server prefers a Node's InternalIP, and k3s signs the kubelet's certificate only for the addresses
-/// that it was told of. Any other breaks `kubectl logs`, `exec` and `port-forward`.
-fn may_publish(planner: &mut Planner<'_>, node: &Seen<Node>, server: &Server, ip: IpAddr) -> bool {
-    let is_in_network = server
-        .attachments
-        .iter()
-        .any(|attachment| IpAddr::V4(attachment.ip) == ip);
-    if node.k3s_arguments.is_none() || !is_in_network || is_in_certificate(node, server, ip) {
-        return true;
-    }
-    // The kubelet's own private address takes the place of this one.
-    if node
-        .provided_ips()
-        .iter()
-        .any(|&own| own != ip && !server.has_public(own))
-    {
-        return true;
-    }
-    let fix = if node.is_rke2 {
-        format!("Set `node-ip: {ip}` in RKE2's configuration and restart it")
-    } else {
-        format!("Set `node-ip: {ip}` and `flannel-iface` in k3s's configuration and restart it")
-    };
-    let fix = format!("{fix}; an etcd member cannot change its address in place");
-    let is_published = node
-        .ips_of_type(INTERNAL_IP)
-        .chain(node.provided_ips())
-        .any(|own| own == ip);
-    let (reason, effect) = if is_published {
-        (
-            Reason::InternalIPNotInCertificate,
-            "so kubectl logs, exec and port-forward fail",
-        )
-    } else {
-        (
-            Reason::InternalIPWithheld,
-            "so it is not published as the InternalIP",
-        )
-    };
-    planner.warn(
-        &node.reference,
-        reason,
-        format!("The kubelet's certificate lacks {ip}, {effect}. {fix}"),
-    );
-    is_published
-}
-
-fn is_in_certificate(node: &Node, server: &Server, ip: IpAddr) -> bool {
-    let node_ips = node.k3s_flag(&["--node-ip", "-i"]);
-    let external_ips = node.k3s_flag(&["--node-external-ip"]);
-    if node_ips
-        .iter()
-        .chain(&external_ips)
-        .any(|told| told.parse() == Ok(ip))
-    {
-        return true;
-    }
-    // Without the flag, k3s takes the address of flannel's interface or the default one, and hands it to the kubelet.
-    let bypasses_k3s = node
-        .k3s_flag(&["--kubelet-arg"])
-        .iter()
-        .any(|flag| flag.contains("node-ip="));
-    let was_handed_on = node.provided_ips().contains(&ip) && !bypasses_k3s;
-    let is_the_only_one = server.ipv4.is_none() && server.attachments.len() == 1;
-    node_ips.is_empty() && (was_handed_on || is_the_only_one)
-}
-
 fn of_robot(
-    planner: &mut Planner<'_>,
+    settings: &Settings,
     node: &Seen<Node>,
     server: &RobotServer,
+    remarks: &mut Remarks,
 ) -> Option<Vec<Typed>> {
-    let settings = &planner.snapshot.settings;
-    let mut known = public(planner, node, server.ipv4, server.ipv6)?;
+    let mut known = public(settings, node, server.ipv4, server.ipv6, remarks)?;
     // HCCM lists a Robot server's IPv6 address first.
     known.reverse();
     for ip in node
@@ -224,7 +163,7 @@ fn of_robot(
                 continue;
             }
         };
-        planner.warn(
+        remarks.warn(
             &node.reference,
             Reason::MisconfiguredInternalIP,
             format!("The Node's InternalIP {ip} {problem}"),
@@ -234,12 +173,13 @@ fn of_robot(
 }
 
 fn public(
-    planner: &mut Planner<'_>,
+    settings: &Settings,
     node: &Seen<Node>,
     ipv4: Option<Ipv4Addr>,
     mut ipv6: Option<Ipv6Addr>,
+    remarks: &mut Remarks,
 ) -> Option<Vec<Typed>> {
-    let family = planner.snapshot.settings.address_family;
+    let family = settings.address_family;
     if let Some(stated) = node.annotations.get(EXTERNAL_IPV6) {
         let is_unicast = |ip: &Ipv6Addr| {
             !(ip.is_unspecified()
@@ -252,13 +192,13 @@ fn public(
         if family == AddressFamily::Ipv4 {
             let message =
                 format!("{EXTERNAL_IPV6} has no effect while nodes.address_family is ipv4");
-            planner.warn(&node.reference, Reason::IgnoredExternalIPv6, message);
+            remarks.warn(&node.reference, Reason::IgnoredExternalIPv6, message);
         } else if ipv6.is_none() {
             let message = format!(
                 "{EXTERNAL_IPV6} is {}; expected a global IPv6 address",
                 text::quoted(stated)
             );
-            planner.warn(&node.reference, Reason::InvalidExternalIPv6, message);
+            remarks.warn(&node.reference, Reason::InvalidExternalIPv6, message);
             return None;
         }
     }

@@ -39,7 +39,8 @@ fn location_of(datacenter: &str) -> &str {
 }
 
 pub fn edit(settings: &Settings, machine: &Machine<'_>, edit: &mut NodeEdit) {
-    let (node, no_labels) = (machine.node, Labels::new());
+    let node = machine.node;
+    let no_labels = Labels::new();
     let (kind, region, zone, provider, server_labels) = match machine.identity {
         Identity::Cloud(server) => {
             let location = server.location.name.as_str();
@@ -82,7 +83,10 @@ pub fn edit(settings: &Settings, machine: &Machine<'_>, edit: &mut NodeEdit) {
         (REGION, &region, is_new),
         (ZONE, &zone, is_new),
     ] {
-        for key in keys.into_iter().filter(|_| !value.is_empty()) {
+        if value.is_empty() {
+            continue;
+        }
+        for key in keys {
             set(key.into(), value, overwrite);
         }
     }

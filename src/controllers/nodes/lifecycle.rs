@@ -6,45 +6,67 @@ use crate::{
     controllers::fleet::{Fleet, Identity, Machine},
     model::{
         ProviderId, Reason,
+        hetzner::{Presence, RobotPower, RobotServer, Server},
         kubernetes::{Notice, node::NodeChange},
         ledger::{self, Mark},
     },
-    plan::{Claim, Job, Planner, Snapshot, Source, Step},
+    plan::{Claim, Job, Planner, Snapshot, Source, Step, Wait},
 };
 
-/// `None` while it cannot be told. Also keeps watch on the server of a Node that is not Ready.
-pub fn is_shut_down(
-    planner: &mut Planner<'_>,
-    fleet: &Fleet<'_>,
-    machine: &Machine<'_>,
-) -> Option<bool> {
-    let (node, snapshot) = (machine.node, planner.snapshot);
-    let period = snapshot.settings.monitor_period.0;
-    match machine.identity {
-        _ if node.ready => Some(false),
-        Identity::Cloud(server) => planner
-            .poll(Source::Servers, node.changed, period)
-            .then_some(server.off),
-        Identity::Robot(number, _) => {
-            let is_watched = |other: &&Machine<'_>| {
-                !other.node.ready && matches!(other.identity, Identity::Robot(..))
-            };
-            // Together they stay within Robot's 500 reads an hour.
-            let watched =
-                u32::try_from(fleet.machines.iter().filter(is_watched).count()).unwrap_or(u32::MAX);
-            planner.poll(
-                Source::RobotServers,
-                node.changed,
-                snapshot.settings.robot_refresh_period.0,
-            );
-            planner.poll(
-                Source::RobotPower(number),
-                node.changed,
-                period.max(Duration::from_secs(12) * watched),
-            );
-            snapshot.inventory.robot_off.get(&number).copied()
+#[derive(Clone, Copy, PartialEq)]
+pub enum Power {
+    On,
+    Off,
+    Unknown,
+}
+
+pub fn power(snapshot: &Snapshot, machine: &Machine<'_>) -> Power {
+    let node = machine.node;
+    let is_off = match machine.identity {
+        _ if node.ready => false,
+        Identity::Cloud(server)
+            if snapshot.is_read_since(&Source::all::<Server>(), node.changed) =>
+        {
+            server.off
         }
-        _ => None,
+        Identity::Robot(number, _) => match snapshot.inventory.robot_power.presence(number) {
+            Presence::Listed(power) => power.is_off(),
+            Presence::Gone => false,
+            Presence::Unknown => return Power::Unknown,
+        },
+        _ => return Power::Unknown,
+    };
+    if is_off { Power::Off } else { Power::On }
+}
+
+/// Polls the server of a Node that is not Ready.
+pub fn keep_watch(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>) {
+    let settings = &planner.snapshot.settings;
+    let node = machine.node;
+    let period = settings.monitor_period.0;
+    match machine.identity {
+        _ if node.ready => {}
+        Identity::Cloud(_) => planner.poll(Source::all::<Server>(), node.changed, period),
+        Identity::Robot(number, _) => {
+            let watched = fleet
+                .machines
+                .iter()
+                .filter(|other| !other.node.ready && matches!(other.identity, Identity::Robot(..)));
+            // Together they stay within Robot's 500 reads an hour.
+            let share =
+                Duration::from_secs(12) * u32::try_from(watched.count()).unwrap_or(u32::MAX);
+            planner.poll(
+                Source::all::<RobotServer>(),
+                node.changed,
+                settings.robot_refresh_period.0,
+            );
+            planner.poll(
+                Source::one::<RobotPower>(number),
+                node.changed,
+                period.max(share),
+            );
+        }
+        _ => {}
     }
 }
 
@@ -62,7 +84,8 @@ impl Deletions {
     }
 
     pub fn consider(&mut self, planner: &mut Planner<'_>, machine: &Machine<'_>, id: ProviderId) {
-        let (node, snapshot) = (machine.node, planner.snapshot);
+        let node = machine.node;
+        let snapshot = planner.snapshot;
         let settings = &snapshot.settings;
         if node.deleting || !settings.monitors_nodes() {
             return;
@@ -82,7 +105,7 @@ impl Deletions {
                 .max()
                 .unwrap_or_default();
             let wait = settings.deletion_period.0.saturating_sub(age);
-            planner.revisit_at(snapshot.now + wait.max(Duration::from_secs(1)));
+            planner.wait(Wait::Until(snapshot.now + wait.max(Duration::from_secs(1))));
             "nodes.max_deletions Nodes were already deleted in this nodes.deletion_period"
         } else {
             self.planned += usize::from(!is_counted);
@@ -100,7 +123,8 @@ impl Deletions {
                 )),
             ];
             let mut job = Job::on(&node.reference, steps);
-            job.claims.push(Claim::NodeDeletion);
+            job.claims
+                .push(Claim::Other("Node deletion", String::new()));
             return planner.submit(job);
         };
         planner.warn(

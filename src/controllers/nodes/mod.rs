@@ -1,19 +1,23 @@
 //! Nodes: what each should say about its server, and when it must go.
 
 mod addresses;
+mod kubelet_certificate;
 mod labels;
 mod lifecycle;
 
+use self::lifecycle::Power;
 use crate::{
     controllers::{
         fleet::{Fleet, Identity, Machine},
-        routes::Routed,
+        routes::{RouteState, Routed},
     },
     model::{
         ProviderId, Reason,
         kubernetes::{
             Notice,
-            node::{INFERRED, NodeChange, NodeEdit, SHUTDOWN_TAINT, Taint, UNINITIALIZED_TAINT},
+            node::{
+                INFERRED, Node, NodeChange, NodeEdit, SHUTDOWN_TAINT, Taint, UNINITIALIZED_TAINT,
+            },
         },
     },
     plan::{Job, Planner, Step},
@@ -65,71 +69,95 @@ fn update(
     planner: &mut Planner<'_>,
     fleet: &Fleet<'_>,
     machine: &Machine<'_>,
-    routed: Option<bool>,
+    route: Option<RouteState>,
 ) {
-    let (node, settings) = (machine.node, &planner.snapshot.settings);
-    let (mut steps, mut edit) = (Vec::new(), NodeEdit::default());
-    let mut initialised = false;
+    let snapshot = planner.snapshot;
+    let settings = &snapshot.settings;
+    let node = machine.node;
+    let mut steps = Vec::new();
+    let mut edit = NodeEdit::default();
 
-    if settings.initialises_nodes() {
-        // A Node that never asked for a cloud provider has its addresses from its kubelet.
-        let owns_addresses = node.is_uninitialised() || !machine.inferred;
-        let addresses = if owns_addresses {
-            addresses::wanted(planner, fleet, machine)
-        } else {
-            None
-        };
-        initialised = node.is_uninitialised() && addresses.is_some();
-        if let Some(addresses) =
-            addresses.filter(|wanted| addresses::differ(wanted, &node.addresses))
-        {
-            steps.push(Step::node(node, NodeChange::Addresses(addresses)));
-        }
-        if initialised || !node.is_uninitialised() {
-            labels::edit(settings, machine, &mut edit);
-            edit.provider_id = machine
-                .identity
-                .provider_id()
-                .filter(|_| node.provider_id.is_none())
-                .map(|id| id.to_string());
-            if edit.provider_id.is_some() && machine.inferred {
-                edit.annotations.insert(INFERRED, Some("true".into()));
+    // A Node that never asked for a cloud provider has its addresses from its kubelet.
+    let owns_addresses = node.is_uninitialised() || !machine.inferred;
+    if settings.initialises_nodes() && owns_addresses {
+        let (addresses, remarks) = addresses::wanted(settings, fleet, machine);
+        planner.note(remarks);
+        if let Some(addresses) = addresses {
+            edit.initialises = node.is_uninitialised();
+            if addresses::differ(&addresses, &node.addresses) {
+                steps.push(Step::node(node, NodeChange::Addresses(addresses)));
             }
         }
     }
+    let initialises = edit.initialises;
+    if settings.initialises_nodes() && (initialises || !node.is_uninitialised()) {
+        labels::edit(settings, machine, &mut edit);
+        fill_in_provider_id(machine, &mut edit);
+    }
 
-    let shut_down = if settings.monitors_nodes() {
-        lifecycle::is_shut_down(planner, fleet, machine)
-    } else {
-        None
-    };
-    if initialised || shut_down.is_some_and(|off| off != node.has_taint(SHUTDOWN_TAINT)) {
-        let mut taints = node.taints.clone();
-        taints.retain(|taint| !(initialised && taint.key == UNINITIALIZED_TAINT));
-        taints.retain(|taint| shut_down != Some(false) || taint.key != SHUTDOWN_TAINT);
-        if shut_down == Some(true) && !node.has_taint(SHUTDOWN_TAINT) {
-            taints.push(Taint::no_schedule(SHUTDOWN_TAINT));
-        }
-        (edit.taints, edit.initialises) = (Some(taints), initialised);
+    let mut power = Power::Unknown;
+    if settings.monitors_nodes() {
+        lifecycle::keep_watch(planner, fleet, machine);
+        power = lifecycle::power(snapshot, machine);
+    }
+    let taints = wanted_taints(node, initialises, power);
+    if taints != node.taints {
+        edit.taints = Some(taints);
     }
 
     if edit != NodeEdit::default() {
         steps.push(Step::node(node, NodeChange::Edit(edit.into())));
     }
-    if initialised {
+    if initialises {
         steps.push(Step::Announce(Notice::new(
             &node.reference,
             Reason::Synced,
             "The Node is initialised",
         )));
     }
-    if let Some(routed) = routed
-        && !node.is_network_plugins
-        && node.network_unavailable != Some(!routed)
-    {
-        steps.push(Step::node(node, NodeChange::NetworkUnavailable(!routed)));
+    if let Some(unavailable) = network_unavailable(node, route) {
+        steps.push(Step::node(
+            node,
+            NodeChange::NetworkUnavailable(unavailable),
+        ));
     }
     if !steps.is_empty() {
         planner.submit(Job::on(&node.reference, steps));
     }
+}
+
+fn fill_in_provider_id(machine: &Machine<'_>, edit: &mut NodeEdit) {
+    if machine.node.provider_id.is_some() {
+        return;
+    }
+    edit.provider_id = machine.identity.provider_id().map(|id| id.to_string());
+    if edit.provider_id.is_some() && machine.inferred {
+        edit.annotations.insert(INFERRED, Some("true".into()));
+    }
+}
+
+fn wanted_taints(node: &Node, initialises: bool, power: Power) -> Vec<Taint> {
+    let mut taints = node.taints.clone();
+    if initialises {
+        taints.retain(|taint| taint.key != UNINITIALIZED_TAINT);
+    }
+    match power {
+        Power::On => taints.retain(|taint| taint.key != SHUTDOWN_TAINT),
+        Power::Off if !node.has_taint(SHUTDOWN_TAINT) => {
+            taints.push(Taint::no_schedule(SHUTDOWN_TAINT))
+        }
+        Power::Off | Power::Unknown => {}
+    }
+    taints
+}
+
+/// The value that the condition must change to, if any.
+fn network_unavailable(node: &Node, route: Option<RouteState>) -> Option<bool> {
+    let unavailable = match route? {
+        RouteState::Present => false,
+        RouteState::Missing => true,
+        RouteState::OnItsWay => return None,
+    };
+    let must_change = !node.is_network_plugins && node.network_unavailable != Some(unavailable);
+    must_change.then_some(unavailable)
 }

@@ -1,26 +1,44 @@
 //! A route for each Node's pod range.
 
+mod memory;
 mod ownership;
+mod table;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ipnet::{IpNet, Ipv4Net};
 
-use self::ownership::{Standing, standing};
+use self::table::Table;
 use crate::{
     controllers::fleet::{Fleet, Identity, network::ClusterNetwork},
     model::{
         Reason,
-        hetzner::{Network, Route, ServerId, write::Write},
+        hetzner::{Network, Route, Server, ServerId},
         kubernetes::{Uid, node::Node, store::Seen},
         ledger::{Mark, RouteClaim},
     },
-    plan::{Check, Claim, Job, Planner, Source, Step},
+    plan::{Claim, Job, Planner, Source, Step},
     text::join,
 };
 
-/// Whether each Node has its route. A Node that is absent has none due, or is about to get it.
-pub type Routed<'a> = BTreeMap<&'a Uid, bool>;
+pub use self::memory::IdleNetworks;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum RouteState {
+    Present,
+    OnItsWay,
+    Missing,
+}
+
+/// A Node that is absent has no route due.
+pub type Routed<'a> = BTreeMap<&'a Uid, RouteState>;
+
+/// A route that a Node should have.
+struct Wanted<'a> {
+    route: Route,
+    node: &'a Seen<Node>,
+    server: ServerId,
+}
 
 pub const MAX_ROUTES: usize = 100;
 
@@ -36,7 +54,7 @@ pub fn pod_range(node: &Node) -> Option<Ipv4Net> {
     })
 }
 
-pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
+pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>, idle: &IdleNetworks) -> Routed<'a> {
     let mut routed = Routed::new();
     if !planner.snapshot.settings.keeps_routes() || fleet.is_halted() {
         return routed;
@@ -56,26 +74,18 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
         .routes
         .get(&network.id)
         .map_or([].as_slice(), Vec::as_slice);
-    let mut table = Table {
-        network,
-        recorded,
-        staying: BTreeSet::new(),
-        unwanted: BTreeMap::new(),
-        steps: Vec::new(),
-    };
-    table.sort_existing(planner, fleet, &wanted);
+    let wanted_routes = wanted.iter().map(|wanted| wanted.route).collect();
+    let mut table = Table::new(planner, fleet, network, recorded, &wanted_routes);
 
     let mut claims = BTreeMap::new();
-    for (route, node, server) in &wanted {
-        let state = table.provide(planner, fleet, *route, node);
-        routed.extend(state.map(|state| (node.uid(), state)));
-        if table.staying.contains(route) {
-            claims.insert(*route, claim(planner, *route, node, *server));
+    for wanted in &wanted {
+        let state = table.provide(planner, wanted.route, wanted.node);
+        routed.insert(wanted.node.uid(), state);
+        if table.keeps(wanted.route) {
+            claims.insert(wanted.route, claim(planner, wanted));
         }
     }
-    for route in Vec::from_iter(table.unwanted.keys().copied()) {
-        table.remove(planner, route);
-    }
+    let changes = table.finish(planner);
 
     // A claim is made before its route and dropped after it, so a crash leaks nothing.
     for claim in recorded {
@@ -84,7 +94,7 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
             !(ownership::is_ours(planner, claim) && claims.contains_key(&route))
         } else {
             // An action that we gave up on, or an earlier process did, may yet add it.
-            !planner.snapshot.idle_networks.contains(&network.id) && !claims.contains_key(&route)
+            !idle.contains(network.id) && !claims.contains_key(&route)
         };
         if is_kept {
             claims.insert(route, claim.clone());
@@ -100,23 +110,26 @@ pub fn plan<'a>(planner: &mut Planner<'a>, fleet: &Fleet<'a>) -> Routed<'a> {
             } == *old
     };
     let is_current = claims.len() == recorded.len() && claims.iter().zip(recorded).all(is_recorded);
-    let record = (!is_current).then_some(Step::Record(Mark::Routes(network.id, claims)));
-    let steps = record.into_iter().chain(table.steps).collect();
+    let mut steps = Vec::new();
+    if !is_current {
+        steps.push(Step::Record(Mark::Routes(network.id, claims)));
+    }
+    steps.extend(changes);
     planner.submit(Job::new(
         format!("network/{}", network.name),
-        [Claim::Network(network.id)],
+        [Claim::item::<Network>(network.id)],
         steps,
     ));
     routed
 }
 
-fn claim(planner: &Planner<'_>, route: Route, node: &Seen<Node>, server: ServerId) -> RouteClaim {
+fn claim(planner: &Planner<'_>, wanted: &Wanted<'_>) -> RouteClaim {
     RouteClaim {
-        destination: route.destination,
-        gateway: route.gateway,
-        node: node.name().into(),
+        destination: wanted.route.destination,
+        gateway: wanted.route.gateway,
+        node: wanted.node.name().into(),
         cluster: planner.cluster.clone(),
-        server: Some(server),
+        server: Some(wanted.server),
     }
 }
 
@@ -126,8 +139,9 @@ fn wanted<'a>(
     fleet: &Fleet<'a>,
     network: &Network,
     routed: &mut Routed<'a>,
-) -> Vec<(Route, &'a Seen<Node>, ServerId)> {
-    let settings = &planner.snapshot.settings;
+) -> Vec<Wanted<'a>> {
+    let snapshot = planner.snapshot;
+    let settings = &snapshot.settings;
     let mut wanted = Vec::new();
     for machine in &fleet.machines {
         let node = machine.node;
@@ -148,136 +162,31 @@ fn wanted<'a>(
             planner.warn(&node.reference, Reason::ClusterCIDRMisconfigured, message);
         }
         if let Some(gateway) = server.ip_in(network.id) {
-            wanted.push((
-                Route {
-                    destination,
-                    gateway,
-                },
+            let route = Route {
+                destination,
+                gateway,
+            };
+            wanted.push(Wanted {
+                route,
                 node,
-                server.id,
-            ));
-        } else if planner.poll(Source::Servers, node.first_seen, settings.refresh_period.0) {
+                server: server.id,
+            });
+            continue;
+        }
+        planner.poll(
+            Source::all::<Server>(),
+            node.first_seen,
+            settings.refresh_period.0,
+        );
+        if snapshot.is_read_since(&Source::all::<Server>(), node.first_seen) {
             let message = format!(
                 "Server {} is not in network {:?}. Attach it",
                 server.name, network.name
             );
             planner.warn(&node.reference, Reason::FailedToCreateRoute, message);
-            routed.insert(node.uid(), false);
+            routed.insert(node.uid(), RouteState::Missing);
         }
     }
-    wanted.sort_by_key(|(_, node, _)| node.created);
+    wanted.sort_by_key(|wanted| wanted.node.created);
     wanted
-}
-
-/// The network's routes as the steps so far will leave them.
-struct Table<'a> {
-    network: &'a Network,
-    recorded: &'a [RouteClaim],
-    staying: BTreeSet<Route>,
-    /// Each with the check that must pass first. `None` for a route that is still being looked into.
-    unwanted: BTreeMap<Route, Option<Vec<Check>>>,
-    steps: Vec<Step>,
-}
-
-impl Table<'_> {
-    fn sort_existing(
-        &mut self,
-        planner: &mut Planner<'_>,
-        fleet: &Fleet<'_>,
-        wanted: &[(Route, &Seen<Node>, ServerId)],
-    ) {
-        let wanted: BTreeSet<Route> = wanted.iter().map(|(route, ..)| *route).collect();
-        for &route in &self.network.routes {
-            match if wanted.contains(&route) {
-                Standing::Stays
-            } else {
-                standing(planner, fleet, self.network, self.recorded, route)
-            } {
-                Standing::Stays => drop(self.staying.insert(route)),
-                Standing::Unclear => drop(self.unwanted.insert(route, None)),
-                Standing::Goes(checks) => drop(self.unwanted.insert(route, Some(checks))),
-            }
-        }
-    }
-
-    /// Returns whether the route exists, or `None` if it is on its way.
-    fn provide(
-        &mut self,
-        planner: &mut Planner<'_>,
-        fleet: &Fleet<'_>,
-        route: Route,
-        node: &Seen<Node>,
-    ) -> Option<bool> {
-        if self.network.routes.contains(&route) {
-            return Some(true);
-        }
-        let clashes = |other: &&Route| {
-            other.destination.prefix_len() > 0 && overlap(other.destination, route.destination)
-        };
-        let write = Write::AddRoute(self.network.id, route);
-        let mut problem = if let Some(other) = self.staying.iter().find(clashes) {
-            let mut message = format!(
-                "The route {other} is in the way of {route}, and is not ours to remove. Remove it, or change the Node's range"
-            );
-            if let Some(owner) =
-                ownership::last_owner(planner, fleet, self.network, self.recorded, *other)
-            {
-                message += &format!(
-                    ". If it was this cluster's before a rebuild or a new name, set load_balancers.take_over_from={owner}"
-                );
-            }
-            Some(message)
-        } else if self.staying.len() >= MAX_ROUTES {
-            Some(format!(
-                "Network {:?} has reached Hetzner's limit of {MAX_ROUTES} routes. Remove one, or use an overlay CNI",
-                self.network.name
-            ))
-        } else {
-            planner.obstacle(&write)
-        };
-        if problem.is_none() {
-            let mut in_the_way: Vec<Route> =
-                self.unwanted.keys().filter(clashes).copied().collect();
-            if in_the_way.is_empty() && self.staying.len() + self.unwanted.len() >= MAX_ROUTES {
-                in_the_way.extend(self.unwanted.keys().next());
-            }
-            if in_the_way
-                .iter()
-                .any(|other| self.unwanted[other].is_none())
-            {
-                return None;
-            }
-            problem = in_the_way
-                .into_iter()
-                .find_map(|other| self.remove(planner, other));
-        }
-        if let Some(problem) = problem {
-            planner.poll(
-                Source::Networks,
-                node.first_seen,
-                planner.snapshot.settings.refresh_period.0,
-            );
-            planner.warn(&node.reference, Reason::FailedToCreateRoute, problem);
-            return Some(false);
-        }
-        self.staying.insert(route);
-        self.steps.push(Step::Hetzner(write));
-        None
-    }
-
-    /// Returns why it cannot be removed now.
-    fn remove(&mut self, planner: &mut Planner<'_>, route: Route) -> Option<String> {
-        let write = Write::DeleteRoute(self.network.id, route);
-        let obstacle = planner.obstacle(&write);
-        if obstacle.is_none() {
-            let checks = self.unwanted.remove(&route)??;
-            self.steps.extend(
-                checks
-                    .into_iter()
-                    .map(Step::Verify)
-                    .chain([Step::Hetzner(write)]),
-            );
-        }
-        obstacle
-    }
 }

@@ -4,18 +4,18 @@ use ipnet::IpNet;
 
 use super::{overlap, pod_range};
 use crate::{
-    controllers::fleet::{Fleet, Identity, Machine, project::Project},
+    controllers::fleet::{Fleet, Identity, project::Project},
     model::{
-        hetzner::{Attachment, Network, Route, inventory::Presence},
+        hetzner::{Attachment, LoadBalancer, Network, Presence, Route, Server},
         ledger::RouteClaim,
     },
-    plan::{Check, Planner, Source},
+    plan::{Check, Planner, Source, Wait},
 };
 
 pub enum Standing {
     Stays,
     /// More must be read first.
-    Unclear,
+    Unclear(Vec<Wait>),
     Goes(Vec<Check>),
 }
 
@@ -82,18 +82,20 @@ pub fn last_owner<'a>(
 }
 
 pub fn standing(
-    planner: &mut Planner<'_>,
+    planner: &Planner<'_>,
     fleet: &Fleet<'_>,
     network: &Network,
     claims: &[RouteClaim],
     route: Route,
 ) -> Standing {
-    let has_range = |machine: &&Machine<'_>| pod_range(machine.node) == Some(route.destination);
-    let machine = fleet.machines.iter().find(has_range);
+    let machine = fleet
+        .machines
+        .iter()
+        .find(|machine| pod_range(machine.node) == Some(route.destination));
     let holder = machine.map(|machine| machine.identity);
     let claim = claims.iter().find(|claim| claim.route() == route);
     match (claim, holder) {
-        (_, Some(Identity::Pending(_))) => Standing::Unclear,
+        (_, Some(Identity::Pending(_))) => Standing::Unclear(Vec::new()),
         (Some(claim), _) if !is_ours(planner, claim) => Standing::Stays,
         // A match can lapse, as when a list misses the server, while the Node still runs pods.
         (Some(claim), Some(Identity::Unmatched))
@@ -139,7 +141,7 @@ pub fn standing(
 
 /// The route goes only if nothing holds its gateway. That takes every server and load
 /// balancer of the network, each as of a time after the route was seen.
-fn by_gateway(planner: &mut Planner<'_>, network: &Network, route: Route) -> Standing {
+fn by_gateway(planner: &Planner<'_>, network: &Network, route: Route) -> Standing {
     let snapshot = planner.snapshot;
     let inventory = &snapshot.inventory;
     let of_servers = inventory
@@ -158,13 +160,15 @@ fn by_gateway(planner: &mut Planner<'_>, network: &Network, route: Route) -> Sta
     if network.in_vswitch(route.gateway) || attachments.any(holds) {
         return Standing::Stays;
     }
-    let Some(&seen) = snapshot.read_at.get(&Source::Networks) else {
-        return Standing::Unclear;
+    let Some(&seen) = snapshot.read_at.get(&Source::all::<Network>()) else {
+        return Standing::Unclear(Vec::new());
     };
-    let balancers_are_current =
-        network.load_balancers.is_empty() || planner.read_since(Source::LoadBalancers, seen);
-    if !planner.read_since(Source::Servers, seen) || !balancers_are_current {
-        return Standing::Unclear;
+    let mut lists = Vec::from_iter(snapshot.wait_for_read(Source::all::<Server>(), seen));
+    if !network.load_balancers.is_empty() {
+        lists.extend(snapshot.wait_for_read(Source::all::<LoadBalancer>(), seen));
+    }
+    if !lists.is_empty() {
+        return Standing::Unclear(lists);
     }
     let servers = network
         .servers
@@ -175,8 +179,8 @@ fn by_gateway(planner: &mut Planner<'_>, network: &Network, route: Route) -> Sta
         .iter()
         .filter(|&&id| matches!(inventory.load_balancers.presence(id), Presence::Unknown));
     let missed: Vec<Source> = servers
-        .map(|&id| Source::Server(id))
-        .chain(balancers.map(|&id| Source::LoadBalancer(id)))
+        .map(|&id| Source::one::<Server>(id))
+        .chain(balancers.map(|&id| Source::one::<LoadBalancer>(id)))
         .collect();
     let is_unreadable = |id| {
         inventory
@@ -187,8 +191,10 @@ fn by_gateway(planner: &mut Planner<'_>, network: &Network, route: Route) -> Sta
     if missed.is_empty() && !network.load_balancers.iter().copied().any(is_unreadable) {
         return Standing::Goes(Vec::new());
     }
-    missed
-        .into_iter()
-        .for_each(|source| planner.read_now(source));
-    Standing::Unclear
+    Standing::Unclear(
+        missed
+            .into_iter()
+            .map(|source| snapshot.read_now(source))
+            .collect(),
+    )
 }

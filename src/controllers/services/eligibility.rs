@@ -53,6 +53,7 @@ pub fn hosts<'s, 'm>(
                 .map(String::as_str),
         );
         let pods = snapshot
+            .objects
             .pods
             .iter()
             .filter(|pod| pod.is_selected_by(service));

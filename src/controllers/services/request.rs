@@ -1,17 +1,14 @@
-//! What one Service asks for, parsed and checked before anything is written.
+//! What one Service asks for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    config::{
-        annotations::{Annotation, Annotations, CertificateType, HCCM_PREFIX, OWN_PREFIX, Scope},
-        table::Entry,
-    },
+    config::annotations::{Annotations, CertificateType},
     model::{
         Reason,
         hetzner::LoadBalancer,
         kubernetes::{
-            ObjectRef,
+            Notice, ObjectRef,
             helper::{self, Role},
             service::{Service, ServicePort},
             store::Seen,
@@ -19,16 +16,7 @@ use crate::{
         ledger::Record,
     },
     plan::{Planner, Snapshot},
-    text::{clean, join, nearest, quoted},
 };
-
-const PORT_PREFIX: &str = "hccmd/port.";
-/// A hundred long domains fit.
-const MAX_VALUE_BYTES: usize = 32 << 10;
-/// HCCM documents these, but neither reads nor writes them.
-const UNUSED: [&str; 3] = ["id", "ipv4", "ipv6"];
-
-type Row = &'static Entry<Annotations, Annotation>;
 
 pub struct Request<'a> {
     pub service: &'a Seen<Service>,
@@ -40,9 +28,11 @@ pub struct Request<'a> {
     pub awaits_helpers: bool,
     /// Set by zero-downtime mode: a Node may still get connections, so no target may go yet.
     pub is_draining: bool,
-    given: BTreeSet<&'static str>,
+    /// What was amiss in it when it was read.
+    pub warnings: Vec<Notice>,
+    pub(super) given: BTreeSet<&'static str>,
     /// By the annotation's bare name.
-    problems: Vec<(&'static str, String)>,
+    pub(super) problems: Vec<(&'static str, String)>,
 }
 
 pub struct Port {
@@ -53,126 +43,6 @@ pub struct Port {
 }
 
 impl<'a> Request<'a> {
-    /// Every Service that wants a load balancer or is giving one up, oldest first.
-    pub fn read_all(planner: &mut Planner<'a>) -> Vec<Self> {
-        let services = planner
-            .snapshot
-            .services
-            .iter()
-            .filter(|service| service.wants_load_balancer || service.has_finalizer());
-        let mut requests: Vec<Self> = services
-            .map(|service| Self::read(planner, service))
-            .collect();
-        requests.sort_by_key(|request| request.service.created);
-        requests
-    }
-
-    fn read(planner: &mut Planner<'_>, service: &'a Seen<Service>) -> Self {
-        let annotations = planner.snapshot.settings.service_defaults.clone();
-        let mut request = Self {
-            service,
-            annotations,
-            ports: BTreeMap::new(),
-            awaits_helpers: false,
-            is_draining: false,
-            given: BTreeSet::new(),
-            problems: Vec::new(),
-        };
-        let mut overrides = Vec::new();
-        for (key, text) in &service.annotations {
-            if let Some((port, row)) = port_setting(key) {
-                overrides.push((port, row, key, text));
-            } else if let Some(row) = Annotations::TABLE
-                .iter()
-                .find(|row| is_key_of(&row.about, key))
-            {
-                request.given.insert(row.about.name);
-                request
-                    .problems
-                    .extend(apply(row, &mut request.annotations, key, text));
-            } else if !key
-                .strip_prefix(HCCM_PREFIX)
-                .is_some_and(|name| UNUSED.contains(&name))
-            {
-                request.warn_unless_leaving(planner, Reason::UnknownAnnotation, unknown(key));
-            }
-        }
-        // A port's number beats its name.
-        overrides.sort_by_key(|(port, ..)| port.parse::<u16>().is_ok());
-        let names =
-            |port: &ServicePort, name: &str| port.name == name || name.parse() == Ok(port.port);
-        for (name, _, key, _) in overrides
-            .iter()
-            .filter(|(name, ..)| !service.ports.iter().any(|port| names(port, name)))
-        {
-            request.warn_unless_leaving(
-                planner,
-                Reason::UnknownAnnotation,
-                format!("{key} has no effect: the Service has no port {name}"),
-            );
-        }
-        for port in &service.ports {
-            if !request.can_serve(planner, port) {
-                continue;
-            }
-            let mut own = Port {
-                node_port: port.node_port,
-                annotations: request.annotations.clone(),
-                has_own_certificates: false,
-            };
-            for (_, row, key, text) in overrides.iter().filter(|(name, ..)| names(port, name)) {
-                request
-                    .problems
-                    .extend(apply(row, &mut own.annotations, key, text));
-                own.has_own_certificates |= row.about.name == "http-certificates";
-            }
-            request.ports.insert(port.port, own);
-        }
-        if request.wants_managed_certificate() && request.annotations.managed_domains.is_empty() {
-            let name = "http-managed-certificate-domains";
-            request.problems.push((
-                name,
-                format!("{HCCM_PREFIX}{name} must list the managed certificate's domains"),
-            ));
-        }
-        if !request.is_valid() {
-            let problems = request
-                .problems
-                .iter()
-                .map(|(_, problem)| problem.as_str())
-                .collect::<Vec<&str>>()
-                .join("; ");
-            request.warn_unless_leaving(
-                planner,
-                Reason::InvalidAnnotation,
-                format!("Not applied until corrected: {problems}"),
-            );
-        }
-        request
-    }
-
-    fn can_serve(&self, planner: &mut Planner<'_>, port: &ServicePort) -> bool {
-        let (reason, cause) = if port.protocol != "TCP" {
-            (
-                Reason::UnsupportedProtocolConfigured,
-                "Hetzner's load balancers carry only TCP",
-            )
-        } else if port.node_port == 0 {
-            (
-                Reason::NodePortMissing,
-                "it has no NodePort; set allocateLoadBalancerNodePorts to true",
-            )
-        } else {
-            return true;
-        };
-        self.warn_unless_leaving(
-            planner,
-            reason,
-            format!("Port {}/{} is skipped: {cause}", port.port, port.protocol),
-        );
-        false
-    }
-
     pub fn reference(&self) -> &'a ObjectRef {
         &self.service.reference
     }
@@ -280,7 +150,7 @@ impl<'a> Request<'a> {
 
     /// Every NodePort that leads to its pods, those of its helpers included.
     pub fn node_ports(&self, snapshot: &Snapshot) -> BTreeSet<u16> {
-        let helper = |role| helper::find(&snapshot.services, self.reference(), role);
+        let helper = |role| helper::find(&snapshot.objects.services, self.reference(), role);
         let services = Role::BOTH
             .into_iter()
             .filter_map(helper)
@@ -352,65 +222,4 @@ impl<'a> Request<'a> {
     pub fn warn(&self, planner: &mut Planner<'_>, reason: Reason, message: impl Into<String>) {
         planner.warn(self.reference(), reason, message);
     }
-
-    fn warn_unless_leaving(&self, planner: &mut Planner<'_>, reason: Reason, message: String) {
-        if !self.is_leaving() {
-            self.warn(planner, reason, message);
-        }
-    }
-}
-
-fn is_key_of(annotation: &Annotation, key: &str) -> bool {
-    if annotation.name.starts_with(OWN_PREFIX) {
-        key == annotation.name
-    } else {
-        key.strip_prefix(HCCM_PREFIX) == Some(annotation.name)
-    }
-}
-
-fn port_rows() -> impl Iterator<Item = Row> {
-    Annotations::TABLE
-        .iter()
-        .filter(|row| row.about.scope == Scope::Port)
-}
-
-fn port_setting(key: &str) -> Option<(&str, Row)> {
-    let (port, name) = key.strip_prefix(PORT_PREFIX)?.split_once('.')?;
-    Some((port, port_rows().find(|row| row.about.name == name)?))
-}
-
-fn apply(
-    row: Row,
-    annotations: &mut Annotations,
-    key: &str,
-    text: &str,
-) -> Option<(&'static str, String)> {
-    let result = if text.len() > MAX_VALUE_BYTES {
-        Err("the limit is 32 KiB".into())
-    } else {
-        (row.set)(annotations, text)
-    };
-    result.err().map(|expected| {
-        (
-            row.about.name,
-            format!("{key} is {}, {expected}", quoted(clean(text))),
-        )
-    })
-}
-
-fn unknown(key: &str) -> String {
-    let best = match key
-        .strip_prefix(PORT_PREFIX)
-        .and_then(|rest| rest.split_once('.'))
-    {
-        Some((port, _)) => nearest(
-            key,
-            port_rows().map(|row| format!("{PORT_PREFIX}{port}.{}", row.about.name)),
-        ),
-        None => nearest(key, Annotations::TABLE.iter().map(|row| row.about.key())),
-    };
-    format!(
-        "{key} is not a known annotation and has no effect. Did you mean {}?",
-        join(best)
-    )
 }

@@ -7,7 +7,7 @@ use crate::{
     config::{Protocol, annotations::IpMode},
     model::{
         Reason,
-        hetzner::{Listener, LoadBalancer},
+        hetzner::{Certificate, Listener, LoadBalancer},
         kubernetes::{
             Notice,
             service::{Ingress, ServiceChange},
@@ -66,14 +66,18 @@ pub fn withdraw(planner: &mut Planner<'_>, request: &Request<'_>, name: &str) {
     }
 }
 
-/// Lets a leaving Service go. `is_kept` says that its load balancer stays.
-pub fn release(
-    planner: &mut Planner<'_>,
-    request: &Request<'_>,
-    is_kept: bool,
-    mut steps: Vec<Step>,
-) {
-    if !request.service.has_finalizer() || !planner.snapshot.was_tried(&Source::Certificates) {
+/// What has become of a leaving Service's load balancer.
+#[derive(Clone, Copy)]
+pub enum Fate {
+    Stays,
+    None,
+}
+
+/// Lets a leaving Service go, after `steps`.
+pub fn release(planner: &mut Planner<'_>, request: &Request<'_>, fate: Fate, mut steps: Vec<Step>) {
+    if !request.service.has_finalizer()
+        || !planner.snapshot.was_tried(&Source::all::<Certificate>())
+    {
         return;
     }
     // In the middle of a move, the other load balancer must first have let it go.
@@ -86,12 +90,10 @@ pub fn release(
     if holders.count() > 1 {
         return;
     }
-    let message = if is_kept {
-        "Its listeners are removed; the load balancer stays"
-    } else {
-        "It has no load balancer any more"
+    let message = match fate {
+        Fate::Stays => "Its listeners are removed; the load balancer stays",
+        Fate::None => "It has no load balancer any more",
     };
-
     steps.push(Step::service(
         request.service,
         ServiceChange::release(request.service),
@@ -116,20 +118,18 @@ fn ingress(
             ..Ingress::default()
         }];
     }
-    let public = [
-        balancer.ipv4.ip,
-        balancer.ipv6.ip.filter(|_| !wanted.ipv6_disabled),
-    ];
-    let private = balancer
-        .attachment
-        .as_ref()
-        .filter(|_| !wanted.disable_private_ingress)
-        .map(|attachment| IpAddr::V4(attachment.ip));
-    let ips = public
-        .into_iter()
-        .flatten()
-        .filter(|_| balancer.public_enabled)
-        .chain(private);
+    let mut ips = Vec::new();
+    if balancer.public_enabled {
+        ips.extend(balancer.ipv4.ip);
+        if !wanted.ipv6_disabled {
+            ips.extend(balancer.ipv6.ip);
+        }
+    }
+    if let Some(attachment) = &balancer.attachment
+        && !wanted.disable_private_ingress
+    {
+        ips.push(IpAddr::V4(attachment.ip));
+    }
 
     // With VIP, kube-proxy answers for the address itself: callers in the cluster skip PROXY and TLS,
     // and under IPVS the Nodes swallow their replies to health checks.
@@ -141,10 +141,11 @@ fn ingress(
         (None, Some(published)) if !must_pass_through => published.ip_mode.clone(),
         _ => Some("Proxy".into()),
     };
-    ips.map(|ip| Ingress {
-        ip: Some(ip.to_string()),
-        hostname: None,
-        ip_mode: mode(ip),
-    })
-    .collect()
+    ips.into_iter()
+        .map(|ip| Ingress {
+            ip: Some(ip.to_string()),
+            hostname: None,
+            ip_mode: mode(ip),
+        })
+        .collect()
 }

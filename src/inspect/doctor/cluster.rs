@@ -80,6 +80,7 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         join(
             survey
                 .snapshot
+                .objects
                 .nodes
                 .iter()
                 .filter(|node| test(node))

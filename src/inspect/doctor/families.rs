@@ -37,6 +37,7 @@ pub fn of_nodes(found: &mut Findings, survey: &Survey) {
             .any(|range| range.contains(':'))
     };
     let is_dual_stack = snapshot
+        .objects
         .nodes
         .iter()
         .any(|node| names_ipv6(node) || has_ipv6(&node.pod_cidrs));
@@ -51,6 +52,7 @@ pub fn of_nodes(found: &mut Findings, survey: &Survey) {
     };
     let lacking = join(
         snapshot
+            .objects
             .nodes
             .iter()
             .filter(|node| lacks_ipv6(node))

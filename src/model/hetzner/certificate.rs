@@ -1,6 +1,10 @@
+//! An uploaded or managed certificate.
+
+use std::time::Duration;
+
 use serde::Deserialize;
 
-use super::{Cause, CertificateId, Item, or_default};
+use super::{Cause, CertificateId, Description, Item, or_default};
 use crate::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -35,7 +39,10 @@ pub enum Issuance {
 
 impl Item for Certificate {
     type Id = CertificateId;
-    const KEY: &str = "certificate";
+    const ABOUT: Description = Description {
+        refresh_period: |_| Duration::from_secs(3600),
+        ..Description::cloud("certificate", "certificate")
+    };
 
     fn id(&self) -> CertificateId {
         self.id

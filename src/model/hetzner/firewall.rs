@@ -1,9 +1,11 @@
+//! A Cloud firewall.
+
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 use serde::Deserialize;
 
-use super::{FirewallId, Item, ServerId, or_default};
+use super::{Description, FirewallId, Item, ServerId, or_default};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Firewall {
@@ -64,7 +66,7 @@ impl Firewall {
 
 impl Item for Firewall {
     type Id = FirewallId;
-    const KEY: &str = "firewall";
+    const ABOUT: Description = Description::cloud("firewall", "firewall");
 
     fn id(&self) -> FirewallId {
         self.id

@@ -1,17 +1,19 @@
+//! A load balancer and its type.
+
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fmt,
     net::IpAddr,
+    time::Duration,
 };
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{
-    Attachment, CertificateId, Item, LoadBalancerId, LoadBalancerTypeId, Location, NetworkId,
-    ServerId, or_default,
+    Attachment, CertificateId, Description, Health, Item, Listed, Listener, LoadBalancerId,
+    LoadBalancerTypeId, Location, NetworkId, ServerId, Target,
 };
-use crate::{Labels, config::Protocol};
+use crate::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "Wire")]
@@ -62,6 +64,19 @@ impl LoadBalancer {
         } == *other
     }
 
+    pub fn has_reverse_dns(&self, ip: IpAddr, name: &str) -> bool {
+        let own = [&self.ipv4, &self.ipv6]
+            .into_iter()
+            .find(|address| address.ip == Some(ip));
+        let current = own.and_then(|address| address.dns_ptr.as_deref());
+        current.is_some_and(|current| current.trim_end_matches('.').eq_ignore_ascii_case(name))
+    }
+
+    /// One state for each listener.
+    pub fn health_of(&self, target: Target) -> &[Health] {
+        self.health.get(&target).map_or(&[], Vec::as_slice)
+    }
+
     pub fn uses(&self, certificate: CertificateId) -> bool {
         self.listeners
             .values()
@@ -90,147 +105,12 @@ pub struct PublicAddress {
     pub dns_ptr: Option<String>,
 }
 
-/// Hetzner calls this a service. It is always sent whole, because how the API merges partial
-/// objects is undocumented.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Listener {
-    pub protocol: Protocol,
-    pub listen_port: u16,
-    pub destination_port: u16,
-    pub proxyprotocol: bool,
-    pub health_check: HealthCheck,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub http: Option<HttpOptions>,
-}
-
-impl Listener {
-    pub fn redirects(&self) -> bool {
-        self.protocol == Protocol::Https
-            && self.http.as_ref().is_some_and(|http| http.redirect_http)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct HealthCheck {
-    pub protocol: Protocol,
-    pub port: u16,
-    pub interval: u32,
-    pub timeout: u32,
-    pub retries: u32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub http: Option<HttpCheck>,
-}
-
-impl Default for HealthCheck {
-    fn default() -> Self {
-        Self {
-            protocol: Protocol::Tcp,
-            port: 0,
-            interval: 15,
-            timeout: 10,
-            retries: 3,
-            http: None,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct HttpCheck {
-    pub domain: Option<String>,
-    pub path: String,
-    #[serde(
-        skip_serializing_if = "String::is_empty",
-        deserialize_with = "or_default"
-    )]
-    pub response: String,
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
-    pub status_codes: Vec<String>,
-    pub tls: bool,
-}
-
-impl Default for HttpCheck {
-    fn default() -> Self {
-        Self {
-            domain: None,
-            path: "/".into(),
-            response: String::new(),
-            status_codes: Vec::new(),
-            tls: false,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct HttpOptions {
-    #[serde(deserialize_with = "or_default")]
-    pub certificates: Vec<CertificateId>,
-    pub redirect_http: bool,
-    pub sticky_sessions: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cookie_name: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cookie_lifetime: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout_idle: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Target {
-    Server { id: ServerId, private: bool },
-    Ip(IpAddr),
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Server { id, private } => {
-                write!(
-                    f,
-                    "server {id} ({})",
-                    if *private { "private" } else { "public" }
-                )
-            }
-            Self::Ip(ip) => ip.fmt(f),
-        }
-    }
-}
-
-/// A target's state on one listener.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Health {
-    pub listen_port: u16,
-    pub status: String,
-    pub detail: Option<String>,
-    pub http_status_code: Option<u16>,
-}
-
-impl fmt::Display for Health {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} on {}", self.status, self.listen_port)?;
-        self.detail
-            .iter()
-            .try_for_each(|detail| write!(f, ", {detail}"))?;
-        self.http_status_code
-            .iter()
-            .try_for_each(|code| write!(f, " {code}"))
-    }
-}
-
-impl Health {
-    pub fn passes(&self) -> bool {
-        self.status == "healthy"
-    }
-
-    pub fn fails(&self) -> bool {
-        self.status == "unhealthy"
-    }
-}
-
 impl Item for LoadBalancer {
     type Id = LoadBalancerId;
-    const KEY: &str = "load_balancer";
+    const ABOUT: Description = Description {
+        refresh_period: |settings| settings.drift_period.0,
+        ..Description::cloud("load_balancer", "load balancer")
+    };
 
     fn id(&self) -> LoadBalancerId {
         self.id
@@ -257,7 +137,11 @@ impl Item for LoadBalancer {
 
 impl Item for LoadBalancerType {
     type Id = LoadBalancerTypeId;
-    const KEY: &str = "load_balancer_type";
+    const ABOUT: Description = Description {
+        listed: Listed::AsItComes,
+        refresh_period: |_| Duration::from_secs(86_400),
+        ..Description::cloud("load_balancer_type", "load balancer type")
+    };
 
     fn id(&self) -> LoadBalancerTypeId {
         self.id

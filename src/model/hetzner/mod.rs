@@ -2,36 +2,60 @@
 //!
 //! Unknown fields and enum values are ignored. A field whose absence would read as "nothing there"
 //! is required, so that a damaged reply is an error and never an empty list.
+//!
+//! That is why most of these types are our own. The `hcloud` crate's replies have closed enums and require
+//! fields that we do not read, so one new value at Hetzner would make a whole list unreadable. A listener is
+//! ours in requests too: it is sent back as it was read, and the crate's has no `timeout_idle` and no
+//! `https` check.
 
 mod certificate;
 mod firewall;
 mod host;
-pub mod inventory;
+mod kinds;
 pub mod labels;
+mod listener;
+mod listing;
 mod load_balancer;
 mod network;
 mod robot;
 mod server;
+mod target;
 pub mod write;
 
 use std::{fmt, hash::Hash};
 
-use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
 
-pub use self::certificate::{Certificate, Issuance};
-pub use self::firewall::Firewall;
-pub use self::host::Host;
-pub use self::load_balancer::{
-    Health, HealthCheck, Listener, LoadBalancer, LoadBalancerType, Target,
+pub use self::{
+    certificate::{Certificate, Issuance},
+    firewall::Firewall,
+    host::Host,
+    kinds::{Api, Description, ForKind, Inventory, Item, Kind, Listed},
+    listener::{HealthCheck, Listener},
+    listing::{Listing, PAGE_SIZE, Presence},
+    load_balancer::{LoadBalancer, LoadBalancerType},
+    network::{Network, Route},
+    robot::{RobotPower, RobotServer},
+    server::{Attachment, Server},
+    target::{Health, Target},
 };
-pub use self::network::{Network, Route};
-pub use self::robot::RobotServer;
-pub use self::server::{Attachment, Server};
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub i64);
+
+        impl From<i64> for $name {
+            fn from(number: i64) -> Self {
+                Self(number)
+            }
+        }
+
+        impl From<$name> for i64 {
+            fn from(id: $name) -> Self {
+                id.0
+            }
+        }
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -51,25 +75,6 @@ ids!(
     RobotNumber,
     ServerId
 );
-
-/// Something the API lists.
-pub trait Item: DeserializeOwned + Send {
-    type Id: Copy + Ord + Hash + fmt::Display + fmt::Debug;
-    /// The key of one item in a reply. Its plural is the key and the path of the list.
-    const KEY: &str;
-
-    fn id(&self) -> Self::Id;
-
-    /// Whether to remember it when a list lacks it, because nothing else knows its ID.
-    fn is_worth_a_second_look(&self) -> bool {
-        false
-    }
-
-    /// A stand-in for an item that does not decode, where leaving it out would mislead.
-    fn stand_in(_json: &str) -> Option<Self> {
-        None
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct Location {

@@ -1,9 +1,11 @@
+//! A private network and its routes.
+
 use std::{fmt, net::Ipv4Addr};
 
 use ipnet::Ipv4Net;
 use serde::Deserialize;
 
-use super::{Item, LoadBalancerId, NetworkId, ServerId, or_default};
+use super::{Description, Item, LoadBalancerId, NetworkId, ServerId, or_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Network {
@@ -48,7 +50,7 @@ impl Network {
 
 impl Item for Network {
     type Id = NetworkId;
-    const KEY: &str = "network";
+    const ABOUT: Description = Description::cloud("network", "network");
 
     fn id(&self) -> NetworkId {
         self.id

@@ -1,10 +1,15 @@
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+//! A dedicated server.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+    time::Duration,
+};
 
 use ipnet::IpNet;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Item, RobotNumber, or_default};
+use super::{Api, Description, Item, Listed, RobotNumber, or_default};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "Envelope")]
@@ -28,7 +33,14 @@ impl RobotServer {
 
 impl Item for RobotServer {
     type Id = RobotNumber;
-    const KEY: &str = "server";
+    const ABOUT: Description = Description {
+        api: Api::Robot { reads_an_hour: 200 },
+        key: "server",
+        noun: "Robot server",
+        listed: Listed::AsItComes,
+        refresh_period: |settings| settings.robot_refresh_period.0,
+        least_gap: |_| Duration::from_secs(5),
+    };
 
     fn id(&self) -> RobotNumber {
         self.number
@@ -97,5 +109,41 @@ impl From<Envelope> for RobotServer {
             product: server.product,
             datacenter: server.dc,
         }
+    }
+}
+
+/// What Robot's reset service says of a server. One that cannot be reset has none.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+pub struct RobotPower {
+    #[serde(default, deserialize_with = "or_default")]
+    reset: Reset,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct Reset {
+    server_number: RobotNumber,
+    operating_status: Option<String>,
+}
+
+impl RobotPower {
+    pub fn is_off(&self) -> bool {
+        self.reset.operating_status.as_deref() == Some("shut off")
+    }
+}
+
+impl Item for RobotPower {
+    type Id = RobotNumber;
+    const ABOUT: Description = Description {
+        api: Api::Robot { reads_an_hour: 500 },
+        key: "reset",
+        noun: "the power state of Robot server",
+        listed: Listed::Never,
+        refresh_period: |settings| settings.monitor_period.0,
+        least_gap: |_| Duration::ZERO,
+    };
+
+    fn id(&self) -> RobotNumber {
+        self.reset.server_number
     }
 }

@@ -1,9 +1,14 @@
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+//! A Cloud server.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, Ipv6Addr},
+    time::Duration,
+};
 
 use ipnet::Ipv6Net;
 use serde::Deserialize;
 
-use super::{Item, Location, NetworkId, ServerId, or_default};
+use super::{Description, Item, Location, NetworkId, ServerId, or_default};
 use crate::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -58,7 +63,10 @@ impl Server {
 
 impl Item for Server {
     type Id = ServerId;
-    const KEY: &str = "server";
+    const ABOUT: Description = Description {
+        least_gap: |pages| Duration::from_millis(100) * pages.pow(2).min(50),
+        ..Description::cloud("server", "server")
+    };
 
     fn id(&self) -> ServerId {
         self.id

@@ -7,10 +7,10 @@ use std::{
 
 use ipnet::Ipv4Net;
 
-use super::{CertificateId, Listener, LoadBalancerId, NetworkId, Route, Target};
+use super::{CertificateId, Kind, Listener, LoadBalancerId, NetworkId, Route, Target};
 use crate::{
     Labels,
-    config::{Protocol, annotations::Algorithm},
+    config::annotations::Algorithm,
     text::{join, value::Value},
 };
 
@@ -75,6 +75,23 @@ pub enum Change {
     RemoveListener(u16),
     AddTarget(Target),
     RemoveTarget(Target),
+}
+
+impl Write {
+    /// The kind of item that it changes, and which one unless it is new.
+    pub fn place(&self) -> (Kind, Option<i64>) {
+        match self {
+            Self::CreateLoadBalancer(_) => (Kind::LoadBalancer, None),
+            Self::ChangeLoadBalancer(id, _) | Self::DeleteLoadBalancer(id) => {
+                (Kind::LoadBalancer, Some(id.0))
+            }
+            Self::AddRoute(id, _) | Self::DeleteRoute(id, _) => (Kind::Network, Some(id.0)),
+            Self::CreateCertificate { .. } => (Kind::Certificate, None),
+            Self::DescribeCertificate { id, .. }
+            | Self::RetryCertificate(id)
+            | Self::DeleteCertificate(id) => (Kind::Certificate, Some(id.0)),
+        }
+    }
 }
 
 impl fmt::Display for Write {
@@ -143,41 +160,5 @@ impl fmt::Display for Change {
             Self::AddTarget(target) => write!(f, "add target {target}"),
             Self::RemoveTarget(target) => write!(f, "remove target {target}"),
         }
-    }
-}
-
-impl fmt::Display for Listener {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let check = &self.health_check;
-        write!(
-            f,
-            "{} to port {} ({}",
-            self.listen_port,
-            self.destination_port,
-            self.protocol.show()
-        )?;
-        if let Some(http) = self
-            .http
-            .as_ref()
-            .filter(|_| self.protocol == Protocol::Https)
-        {
-            write!(f, ", certificates [{}]", join(&http.certificates))?;
-        }
-        for (_, word) in [
-            (self.proxyprotocol, "PROXY"),
-            (self.redirects(), "redirect"),
-        ]
-        .iter()
-        .filter(|flag| flag.0)
-        {
-            write!(f, ", {word}")?;
-        }
-        write!(
-            f,
-            ", {} check of {} every {}s)",
-            check.protocol.show(),
-            check.port,
-            check.interval
-        )
     }
 }

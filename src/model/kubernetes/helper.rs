@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     ObjectRef, Uid,
+    kinds::{Description, Need, Watched},
     owner::{metadata_with_owners, owning_services},
     service::Service,
     store::{Seen, Slim, Store},
@@ -188,6 +189,14 @@ struct WireEndpoint {
 }
 
 crate::model::kubernetes::wire::resource!(SliceWire, EndpointSlice);
+
+impl Watched for Slice {
+    const ABOUT: Description = Description {
+        plural: "EndpointSlices",
+        selector: Some(SLICE_SELECTOR),
+        need: Need::WithPods,
+    };
+}
 
 impl Slim for Slice {
     type Wire = SliceWire;

@@ -2,6 +2,7 @@
 
 pub mod condition;
 pub mod helper;
+pub mod kinds;
 pub mod node;
 mod notice;
 mod owner;

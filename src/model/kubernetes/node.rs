@@ -10,6 +10,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     condition::{self, Condition, Noted},
+    kinds::{Description, Need, Watched},
     packed_labels::PackedLabels,
     store::Slim,
     wire::Wire,
@@ -168,6 +169,14 @@ pub struct Status {
 #[serde(default, rename_all = "camelCase")]
 struct NodeInfo {
     kubelet_version: String,
+}
+
+impl Watched for Node {
+    const ABOUT: Description = Description {
+        plural: "Nodes",
+        selector: None,
+        need: Need::Always,
+    };
 }
 
 impl Slim for Node {

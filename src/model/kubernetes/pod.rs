@@ -1,6 +1,6 @@
 //! Pods, as far as readiness gates and draining need them.
 
-use std::{net::Ipv4Addr, time::Duration};
+use std::{collections::BTreeSet, net::Ipv4Addr, time::Duration};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::{api::core::v1 as core, apimachinery::pkg::util::intstr::IntOrString};
@@ -9,6 +9,7 @@ use serde_json::Value as Json;
 
 use super::{
     condition::{self, Condition},
+    kinds::{Description, Need, Watched},
     service::Service,
     store::{Seen, Slim},
     wire::Wire,
@@ -16,6 +17,9 @@ use super::{
 use crate::Labels;
 
 pub const GATE: &str = "hccmd/load-balancer-ready";
+
+/// The pods that are kept, beside those behind a shut gate.
+pub type Scope = BTreeSet<Selection>;
 
 /// The pods that one Service selects.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -195,6 +199,19 @@ pub struct Status {
     #[serde(rename = "podIPs")]
     pod_ips: Vec<core::PodIP>,
     conditions: Vec<Condition>,
+}
+
+impl Watched for Pod {
+    const ABOUT: Description = Description {
+        plural: "pods",
+        selector: None,
+        need: Need::WithPods,
+    };
+
+    /// The API server cannot select pods by readiness gate, so all pass by.
+    fn matters(&self, scope: &Scope) -> bool {
+        matches!(self.gate, Gate::Shut(_)) || scope.iter().any(|selection| selection.contains(self))
+    }
 }
 
 impl Slim for Pod {

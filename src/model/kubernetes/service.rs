@@ -13,6 +13,7 @@ use serde_json::{Value as Json, json};
 use super::{
     condition::{Condition, Noted},
     helper::Helping,
+    kinds::{Description, Need, Watched},
     owner::metadata_with_owners,
     store::Slim,
 };
@@ -122,6 +123,14 @@ pub struct Status {
 #[serde(default)]
 struct LoadBalancerStatus {
     ingress: Vec<Ingress>,
+}
+
+impl Watched for Service {
+    const ABOUT: Description = Description {
+        plural: "Services",
+        selector: None,
+        need: Need::Always,
+    };
 }
 
 impl Slim for Service {

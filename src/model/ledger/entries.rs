@@ -29,6 +29,20 @@ pub struct Record {
     pub kept_for: Option<String>,
 }
 
+impl Record {
+    /// For a load balancer that was made for one Service.
+    pub fn created_for(cluster: &str, uid: &str, member: Member) -> Self {
+        Self {
+            cluster: cluster.into(),
+            origin: Origin::Created,
+            namespace: member.service.split('/').next().unwrap_or_default().into(),
+            members: [(uid.to_owned(), member)].into(),
+            targets: BTreeSet::new(),
+            kept_for: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Origin {

@@ -4,7 +4,6 @@ mod clock;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fmt,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -12,93 +11,15 @@ use std::{
 use jiff::Timestamp;
 
 use self::clock::Clock;
-use super::{Backoff, Outcome};
+use super::{Backoff, Outcome, Part, Source};
 use crate::{
     config::Settings,
     model::{
-        hetzner::{
-            CertificateId, LoadBalancer, LoadBalancerId, NetworkId, RobotNumber, ServerId,
-            inventory::Inventory, write::Write,
-        },
-        kubernetes::{
-            ObjectRef, Uid,
-            helper::Slice,
-            node::Node,
-            pod::{Pod, Selection},
-            service::Service,
-            store::Store,
-        },
+        hetzner::{Host, Inventory, write::Write},
+        kubernetes::{ObjectRef, kinds::Objects, pod::Scope},
         ledger::Ledger,
     },
 };
-
-/// Something that is read by asking, because it cannot be watched.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Source {
-    Servers,
-    Server(ServerId),
-    Networks,
-    LoadBalancers,
-    LoadBalancer(LoadBalancerId),
-    /// Whether an action runs on it, and then the load balancer itself.
-    LoadBalancerActions(LoadBalancerId),
-    LoadBalancerTypes,
-    Certificates,
-    Certificate(CertificateId),
-    RobotServers,
-    RobotServer(RobotNumber),
-    RobotPower(RobotNumber),
-    Metadata,
-    Endpoints(ObjectRef),
-}
-
-impl Source {
-    pub fn is_cloud(&self) -> bool {
-        !matches!(
-            self,
-            Self::RobotServers
-                | Self::RobotServer(_)
-                | Self::RobotPower(_)
-                | Self::Metadata
-                | Self::Endpoints(_)
-        )
-    }
-
-    /// Whether it concerns one object, and can be forgotten with it.
-    pub fn is_single(&self) -> bool {
-        matches!(
-            self,
-            Self::Server(_)
-                | Self::LoadBalancer(_)
-                | Self::LoadBalancerActions(_)
-                | Self::Certificate(_)
-                | Self::RobotServer(_)
-                | Self::RobotPower(_)
-                | Self::Endpoints(_)
-        )
-    }
-}
-
-impl fmt::Display for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Servers => f.write_str("the servers"),
-            Self::Server(id) => write!(f, "server {id}"),
-            Self::Networks => f.write_str("the networks"),
-            Self::LoadBalancers => f.write_str("the load balancers"),
-            Self::LoadBalancer(id) => write!(f, "load balancer {id}"),
-            Self::LoadBalancerActions(id) => write!(f, "the actions of load balancer {id}"),
-            Self::LoadBalancerTypes => f.write_str("the load balancer types"),
-            Self::Certificates => f.write_str("the certificates"),
-            Self::Certificate(id) => write!(f, "certificate {id}"),
-            Self::RobotServers => f.write_str("the Robot servers"),
-            Self::RobotServer(number) => write!(f, "Robot server {number}"),
-            Self::RobotPower(number) => write!(f, "the power state of Robot server {number}"),
-            Self::Metadata => f.write_str("the host's metadata"),
-            Self::Endpoints(service) => write!(f, "the endpoints of {service}"),
-        }
-    }
-}
 
 pub struct Snapshot {
     pub settings: Arc<Settings>,
@@ -108,16 +29,18 @@ pub struct Snapshot {
     /// clock, so a time that outlives this process is written with `stamp` and read with `age_of`.
     pub wall_clock: Timestamp,
     pub clock: Clock,
-    pub nodes: Store<Node>,
-    pub services: Store<Service>,
-    /// Only those behind a shut gate, and those in `pod_scope`.
-    pub pods: Store<Pod>,
-    pub pod_scope: BTreeSet<Selection>,
-    pub slices: Store<Slice>,
+    pub objects: Objects,
+    /// The scope that the pods were listed for.
+    pub pod_scope: Scope,
     pub pod_watch_error: Option<String>,
 
     pub ledger: Arc<Ledger>,
     pub inventory: Inventory,
+    /// Stands for the token that the inventory was read with.
+    pub token_digest: Option<String>,
+    pub host: Host,
+    /// The reads of actions that found none running, unless we have written to the item since.
+    pub idle: BTreeSet<Source>,
     /// The Nodes that run each Service's pods.
     pub endpoints: BTreeMap<ObjectRef, BTreeSet<String>>,
     /// When the last successful read of each source began. It shows everything that happened before.
@@ -125,12 +48,6 @@ pub struct Snapshot {
     /// Why the latest read of a source failed.
     pub read_errors: BTreeMap<Source, String>,
     pub writes: Backoff<Write>,
-    /// Where our latest write has succeeded. A network runs one action at a time, so no route is on its way.
-    pub idle_networks: BTreeSet<NetworkId>,
-    /// When each Service's managed certificate was last ordered or retried.
-    pub issuance_attempts: BTreeMap<Uid, Instant>,
-    /// Each load balancer as it was when it last needed no change, unless we have changed it since.
-    pub at_rest: BTreeMap<LoadBalancerId, Arc<LoadBalancer>>,
 }
 
 impl Snapshot {
@@ -141,36 +58,27 @@ impl Snapshot {
             now: Instant::now(),
             wall_clock: Timestamp::now(),
             clock: Clock::default(),
-            nodes: Store::default(),
-            services: Store::default(),
-            pods: Store::default(),
-            pod_scope: BTreeSet::new(),
-            slices: Store::default(),
+            objects: Objects::default(),
+            pod_scope: Scope::new(),
             pod_watch_error: None,
 
             ledger: Arc::default(),
             inventory: Inventory::default(),
+            token_digest: None,
+            host: Host::default(),
+            idle: BTreeSet::new(),
             endpoints: BTreeMap::new(),
             read_at: BTreeMap::new(),
             read_errors: BTreeMap::new(),
             writes: Backoff::default(),
-            idle_networks: BTreeSet::new(),
-            issuance_attempts: BTreeMap::new(),
-            at_rest: BTreeMap::new(),
         }
     }
 
     pub fn note_write(&mut self, write: Write, outcome: Outcome, now: Instant) {
-        if let Write::AddRoute(network, _) | Write::DeleteRoute(network, _) = write {
-            match outcome {
-                Outcome::Done => drop(self.idle_networks.insert(network)),
-                Outcome::Failed(_) => drop(self.idle_networks.remove(&network)),
-                Outcome::Refused { .. } => {}
-            }
-        }
-        if let Write::ChangeLoadBalancer(id, _) = write {
-            self.inventory.idle_load_balancers.remove(&id);
-            self.read_at.remove(&Source::LoadBalancerActions(id));
+        if let (kind, Some(id)) = write.place() {
+            let actions = Source::Hetzner(kind, Part::Actions(id));
+            self.idle.remove(&actions);
+            self.read_at.remove(&actions);
         }
         self.writes.record(write, outcome, now);
     }
@@ -181,7 +89,7 @@ impl Snapshot {
         self.wall_clock = self.clock.advance(now, host_time);
         self.ledger = ledger;
         self.clock
-            .restate_terminations(&mut self.pods, now, self.wall_clock);
+            .restate_terminations(&mut self.objects.pods, now, self.wall_clock);
         self.writes.forget_old(now);
         self.forget_moot_refusals();
     }
@@ -219,9 +127,19 @@ impl Snapshot {
 
     /// Whether this very Service exists, rather than none or a namesake. `key` is `namespace/name`.
     pub fn has_service(&self, key: &str, uid: &str) -> bool {
-        self.services
+        self.objects
+            .services
             .get(key)
             .is_some_and(|service| service.uid().0 == uid)
+    }
+
+    pub fn was_read(&self, source: &Source) -> bool {
+        self.read_at.contains_key(source)
+    }
+
+    /// Whether the source shows everything up to `since`.
+    pub fn is_read_since(&self, source: &Source, since: Instant) -> bool {
+        self.read_at.get(source).is_some_and(|&last| last >= since)
     }
 
     /// Whether a read of the source has ended, either way.
@@ -237,29 +155,9 @@ impl Snapshot {
             .retain(|source, _| !source.is_single() || is_wanted(source));
         self.endpoints
             .retain(|service, _| is_wanted(&Source::Endpoints(service.clone())));
+        self.idle.retain(&is_wanted);
         self.inventory
-            .robot_off
-            .retain(|&number, _| is_wanted(&Source::RobotPower(number)));
-        self.inventory
-            .idle_load_balancers
-            .retain(|&id| is_wanted(&Source::LoadBalancerActions(id)));
-        self.issuance_attempts
-            .retain(|_, at| self.now < *at + Duration::from_secs(3600));
-    }
-
-    pub fn note_at_rest(
-        &mut self,
-        needs_change: impl Fn(LoadBalancerId) -> bool,
-        is_busy: impl Fn(LoadBalancerId) -> bool,
-    ) {
-        let balancers = &self.inventory.load_balancers;
-        self.at_rest
-            .retain(|&id, _| balancers.get(id).is_some() && !is_busy(id));
-        let resting = balancers
-            .iter()
-            .filter(|balancer| !needs_change(balancer.id) && !is_busy(balancer.id));
-        self.at_rest
-            .extend(resting.map(|balancer| (balancer.id, balancer.clone())));
+            .forget_unlisted(|kind, id| is_wanted(&Source::Hetzner(kind, Part::One(id))));
     }
 
     pub fn read_failure(&self, source: &Source) -> Option<String> {

@@ -6,7 +6,7 @@ use campaign::{HetznerFault, HetznerWrite, Project, list};
 use hccmd::{
     clients::hetzner::{Error, Request},
     config::Settings,
-    model::hetzner::{Cause, Item, RobotNumber, RobotServer, write::Write},
+    model::hetzner::{Api, Cause, Item, write::Write},
 };
 use hetzner_simulator::{Effect, Simulator};
 use serde_json::{Value as Json, json};
@@ -43,15 +43,24 @@ impl Cloud {
     }
 
     pub fn list<T: Item>(&mut self) -> Result<Vec<T>, Error> {
-        let plural = format!("{}s", T::KEY);
+        if T::ABOUT.api != Api::Cloud {
+            return self.list_at_robot();
+        }
+        let plural = format!("{}s", T::ABOUT.key);
         let reply = self.send("GET", &format!("/{plural}"), Json::Null)?;
         Ok(list(&reply[plural]).iter().filter_map(decode).collect())
     }
 
     pub fn find<T: Item>(&mut self, id: T::Id) -> Result<Option<T>, Error> {
-        match self.send("GET", &format!("/{}s/{id}", T::KEY), Json::Null) {
+        if T::ABOUT.api != Api::Cloud {
+            return Ok(self
+                .list_at_robot::<T>()?
+                .into_iter()
+                .find(|item| item.id() == id));
+        }
+        match self.send("GET", &format!("/{}s/{id}", T::ABOUT.key), Json::Null) {
             Err(error) if error.proves_absence() => Ok(None),
-            reply => decode(&reply?[T::KEY])
+            reply => decode(&reply?[T::ABOUT.key])
                 .map(Some)
                 .ok_or_else(|| unreadable(200)),
         }
@@ -69,26 +78,16 @@ impl Cloud {
         self.send(method.as_str(), &path, body).map(drop)
     }
 
-    pub fn robot_servers(&mut self) -> Result<Vec<RobotServer>, Error> {
-        let all = self.reach_robot()?.robot_servers();
-        Ok(all
-            .iter()
-            .filter_map(|server| decode(&json!({"server": server})))
-            .collect())
-    }
-
-    pub fn robot_server(&mut self, number: RobotNumber) -> Result<Option<RobotServer>, Error> {
-        Ok(self
-            .robot_servers()?
-            .into_iter()
-            .find(|server| server.number == number))
-    }
-
-    pub fn is_robot_server_off(&mut self, number: RobotNumber) -> Result<bool, Error> {
-        let power = self
-            .reach_robot()?
-            .robot_power(number.0.try_into().unwrap());
-        Ok(power.is_some_and(|power| power == "shut off"))
+    fn list_at_robot<T: Item>(&mut self) -> Result<Vec<T>, Error> {
+        let robot = self.reach_robot()?;
+        let mut items = Vec::new();
+        for server in robot.robot_servers() {
+            let number = server["server_number"].as_u64().unwrap();
+            let reset =
+                json!({"server_number": number, "operating_status": robot.robot_power(number)});
+            items.extend(decode(&json!({"server": server, "reset": reset})));
+        }
+        Ok(items)
     }
 
     fn reach_robot(&mut self) -> Result<&Simulator, Error> {

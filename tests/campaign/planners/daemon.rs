@@ -129,8 +129,8 @@ impl Daemon {
     /// As when a list is refused.
     pub fn go_blind(&mut self, kind: Kind, now: Instant) {
         let snapshot = &mut self.state.snapshot;
-        snapshot.nodes.synced &= kind != Kind::Node;
-        snapshot.services.synced &= kind != Kind::Service;
+        snapshot.objects.nodes.synced &= kind != Kind::Node;
+        snapshot.objects.services.synced &= kind != Kind::Service;
         self.watches[kind as usize].stall(now, Duration::ZERO, true);
         self.state.outdate_plan(now);
     }
@@ -152,19 +152,23 @@ impl Daemon {
     fn observe(&mut self, kind: Kind, event: Event<Json>, now: Instant) -> bool {
         let snapshot = &mut self.state.snapshot;
         match kind {
-            Kind::Node => store(&mut self.intakes.0, &mut snapshot.nodes, event, now, |_| {
-                true
-            }),
+            Kind::Node => store(
+                &mut self.intakes.0,
+                &mut snapshot.objects.nodes,
+                event,
+                now,
+                |_| true,
+            ),
             Kind::Service => store(
                 &mut self.intakes.1,
-                &mut snapshot.services,
+                &mut snapshot.objects.services,
                 event,
                 now,
                 |_| true,
             ),
             Kind::Slice => store(
                 &mut self.intakes.2,
-                &mut snapshot.slices,
+                &mut snapshot.objects.slices,
                 event,
                 now,
                 |_| true,
@@ -178,9 +182,13 @@ impl Daemon {
                         .iter()
                         .any(|selection| selection.contains(pod))
                 };
-                store(&mut self.intakes.3, &mut snapshot.pods, event, now, |pod| {
-                    matches!(pod.gate, Gate::Shut(_)) || is_selected(pod)
-                })
+                store(
+                    &mut self.intakes.3,
+                    &mut snapshot.objects.pods,
+                    event,
+                    now,
+                    |pod| matches!(pod.gate, Gate::Shut(_)) || is_selected(pod),
+                )
             }
         }
     }

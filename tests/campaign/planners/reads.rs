@@ -6,11 +6,14 @@ use campaign::{Kind, list, text};
 use hccmd::{
     clients::hetzner::Error,
     engine::read::Reading,
-    model::kubernetes::ObjectRef,
-    plan::{Snapshot, Source},
+    model::{
+        hetzner::{ForKind, Item},
+        kubernetes::ObjectRef,
+    },
+    plan::{Part, Snapshot, Source},
 };
 
-use super::{api_server::ApiServer, world::World};
+use super::{api_server::ApiServer, cloud::Cloud, world::World};
 
 pub fn read(world: &mut World, source: &Source) -> Result<Reading, Error> {
     fn then<T: Send + 'static>(
@@ -19,51 +22,11 @@ pub fn read(world: &mut World, source: &Source) -> Result<Reading, Error> {
     ) -> Reading {
         Box::new(|snapshot| store(snapshot, value))
     }
-    let cloud = &mut world.cloud;
     Ok(match source.clone() {
-        Source::Servers => {
-            let token_digest = format!("{:?}", cloud.project);
-            then(cloud.list()?, |to, all| {
-                to.inventory.servers.replace(all);
-                to.inventory.token_digest = Some(token_digest);
-            })
-        }
-        Source::Server(id) => then(cloud.find(id)?, move |to, found| {
-            to.inventory.servers.learn(id, found)
-        }),
-        Source::Networks => then(cloud.list()?, |to, all| to.inventory.networks.replace(all)),
-        Source::LoadBalancers => then(cloud.list()?, |to, all| {
-            to.inventory.load_balancers.replace(all)
-        }),
-        Source::LoadBalancer(id) => then(cloud.find(id)?, move |to, found| {
-            to.inventory.load_balancers.learn(id, found)
-        }),
-        Source::LoadBalancerActions(id)
-            if cloud.locked.contains(&format!("/load_balancers/{id}")) =>
-        {
-            then((), |_, ()| {})
-        }
-        Source::LoadBalancerActions(id) => then(cloud.find(id)?, move |to, found| {
-            to.inventory.learn_idle(id, found)
-        }),
-        Source::LoadBalancerTypes => then(cloud.list()?, |to, all| {
-            to.inventory.load_balancer_types.replace(all)
-        }),
-        Source::Certificates => then(cloud.list()?, |to, all| {
-            to.inventory.certificates.replace(all)
-        }),
-        Source::Certificate(id) => then(cloud.find(id)?, move |to, found| {
-            to.inventory.certificates.learn(id, found)
-        }),
-        Source::RobotServers => then(cloud.robot_servers()?, |to, all| {
-            to.inventory.robot_servers.replace(all)
-        }),
-        Source::RobotServer(number) => then(cloud.robot_server(number)?, move |to, found| {
-            to.inventory.robot_servers.learn(number, found)
-        }),
-        Source::RobotPower(number) => then(cloud.is_robot_server_off(number)?, move |to, off| {
-            to.inventory.robot_off.extend([(number, off)])
-        }),
+        Source::Hetzner(kind, part) => kind.dispatch(Read {
+            cloud: &mut world.cloud,
+            part,
+        })?,
         Source::Metadata => then((), |_, ()| {}),
         Source::Endpoints(service) => {
             then(nodes_with_endpoints(&world.api, &service), |to, nodes| {
@@ -82,4 +45,38 @@ fn nodes_with_endpoints(api: &ApiServer, service: &ObjectRef) -> BTreeSet<String
     endpoints
         .map(|endpoint| text(&endpoint["nodeName"]).into())
         .collect()
+}
+
+struct Read<'a> {
+    cloud: &'a mut Cloud,
+    part: Part,
+}
+
+impl ForKind for Read<'_> {
+    type Output = Result<Reading, Error>;
+
+    fn run<T: Item>(self) -> Self::Output {
+        let Self { cloud, part } = self;
+        let id = match part {
+            Part::All => {
+                let all = cloud.list::<T>()?;
+                let digest = format!("{:?}", cloud.project);
+                return Ok(Box::new(|snapshot| {
+                    T::listing(&mut snapshot.inventory).replace(all);
+                    snapshot.token_digest = Some(digest);
+                }));
+            }
+            Part::Actions(id) if cloud.locked.contains(&format!("/{}s/{id}", T::ABOUT.key)) => {
+                return Ok(Box::new(|_| {}));
+            }
+            Part::One(id) | Part::Actions(id) => T::Id::from(id),
+        };
+        let found = cloud.find::<T>(id)?;
+        Ok(Box::new(move |snapshot| {
+            T::listing(&mut snapshot.inventory).learn(id, found);
+            if matches!(part, Part::Actions(_)) {
+                snapshot.idle.insert(Source::actions::<T>(id));
+            }
+        }))
+    }
 }

@@ -8,7 +8,7 @@ use hccmd::{
     config::{Settings, annotations::Annotations},
     controllers::{Memory, plan},
     model::{
-        hetzner::Item,
+        hetzner::{Item, LoadBalancerType, RobotServer},
         kubernetes::store::{List, Slim, Store, Update},
         ledger::Ledger,
     },
@@ -88,10 +88,10 @@ fn plan_of(world: &Json) -> Plan {
     };
     let mut snapshot = Scene::new(configure).snapshot;
     let now = snapshot.now;
-    fill(&mut snapshot.nodes, &world["nodes"], now);
-    fill(&mut snapshot.services, &world["services"], now);
-    fill(&mut snapshot.pods, &world["pods"], now);
-    fill(&mut snapshot.slices, &world["slices"], now);
+    fill(&mut snapshot.objects.nodes, &world["nodes"], now);
+    fill(&mut snapshot.objects.services, &world["services"], now);
+    fill(&mut snapshot.objects.pods, &world["pods"], now);
+    fill(&mut snapshot.objects.slices, &world["slices"], now);
 
     let reply = Reply {
         status: 200,
@@ -108,9 +108,13 @@ fn plan_of(world: &Json) -> Plan {
         .robot_servers
         .replace(Vec::deserialize(&world["robot"]).unwrap_or_default());
     snapshot.has_robot_login = true;
-    snapshot
-        .read_at
-        .extend([Source::RobotServers, Source::LoadBalancerTypes].map(|source| (source, now)));
+    snapshot.read_at.extend(
+        [
+            Source::all::<RobotServer>(),
+            Source::all::<LoadBalancerType>(),
+        ]
+        .map(|source| (source, now)),
+    );
 
     let entries = world["ledger"].as_object().into_iter().flatten();
     let ledger = Ledger::parse(

@@ -22,7 +22,7 @@ fn opted_in(policy: &str) -> World {
         "status": {"podIPs": [{"ip": "10.244.1.5"}], "conditions": [{"type": "ContainersReady", "status": "True"}]},
     }));
     world.snapshot.pod_scope = world.plan().pod_scope.unwrap();
-    world.snapshot.slices.synced = true;
+    world.snapshot.objects.slices.synced = true;
     world.pass(0);
     world
 }

@@ -1,38 +1,11 @@
-//! The one shared picture of Hetzner's state.
+//! What is known of the items of one kind.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-use super::{
-    Certificate, Host, Item, LoadBalancer, LoadBalancerId, LoadBalancerType, Network, RobotNumber,
-    RobotServer, Server,
-};
-
-#[derive(Clone, Default)]
-pub struct Inventory {
-    pub servers: Listing<Server>,
-    pub networks: Listing<Network>,
-    pub load_balancers: Listing<LoadBalancer>,
-    /// Those that were read after no action ran on them any more.
-    pub idle_load_balancers: BTreeSet<LoadBalancerId>,
-    pub load_balancer_types: Listing<LoadBalancerType>,
-    pub certificates: Listing<Certificate>,
-    pub robot_servers: Listing<RobotServer>,
-    pub robot_off: BTreeMap<RobotNumber, bool>,
-    pub host: Host,
-    /// Stands for the token that all this was read with.
-    pub token_digest: Option<String>,
-}
-
-impl Inventory {
-    /// Takes in a load balancer that was read after its last action had ended.
-    pub fn learn_idle(&mut self, id: LoadBalancerId, found: Option<LoadBalancer>) {
-        self.load_balancers.learn(id, found);
-        self.idle_load_balancers.insert(id);
-    }
-}
+use super::Item;
 
 /// What is known of one item. Only a read of that item can make it `Gone`.
 pub enum Presence<'a, T> {
@@ -104,6 +77,11 @@ impl<T: Item> Listing<T> {
             self.missed.pop_first();
         }
         self.gone.retain(|id| !self.items.contains_key(id));
+    }
+
+    pub fn retain(&mut self, keeps: impl Fn(T::Id) -> bool) {
+        self.items.retain(|&id, _| keeps(id));
+        self.gone.retain(|&id| keeps(id));
     }
 
     /// Takes in the result of reading one item.

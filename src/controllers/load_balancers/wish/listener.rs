@@ -23,7 +23,8 @@ pub fn build(
     existing: Option<&Listener>,
     choices: Choices,
 ) -> Listener {
-    let (wanted, mut listener) = (&port.annotations, existing.cloned().unwrap_or_default());
+    let wanted = &port.annotations;
+    let mut listener = existing.cloned().unwrap_or_default();
     listener.listen_port = listen_port;
     listener.destination_port = port.node_port;
     listener.protocol = wanted.protocol;
@@ -84,7 +85,8 @@ fn set_check(check: &mut HealthCheck, wanted: &Annotations, node_port: u16) {
         .filter(|&interval| interval != check.interval)
     {
         // The default timeout would exceed a short interval, which the API is said to refuse.
-        (check.interval, check.timeout) = (interval, check.timeout.min(interval));
+        check.interval = interval;
+        check.timeout = check.timeout.min(interval);
     }
     overlay(&mut check.timeout, wanted.check_timeout.map(Span::seconds));
     overlay(
@@ -125,7 +127,8 @@ fn normalised(mut listener: Listener) -> Listener {
     check.http = (check.protocol != Protocol::Tcp).then(|| check.http.take().unwrap_or_default());
     let mut http = listener.http.take().unwrap_or_default();
     if listener.protocol != Protocol::Https {
-        (http.certificates, http.redirect_http) = (Vec::new(), false);
+        http.certificates.clear();
+        http.redirect_http = false;
     }
     Listener {
         http: (listener.protocol != Protocol::Tcp).then_some(http),

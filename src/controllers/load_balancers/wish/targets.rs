@@ -1,19 +1,17 @@
 //! Which Nodes are targets, and how each is reached.
 
-mod changes;
-
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
     net::IpAddr,
-    time::Duration,
 };
 
-use super::editor::warn_all;
+use super::Situation;
 use crate::{
     config::annotations::Annotations,
     controllers::{
         fleet::{Fleet, Identity},
+        load_balancers::blocker::warn_all,
         services::{
             eligibility::{EXCLUDED_LABEL, exclusion, hosts},
             request::Request,
@@ -28,29 +26,20 @@ use crate::{
         },
         ledger::TargetKey,
     },
-    plan::{Planner, Source},
+    plan::{Remarks, Snapshot, Source},
     text::join,
 };
 
-const ENDPOINTS_PERIOD: Duration = Duration::from_secs(5);
-
-/// `None` until every Service's endpoints have been asked for: a Node may be the only one of another's.
-fn read_hosts<'s>(
-    planner: &mut Planner<'s>,
-    members: &[&Request<'_>],
-) -> Option<BTreeSet<&'s str>> {
-    let mut are_known = true;
-    for member in members {
-        let source = Source::Endpoints(member.reference().clone());
-        are_known &= planner.snapshot.was_tried(&source);
-        planner.keep_fresh(source, ENDPOINTS_PERIOD);
+/// Empty until every Service's endpoints have been asked for: a Node may be the only one of another's.
+pub fn known_hosts<'s>(snapshot: &'s Snapshot, services: &[&Request<'_>]) -> BTreeSet<&'s str> {
+    let are_known = services
+        .iter()
+        .all(|one| snapshot.was_tried(&Source::Endpoints(one.reference().clone())));
+    if are_known {
+        hosts(snapshot, services.iter().map(|one| one.service))
+    } else {
+        BTreeSet::new()
     }
-    are_known.then(|| {
-        hosts(
-            planner.snapshot,
-            members.iter().map(|member| member.service),
-        )
-    })
 }
 
 /// The surroundings that decide how a Node can be reached.
@@ -81,37 +70,52 @@ impl Reach<'_> {
     }
 }
 
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+enum Unreachable {
+    #[error("a private target's server must be in the load balancer's network")]
+    OutsideNetwork,
+    #[error("the server has no public IPv4 address; set use-private-ip=true")]
+    NoPublicAddress,
+    #[error("a Robot server needs robot.enabled")]
+    RobotIsOff,
+    #[error(
+        "a Robot server needs a public IPv4 address and Robot's credentials, or an InternalIP and \
+         use-private-ip=true"
+    )]
+    RobotAddressUnknown,
+}
+
 #[derive(Default)]
 pub struct Targets<'a> {
     pub wanted: BTreeMap<Target, &'a Seen<Node>>,
     /// Eligible, but past the limit.
-    surplus: BTreeMap<Target, &'a Seen<Node>>,
+    pub surplus: BTreeMap<Target, &'a Seen<Node>>,
     /// Not wanted, and yet not to be removed: their Nodes are in doubt, or cannot be reached otherwise.
-    spared: BTreeSet<TargetKey>,
-    spares_all_ips: bool,
+    pub spared: BTreeSet<TargetKey>,
+    pub spares_all_ips: bool,
     /// Nodes whose server is still being looked for.
-    unidentified: Vec<&'a Seen<Node>>,
+    pub unidentified: Vec<&'a Seen<Node>>,
     /// Whether some Node should be a target and cannot be reached.
-    has_unreachable: bool,
+    pub has_unreachable: bool,
     /// Every target that would lead to a Node, wanted or not.
-    known: BTreeSet<TargetKey>,
+    pub known: BTreeSet<TargetKey>,
+    /// They hold for the present network and type, and so only once those are settled.
+    pub remarks: Remarks,
 }
 
 impl<'a> Targets<'a> {
     pub fn choose(
-        planner: &mut Planner<'_>,
+        snapshot: &Snapshot,
         fleet: &Fleet<'a>,
         reach: &Reach<'_>,
         members: &[&Request<'_>],
     ) -> Self {
         let mut targets = Self {
-            spares_all_ips: !planner.snapshot.settings.robot_enabled,
+            spares_all_ips: !snapshot.settings.robot_enabled,
             ..Self::default()
         };
-        let (mut excluded, mut unreachable) = (
-            BTreeMap::<String, usize>::new(),
-            BTreeMap::<&str, Vec<&str>>::new(),
-        );
+        let mut excluded = BTreeMap::<String, usize>::new();
+        let mut unreachable = BTreeMap::<Unreachable, Vec<&str>>::new();
         for machine in &fleet.machines {
             let node = machine.node;
             targets.known.extend(keys_of(node, machine.identity));
@@ -125,7 +129,7 @@ impl<'a> Targets<'a> {
                 *excluded.entry(reason).or_default() += 1;
                 continue;
             }
-            match targets.reach(planner, reach, node, machine.identity) {
+            match targets.aim(snapshot, reach, node, machine.identity) {
                 Ok(target) => targets.wanted.extend(target.map(|target| (target, node))),
                 Err(cause) => unreachable.entry(cause).or_default().push(node.name()),
             }
@@ -133,30 +137,30 @@ impl<'a> Targets<'a> {
         targets.has_unreachable = !unreachable.is_empty();
         for (cause, names) in unreachable {
             warn_all(
-                planner,
+                &mut targets.remarks,
                 members,
                 Reason::NodeNotTargetable,
-                format!("Cannot target {}: {cause}", some_of(&names)),
+                &format!("Cannot target {}: {cause}", some_of(&names)),
             );
         }
         if excluded.values().sum::<usize>() == fleet.machines.len() {
             warn_all(
-                planner,
+                &mut targets.remarks,
                 members,
                 Reason::UnAvailableLoadBalancer,
-                no_targets(&excluded),
+                &no_targets(&excluded),
             );
         }
         targets
     }
 
-    fn reach(
+    fn aim(
         &mut self,
-        planner: &mut Planner<'_>,
+        snapshot: &Snapshot,
         reach: &Reach<'_>,
         node: &'a Seen<Node>,
         identity: Identity<'_>,
-    ) -> Result<Option<Target>, &'static str> {
+    ) -> Result<Option<Target>, Unreachable> {
         match identity {
             Identity::Cloud(server) => {
                 let private = reach.is_private(server);
@@ -165,46 +169,44 @@ impl<'a> Targets<'a> {
                         .network
                         .is_none_or(|network| server.ip_in(network).is_none())
                 {
-                    "a private target's server must be in the load balancer's network"
+                    Unreachable::OutsideNetwork
                 } else if !private && server.ipv4.is_none() {
-                    "the server has no public IPv4 address; set use-private-ip=true"
+                    Unreachable::NoPublicAddress
                 } else {
                     return Ok(Some(Target::Server {
                         id: server.id,
                         private,
                     }));
                 };
-                planner.poll(
-                    Source::Servers,
+                self.remarks.wait(snapshot.next_poll(
+                    Source::all::<Server>(),
                     node.first_seen,
-                    planner.snapshot.settings.refresh_period.0,
-                );
+                    snapshot.settings.refresh_period.0,
+                ));
                 self.spared.insert(TargetKey::Server(server.id));
                 Err(cause)
             }
-            Identity::Robot(..) if !planner.snapshot.settings.robot_enabled => {
-                Err("a Robot server needs robot.enabled")
-            }
+            Identity::Robot(..) if !snapshot.settings.robot_enabled => Err(Unreachable::RobotIsOff),
             Identity::Robot(_, server) => {
                 let wants_private = reach.wanted.use_private_ip.unwrap_or(!reach.public);
-                let private = node
-                    .ips_of_type(INTERNAL_IP)
-                    .find(IpAddr::is_ipv4)
-                    .filter(|_| wants_private);
+                let private = if wants_private {
+                    node.ips_of_type(INTERNAL_IP).find(IpAddr::is_ipv4)
+                } else {
+                    None
+                };
                 let public = server.and_then(|server| server.ipv4).map(IpAddr::V4);
                 if wants_private && private.is_none() {
-                    planner.warn(
+                    self.remarks.warn(
                         &node.reference,
                         Reason::InternalIPNotConfigured,
                         "A private target needs the vSwitch address as the kubelet's --node-ip",
                     );
                 }
                 self.spares_all_ips |= private.or(public).is_none();
-                let cause = "a Robot server needs a public IPv4 address and Robot's credentials, or an InternalIP and use-private-ip=true";
                 private
                     .or(public)
                     .map(|ip| Some(Target::Ip(ip)))
-                    .ok_or(cause)
+                    .ok_or(Unreachable::RobotAddressUnknown)
             }
             Identity::Pending(Some(ProviderId::Cloud(id))) => {
                 self.spared.insert(TargetKey::Server(id));
@@ -219,11 +221,12 @@ impl<'a> Targets<'a> {
     }
 
     /// Drops what the load balancer reaches through a target that is not ours.
-    pub fn leave_out_covered(&mut self, balancer: &LoadBalancer, is_ours: &dyn Fn(Target) -> bool) {
+    pub fn leave_out_covered(&mut self, situation: &Situation<'_>) {
+        let balancer = situation.balancer();
         let present: BTreeMap<TargetKey, bool> = balancer
             .targets
             .iter()
-            .map(|&target| (target.into(), is_ours(target)))
+            .map(|&target| (target.into(), situation.owns(target)))
             .collect();
         self.wanted
             .retain(|&target, _| match (present.get(&target.into()), target) {
@@ -236,7 +239,7 @@ impl<'a> Targets<'a> {
     /// Past the limit, Nodes with endpoints come first and current targets next, so the choice is stable.
     pub fn limit(
         &mut self,
-        planner: &mut Planner<'_>,
+        snapshot: &Snapshot,
         room: usize,
         balancer: &LoadBalancer,
         members: &[&Request<'_>],
@@ -256,7 +259,11 @@ impl<'a> Targets<'a> {
         if self.wanted.len() <= room {
             return;
         }
-        let hosts = read_hosts(planner, members).unwrap_or_default();
+        for member in members {
+            self.remarks
+                .wait(snapshot.next_refresh(Source::Endpoints(member.reference().clone())));
+        }
+        let hosts = known_hosts(snapshot, members);
         let mut ranked: Vec<(Target, &Seen<Node>)> =
             std::mem::take(&mut self.wanted).into_iter().collect();
         ranked.sort_by_key(|&(target, node)| {
@@ -273,13 +280,21 @@ impl<'a> Targets<'a> {
             "The load balancer's type has room for only {room} of the eligible Nodes; those with endpoints come first. \
              Set a larger type, load_balancers.max_type or a node-selector"
         );
-        warn_all(planner, members, Reason::MaxTargetsReached, message);
+        warn_all(
+            &mut self.remarks,
+            members,
+            Reason::MaxTargetsReached,
+            &message,
+        );
         self.surplus = ranked.split_off(room).into_iter().collect();
         self.wanted = ranked.into_iter().collect();
     }
 
     /// Existing targets keep their way in, and none goes for failing the selector.
-    pub fn hold(&mut self, balancer: &LoadBalancer, fleet: &Fleet<'a>, may_add: bool) {
+    pub fn hold(&mut self, situation: &Situation<'a>, users: &[&Request<'_>]) {
+        let balancer = situation.balancer();
+        let fleet = situation.fleet;
+        let may_add = !users.iter().any(|user| user.is_invalid_in("node-selector"));
         let everyone = Annotations::default();
         let staying = fleet
             .machines
@@ -294,7 +309,9 @@ impl<'a> Targets<'a> {
         }
         self.spares_all_ips = true;
         let is_switch = |target: Target| {
-            other_way(target).is_some_and(|other| balancer.targets.contains(&other))
+            target
+                .other_way()
+                .is_some_and(|other| balancer.targets.contains(&other))
         };
         self.wanted.retain(|&target, _| {
             balancer.targets.contains(&target) || may_add && !is_switch(target)
@@ -333,16 +350,6 @@ fn keys_of(node: &Node, identity: Identity<'_>) -> Vec<TargetKey> {
             .map(TargetKey::Ip)
             .collect(),
         None => Vec::new(),
-    }
-}
-
-fn other_way(target: Target) -> Option<Target> {
-    match target {
-        Target::Server { id, private } => Some(Target::Server {
-            id,
-            private: !private,
-        }),
-        Target::Ip(_) => None,
     }
 }
 

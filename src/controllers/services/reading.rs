@@ -1,0 +1,233 @@
+//! Parses and checks a Service's annotations and ports, before anything is written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::request::{Port, Request};
+use crate::{
+    config::{
+        Settings,
+        annotations::{Annotation, Annotations, HCCM_PREFIX, OWN_PREFIX, Scope},
+        table::Entry,
+    },
+    model::{
+        Reason,
+        kubernetes::{
+            Notice,
+            service::{Service, ServicePort},
+            store::Seen,
+        },
+    },
+    plan::Snapshot,
+    text::{clean, join, nearest, quoted},
+};
+
+const PORT_PREFIX: &str = "hccmd/port.";
+/// A hundred long domains fit.
+const MAX_VALUE_BYTES: usize = 32 << 10;
+/// HCCM documents these, but neither reads nor writes them.
+const UNUSED: [&str; 3] = ["id", "ipv4", "ipv6"];
+
+type Row = &'static Entry<Annotations, Annotation>;
+
+/// An annotation for one port.
+struct Override<'a> {
+    /// Its name or number.
+    port: &'a str,
+    row: Row,
+    key: &'a str,
+    text: &'a str,
+}
+
+impl Override<'_> {
+    fn is_for(&self, port: &ServicePort) -> bool {
+        port.name == self.port || self.port.parse() == Ok(port.port)
+    }
+}
+
+impl<'a> Request<'a> {
+    /// Every Service that wants a load balancer or is giving one up, oldest first.
+    pub fn read_all(snapshot: &'a Snapshot) -> Vec<Self> {
+        let services = snapshot
+            .objects
+            .services
+            .iter()
+            .filter(|service| service.wants_load_balancer || service.has_finalizer());
+        let mut requests: Vec<Self> = services
+            .map(|service| Self::read(&snapshot.settings, service))
+            .collect();
+        requests.sort_by_key(|request| request.service.created);
+        requests
+    }
+
+    fn read(settings: &Settings, service: &'a Seen<Service>) -> Self {
+        let mut request = Self {
+            service,
+            annotations: settings.service_defaults.clone(),
+            ports: BTreeMap::new(),
+            awaits_helpers: false,
+            is_draining: false,
+            warnings: Vec::new(),
+            given: BTreeSet::new(),
+            problems: Vec::new(),
+        };
+        let overrides = request.read_annotations();
+        for port in &service.ports {
+            request.read_port(port, &overrides);
+        }
+        if request.wants_managed_certificate() && request.annotations.managed_domains.is_empty() {
+            let name = "http-managed-certificate-domains";
+            request.problems.push((
+                name,
+                format!("{HCCM_PREFIX}{name} must list the managed certificate's domains"),
+            ));
+        }
+        if !request.is_valid() {
+            let problems: Vec<&str> = request
+                .problems
+                .iter()
+                .map(|(_, problem)| problem.as_str())
+                .collect();
+            let message = format!("Not applied until corrected: {}", problems.join("; "));
+            request.note(Reason::InvalidAnnotation, message);
+        }
+        request
+    }
+
+    /// Returns those for single ports, in the order in which they apply.
+    fn read_annotations(&mut self) -> Vec<Override<'a>> {
+        let service = self.service;
+        let mut overrides = Vec::new();
+        for (key, text) in &service.annotations {
+            let is_unused = key
+                .strip_prefix(HCCM_PREFIX)
+                .is_some_and(|name| UNUSED.contains(&name));
+            if let Some((port, row)) = port_setting(key) {
+                overrides.push(Override {
+                    port,
+                    row,
+                    key,
+                    text,
+                });
+            } else if let Some(row) = Annotations::TABLE
+                .iter()
+                .find(|row| is_key_of(&row.about, key))
+            {
+                self.given.insert(row.about.name);
+                self.problems
+                    .extend(apply(row, &mut self.annotations, key, text));
+            } else if !is_unused {
+                self.note(Reason::UnknownAnnotation, unknown(key));
+            }
+        }
+        for one in &overrides {
+            if !service.ports.iter().any(|port| one.is_for(port)) {
+                let message = format!(
+                    "{} has no effect: the Service has no port {}",
+                    one.key, one.port
+                );
+                self.note(Reason::UnknownAnnotation, message);
+            }
+        }
+        // A port's number beats its name.
+        overrides.sort_by_key(|one| one.port.parse::<u16>().is_ok());
+        overrides
+    }
+
+    fn read_port(&mut self, port: &ServicePort, overrides: &[Override<'_>]) {
+        if let Some((reason, cause)) = reason_to_skip(port) {
+            return self.note(
+                reason,
+                format!("Port {}/{} is skipped: {cause}", port.port, port.protocol),
+            );
+        }
+        let mut own = Port {
+            node_port: port.node_port,
+            annotations: self.annotations.clone(),
+            has_own_certificates: false,
+        };
+        for one in overrides.iter().filter(|one| one.is_for(port)) {
+            self.problems
+                .extend(apply(one.row, &mut own.annotations, one.key, one.text));
+            own.has_own_certificates |= one.row.about.name == "http-certificates";
+        }
+        self.ports.insert(port.port, own);
+    }
+
+    fn note(&mut self, reason: Reason, message: String) {
+        if !self.is_leaving() {
+            self.warnings
+                .push(Notice::new(self.reference(), reason, message));
+        }
+    }
+}
+
+fn reason_to_skip(port: &ServicePort) -> Option<(Reason, &'static str)> {
+    if port.protocol != "TCP" {
+        Some((
+            Reason::UnsupportedProtocolConfigured,
+            "Hetzner's load balancers carry only TCP",
+        ))
+    } else if port.node_port == 0 {
+        Some((
+            Reason::NodePortMissing,
+            "it has no NodePort; set allocateLoadBalancerNodePorts to true",
+        ))
+    } else {
+        None
+    }
+}
+
+fn is_key_of(annotation: &Annotation, key: &str) -> bool {
+    if annotation.name.starts_with(OWN_PREFIX) {
+        key == annotation.name
+    } else {
+        key.strip_prefix(HCCM_PREFIX) == Some(annotation.name)
+    }
+}
+
+fn port_rows() -> impl Iterator<Item = Row> {
+    Annotations::TABLE
+        .iter()
+        .filter(|row| row.about.scope == Scope::Port)
+}
+
+fn port_setting(key: &str) -> Option<(&str, Row)> {
+    let (port, name) = key.strip_prefix(PORT_PREFIX)?.split_once('.')?;
+    Some((port, port_rows().find(|row| row.about.name == name)?))
+}
+
+fn apply(
+    row: Row,
+    annotations: &mut Annotations,
+    key: &str,
+    text: &str,
+) -> Option<(&'static str, String)> {
+    let result = if text.len() > MAX_VALUE_BYTES {
+        Err("the limit is 32 KiB".into())
+    } else {
+        (row.set)(annotations, text)
+    };
+    result.err().map(|expected| {
+        (
+            row.about.name,
+            format!("{key} is {}, {expected}", quoted(clean(text))),
+        )
+    })
+}
+
+fn unknown(key: &str) -> String {
+    let best = match key
+        .strip_prefix(PORT_PREFIX)
+        .and_then(|rest| rest.split_once('.'))
+    {
+        Some((port, _)) => nearest(
+            key,
+            port_rows().map(|row| format!("{PORT_PREFIX}{port}.{}", row.about.name)),
+        ),
+        None => nearest(key, Annotations::TABLE.iter().map(|row| row.about.key())),
+    };
+    format!(
+        "{key} is not a known annotation and has no effect. Did you mean {}?",
+        join(best)
+    )
+}

@@ -1,0 +1,133 @@
+//! A port of a load balancer.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CertificateId, or_default};
+use crate::{
+    config::Protocol,
+    text::{join, value::Value},
+};
+
+/// Hetzner calls this a service. It is always sent whole, because how the API merges partial
+/// objects is undocumented.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Listener {
+    pub protocol: Protocol,
+    pub listen_port: u16,
+    pub destination_port: u16,
+    pub proxyprotocol: bool,
+    pub health_check: HealthCheck,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<HttpOptions>,
+}
+
+impl Listener {
+    pub fn redirects(&self) -> bool {
+        self.protocol == Protocol::Https
+            && self.http.as_ref().is_some_and(|http| http.redirect_http)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HealthCheck {
+    pub protocol: Protocol,
+    pub port: u16,
+    pub interval: u32,
+    pub timeout: u32,
+    pub retries: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub http: Option<HttpCheck>,
+}
+
+impl Default for HealthCheck {
+    fn default() -> Self {
+        Self {
+            protocol: Protocol::Tcp,
+            port: 0,
+            interval: 15,
+            timeout: 10,
+            retries: 3,
+            http: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HttpCheck {
+    pub domain: Option<String>,
+    pub path: String,
+    #[serde(
+        skip_serializing_if = "String::is_empty",
+        deserialize_with = "or_default"
+    )]
+    pub response: String,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
+    pub status_codes: Vec<String>,
+    pub tls: bool,
+}
+
+impl Default for HttpCheck {
+    fn default() -> Self {
+        Self {
+            domain: None,
+            path: "/".into(),
+            response: String::new(),
+            status_codes: Vec::new(),
+            tls: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct HttpOptions {
+    #[serde(deserialize_with = "or_default")]
+    pub certificates: Vec<CertificateId>,
+    pub redirect_http: bool,
+    pub sticky_sessions: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cookie_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cookie_lifetime: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_idle: Option<u32>,
+}
+
+impl fmt::Display for Listener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let check = &self.health_check;
+        write!(
+            f,
+            "{} to port {} ({}",
+            self.listen_port,
+            self.destination_port,
+            self.protocol.show()
+        )?;
+        if let Some(http) = self
+            .http
+            .as_ref()
+            .filter(|_| self.protocol == Protocol::Https)
+        {
+            write!(f, ", certificates [{}]", join(&http.certificates))?;
+        }
+        for (_, word) in [
+            (self.proxyprotocol, "PROXY"),
+            (self.redirects(), "redirect"),
+        ]
+        .iter()
+        .filter(|flag| flag.0)
+        {
+            write!(f, ", {word}")?;
+        }
+        write!(
+            f,
+            ", {} check of {} every {}s)",
+            check.protocol.show(),
+            check.port,
+            check.interval
+        )
+    }
+}
