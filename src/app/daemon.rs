@@ -7,13 +7,13 @@ use tokio::time::{sleep, timeout};
 use super::rotation::Rotating;
 use crate::{
     clients::{
+        Clients, Limits,
         fence::Fence,
-        hetzner::{Budget, Cloud, Robot, RobotLimits},
+        hetzner::{Cloud, Robot},
         kubernetes::{
             connection::Connection,
             election::{self, Elector},
             hccm::Lookout,
-            ledger::LedgerStore,
             watch::RETRY,
         },
     },
@@ -21,7 +21,7 @@ use crate::{
         Config,
         secret::{Login, Secret},
     },
-    engine::{Clients, Engine},
+    engine::{Engine, Trial},
     telemetry::{
         health::{Dependency, HEALTH},
         metrics::METRICS,
@@ -32,8 +32,7 @@ use crate::{
 /// What outlives a reload.
 pub struct Lasting {
     connection: Connection,
-    budget: Budget,
-    robot_limits: RobotLimits,
+    limits: Limits,
     token: Rotating<Secret>,
     login: Rotating<Login>,
 }
@@ -42,8 +41,7 @@ impl Default for Lasting {
     fn default() -> Self {
         Self {
             connection: Connection::default(),
-            budget: Budget::default(),
-            robot_limits: RobotLimits::default(),
+            limits: Limits::default(),
             token: Rotating::new("Hetzner token"),
             login: Rotating::new("Robot login"),
         }
@@ -183,16 +181,21 @@ impl Work<'_> {
     async fn run_forever(&mut self) {
         let Lasting {
             connection,
-            budget,
-            robot_limits,
+            limits,
             token,
             login,
         } = &*self.lasting;
-        let (config, settings) = (&self.config, Arc::new(self.config.settings.clone()));
+        let config = &self.config;
+        let settings = Arc::new(config.settings.clone());
         let cloud = |token: &Secret| {
-            Cloud::new(&settings, token.clone(), budget.clone(), self.fence.clone())
+            Cloud::new(
+                &settings,
+                token.clone(),
+                limits.budget.clone(),
+                self.fence.clone(),
+            )
         };
-        let robot = |login: &Login| Robot::new(&settings, login.clone(), robot_limits.clone());
+        let robot = |login: &Login| Robot::new(&settings, login.clone(), limits.robot.clone());
         let read_token = || config.token.read_token().ok();
         let read_login = || config.robot_login.as_ref()?.read().ok();
         let check_token = async |token: &Secret| cloud(token)?.check_token().await;
@@ -209,32 +212,22 @@ impl Work<'_> {
         loop {
             // Another account's login proves no server gone, so it needs no trial.
             login.pass_trial();
-            let secrets = (
-                token.in_use(),
-                config.robot_login.as_ref().and(login.in_use()),
-            );
-            let open = async || {
-                let kube = connection.client(Some(self.fence.clone()));
-                let ledger = LedgerStore::open(kube.clone(), &settings).await?;
-                let cloud = cloud(secrets.0.as_ref().ok_or("there is no token")?)
-                    .map_err(|error| error.to_string())?;
-                let robot = secrets
-                    .1
-                    .as_ref()
-                    .map(robot)
-                    .transpose()
-                    .map_err(|error| error.to_string())?;
-                Ok::<Clients, String>(Clients {
-                    settings: settings.clone(),
-                    kube,
-                    ledger,
-                    cloud,
-                    robot,
-                })
-            };
+            let login_in_use = config.robot_login.as_ref().and(login.in_use());
+            let token_in_use = token.in_use();
             let run = async {
+                let Some(token_in_use) = token_in_use else {
+                    return pending().await;
+                };
                 loop {
-                    let clients = open().await;
+                    let clients = Clients::open(
+                        settings.clone(),
+                        connection,
+                        token_in_use.clone(),
+                        login_in_use.clone(),
+                        limits,
+                        &self.fence,
+                    )
+                    .await;
                     HEALTH.set_wait(
                         Dependency::Ledger,
                         clients
@@ -265,8 +258,8 @@ async fn run_engine(clients: Arc<Clients>, token: &Rotating<Secret>) {
     let work = async {
         if token.is_on_trial() {
             match engine.try_token().await {
-                Ok(()) => token.pass_trial(),
-                Err(doubt) => return token.fail_trial(&doubt),
+                Trial::Passed => token.pass_trial(),
+                Trial::Failed(doubt) => return token.fail_trial(&doubt),
             }
         }
         engine.run().await;

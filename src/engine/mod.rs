@@ -1,10 +1,12 @@
 //! The loop that feeds the snapshot, plans, and runs what the plan says.
 
-pub mod apply;
-mod helpers;
-pub mod read;
+mod apply;
+mod backend;
+mod objects;
+mod read;
 mod schedule;
-pub mod state;
+mod state;
+mod verify;
 mod watches;
 
 use std::{
@@ -13,8 +15,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
-use kube::Client;
 use tokio::{task::JoinSet, time::sleep_until};
 use tracing::{info, warn};
 
@@ -25,12 +25,8 @@ use self::{
     watches::Watches,
 };
 use crate::{
-    clients::{
-        hetzner::{Cloud, Robot},
-        kubernetes::{events::Recorder, ledger::LedgerStore},
-    },
-    config::Settings,
-    model::kubernetes::Notice,
+    clients::kubernetes::events::Recorder,
+    model::kubernetes::{Notice, kinds::Need},
     plan::{Job, Plan, Snapshot, Source, Step},
     telemetry::{
         health::{Dependency, ENGINE_LOOP, HEALTH, Pulse},
@@ -38,28 +34,40 @@ use crate::{
     },
 };
 
-/// Everything that the engine talks to.
-pub struct Clients {
-    pub settings: Arc<Settings>,
-    pub kube: Client,
-    pub ledger: LedgerStore,
-    pub cloud: Cloud,
-    pub robot: Option<Robot>,
-}
+pub use self::backend::Backend;
 
 enum Done {
     Read(Source, Instant, Result<Reading, read::Failure>),
-    Job(Job, Box<Report>),
+    Job(Job, Report),
 }
 
 const TICK: Duration = Duration::from_secs(10);
 
-pub struct Engine {
-    clients: Arc<Clients>,
+pub enum Trial {
+    Passed,
+    /// The token is another project's, for this reason.
+    Failed(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SurveyError {
+    #[error("waiting to list {kind}: {cause}")]
+    Blind { kind: &'static str, cause: String },
+    #[error("Cannot read {what}: {cause}")]
+    Unread { what: Source, cause: String },
+}
+
+/// The runtime's clock, which a test can pause.
+fn now() -> Instant {
+    tokio::time::Instant::now().into_std()
+}
+
+pub struct Engine<B: Backend> {
+    backend: Arc<B>,
     state: State,
     recorder: Recorder,
     announcements: Vec<Notice>,
-    watches: Watches,
+    watches: Watches<B::Kubernetes>,
     tasks: JoinSet<Done>,
     /// Dropping the engine ends these.
     _background: JoinSet<()>,
@@ -70,43 +78,43 @@ pub struct Engine {
     is_on_trial: bool,
 }
 
-impl Engine {
-    pub fn new(clients: Arc<Clients>, dry_run: bool) -> Self {
-        let kube = &clients.kube;
-        let (recorder, sending) = Recorder::new(kube.clone(), dry_run);
-        let (mut background, poller) = (JoinSet::new(), clients.clone());
+impl<B: Backend> Engine<B> {
+    pub fn new(backend: Arc<B>, dry_run: bool) -> Self {
+        let (recorder, sending) = Recorder::new(backend.kubernetes().clone(), dry_run);
+        let follower = backend.clone();
+        let mut background = JoinSet::new();
         background.spawn(sending);
-        background.spawn(async move { poller.cloud.poll_actions().await });
+        background.spawn(async move { follower.follow_actions().await });
         Self {
-            state: State::new(Snapshot::new(
-                clients.settings.clone(),
-                clients.robot.is_some(),
-            )),
+            state: State::new(Snapshot {
+                now: now(),
+                ..backend.first_snapshot()
+            }),
             recorder,
             announcements: Vec::new(),
-            watches: Watches::new(kube.clone()),
+            watches: Watches::new(backend.kubernetes().clone()),
             tasks: JoinSet::new(),
             _background: background,
             diverged_at: None,
             dry_run: dry_run.then(HashSet::new),
             is_on_trial: false,
-            clients,
+            backend,
         }
     }
 
-    /// Works until the token has been judged. The error says why it is another project's.
-    pub async fn try_token(&mut self) -> Result<(), String> {
+    /// Works until the token has been judged.
+    pub async fn try_token(&mut self) -> Trial {
         let pulse = Pulse(ENGINE_LOOP);
         self.is_on_trial = true;
         while !self.state.plan.trusts_token {
             pulse.beat(TICK);
             self.turn().await;
             if let Some(doubt) = &self.state.plan.halted {
-                return Err(doubt.clone());
+                return Trial::Failed(doubt.clone());
             }
         }
         self.is_on_trial = false;
-        Ok(())
+        Trial::Passed
     }
 
     pub async fn run(mut self) {
@@ -118,21 +126,24 @@ impl Engine {
     }
 
     /// Reads until the plan needs nothing more, and returns it. Fails on the first read that does.
-    pub async fn survey(mut self) -> Result<(Snapshot, Plan), String> {
+    pub async fn survey(mut self) -> Result<(Snapshot, Plan), SurveyError> {
         loop {
             self.turn().await;
             let State { snapshot, plan, .. } = &self.state;
-            let failed = snapshot
-                .read_errors
-                .keys()
-                .find(|source| !matches!(source, Source::Endpoints(_)));
-            if let Some(error) = self
-                .watches
-                .error
-                .take()
-                .or_else(|| snapshot.read_failure(failed?))
+            if let Some((kind, cause)) = self.watches.blindness(Need::Always) {
+                return Err(SurveyError::Blind {
+                    kind,
+                    cause: cause.into(),
+                });
+            }
+            let mut errors = snapshot.read_errors.iter();
+            if let Some((source, cause)) =
+                errors.find(|(source, _)| !matches!(source, Source::Endpoints(_)))
             {
-                return Err(error);
+                return Err(SurveyError::Unread {
+                    what: source.clone(),
+                    cause: cause.clone(),
+                });
             }
             let is_idle = self.state.is_plan_current()
                 && self.tasks.is_empty()
@@ -140,38 +151,42 @@ impl Engine {
                     .reads
                     .keys()
                     .all(|(source, _)| snapshot.was_tried(source));
-            if is_idle && self.watches.have_answered(snapshot) {
+            if is_idle && self.watches.have_answered() {
                 return Ok((self.state.snapshot, self.state.plan));
             }
         }
     }
 
-    async fn turn(&mut self) {
+    /// The latest plan, without the jobs that it has handed to the schedule.
+    pub fn plan(&self) -> &Plan {
+        &self.state.plan
+    }
+
+    /// Waits for one input and acts on it. Nothing is lost if it is dropped while it waits.
+    pub async fn turn(&mut self) {
         let next_read = self.start_reads();
         let wake_at = next_read
             .into_iter()
             .chain(self.state.replan_at())
-            .fold(Instant::now() + TICK, Instant::min);
+            .fold(now() + TICK, Instant::min);
         tokio::select! {
-            Some(input) = self.watches.next() => {
-                if self.watches.observe(input, &mut self.state.snapshot) {
-                    self.state.outdate_plan(Instant::now());
-                }
-            }
+            // In a fixed order, so that a history replays. Tasks come first, because only they are finite.
+            biased;
             Some(done) = self.tasks.join_next() => match done {
                 Ok(Done::Read(source, began, result)) => self.take_reading(source, began, result),
-                Ok(Done::Job(job, report)) => self.take_report(&job, *report),
+                Ok(Done::Job(job, report)) => self.take_report(&job, report),
                 // Its claims would stay held for ever; the supervisor starts us afresh.
                 Err(error) => std::panic::resume_unwind(error.into_panic()),
             },
-            () = self.clients.ledger.changed() => self.state.outdate_plan(Instant::now()),
+            () = self.backend.ledger().changed() => self.state.outdate_plan(now()),
+            Some(news) = self.watches.next() => {
+                if self.watches.observe(news, &mut self.state.snapshot, now()) {
+                    self.state.outdate_plan(now());
+                }
+            }
             () = sleep_until(wake_at.into()) => {}
         }
-        if self
-            .state
-            .replan_at()
-            .is_some_and(|due| due <= Instant::now())
-        {
+        if self.state.replan_at().is_some_and(|due| due <= now()) {
             self.replan();
         }
         self.start_jobs();
@@ -184,9 +199,12 @@ impl Engine {
     }
 
     fn replan(&mut self) {
-        let now = Instant::now();
-        self.state
-            .replan(now, Timestamp::now(), self.clients.ledger.current());
+        let began = now();
+        self.state.replan(
+            began,
+            self.backend.host_time(),
+            self.backend.ledger().current(),
+        );
         let State {
             snapshot,
             plan,
@@ -197,8 +215,10 @@ impl Engine {
             return;
         }
 
-        self.watches.follow_pods(plan.pod_scope.as_ref());
-        self.recorder.set_warnings(&plan.warnings, now);
+        if let Some(scope) = &plan.pod_scope {
+            self.watches.follow_pods(scope);
+        }
+        self.recorder.set_warnings(&plan.warnings, began);
         METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason.name()));
         METRICS.plans.inc();
         METRICS.watched_pods.set(
@@ -222,11 +242,13 @@ impl Engine {
             .map(|cause| format!("waiting for the ledger: {cause}"));
         HEALTH.set_wait(Dependency::Ledger, ledger_wait);
         if !plan.jobs.is_empty() {
-            self.diverged_at.get_or_insert(now);
-        } else if let Some(since) = self.diverged_at.take_if(|_| jobs.is_idle()) {
+            self.diverged_at.get_or_insert(began);
+        } else if jobs.is_idle()
+            && let Some(since) = self.diverged_at.take()
+        {
             METRICS
                 .converge_duration
-                .observe((now - since).as_secs_f64());
+                .observe((began - since).as_secs_f64());
         }
 
         if let Some(logged) = &mut self.dry_run {
@@ -249,21 +271,18 @@ impl Engine {
         } else {
             self.state.queue_jobs();
         }
-        self.state.finish_planning(Instant::now());
+        self.state.finish_planning(now());
     }
 
     /// Returns when the next read is due.
     fn start_reads(&mut self) -> Option<Instant> {
-        let routine_delay = self
-            .clients
-            .cloud
-            .budget
-            .time_until_above(self.clients.settings.budget_reserve.0);
-        let (due, next) = self.state.take_due_reads(routine_delay, Instant::now());
+        let routine_delay = self.backend.routine_delay();
+        let (due, next) = self.state.take_due_reads(routine_delay, now());
         for source in due {
-            let clients = self.clients.clone();
+            let backend = self.backend.clone();
             self.tasks.spawn(async move {
-                let (began, result) = (Instant::now(), read(&clients, &source).await);
+                let began = now();
+                let result = read(&*backend, &source).await;
                 Done::Read(source, began, result)
             });
         }
@@ -272,10 +291,10 @@ impl Engine {
 
     fn start_jobs(&mut self) {
         while let Some(job) = self.state.jobs.start_next() {
-            let clients = self.clients.clone();
+            let backend = self.backend.clone();
             self.tasks.spawn(async move {
-                let report = apply(&clients, &job).await;
-                Done::Job(job, report.into())
+                let report = apply(&*backend, &job).await;
+                Done::Job(job, report)
             });
         }
     }
@@ -292,8 +311,7 @@ impl Engine {
         {
             warn!("cannot read {source}: {}", failure.cause);
         }
-        self.state
-            .take_reading(source, began, result, Instant::now());
+        self.state.take_reading(source, began, result, now());
         let failure = self
             .state
             .snapshot
@@ -308,7 +326,7 @@ impl Engine {
 
     fn take_report(&mut self, job: &Job, mut report: Report) {
         self.announcements.append(&mut report.notices);
-        for trouble in self.state.take_report(job, report, Instant::now()) {
+        for trouble in self.state.take_report(job, report, now()) {
             self.recorder.warn(trouble);
         }
     }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 
-use super::Clients;
+use super::Backend;
 use crate::{
     clients::{
-        hetzner::{Error, metadata},
+        hetzner::Error,
         kubernetes::{endpoints, explain},
     },
-    model::hetzner::{Api, ForKind, Item},
+    model::hetzner::{ForKind, Item},
     plan::{Part, Snapshot, Source},
 };
 
@@ -24,7 +24,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub fn of(source: &Source, error: &Error) -> Self {
+    fn of(source: &Source, error: &Error) -> Self {
         let cause = error.to_string();
         match *error {
             Error::RobotQuota(pause) => Self {
@@ -48,73 +48,57 @@ impl Failure {
     }
 }
 
-pub async fn read(clients: &Clients, source: &Source) -> Result<Reading, Failure> {
-    if let Source::Endpoints(service) = source {
-        let nodes = endpoints::node_names(clients.kube.clone(), service).await;
-        let (service, nodes) = (
-            service.clone(),
-            nodes.map_err(|error| Failure::new(explain(&error), 1000, 60))?,
-        );
-        return Ok(Box::new(|snapshot| {
-            drop(snapshot.endpoints.insert(service, nodes))
-        }));
-    }
-    read_hetzner(clients, source)
-        .await
-        .map_err(|error| Failure::of(source, &error))
-}
-
-async fn read_hetzner(clients: &Clients, source: &Source) -> Result<Reading, Error> {
-    match *source {
-        Source::Hetzner(kind, part) => kind.dispatch(Read { clients, part }).await,
-        _ => {
-            let host = metadata::read(&clients.settings).await;
+pub async fn read(backend: &impl Backend, source: &Source) -> Result<Reading, Failure> {
+    match source.clone() {
+        Source::Hetzner(kind, part) => {
+            let reading = kind.dispatch(ReadItems { backend, part }).await;
+            reading.map_err(|error| Failure::of(source, &error))
+        }
+        Source::Metadata => {
+            let host = backend.host().await;
             Ok(Box::new(|snapshot| snapshot.host = host))
+        }
+        Source::Endpoints(service) => {
+            let nodes = endpoints::node_names(backend.kubernetes(), &service).await;
+            let nodes = nodes.map_err(|error| Failure::new(explain(&error), 1000, 60))?;
+            Ok(Box::new(|snapshot| {
+                snapshot.endpoints.insert(service, nodes);
+            }))
         }
     }
 }
 
-struct Read<'a> {
-    clients: &'a Clients,
+struct ReadItems<'a, B> {
+    backend: &'a B,
     part: Part,
 }
 
-impl<'a> ForKind for Read<'a> {
+impl<'a, B: Backend> ForKind for ReadItems<'a, B> {
     type Output = BoxFuture<'a, Result<Reading, Error>>;
 
     fn run<T: Item>(self) -> Self::Output {
-        Box::pin(read_items::<T>(self.clients, self.part))
+        Box::pin(read_items::<T>(self.backend, self.part))
     }
 }
 
-async fn read_items<T: Item>(clients: &Clients, part: Part) -> Result<Reading, Error> {
-    let cloud = &clients.cloud;
-    let robot = || clients.robot.as_ref().ok_or(Error::BadLogin);
-    let is_cloud = T::ABOUT.api == Api::Cloud;
+async fn read_items<T: Item>(backend: &impl Backend, part: Part) -> Result<Reading, Error> {
     let id = match part {
         Part::All => {
-            let all = if is_cloud {
-                cloud.list::<T>().await?
-            } else {
-                robot()?.list().await?
-            };
-            let digest = cloud.token_digest();
+            let all = backend.list::<T>().await?;
             return Ok(Box::new(|snapshot| {
-                T::listing(&mut snapshot.inventory).replace(all);
-                snapshot.token_digest = Some(digest);
+                T::listing(&mut snapshot.inventory).replace(all)
             }));
         }
-        Part::Actions(id) if cloud.is_busy::<T>(id.into()).await? => return Ok(Box::new(|_| {})),
         Part::One(id) | Part::Actions(id) => T::Id::from(id),
     };
-    let found = if is_cloud {
-        cloud.find::<T>(id).await?
-    } else {
-        robot()?.find(id).await?
-    };
+    let asks_for_actions = matches!(part, Part::Actions(_));
+    if asks_for_actions && backend.is_busy::<T>(id).await? {
+        return Ok(Box::new(|_| {}));
+    }
+    let found = backend.find::<T>(id).await?;
     Ok(Box::new(move |snapshot| {
         T::listing(&mut snapshot.inventory).learn(id, found);
-        if matches!(part, Part::Actions(_)) {
+        if asks_for_actions {
             snapshot.idle.insert(Source::actions::<T>(id));
         }
     }))

@@ -49,16 +49,15 @@ pub struct State {
 
 impl State {
     pub fn new(snapshot: Snapshot) -> Self {
-        let (plan, jobs, reads, outdated_at, planning) = Default::default();
         Self {
-            memory: Memory::default(),
             rested_at: snapshot.now,
             snapshot,
-            plan,
-            jobs,
-            reads,
-            outdated_at,
-            planning,
+            memory: Memory::default(),
+            plan: Plan::default(),
+            jobs: Jobs::default(),
+            reads: Reads::default(),
+            outdated_at: None,
+            planning: Duration::ZERO,
         }
     }
 
@@ -166,7 +165,9 @@ impl State {
                 self.jobs.settle(&source, began);
                 self.snapshot.read_at.insert(source, began);
             }
-            Err(failure) => drop(self.snapshot.read_errors.insert(source, failure.cause)),
+            Err(failure) => {
+                self.snapshot.read_errors.insert(source, failure.cause);
+            }
         }
         self.outdate_plan(now);
     }
@@ -174,22 +175,9 @@ impl State {
     /// Returns the job's trouble, once it has repeated.
     pub fn take_report(&mut self, job: &Job, report: Report, now: Instant) -> Vec<Notice> {
         let snapshot = &mut self.snapshot;
-        report
-            .nodes
-            .into_iter()
-            .for_each(|update| snapshot.objects.nodes.absorb(update, now));
-        report
-            .services
-            .into_iter()
-            .for_each(|update| snapshot.objects.services.absorb(update, now));
-        report
-            .slices
-            .into_iter()
-            .for_each(|update| snapshot.objects.slices.absorb(update, now));
-        report
-            .pods
-            .into_iter()
-            .for_each(|update| snapshot.objects.pods.absorb(update, now));
+        for reply in report.replies {
+            snapshot.objects.absorb(reply, now);
+        }
         for (write, outcome) in report.writes {
             self.memory.note_write(job, &write, &outcome, now);
             snapshot.note_write(write, outcome, now);

@@ -2,22 +2,24 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    future::ready,
     time::{Duration, Instant},
 };
 
-use futures::{StreamExt, stream::BoxStream};
-use kube::{
-    Api, Client,
-    runtime::watcher::{Config, Event},
+use futures::{
+    StreamExt,
+    stream::{BoxStream, SelectAll},
 };
+use jiff::Timestamp;
 
 use crate::{
-    clients::kubernetes::watch::{Decoded, Intake, Link, RETRY, Signal, follow},
+    clients::kubernetes::{
+        ApiServer,
+        watch::{Delivery, Intake, Link, RETRY, Signal},
+    },
     model::kubernetes::{
-        helper::{SLICE_SELECTOR, Slice, SliceWire},
-        node::{Node, NodeWire},
-        pod::{Gate, Pod, PodWire, Selection},
-        service::{Service, ServiceWire},
+        kinds::{ForKind, Kind, Need, Objects, Watched},
+        pod::Scope,
     },
     plan::Snapshot,
     telemetry::health::{Dependency, HEALTH},
@@ -26,208 +28,184 @@ use crate::{
 /// Without any Service in zero-downtime mode, a refusal to list pods is no trouble.
 const IDLE_RETRY: Duration = Duration::from_secs(60);
 
-pub enum Input {
-    Node(Signal<NodeWire>),
-    Service(Signal<ServiceWire>),
-    Pod(Signal<PodWire>),
-    Slice(Signal<SliceWire>),
+/// Puts what has arrived into its store, and returns whether that has changed.
+type Storing = Box<dyn FnOnce(&mut Objects, Instant) -> bool + Send>;
+
+pub enum News {
+    Changed(Storing),
+    Listed(Kind, Storing),
+    Link(Kind, Link),
+    /// What the API server's clock showed at this instant.
+    Time(Instant, Timestamp),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    Nodes,
-    Services,
-    Pods,
-    Slices,
-}
+type Stream = BoxStream<'static, News>;
 
-impl Kind {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Nodes => "Nodes",
-            Self::Services => "Services",
-            Self::Pods => "pods",
-            Self::Slices => "EndpointSlices",
-        }
-    }
-
-    fn is_core(self) -> bool {
-        matches!(self, Self::Nodes | Self::Services)
-    }
-}
-
-pub struct Watches {
-    client: Client,
-    core: BoxStream<'static, Input>,
-    pods: BoxStream<'static, Input>,
+pub struct Watches<K> {
+    server: K,
+    always: SelectAll<Stream>,
+    with_pods: SelectAll<Stream>,
     /// `None` until pods are watched.
-    scope: Option<BTreeSet<Selection>>,
-    pods_are_listed: bool,
-    intakes: (Intake<Node>, Intake<Service>, Intake<Slice>, Intake<Pod>),
+    scope: Option<Scope>,
+    /// The kinds whose present watch has not delivered a list yet.
+    unlisted: BTreeSet<Kind>,
     /// Why each kind cannot be listed.
     blind: BTreeMap<Kind, String>,
-    /// Why Nodes or Services cannot be listed.
-    pub error: Option<String>,
 }
 
-impl Watches {
-    pub fn new(client: Client) -> Self {
-        let nodes = follow(Api::all(client.clone()), Config::default(), RETRY).map(Input::Node);
-        let services =
-            follow(Api::all(client.clone()), Config::default(), RETRY).map(Input::Service);
-        Self {
-            client,
-            core: futures::stream::select(nodes, services).boxed(),
-            pods: futures::stream::pending().boxed(),
+impl<K: ApiServer> Watches<K> {
+    pub fn new(server: K) -> Self {
+        let mut watches = Self {
+            server,
+            always: SelectAll::new(),
+            with_pods: SelectAll::new(),
             scope: None,
-            pods_are_listed: false,
-            intakes: Default::default(),
+            unlisted: BTreeSet::new(),
             blind: BTreeMap::new(),
-            error: None,
-        }
+        };
+        watches.always = watches.follow(Need::Always, &Scope::new(), RETRY);
+        watches
     }
 
-    /// The API server cannot select pods by readiness gate, so all pass by and only those that matter
-    /// are kept. A new selection takes a new list.
-    pub fn follow_pods(&mut self, scope: Option<&BTreeSet<Selection>>) {
-        let Some(scope) = scope.filter(|&scope| self.scope.as_ref() != Some(scope)) else {
+    /// A new scope takes new lists.
+    pub fn follow_pods(&mut self, scope: &Scope) {
+        if self.scope.as_ref() == Some(scope) {
             return;
-        };
-        let retry = if scope.is_empty() {
+        }
+        let longest_pause = if scope.is_empty() {
             IDLE_RETRY
         } else {
             RETRY * 4
         };
-        let pods = follow(Api::all(self.client.clone()), Config::default(), retry).map(Input::Pod);
-        let slices = follow(
-            Api::all(self.client.clone()),
-            Config::default().labels(SLICE_SELECTOR),
-            retry,
-        )
-        .map(Input::Slice);
-        self.pods = futures::stream::select(pods, slices).boxed();
+        self.with_pods = self.follow(Need::WithPods, scope, longest_pause);
         self.scope = Some(scope.clone());
-        self.pods_are_listed = false;
     }
 
-    /// Whether each watch has delivered its list, or its error.
-    pub fn have_answered(&self, snapshot: &Snapshot) -> bool {
-        let pods = self.scope.is_none()
-            || self.pods_are_listed && snapshot.objects.slices.synced
-            || snapshot.pod_watch_error.is_some();
-        snapshot.objects.nodes.synced && snapshot.objects.services.synced && pods
+    fn follow(&mut self, need: Need, scope: &Scope, longest_pause: Duration) -> SelectAll<Stream> {
+        let mut streams = SelectAll::new();
+        for &kind in Kind::ALL.iter().filter(|kind| kind.about().need == need) {
+            self.unlisted.insert(kind);
+            streams.push(kind.dispatch(Follow {
+                server: &self.server,
+                scope: scope.clone(),
+                longest_pause,
+            }));
+        }
+        streams
     }
 
-    pub async fn next(&mut self) -> Option<Input> {
+    /// Whether each watch has delivered its list, or one that can be done without has failed.
+    pub fn have_answered(&self) -> bool {
+        let lacks_pods = self.blindness(Need::WithPods).is_some();
+        self.unlisted
+            .iter()
+            .all(|kind| lacks_pods && kind.about().need == Need::WithPods)
+    }
+
+    /// A kind that cannot be listed, and why.
+    pub fn blindness(&self, need: Need) -> Option<(&'static str, &str)> {
+        let (kind, cause) = self
+            .blind
+            .iter()
+            .find(|(kind, _)| kind.about().need == need)?;
+        Some((kind.about().plural, cause))
+    }
+
+    pub async fn next(&mut self) -> Option<News> {
         tokio::select! {
-            input = self.core.next() => input,
-            input = self.pods.next() => input,
+            biased;
+            Some(news) = self.always.next() => Some(news),
+            Some(news) = self.with_pods.next() => Some(news),
+            else => None,
         }
     }
 
     /// Returns whether the snapshot changed.
-    pub fn observe(&mut self, input: Input, snapshot: &mut Snapshot) -> bool {
-        let now = Instant::now();
-        match input {
-            Input::Node(signal) => {
-                self.take(Kind::Nodes, signal, snapshot, |watches, snapshot, event| {
-                    watches
-                        .intakes
-                        .0
-                        .take(event, &mut snapshot.objects.nodes, now, |_| true)
-                })
-            }
-            Input::Service(signal) => self.take(
-                Kind::Services,
-                signal,
-                snapshot,
-                |watches, snapshot, event| {
-                    watches
-                        .intakes
-                        .1
-                        .take(event, &mut snapshot.objects.services, now, |_| true)
-                },
-            ),
-            Input::Slice(signal) => self.take(
-                Kind::Slices,
-                signal,
-                snapshot,
-                |watches, snapshot, event| {
-                    watches
-                        .intakes
-                        .2
-                        .take(event, &mut snapshot.objects.slices, now, |_| true)
-                },
-            ),
-            Input::Pod(signal) => self.take(Kind::Pods, signal, snapshot, Self::store_pod),
-        }
-    }
-
-    fn take<W>(
-        &mut self,
-        kind: Kind,
-        signal: Signal<W>,
-        snapshot: &mut Snapshot,
-        store: impl FnOnce(&mut Self, &mut Snapshot, Event<Decoded<W>>) -> bool,
-    ) -> bool {
-        match signal {
-            Signal::Change(event) => {
-                if matches!(event, Event::InitDone) {
-                    self.blind.remove(&kind);
-                    self.publish_blindness(snapshot);
+    pub fn observe(&mut self, news: News, snapshot: &mut Snapshot, now: Instant) -> bool {
+        match news {
+            News::Changed(store) => store(&mut snapshot.objects, now),
+            News::Listed(kind, store) => {
+                self.unlisted.remove(&kind);
+                self.blind.remove(&kind);
+                self.publish_blindness(snapshot);
+                if kind == Kind::Pod {
+                    snapshot.pod_scope = self.scope.clone().unwrap_or_default();
                 }
-                store(self, snapshot, event)
+                store(&mut snapshot.objects, now)
             }
-            Signal::Link(link) => {
+            News::Link(kind, link) => {
                 self.report(kind, &link);
                 let Link::Blind(cause) = link else {
                     return false;
                 };
+                // Nothing is planned from a copy that cannot be renewed: it could open what has since been closed.
+                if kind.about().need == Need::Always {
+                    snapshot.objects.distrust(kind);
+                }
                 let is_news = self.blind.insert(kind, cause.clone()) != Some(cause);
                 self.publish_blindness(snapshot);
                 is_news
             }
-            Signal::Time(at, time) => {
+            News::Time(at, time) => {
                 snapshot.clock.witness(at, time);
                 false
             }
         }
     }
 
-    fn store_pod(&mut self, snapshot: &mut Snapshot, event: Event<Decoded<PodWire>>) -> bool {
-        let selections = &self.scope;
-        let scope = || selections.iter().flatten();
-        if matches!(event, Event::InitDone) {
-            snapshot.pod_scope = scope().cloned().collect();
-            self.pods_are_listed = true;
-        }
-        let matters = |pod: &Pod| {
-            matches!(pod.gate, Gate::Shut(_)) || scope().any(|selection| selection.contains(pod))
-        };
-        self.intakes
-            .3
-            .take(event, &mut snapshot.objects.pods, Instant::now(), matters)
-    }
-
-    /// Nothing is planned from a copy that cannot be renewed: it could open what has since been closed.
-    fn publish_blindness(&mut self, snapshot: &mut Snapshot) {
-        snapshot.objects.nodes.synced &= !self.blind.contains_key(&Kind::Nodes);
-        snapshot.objects.services.synced &= !self.blind.contains_key(&Kind::Services);
-        let core = self.blind.iter().find(|(kind, _)| kind.is_core());
-        self.error = core.map(|(kind, cause)| format!("waiting to list {}: {cause}", kind.name()));
-        let other = self.blind.iter().find(|(kind, _)| !kind.is_core());
+    fn publish_blindness(&self, snapshot: &mut Snapshot) {
+        let blindness = self.blindness(Need::WithPods);
         snapshot.pod_watch_error =
-            other.map(|(kind, cause)| format!("Cannot list {}: {cause}", kind.name()));
+            blindness.map(|(kind, cause)| format!("Cannot list {kind}: {cause}"));
     }
 
     fn report(&self, kind: Kind, link: &Link) {
-        let is_needed =
-            kind.is_core() || self.scope.as_ref().is_some_and(|scope| !scope.is_empty());
+        let about = kind.about();
+        let has_pods = self.scope.as_ref().is_some_and(|scope| !scope.is_empty());
+        let is_needed = about.need == Need::Always || has_pods;
         let wait = if is_needed {
-            link.wait_for(kind.name())
+            link.wait_for(about.plural)
         } else {
             None
         };
-        HEALTH.set_wait(Dependency::Watch(kind.name()), wait);
+        HEALTH.set_wait(Dependency::Watch(about.plural), wait);
+    }
+}
+
+struct Follow<'a, K> {
+    server: &'a K,
+    scope: Scope,
+    longest_pause: Duration,
+}
+
+impl<K: ApiServer> ForKind for Follow<'_, K> {
+    type Output = Stream;
+
+    fn run<T: Watched>(self) -> Stream {
+        let Self {
+            server,
+            scope,
+            longest_pause,
+        } = self;
+        let mut intake = Intake::<T>::default();
+        let news = move |signal| match signal {
+            Signal::Change(event) => intake
+                .take(event, |object| object.matters(&scope))
+                .map(delivered),
+            Signal::Link(link) => Some(News::Link(T::KIND, link)),
+            Signal::Time(at, time) => Some(News::Time(at, time)),
+        };
+        let signals = server.watch::<T::Wire>(T::ABOUT.selector, longest_pause);
+        signals.map(news).filter_map(ready).boxed()
+    }
+}
+
+fn delivered<T: Watched>(delivery: Delivery<T>) -> News {
+    let is_list = matches!(delivery, Delivery::All(_));
+    let store: Storing = Box::new(|objects, now| delivery.store_in(T::store(objects), now));
+    if is_list {
+        News::Listed(T::KIND, store)
+    } else {
+        News::Changed(store)
     }
 }

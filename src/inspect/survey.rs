@@ -7,18 +7,16 @@ use kube::{Api, Client};
 
 use crate::{
     clients::{
+        Clients, Limits, OpenError,
         fence::Fence,
-        hetzner::{Budget, Cloud, Robot, RobotLimits},
-        kubernetes::{
-            connection::Connection, election::lease::Lease, explain, ledger::LedgerStore,
-        },
+        kubernetes::{connection::Connection, election::lease::Lease, explain},
     },
     config::{Config, Settings},
     controllers::{
         fleet::{Fleet, Machine},
         services::request::Request,
     },
-    engine::{Clients, Engine},
+    engine::Engine,
     model::{
         hetzner::{Health, LoadBalancer, Target},
         kubernetes::{Notice, ObjectRef},
@@ -74,27 +72,35 @@ pub async fn lease_holder(
 
 impl Survey {
     pub async fn take(config: &Config) -> Result<Self, String> {
-        let (settings, closed) = (Arc::new(config.settings.clone()), Fence::default());
-        let kube = connect(&settings).await?.client(Some(closed.clone()));
-        let ledger = LedgerStore::open(kube.clone(), &settings).await;
-        let robot = config.robot_login.as_ref().map(|source| {
-            Robot::new(&settings, source.read()?, RobotLimits::default())
-                .map_err(|error| error.to_string())
-        });
-        let clients = Arc::new(Clients {
-            ledger: ledger.map_err(|cause| format!("cannot read from Kubernetes: {cause}"))?,
-            cloud: Cloud::new(
-                &settings,
-                config.token.read_token()?,
-                Budget::default(),
-                closed,
-            )
-            .map_err(|error| error.to_string())?,
-            robot: robot.transpose()?,
+        let settings = Arc::new(config.settings.clone());
+        let connection = connect(&settings).await?;
+        let token = config.token.read_token()?;
+        let login = config
+            .robot_login
+            .as_ref()
+            .map(|source| source.read())
+            .transpose()?;
+        let closed = Fence::default();
+        let clients = match Clients::open(
             settings,
-            kube,
-        });
-        let (snapshot, plan) = Engine::new(clients.clone(), true).survey().await?;
+            &connection,
+            token,
+            login,
+            &Limits::default(),
+            &closed,
+        )
+        .await
+        {
+            Ok(clients) => Arc::new(clients),
+            Err(OpenError::Ledger(cause)) => {
+                return Err(format!("cannot read from Kubernetes: {cause}"));
+            }
+            Err(OpenError::Hetzner(cause)) => return Err(cause.to_string()),
+        };
+        let (snapshot, plan) = Engine::new(clients.clone(), true)
+            .survey()
+            .await
+            .map_err(|error| error.to_string())?;
         // An empty plan from a token that sees nothing would read as "all is well".
         plan.halted.clone().map_or(
             Ok(Self {

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use k8s_openapi::{
     api::discovery::v1::EndpointSlice, apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
-use kube::{Api, Client, api::ListParams};
+use kube::api::ListParams;
 use serde::Deserialize;
 
+use super::{ApiServer, api};
 use crate::model::kubernetes::{ObjectRef, wire::slim_metadata};
 
 #[derive(Clone, Debug, Deserialize)]
@@ -25,13 +26,13 @@ struct Endpoint {
 
 crate::model::kubernetes::wire::resource!(Slice, EndpointSlice);
 
-pub async fn node_names(client: Client, service: &ObjectRef) -> kube::Result<BTreeSet<String>> {
-    let api = Api::<Slice>::namespaced(client, service.namespace.as_deref().unwrap_or_default());
-    let slices = api
-        .list(
-            &ListParams::default().labels(&format!("kubernetes.io/service-name={}", service.name)),
-        )
-        .await?;
+pub async fn node_names(
+    server: &impl ApiServer,
+    service: &ObjectRef,
+) -> kube::Result<BTreeSet<String>> {
+    let of_service =
+        ListParams::default().labels(&format!("kubernetes.io/service-name={}", service.name));
+    let slices: Vec<Slice> = api::list(server, service.namespace.as_deref(), &of_service).await?;
     let endpoints = slices
         .into_iter()
         .flat_map(|slice| slice.endpoints.unwrap_or_default());

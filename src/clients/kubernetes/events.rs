@@ -6,12 +6,13 @@ use std::{
 };
 
 use futures::StreamExt;
-use kube::Client;
+use kube::api::PostParams;
+use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::{sync::mpsc, time::sleep};
 use tracing::{debug, warn};
 
-use super::{explain, status_code};
+use super::{ApiServer, explain, status_code};
 use crate::model::kubernetes::Notice;
 
 const MAX_MESSAGE_CHARS: usize = 1000;
@@ -32,11 +33,11 @@ pub struct Recorder {
 
 impl Recorder {
     /// The future sends the Events.
-    pub fn new(client: Client, dry_run: bool) -> (Self, impl Future<Output = ()> + Send) {
+    pub fn new(server: impl ApiServer, dry_run: bool) -> (Self, impl Future<Output = ()> + Send) {
         let (queue, mut queued) = mpsc::channel(QUEUE);
         let sending = futures::stream::poll_fn(move |context| queued.poll_recv(context))
             .for_each_concurrent(SENT_AT_ONCE, move |(notice, suffix)| {
-                send(client.clone(), notice, suffix)
+                send(server.clone(), notice, suffix)
             });
         (
             Self {
@@ -88,7 +89,7 @@ impl Recorder {
     }
 }
 
-async fn send(client: Client, notice: Notice, suffix: u64) {
+async fn send(server: impl ApiServer, notice: Notice, suffix: u64) {
     let Notice {
         object,
         reason,
@@ -110,13 +111,8 @@ async fn send(client: Client, notice: Notice, suffix: u64) {
     });
     let collection = kube::core::Request::new(format!("/api/v1/namespaces/{namespace}/events"));
     for attempt in 1..=ATTEMPTS {
-        let Ok(request) = collection.create(
-            &kube::api::PostParams::default(),
-            event.to_string().into_bytes(),
-        ) else {
-            return;
-        };
-        match client.request_text(request).await {
+        let request = collection.create(&PostParams::default(), event.to_string().into_bytes());
+        match server.send::<IgnoredAny>(request).await {
             Err(error) if may_pass(status_code(&error), attempt) => {
                 sleep(Duration::from_secs(attempt)).await;
             }
@@ -156,7 +152,7 @@ mod tests {
             async move {
                 http::Response::builder()
                     .status(status)
-                    .body(kube::client::Body::empty())
+                    .body(kube::client::Body::from(b"{}".to_vec()))
             }
         });
         let node = ObjectRef {
@@ -165,7 +161,7 @@ mod tests {
             uid: Uid("1".into()),
         };
         send(
-            Client::new(server, "default"),
+            kube::Client::new(server, "default"),
             Notice::new(&node, Reason::ServerNotFound, "message"),
             0,
         )

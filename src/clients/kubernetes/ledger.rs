@@ -1,36 +1,49 @@
 //! Keeps the ledger in the annotations of a Lease: the one kind of object that HCCM's RBAC, under
 //! which our image may run, lets us write.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use k8s_openapi::api::coordination::v1::Lease;
-use kube::{Client, Resource, core::Request};
+use kube::core::Request;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 use tokio::{
     sync::{Mutex, Notify, oneshot},
-    time::sleep,
+    time::{Instant, sleep},
 };
 use tracing::warn;
 
-use super::{election::published, explain, status_code, watch::RETRY};
+use super::{
+    ApiServer,
+    api::{Built, collection},
+    election::published,
+    explain, status_code,
+    watch::RETRY,
+};
 use crate::{
     Labels, Shared,
     config::Settings,
-    model::ledger::{Ledger, Mark, NAME, mend},
+    model::ledger::{LaterFormat, Ledger, Mark, NAME, mend},
 };
 
 /// How often the leader looks whether the Lease is still as it left it.
 const LOOK_PERIOD: Duration = Duration::from_secs(5);
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(5);
 
-type Verdict = oneshot::Sender<Result<(), String>>;
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LedgerError {
+    #[error("{}", explain(.0))]
+    Request(Arc<kube::Error>),
+    #[error(transparent)]
+    Format(#[from] LaterFormat),
+    #[error("the write was given up")]
+    GivenUp,
+}
 
-pub struct LedgerStore {
-    client: Client,
+type Verdict = oneshot::Sender<Result<(), LedgerError>>;
+
+pub struct LedgerStore<K> {
+    server: K,
     leases: Request,
     /// Held across each write, so that writes queue instead of conflicting.
     stored: Mutex<Stored>,
@@ -58,18 +71,21 @@ fn version(lease: &Json) -> Option<u128> {
     lease["metadata"]["resourceVersion"].as_str()?.parse().ok()
 }
 
-impl LedgerStore {
-    pub async fn open(client: Client, settings: &Settings) -> Result<Self, String> {
+impl<K: ApiServer> LedgerStore<K> {
+    pub async fn open(server: K, settings: &Settings) -> Result<Self, LedgerError> {
         let store = Self {
-            client,
-            leases: Request::new(Lease::url_path(&(), Some(&settings.lease_namespace.0))),
+            server,
+            leases: collection::<Lease>(Some(&settings.lease_namespace.0)),
             stored: Mutex::default(),
             waiting: Shared::default(),
             parsed: Shared::default(),
             news: Notify::new(),
             published: (!settings.leader_elect).then(|| published::encode(settings)),
         };
-        let lease = store.fetch().await.map_err(|error| explain(&error))?;
+        let lease = store
+            .fetch()
+            .await
+            .map_err(|error| LedgerError::Request(error.into()))?;
         store.take_in(&mut *store.stored.lock().await, lease)?;
         Ok(store)
     }
@@ -118,7 +134,7 @@ impl LedgerStore {
     }
 
     /// Marks that arrive during a write share the next one.
-    pub async fn write(&self, mark: &Mark) -> Result<(), String> {
+    pub async fn write(&self, mark: &Mark) -> Result<(), LedgerError> {
         let (sender, verdict) = oneshot::channel();
         self.waiting.lock().push((mark.clone(), sender));
         let mut stored = self.stored.lock().await;
@@ -135,12 +151,10 @@ impl LedgerStore {
                 .for_each(|(_, sender)| drop(sender.send(result.clone())));
         }
         drop(stored);
-        verdict
-            .await
-            .unwrap_or_else(|_| Err("the write was given up".into()))
+        verdict.await.unwrap_or(Err(LedgerError::GivenUp))
     }
 
-    async fn store(&self, stored: &mut Stored, marks: &[&Mark]) -> Result<(), String> {
+    async fn store(&self, stored: &mut Stored, marks: &[&Mark]) -> Result<(), LedgerError> {
         let mut entries = stored.entries.clone();
         marks.iter().for_each(|mark| mark.apply(&mut entries));
         match &self.published {
@@ -157,13 +171,13 @@ impl LedgerStore {
                 };
                 return Ok(());
             }
-            Err(error) => explain(&error),
+            Err(error) => LedgerError::Request(error.into()),
         };
         // Someone else wrote first, or ours landed unanswered. The next plan must know which.
         let lease = self.fetch_patiently().await;
         stored.failures_in_a_row += 1;
         if stored.failures_in_a_row > 1 {
-            self.note_refusal(cause.clone());
+            self.note_refusal(cause.to_string());
         }
         self.take_in(stored, lease)?;
         Err(cause)
@@ -179,7 +193,7 @@ impl LedgerStore {
             Json::Null => self.leases.create(&Default::default(), body),
             _ => self.leases.replace(NAME, &Default::default(), body),
         };
-        self.send(request.map_err(kube::Error::BuildRequest)?).await
+        self.send(request).await
     }
 
     async fn fetch_patiently(&self) -> Json {
@@ -194,26 +208,23 @@ impl LedgerStore {
 
     /// Null if there is none.
     async fn fetch(&self) -> kube::Result<Json> {
-        let request = self
-            .leases
-            .get(NAME, &Default::default())
-            .map_err(kube::Error::BuildRequest)?;
+        let request = self.leases.get(NAME, &Default::default());
         match self.send(request).await {
             Err(error) if status_code(&error) == Some(404) => Ok(Json::Null),
             reply => reply,
         }
     }
 
-    async fn send(&self, request: http::Request<Vec<u8>>) -> kube::Result<Json> {
+    async fn send(&self, request: Built) -> kube::Result<Json> {
         #[derive(Deserialize)]
         struct Reply {
             metadata: serde_json::Map<String, Json>,
         }
-        let reply: Reply = self.client.request(request).await?;
+        let reply: Reply = self.server.send(request).await?;
         Ok(json!({"metadata": reply.metadata}))
     }
 
-    fn take_in(&self, stored: &mut Stored, lease: Json) -> Result<(), String> {
+    fn take_in(&self, stored: &mut Stored, lease: Json) -> Result<(), LedgerError> {
         if lease == stored.lease {
             return Ok(());
         }
@@ -233,7 +244,7 @@ impl LedgerStore {
 
     fn note_refusal(&self, cause: String) {
         Arc::make_mut(&mut self.parsed.lock()).refusal =
-            Some((cause, Instant::now() + PAUSE_AFTER_REFUSAL));
+            Some((cause, (Instant::now() + PAUSE_AFTER_REFUSAL).into_std()));
         self.news.notify_one();
     }
 }

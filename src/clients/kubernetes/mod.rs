@@ -1,5 +1,6 @@
 //! Kubernetes: credentials, watches, the Lease, Events and the ledger.
 
+pub mod api;
 pub mod connection;
 pub mod credentials;
 pub mod election;
@@ -10,4 +11,7 @@ pub mod hccm;
 pub mod ledger;
 pub mod watch;
 
-pub use self::error::{explain, status_code};
+pub use self::{
+    api::ApiServer,
+    error::{explain, status_code},
+};

@@ -92,6 +92,13 @@ macro_rules! kinds {
                 }
             }
 
+            /// Until the kind is next listed.
+            pub fn distrust(&mut self, kind: Kind) {
+                match kind {
+                    $(Kind::$object => self.$field.synced = false,)*
+                }
+            }
+
             pub fn absorb(&mut self, reply: Reply, now: Instant) {
                 match reply {
                     $(Reply::$object(update) => self.$field.absorb(update, now),)*

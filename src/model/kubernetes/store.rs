@@ -132,6 +132,10 @@ impl<T: Slim> Update<T> {
         }
     }
 
+    pub fn uid(&self) -> &Uid {
+        &self.reference.uid
+    }
+
     pub fn version(&self) -> &str {
         &self.version
     }

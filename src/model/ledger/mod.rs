@@ -53,6 +53,10 @@ pub struct Ledger {
     pub refusal: Option<(String, Instant)>,
 }
 
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("it has format \"{0}\" and this release reads {FORMAT}; upgrade hccmd on this host")]
+pub struct LaterFormat(u32);
+
 /// The new value of one entry.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
@@ -115,14 +119,12 @@ impl Mark {
 
 impl Ledger {
     /// A damaged entry is skipped, and is made again from what the labels prove.
-    pub fn parse(annotations: &Labels) -> Result<Self, String> {
+    pub fn parse(annotations: &Labels) -> Result<Self, LaterFormat> {
         let format = annotations
             .get(FORMAT_KEY)
             .and_then(|text| text.parse::<u32>().ok());
         if let Some(later) = format.filter(|&format| format > FORMAT) {
-            return Err(format!(
-                "it has format \"{later}\" and this release reads {FORMAT}; upgrade hccmd on this host"
-            ));
+            return Err(LaterFormat(later));
         }
         let mut ledger = Self::default();
         for (key, value) in annotations {
@@ -266,6 +268,7 @@ mod tests {
         assert!(
             Ledger::parse(&labels([("hccmd/format", "2")]))
                 .unwrap_err()
+                .to_string()
                 .contains("upgrade hccmd")
         );
         let damaged = labels([

@@ -8,6 +8,8 @@ use jiff::Timestamp;
 use kube::runtime::watcher::Event;
 use serde_json::{Value as Json, json};
 
+use super::requests::refusal;
+
 /// The ledger's.
 #[derive(Clone, Default, PartialEq)]
 pub struct Lease {
@@ -136,27 +138,35 @@ impl ApiServer {
         });
     }
 
-    /// Creates or replaces it, unless it is no longer as `known`.
-    pub fn put_lease(&mut self, known: Option<&Lease>, annotations: Labels) -> Result<(), String> {
-        if self.etcd.lease.as_ref() != known {
-            return Err("the object has changed".into());
+    /// Creates or replaces it, unless its UID and version are no longer the `known` ones.
+    pub fn put_lease(
+        &mut self,
+        known: Option<(u64, u64)>,
+        annotations: Labels,
+    ) -> kube::Result<&Lease> {
+        if self
+            .etcd
+            .lease
+            .as_ref()
+            .map(|lease| (lease.uid, lease.version))
+            != known
+        {
+            return Err(refusal(409, "Conflict"));
         }
-        if annotations
+        let size: usize = annotations
             .iter()
             .map(|(key, value)| key.len() + value.len())
-            .sum::<usize>()
-            > MAX_ANNOTATION_BYTES
-        {
-            return Err("metadata.annotations: Too long".into());
+            .sum();
+        if size > MAX_ANNOTATION_BYTES {
+            return Err(refusal(422, "metadata.annotations: Too long"));
         }
         self.leases_made += u64::from(known.is_none());
-        let uid = known.map_or(self.leases_made, |lease| lease.uid);
-        self.etcd.lease = Some(Lease {
+        let (uid, version) = known.unwrap_or((self.leases_made, 0));
+        Ok(self.etcd.lease.insert(Lease {
             uid,
-            version: known.map_or(0, |lease| lease.version) + 1,
+            version: version + 1,
             annotations,
-        });
-        Ok(())
+        }))
     }
 
     fn allocate_node_ports(&mut self, spec: &mut Json) {

@@ -1,6 +1,6 @@
 //! The simulator as the Cloud and Robot clients would report it, faults included.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use campaign::{HetznerFault, HetznerWrite, Project, list};
 use hccmd::{
@@ -12,7 +12,7 @@ use hetzner_simulator::{Effect, Simulator};
 use serde_json::{Value as Json, json};
 
 pub struct Cloud {
-    pub simulator: Simulator,
+    simulator: Arc<Simulator>,
     /// The one whose token the process uses.
     pub project: Project,
     /// How many of the next requests to Robot fail.
@@ -28,7 +28,7 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn new(simulator: Simulator, settings: &Settings) -> Self {
+    pub fn new(simulator: Arc<Simulator>, settings: &Settings) -> Self {
         Self {
             simulator,
             project: Project::Ours,

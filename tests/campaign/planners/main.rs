@@ -1,14 +1,12 @@
 //! The fault campaign against the planners, in one thread and in virtual time. See `docs/faults.md`.
 //!
-//! The planners, the snapshot, the stores, the ledger's format and the scheduler are the real ones.
-//! What the engine does with sockets and tasks is stood in for here.
+//! The whole engine is the real one, with the ledger's store and the Events. Only its backend is not.
 
 mod api_server;
+mod backend;
 mod cloud;
-mod daemon;
-mod executor;
-mod ledger;
-mod reads;
+mod process;
+mod requests;
 mod stage;
 mod watch;
 mod world;
@@ -24,7 +22,8 @@ const QUICK: std::ops::Range<u64> = 0..100;
 /// Also returns what happened.
 fn run(history: &History, is_traced: bool) -> (Result<(), Violation>, Vec<String>) {
     let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_io()
+        .enable_all()
+        .start_paused(true)
         .build()
         .unwrap();
     runtime.block_on(async {

@@ -1,6 +1,7 @@
 //! Turns a history into changes of the world, and runs the process in virtual time.
 
 use std::{
+    pin::pin,
     sync::{Arc, LazyLock},
     time::Duration,
 };
@@ -9,14 +10,22 @@ use campaign::{Complaints, Fault, History, Kind, Project, Right, Stage, Writes};
 use hccmd::config::Settings;
 use hetzner_simulator::{Options, Simulator};
 use serde_json::{Value as Json, json};
+use tokio::time::{Instant, sleep};
 
-use super::{api_server::Etcd, cloud::Cloud, daemon::Daemon, ledger, world::World};
+use super::{
+    api_server::Etcd,
+    cloud::Cloud,
+    process::Process,
+    world::{Handle, World},
+};
 
 /// Shorter than the defaults, so that a round holds one of each.
 const TIMINGS: [(&str, &str); 2] = [
     ("nodes.refresh_period", "60"),
     ("load_balancers.certificate_grace", "30"),
 ];
+/// A little longer than between two looks of the leader at its ledger.
+const LEDGER_POLL: Duration = Duration::from_secs(6);
 const HOUR: Duration = Duration::from_secs(3600);
 /// Far more than any history needs, so that a busy loop fails instead of hanging.
 const MAX_TURNS: usize = 100_000;
@@ -24,9 +33,11 @@ const MAX_TURNS: usize = 100_000;
 pub struct InProcess {
     seed: u64,
     settings: Arc<Settings>,
-    world: World,
-    daemon: Daemon,
-    /// Whose token is in the file. Whether a running process takes it up is not the planners' decision.
+    simulator: Arc<Simulator>,
+    world: Handle,
+    /// `None` while it is starting.
+    process: Option<Process>,
+    /// Whose token is in the file. Whether a running process takes it up is not the engine's decision.
     offered: Project,
     backup: Option<Etcd>,
 }
@@ -43,41 +54,51 @@ impl InProcess {
                 .unwrap();
             (entry.set)(&mut settings, &text).unwrap();
         }
-        let settings = Arc::new(settings);
-        let cloud = Cloud::new(Simulator::start(OPTIONS.clone()).await.unwrap(), &settings);
-        let mut world = World::new(cloud, history.seed, is_traced);
-        let daemon = Daemon::new(settings.clone(), &mut world);
+        let simulator = Arc::new(Simulator::start(OPTIONS.clone()).await.unwrap());
+        let cloud = Cloud::new(simulator.clone(), &settings);
         Self {
             seed: history.seed,
-            settings,
-            world,
-            daemon,
+            settings: settings.into(),
+            simulator,
+            world: Handle::new(World::new(cloud, history.seed, is_traced)),
+            process: None,
             offered: Project::Ours,
             backup: None,
         }
     }
 
     pub fn into_trace(self) -> Vec<String> {
-        self.world.trace.unwrap_or_default()
+        self.world
+            .with(|world| world.trace.take().unwrap_or_default())
+    }
+
+    /// Does something to the world, and says so in the trace.
+    fn act<T>(&self, what: impl FnOnce() -> String, act: impl FnOnce(&mut World) -> T) -> T {
+        self.world.with(|world| {
+            world.trace(|| format!("* {}", what()));
+            act(world)
+        })
     }
 
     fn restart(&mut self) {
-        self.world.trace(|| "a new process starts".into());
-        self.world.cloud.project = self.offered;
-        self.daemon = Daemon::new(self.settings.clone(), &mut self.world);
-        let World {
-            now,
-            api_down_until,
-            ..
-        } = self.world;
-        self.stall_watches(api_down_until.saturating_duration_since(now));
+        self.process = None;
+        self.act(
+            || "a new process starts".into(),
+            |world| {
+                world.cloud.project = self.offered;
+                world.warnings.clear();
+                world.watches.iter_mut().for_each(|watch| watch.resume());
+            },
+        );
     }
 
-    fn stall_watches(&mut self, lasts: Duration) {
-        self.daemon
-            .watches
-            .iter_mut()
-            .for_each(|watch| watch.stall(self.world.now, lasts, true));
+    async fn turn(&mut self) {
+        match &mut self.process {
+            Some(process) => process.turn().await,
+            None => {
+                self.process = Some(Process::start(self.settings.clone(), self.world.clone()).await)
+            }
+        }
     }
 }
 
@@ -87,108 +108,119 @@ impl Stage for InProcess {
     const PATIENCE: usize = 30;
 
     fn hetzner(&self) -> &Simulator {
-        &self.world.cloud.simulator
+        &self.simulator
     }
 
     async fn list(&mut self, kind: Kind) -> Vec<Json> {
-        self.world.api.list(kind)
+        self.world.with(|world| world.api.list(kind))
     }
 
     async fn create(&mut self, kind: Kind, object: Json) -> Json {
-        self.world
-            .trace(|| format!("* create {}", campaign::key_of(&object)));
-        let now = self.world.wall_clock();
-        self.world
-            .api
-            .create(kind, object, now)
+        let key = campaign::key_of(&object);
+        let create = |world: &mut World| world.api.create(kind, object, world.wall_clock());
+        self.act(|| format!("create {key}"), create)
             .expect("its name is free")
     }
 
     async fn patch(&mut self, kind: Kind, key: &str, patch: Json) {
-        self.world.trace(|| format!("* patch {key}"));
-        self.world.api.patch(kind, key, &patch);
+        self.act(
+            || format!("patch {key}"),
+            |world| world.api.patch(kind, key, &patch),
+        );
     }
 
     async fn delete(&mut self, kind: Kind, key: &str) {
-        self.world.trace(|| format!("* delete {key}"));
-        if kind == Kind::Pod {
-            let now = self.world.wall_clock();
-            self.world.api.terminate_pod(key, now);
-        } else {
-            self.world.api.delete(kind, key, &Json::Null);
-        }
+        let delete = |world: &mut World| {
+            if kind == Kind::Pod {
+                world.api.terminate_pod(key, world.wall_clock());
+            } else {
+                world.api.delete(kind, key, &Json::Null);
+            }
+        };
+        self.act(|| format!("delete {key}"), delete);
     }
 
     async fn remove_pod(&mut self, key: &str) {
-        self.world.trace(|| format!("* remove {key}"));
-        self.world.api.delete(Kind::Pod, key, &Json::Null);
+        self.act(
+            || format!("remove {key}"),
+            |world| world.api.delete(Kind::Pod, key, &Json::Null),
+        );
     }
 
     async fn set_ready(&mut self, node: &str, ready: bool) {
-        self.world.trace(|| format!("* {node} is Ready: {ready}"));
         let condition = json!({"type": "Ready", "status": if ready { "True" } else { "Unknown" }});
-        self.world.api.patch_condition(
-            Kind::Node,
-            node,
-            &json!({"status": {"conditions": [condition]}}),
+        let patch = json!({"status": {"conditions": [condition]}});
+        self.act(
+            || format!("{node} is Ready: {ready}"),
+            |world| world.api.patch_condition(Kind::Node, node, &patch),
         );
     }
 
     async fn ledger(&mut self) -> Json {
-        json!(
-            self.world
-                .api
-                .etcd
-                .lease
-                .as_ref()
-                .map(|lease| &lease.annotations)
-        )
+        self.world.with(|world| {
+            json!(
+                world
+                    .api
+                    .etcd
+                    .lease
+                    .as_ref()
+                    .map(|lease| &lease.annotations)
+            )
+        })
     }
 
     async fn annotate_ledger(&mut self, key: &str, value: Option<&str>) -> bool {
-        self.world.trace(|| format!("* change {key} in the ledger"));
-        let Some(lease) = self.world.api.etcd.lease.clone() else {
-            return false;
+        let annotate = |world: &mut World| {
+            let Some(mut lease) = world.api.etcd.lease.clone() else {
+                return false;
+            };
+            match value {
+                Some(value) => lease.annotations.insert(key.into(), value.into()),
+                None => lease.annotations.remove(key),
+            };
+            world
+                .api
+                .put_lease(Some((lease.uid, lease.version)), lease.annotations)
+                .is_ok()
         };
-        let mut annotations = lease.annotations.clone();
-        match value {
-            Some(value) => annotations.insert(key.into(), value.into()),
-            None => annotations.remove(key),
-        };
-        self.world.api.put_lease(Some(&lease), annotations).is_ok()
+        self.act(|| format!("change {key} in the ledger"), annotate)
     }
 
     async fn delete_ledger(&mut self) {
-        self.world.trace(|| "* delete the ledger".into());
-        self.world.api.etcd.lease = None;
+        self.act(
+            || "delete the ledger".into(),
+            |world| world.api.etcd.lease = None,
+        );
     }
 
     async fn back_up_etcd(&mut self) {
-        self.world.trace(|| "* back up etcd".into());
-        self.backup = Some(self.world.api.etcd.clone());
+        self.backup = Some(self.act(|| "back up etcd".into(), |world| world.api.etcd.clone()));
     }
 
     async fn restore_etcd(&mut self) {
-        self.world.trace(|| "* restore etcd".into());
-        self.world.api.etcd = self.backup.clone().expect("there is a backup");
-        self.world.api.changes.clear();
+        let backup = self.backup.clone().expect("there is a backup");
+        self.act(|| "restore etcd".into(), |world| world.api.etcd = backup);
         self.inject(Fault::RestartApiServer(Duration::from_secs(2)))
             .await;
     }
 
     async fn set_right(&mut self, right: Right, is_granted: bool) {
-        self.world
-            .trace(|| format!("* {right:?} is granted: {is_granted}"));
-        self.world.lost_right = (!is_granted).then_some(right);
-        if let Some(Right::Watch(kind)) = self.world.lost_right {
-            self.daemon.go_blind(kind, self.world.now);
-        }
+        let set = |world: &mut World| {
+            world.lost_right = (!is_granted).then_some(right);
+            if let Right::Watch(kind) = right {
+                world.watches[kind as usize].stall(Duration::ZERO, true);
+            }
+        };
+        self.act(|| format!("{right:?} is granted: {is_granted}"), set);
     }
 
     async fn offer_token(&mut self, project: Project) {
-        self.world.trace(|| format!("* the token is {project:?}"));
         self.offered = project;
-        if project == Project::Ours && self.world.cloud.project == Project::Twin {
+        let in_use = self.act(
+            || format!("the token is {project:?}"),
+            |world| world.cloud.project,
+        );
+        if project == Project::Ours && in_use == Project::Twin {
             self.restart();
         }
     }
@@ -198,67 +230,67 @@ impl Stage for InProcess {
     }
 
     async fn inject(&mut self, fault: Fault) {
-        let world = &mut self.world;
-        match fault {
+        if matches!(fault, Fault::Crash | Fault::ChangeLeader) {
+            return self.restart();
+        }
+        self.world.with(|world| match fault {
             Fault::Hetzner(fault) => world.cloud.faults.push(fault),
             Fault::CrashAfterWrites(more) => world.writes_until_crash = Some(more + 1),
             Fault::RobotFails(times) => world.cloud.robot_failures += times,
-            Fault::Crash | Fault::ChangeLeader => self.restart(),
             Fault::StaleWatch {
                 kind,
                 lasts,
                 relists,
-            } => {
-                self.daemon.watches[kind as usize].stall(world.now, lasts, relists);
-            }
+            } => world.watches[kind as usize].stall(lasts, relists),
             Fault::KubernetesWriteFails { skip, lands } => {
                 world.failing_write = Some((skip, lands))
             }
             Fault::RestartApiServer(takes) => {
-                world.api_down_until = world.now + takes;
-                self.stall_watches(takes);
+                world.api_down_until = Instant::now() + takes;
+                world
+                    .watches
+                    .iter_mut()
+                    .for_each(|watch| watch.stall(takes, true));
             }
-        }
+            Fault::Crash | Fault::ChangeLeader => {}
+        });
     }
 
     async fn clear_faults(&mut self) {
-        let world = &mut self.world;
-        world.trace(|| "* the faults end".into());
-        world.cloud.faults.clear();
-        world.cloud.locked.clear();
-        world.cloud.robot_failures = 0;
-        world.api_down_until = world.now;
-        world.failing_write = None;
-        world.writes_until_crash = None;
-        self.daemon
-            .watches
-            .iter_mut()
-            .for_each(|watch| watch.resume(world.now));
+        let clear = |world: &mut World| {
+            world.cloud.faults.clear();
+            world.cloud.locked.clear();
+            world.cloud.robot_failures = 0;
+            world.api_down_until = Instant::now();
+            world.failing_write = None;
+            world.writes_until_crash = None;
+            world.watches.iter_mut().for_each(|watch| watch.resume());
+        };
+        self.act(|| "the faults end".into(), clear);
     }
 
     async fn pass(&mut self, time: Duration) {
-        let end = self.world.now + time;
         // Latencies follow from the pause, so that dropping one event leaves the others' races as they are.
-        self.world
-            .dice
-            .seed(self.seed ^ u64::from(time.subsec_nanos()));
+        let seed = self.seed ^ u64::from(time.subsec_nanos());
+        self.world.with(|world| world.dice.seed(seed));
+        let crash = self.world.with(|world| world.crash.clone());
+        let mut end = pin!(sleep(time));
         for _ in 0..MAX_TURNS {
-            let world = &mut self.world;
-            for (kind, event) in std::mem::take(&mut world.api.changes) {
-                self.daemon.watches[kind as usize].send(event, world.now + world.latency());
-            }
-            let due = self.daemon.next_due(world).filter(|&due| due <= end);
-            world.now = world.now.max(due.unwrap_or(end));
-            if due.is_none() {
-                return;
-            }
-            self.daemon.turn(world);
-            if world
-                .writes_until_crash
-                .take_if(|left| *left == 0)
+            let is_over = tokio::select! {
+                biased;
+                () = crash.notified() => false,
+                () = &mut end => true,
+                () = self.turn() => false,
+            };
+            if self
+                .world
+                .with(|world| world.writes_until_crash.take_if(|left| *left == 0))
                 .is_some()
             {
                 self.restart();
+            }
+            if is_over {
+                return;
             }
         }
         panic!("seed {}: the engine never rests", self.seed);
@@ -268,12 +300,14 @@ impl Stage for InProcess {
         self.pass(HOUR).await;
     }
 
-    /// A process reads the ledger as it starts.
-    async fn await_leader(&mut self) {}
+    async fn await_leader(&mut self) {
+        if self.process.is_none() {
+            self.turn().await;
+        }
+    }
 
     async fn outlast_ledger_poll(&mut self) {
-        self.pass(ledger::LOOK_PERIOD + Duration::from_secs(1))
-            .await;
+        self.pass(LEDGER_POLL).await;
     }
 
     async fn outlast_move_grace(&mut self) {
@@ -281,13 +315,19 @@ impl Stage for InProcess {
     }
 
     async fn complaints(&mut self) -> Complaints {
-        self.daemon.complaints(&self.world)
+        match &self.process {
+            Some(process) => process.complaints(),
+            None => Complaints {
+                is_unready: true,
+                ..Complaints::default()
+            },
+        }
     }
 
     fn take_writes(&mut self) -> Writes {
-        Writes {
-            hetzner: std::mem::take(&mut self.world.cloud.writes),
-            kubernetes: std::mem::take(&mut self.world.kubernetes_writes),
-        }
+        self.world.with(|world| Writes {
+            hetzner: std::mem::take(&mut world.cloud.writes),
+            kubernetes: std::mem::take(&mut world.kubernetes_writes),
+        })
     }
 }

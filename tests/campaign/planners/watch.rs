@@ -1,66 +1,76 @@
 //! One kind's events on their way to hccmd.
 
-use std::{
-    collections::VecDeque,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, future::pending, sync::Arc, time::Duration};
 
-use campaign::Kind;
+use campaign::{Kind, Right};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use hccmd::{
+    clients::kubernetes::watch::{Decoded, Link, Signal, map_event},
+    model::kubernetes::wire::Watchable,
+};
 use kube::runtime::watcher::Event;
 use serde_json::Value as Json;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until},
+};
 
-use super::api_server::ApiServer;
+use super::{
+    api_server::ApiServer,
+    world::{Handle, World},
+};
 
 pub struct Watch {
-    pub kind: Kind,
+    kind: Kind,
     queue: VecDeque<(Instant, Event<Json>)>,
     silent_until: Instant,
     must_list: bool,
+    /// Something is due sooner or later than it was.
+    moved: Arc<Notify>,
 }
 
 impl Watch {
-    pub fn new(kind: Kind, now: Instant) -> Self {
+    pub fn new(kind: Kind) -> Self {
         Self {
             kind,
             queue: VecDeque::new(),
-            silent_until: now,
+            silent_until: Instant::now(),
             must_list: true,
+            moved: Arc::default(),
         }
     }
 
     pub fn send(&mut self, event: Event<Json>, arrival: Instant) {
         self.queue.push_back((arrival, event));
+        self.moved.notify_waiters();
     }
 
-    pub fn stall(&mut self, now: Instant, lasts: Duration, relists: bool) {
-        self.silent_until = self.silent_until.max(now + lasts);
+    pub fn stall(&mut self, lasts: Duration, relists: bool) {
+        self.silent_until = self.silent_until.max(Instant::now() + lasts);
         self.must_list |= relists;
+        self.moved.notify_waiters();
     }
 
-    pub fn resume(&mut self, now: Instant) {
-        self.silent_until = now;
+    pub fn resume(&mut self) {
+        self.silent_until = Instant::now();
+        self.moved.notify_waiters();
     }
 
-    pub fn due(&self) -> Option<Instant> {
-        let next = self
-            .queue
-            .front()
-            .map(|(arrival, _)| self.silent_until.max(*arrival));
+    fn due(&self) -> Option<Instant> {
         if self.must_list {
-            Some(self.silent_until)
-        } else {
-            next
+            return Some(self.silent_until);
         }
+        self.queue
+            .front()
+            .map(|(arrival, _)| self.silent_until.max(*arrival))
     }
 
-    pub fn receive(&mut self, server: &ApiServer) -> Vec<Event<Json>> {
+    fn receive(&mut self, server: &ApiServer) -> Vec<Event<Json>> {
         if !std::mem::take(&mut self.must_list) {
-            return self
-                .queue
-                .pop_front()
-                .map(|(_, event)| event)
-                .into_iter()
-                .collect();
+            return Vec::from_iter(self.queue.pop_front().map(|(_, event)| event));
         }
         self.queue.clear();
         let listed = server.list(self.kind).into_iter().map(Event::InitApply);
@@ -69,5 +79,57 @@ impl Watch {
             .chain(listed)
             .chain([Event::InitDone])
             .collect()
+    }
+}
+
+/// It begins with a list, and takes the place of any earlier watch of its kind.
+pub fn signals<W: Watchable>(handle: Handle, kind: Kind) -> BoxStream<'static, Signal<W>> {
+    handle.with(|world| {
+        let latency = world.latency();
+        world.watches[kind as usize].stall(latency, true);
+    });
+    let batches = stream::unfold(false, move |was_blind| {
+        next(handle.clone(), kind, was_blind)
+    });
+    batches.flat_map(stream::iter).boxed()
+}
+
+/// Also returns whether hccmd now knows itself to be blind.
+async fn next<W: Watchable>(
+    handle: Handle,
+    kind: Kind,
+    was_blind: bool,
+) -> Option<(Vec<Signal<W>>, bool)> {
+    let moved = handle.with(|world| world.watches[kind as usize].moved.clone());
+    loop {
+        let is_blind = handle.with(|world| world.lost_right == Some(Right::Watch(kind)));
+        if is_blind && !was_blind {
+            return Some((vec![Signal::Link(Link::Blind("forbidden".into()))], true));
+        }
+        let due = if is_blind {
+            None
+        } else {
+            handle.with(|world| world.watches[kind as usize].due())
+        };
+        if due.is_some_and(|due| due <= Instant::now()) {
+            let events =
+                handle.with(|World { watches, api, .. }| watches[kind as usize].receive(api));
+            let decode = |object| Decoded::whole(serde_json::from_value(object).unwrap());
+            let signals = events
+                .into_iter()
+                .map(|event| Signal::Change(map_event(event, decode)));
+            return Some((signals.collect(), false));
+        }
+        let wait = async {
+            match due {
+                Some(due) => sleep_until(due).await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            () = moved.notified() => {}
+            () = wait => {}
+        }
     }
 }

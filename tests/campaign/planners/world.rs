@@ -1,22 +1,26 @@
 //! Everything outside the process: the clock, Hetzner, and the way to Kubernetes.
 
 use std::{
-    fmt::Display,
-    time::{Duration, Instant},
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+    time::Duration,
 };
 
-use campaign::Right;
+use campaign::{Kind, Right, text};
 use jiff::Timestamp;
+use serde_json::Value as Json;
+use tokio::{sync::Notify, time::Instant};
 
-use super::{api_server::ApiServer, cloud::Cloud};
+use super::{api_server::ApiServer, cloud::Cloud, requests::refusal, watch::Watch};
 
 const EPOCH: Timestamp = Timestamp::constant(1_800_000_000, 0);
 const MAX_TRACE_LINES: usize = 1000;
 
 pub struct World {
-    pub now: Instant,
     pub api: ApiServer,
     pub cloud: Cloud,
+    /// In the order of [`Kind`].
+    pub watches: [Watch; 4],
     began: Instant,
     pub dice: fastrand::Rng,
     pub api_down_until: Instant,
@@ -24,31 +28,56 @@ pub struct World {
     pub failing_write: Option<(usize, bool)>,
     /// Zero means that the process is dead.
     pub writes_until_crash: Option<usize>,
+    pub crash: Arc<Notify>,
     pub lost_right: Option<Right>,
     pub kubernetes_writes: Vec<String>,
+    /// The present process's warning Events, each as its object's UID and its message.
+    pub warnings: BTreeSet<(String, String)>,
     pub trace: Option<Vec<String>>,
+}
+
+#[derive(Clone)]
+pub struct Handle(Arc<Mutex<World>>);
+
+impl Handle {
+    pub fn new(world: World) -> Self {
+        Self(Arc::new(Mutex::new(world)))
+    }
+
+    /// Whatever it changes in Kubernetes sets out for the watches.
+    pub fn with<T>(&self, work: impl FnOnce(&mut World) -> T) -> T {
+        let mut world = self.0.lock().unwrap();
+        let result = work(&mut world);
+        for (kind, event) in std::mem::take(&mut world.api.changes) {
+            let arrival = Instant::now() + world.latency();
+            world.watches[kind as usize].send(event, arrival);
+        }
+        result
+    }
 }
 
 impl World {
     pub fn new(cloud: Cloud, seed: u64, is_traced: bool) -> Self {
         let now = Instant::now();
         Self {
-            now,
             api: ApiServer::new(EPOCH),
             cloud,
+            watches: [Kind::Node, Kind::Service, Kind::Pod, Kind::Slice].map(Watch::new),
             began: now,
             dice: fastrand::Rng::with_seed(seed),
             api_down_until: now,
             failing_write: None,
             writes_until_crash: None,
+            crash: Arc::default(),
             lost_right: None,
             kubernetes_writes: Vec::new(),
+            warnings: BTreeSet::new(),
             trace: is_traced.then(Vec::new),
         }
     }
 
     pub fn wall_clock(&self) -> Timestamp {
-        EPOCH + (self.now - self.began)
+        EPOCH + self.began.elapsed()
     }
 
     pub fn latency(&mut self) -> Duration {
@@ -57,53 +86,68 @@ impl World {
     }
 
     pub fn trace(&mut self, line: impl FnOnce() -> String) {
-        if let Some(trace) = self
-            .trace
-            .as_mut()
-            .filter(|trace| trace.len() < MAX_TRACE_LINES)
+        if let Some(trace) = &mut self.trace
+            && trace.len() < MAX_TRACE_LINES
         {
             trace.push(format!(
                 "{:9.3} {}",
-                (self.now - self.began).as_secs_f64(),
+                self.began.elapsed().as_secs_f64(),
                 line()
             ));
         }
     }
 
-    pub fn count_write(&mut self) {
-        self.writes_until_crash = self.writes_until_crash.map(|left| left - 1);
+    pub fn has_crashed(&self) -> bool {
+        self.writes_until_crash == Some(0)
     }
 
-    pub fn reach_kubernetes(&mut self) -> Result<&mut ApiServer, String> {
-        if self.now < self.api_down_until {
-            Err("connection refused".into())
-        } else {
-            Ok(&mut self.api)
+    pub fn count_write(&mut self) {
+        self.writes_until_crash = self.writes_until_crash.map(|left| left - 1);
+        if self.has_crashed() {
+            self.crash.notify_waiters();
         }
     }
 
-    pub fn write_kubernetes<T>(
+    pub fn note_event(&mut self, event: &Json) {
+        // Drift is news of a change that was made, and explains no wait.
+        if event["type"] == "Warning" && event["reason"] != "LoadBalancerDrift" {
+            let object = &event["involvedObject"];
+            let message = text(&event["message"]);
+            self.trace(|| format!("{}: warning: {message}", text(&object["name"])));
+            self.warnings
+                .insert((text(&object["uid"]).into(), message.into()));
+        }
+    }
+
+    pub fn reach_kubernetes(&mut self) -> kube::Result<&mut ApiServer> {
+        if Instant::now() < self.api_down_until {
+            return Err(refusal(503, "connection refused"));
+        }
+        Ok(&mut self.api)
+    }
+
+    pub fn write_kubernetes(
         &mut self,
         right: Right,
-        what: &impl Display,
-        write: impl FnOnce(&mut ApiServer) -> T,
-    ) -> Result<T, String> {
+        what: &str,
+        write: impl FnOnce(&mut ApiServer) -> kube::Result<Json>,
+    ) -> kube::Result<Json> {
         self.count_write();
-        self.kubernetes_writes.push(what.to_string());
+        self.kubernetes_writes.push(what.into());
         let failing = self.failing_write.take_if(|(skip, _)| *skip == 0);
-        self.failing_write
-            .iter_mut()
-            .for_each(|(skip, _)| *skip -= 1);
+        if let Some((skip, _)) = &mut self.failing_write {
+            *skip -= 1;
+        }
         if self.lost_right == Some(right) {
-            return Err("forbidden".into());
+            return Err(refusal(403, "Forbidden"));
         }
         let api = self.reach_kubernetes()?;
         match failing {
-            None => Ok(write(api)),
-            Some((_, false)) => Err("the request was lost".into()),
+            None => write(api),
+            Some((_, false)) => Err(refusal(504, "the request was lost")),
             Some((_, true)) => {
-                write(api);
-                Err("the reply was lost".into())
+                drop(write(api));
+                Err(refusal(504, "the reply was lost"))
             }
         }
     }

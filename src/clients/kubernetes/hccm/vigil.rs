@@ -62,12 +62,11 @@ impl Vigil {
             };
             let Some((index, signal)) = next else { return };
             let is_news = match signal {
-                Signal::Change(event) => self.intakes[index].take(
-                    event,
-                    &mut self.pods[index],
-                    Instant::now().into_std(),
-                    |_| true,
-                ),
+                Signal::Change(event) => {
+                    let delivery = self.intakes[index].take(event, |_| true);
+                    let now = Instant::now().into_std();
+                    delivery.is_some_and(|delivery| delivery.store_in(&mut self.pods[index], now))
+                }
                 Signal::Link(link) => {
                     self.links[index] = link;
                     true

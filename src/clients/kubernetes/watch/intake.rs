@@ -1,4 +1,4 @@
-//! Brings a watch's events into a store.
+//! Turns a watch's events into what a store takes in.
 
 use std::time::Instant;
 
@@ -7,8 +7,26 @@ use kube::runtime::watcher::Event;
 use super::Decoded;
 use crate::model::kubernetes::store::{List, Slim, Store, Update};
 
+pub enum Delivery<T> {
+    One(Update<T>),
+    All(List<T>),
+}
+
+impl<T: Slim> Delivery<T> {
+    /// Returns whether anything that we read has changed.
+    pub fn store_in(self, store: &mut Store<T>, now: Instant) -> bool {
+        match self {
+            Self::One(update) => store.apply(update, now),
+            Self::All(list) => {
+                store.replace(list, now);
+                true
+            }
+        }
+    }
+}
+
 pub struct Intake<T> {
-    /// The store's old copy stays in force until this is whole.
+    /// It is delivered only when it is whole, so the store's old copy stays in force until then.
     list: List<T>,
 }
 
@@ -21,25 +39,21 @@ impl<T> Default for Intake<T> {
 }
 
 impl<T: Slim> Intake<T> {
-    /// Returns whether anything that we read has changed.
     pub fn take(
         &mut self,
         event: Event<Decoded<T::Wire>>,
-        store: &mut Store<T>,
-        now: Instant,
         matters: impl FnOnce(&T) -> bool,
-    ) -> bool {
+    ) -> Option<Delivery<T>> {
         let update = |Decoded { object, flaw }| Update::of(object).with_flaw(flaw).filter(matters);
         match event {
-            Event::Apply(decoded) => return store.apply(update(decoded), now),
-            Event::Delete(decoded) => return store.apply(Update::of_deleted(decoded.object), now),
+            Event::Apply(decoded) => return Some(Delivery::One(update(decoded))),
+            Event::Delete(decoded) => {
+                return Some(Delivery::One(Update::of_deleted(decoded.object)));
+            }
             Event::Init => self.list = List::begin(),
             Event::InitApply(decoded) => self.list.push(update(decoded)),
-            Event::InitDone => {
-                store.replace(std::mem::take(self).list, now);
-                return true;
-            }
+            Event::InitDone => return Some(Delivery::All(std::mem::take(self).list)),
         }
-        false
+        None
     }
 }

@@ -21,7 +21,11 @@ use tokio::sync::mpsc;
 use self::follower::Follower;
 use crate::model::kubernetes::wire::Watchable;
 
-pub use self::{collection::Collection, decode::Decoded, intake::Intake};
+pub use self::{
+    collection::Collection,
+    decode::Decoded,
+    intake::{Delivery, Intake},
+};
 
 /// Short watches bound the time that a silently dead connection or a restore can hide changes.
 pub const WATCH_SECONDS: u32 = 20;

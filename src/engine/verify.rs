@@ -1,0 +1,58 @@
+//! The fresh reads that come before something is destroyed.
+
+use ipnet::IpNet;
+use kube::api::{GetParams, ListParams};
+
+use super::{Backend, apply::Stop};
+use crate::{
+    clients::kubernetes::{ApiServer, api},
+    model::{
+        hetzner::LoadBalancer,
+        kubernetes::{
+            node::{Node, NodeWire},
+            service::{Service, ServiceWire},
+            store::Slim,
+        },
+    },
+    plan::Check,
+};
+
+pub async fn verify(backend: &impl Backend, check: &Check) -> Result<(), Stop> {
+    let server = backend.kubernetes();
+    let (holds, otherwise) = match check {
+        Check::LoadBalancerUnchanged(planned) => {
+            let current = backend
+                .find::<LoadBalancer>(planned.id)
+                .await
+                .map_err(|error| Stop::Failed(error.to_string()))?;
+            let is_unchanged = current.is_some_and(|current| current.is_configured_as(planned));
+            (is_unchanged, "the load balancer has changed")
+        }
+        Check::ServiceLeft(service) => {
+            // A list, because HCCM's RBAC allows no get.
+            let by_name = ListParams::default().fields(&format!("metadata.name={}", service.name));
+            let mut found: Vec<ServiceWire> =
+                api::list(server, service.namespace.as_deref(), &by_name).await?;
+            found.retain(|found| found.metadata.uid.as_ref() == Some(&service.uid.0));
+            let is_back = found
+                .into_iter()
+                .filter_map(Service::slim)
+                .any(|found| found.wants_load_balancer);
+            (!is_back, "the Service is back")
+        }
+        Check::PodRangeUnused { node, range } => {
+            let request = api::collection::<NodeWire>(None).get(node, &GetParams::default());
+            let found = match server.send(request).await {
+                Err(kube::Error::Api(status)) if status.reason == "NotFound" => None,
+                reply => Node::slim(reply?),
+            };
+            let is_back = found.is_some_and(|found| found.pod_cidrs.contains(&IpNet::V4(*range)));
+            (!is_back, "the Node is back")
+        }
+    };
+    if holds {
+        Ok(())
+    } else {
+        Err(Stop::Outdated(otherwise.into()))
+    }
+}
