@@ -100,8 +100,9 @@ pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subj
     }
     for (&number, port) in &mut request.ports {
         let choice = choose(snapshot, subject, trust, number, port);
-        if let Some(wires) = choice.wires {
-            wires.apply(port);
+        match choice.wires {
+            Some(wires) => wires.apply(port),
+            None => port.leaves_helpers = is_diverted(subject, number, port),
         }
         if let Some(wait) = choice.until {
             planner.wait(wait);
@@ -172,6 +173,15 @@ fn choose(
         wires: Wires::through(subject, own, |role| subject.node_port(role, number)),
         until: None,
     }
+}
+
+/// Whether the port's listener points anywhere but at the Service's own NodePort.
+fn is_diverted(subject: &Subject<'_>, number: u16, own: &Port) -> bool {
+    let mut listeners = subject.listeners.iter();
+    let leads_elsewhere = listeners.any(|listener| {
+        listener.listen_port == number && listener.destination_port != own.node_port
+    });
+    leads_elsewhere || subject.used_ports.contains_key(&(Role::Check, number))
 }
 
 /// Why the helpers are set aside, if they are.

@@ -144,6 +144,7 @@ impl<'a> Request<'a> {
             node_port: port.node_port,
             annotations: self.annotations.clone(),
             has_own_certificates: false,
+            leaves_helpers: false,
         };
         for one in overrides.iter().filter(|one| one.is_for(port)) {
             self.problems

@@ -40,6 +40,8 @@ pub struct Port {
     /// The Service's annotations under this port's own.
     pub annotations: Annotations,
     pub has_own_certificates: bool,
+    /// Set by zero-downtime mode: its listener is on helpers that it must leave.
+    pub leaves_helpers: bool,
 }
 
 impl<'a> Request<'a> {

@@ -1,7 +1,13 @@
 //! Zero-downtime mode.
 
 use hccmd::{
-    model::kubernetes::helper::{HelperChange, service_json, slice_json},
+    model::{
+        hetzner::LoadBalancer,
+        kubernetes::{
+            helper::{HelperChange, service_json, slice_json},
+            store::List,
+        },
+    },
     plan::Step,
 };
 
@@ -101,5 +107,32 @@ fn with_policy_cluster_only_the_check_moves() {
 fn helpers_that_cannot_be_made_are_set_aside() {
     let mut world = opted_in("Local");
     world.pass(15);
+    world.assert_plan();
+}
+
+#[test]
+fn an_invalid_annotation_keeps_no_listener_on_broken_helpers() {
+    let mut world = opted_in("Local");
+    make_helpers(&mut world);
+    let (port, mut wired) = listener(80, 31_001);
+    wired.health_check.port = 31_002;
+    world.put_balancer(LoadBalancer {
+        listeners: [(port, wired)].into(),
+        ..ours()
+    });
+    let mut service = web(&[("hccmd/zero-downtime", "true"), ("protocol", "smoke")]);
+    service["spec"]["externalTrafficPolicy"] = json!("Local");
+    world.put_service(served(service));
+    world
+        .snapshot
+        .objects
+        .slices
+        .replace(List::begin(), std::time::Instant::now());
+    world.pass(0);
+    world.pass(15);
+
+    let steps: Vec<String> = world.steps().iter().filter_map(Step::describe).collect();
+    let back = "update listener 80 to port 30080 (tcp, tcp check of 30080 every 15s)";
+    assert!(steps.iter().any(|step| step == back), "{steps:#?}");
     world.assert_plan();
 }

@@ -3,6 +3,7 @@
 mod attachment;
 mod description;
 mod exposure;
+mod holder;
 mod listener;
 mod new;
 mod ports;
@@ -26,9 +27,10 @@ pub use self::{
     attachment::Place,
     description::Description,
     exposure::{Interface, still_public},
+    holder::Holder,
     listener::differ,
     new::design,
-    ports::{Holder, Ports, REDIRECT_PORT},
+    ports::{Ports, REDIRECT_PORT},
     settings::Properties,
     targets::{Targets, known_hosts},
 };

@@ -1,12 +1,10 @@
 //! Shares out a load balancer's ports among its Services.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::RangeInclusive,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Situation, exposure,
+    holder::{Holder, NODE_PORTS, holder},
     listener::{self, Choices},
 };
 use crate::{
@@ -19,24 +17,13 @@ use crate::{
     model::{
         Reason,
         hetzner::{Listener, LoadBalancer},
-        ledger::{Member, Origin, Record},
+        ledger::{Member, Record},
     },
     plan::{Planner, Remarks, Snapshot},
 };
 
 /// A redirect takes up this port, although no listener has it.
 pub const REDIRECT_PORT: u16 = 80;
-/// Kubernetes's default.
-const NODE_PORTS: RangeInclusive<u16> = 30_000..=32_767;
-
-/// Who an existing listener belongs to.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Holder<'a> {
-    Service(&'a str),
-    /// On a load balancer that is all ours, and wanted by no Service.
-    Nobody,
-    Foreign,
-}
 
 pub struct Wanted<'a> {
     pub owner: &'a Request<'a>,
@@ -114,6 +101,7 @@ impl<'a> Ports<'a> {
                 });
             } else {
                 self.freeze(snapshot, balancer, member);
+                self.leave_helpers(snapshot, balancer, member);
             }
         }
         let numbers: BTreeSet<u16> = bids
@@ -215,6 +203,33 @@ impl<'a> Ports<'a> {
                     Wanted {
                         owner: member,
                         listener: None,
+                    },
+                );
+            }
+        }
+    }
+
+    /// The one change that a frozen listener gets, since broken helpers would cut its traffic off.
+    fn leave_helpers(
+        &mut self,
+        snapshot: &Snapshot,
+        balancer: &LoadBalancer,
+        member: &'a Request<'a>,
+    ) {
+        let openable = openable_ports(snapshot, balancer, member);
+        for (&number, port) in &member.ports {
+            if port.leaves_helpers
+                && openable.contains(&number)
+                && let Some(existing) = self.own_listener(balancer, number, member)
+            {
+                let mut listener = existing.clone();
+                listener.destination_port = port.node_port;
+                listener.health_check.port = port.node_port;
+                self.wanted.insert(
+                    number,
+                    Wanted {
+                        owner: member,
+                        listener: Some(listener),
                     },
                 );
             }
@@ -333,45 +348,6 @@ impl<'a> Ports<'a> {
     /// The listeners that the load balancer will have.
     pub fn count(&self) -> usize {
         self.listeners().count() + self.held_by(Holder::Foreign).count()
-    }
-}
-
-/// `users` are the members, the leavers and the movers.
-fn holder<'a>(
-    cluster: &str,
-    situation: &Situation<'a>,
-    users: &[&'a Request<'a>],
-    listener: &Listener,
-) -> Holder<'a> {
-    let record = situation.group.record;
-    let origin = situation.membership.origin;
-    let port = listener.listen_port;
-    let node_port = |request: &Request<'_>| request.ports.get(&port).map(|own| own.node_port);
-
-    // Where it leads outweighs the record, which HCCM may have outdated.
-    if let Some(user) = users
-        .iter()
-        .find(|user| node_port(user) == Some(listener.destination_port))
-    {
-        return Holder::Service(user.uid());
-    }
-    let mut recorded = record.iter().flat_map(|record| &record.members);
-    if let Some((uid, _)) = recorded.find(|(_, member)| member.ports.contains(&port)) {
-        return Holder::Service(uid);
-    }
-    // HCCM rewrote every listener on a Service's ports, so those are the Service's.
-    let is_open = origin == Origin::Created || origin == Origin::Inherited && record.is_none();
-    // After a rebuild, only its port and its kind of destination tell that a listener was ours.
-    let reclaims = |request: &Request<'_>| {
-        request.takes_over_from(cluster) && NODE_PORTS.contains(&listener.destination_port)
-    };
-    match users
-        .iter()
-        .find(|user| node_port(user).is_some() && (is_open || reclaims(user)))
-    {
-        Some(user) => Holder::Service(user.uid()),
-        None if origin == Origin::Created => Holder::Nobody,
-        None => Holder::Foreign,
     }
 }
 
