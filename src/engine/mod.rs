@@ -2,8 +2,10 @@
 
 mod apply;
 mod backend;
+mod due_reads;
 mod objects;
 mod read;
+mod repeats;
 mod schedule;
 mod state;
 mod verify;

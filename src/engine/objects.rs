@@ -15,11 +15,12 @@ use crate::{
     model::kubernetes::{
         ObjectRef, Uid,
         condition::Warning,
-        helper::{Existing, HelperChange, Slice, service_json, slice_json},
+        helper_change::{Existing, HelperChange, service_json, slice_json},
         kinds::{Reply, Watched},
         node::{Node, NodeChange, condition_patch},
         pod::{GateChange, Pod},
         service::{Service, ServiceChange},
+        slice::Slice,
         store::Update,
     },
     telemetry::metrics::METRICS,

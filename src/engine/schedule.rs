@@ -1,17 +1,16 @@
-//! Which jobs and reads may start now.
+//! Which jobs may start now.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
     time::{Duration, Instant},
 };
 
-use super::read::Failure;
+use super::{read::Failure, repeats::Repeats};
 use crate::plan::{Backoff, Claim, Job, Outcome, Part, Plan, Priority, Source};
 
 /// Each needs a connection to the API server. Jobs at Hetzner mostly wait, and count apart.
 const MAX_KUBERNETES_JOBS: usize = 16;
 const MAX_HETZNER_JOBS: usize = 64;
-const MAX_READS: usize = 8;
 
 enum Hold {
     Running,
@@ -26,48 +25,6 @@ pub struct Jobs {
     holds: HashMap<Claim, Hold>,
     history: Backoff<u64>,
     repeats: Repeats,
-}
-
-/// Writes to Kubernetes that do not last. Another write of ours to the same place ends a streak, so
-/// what rightly goes back and forth is never slowed down.
-#[derive(Default)]
-struct Repeats {
-    /// By place.
-    streaks: Backoff<u64>,
-    contents: HashMap<u64, u64>,
-}
-
-impl Repeats {
-    /// Returns the longest streak that the job has added to.
-    fn record(&mut self, job: &Job, now: Instant) -> u32 {
-        let mut longest = 1;
-        for imprint in job.imprints() {
-            if self.contents.insert(imprint.place, imprint.content) != Some(imprint.content) {
-                self.streaks.forget(&imprint.place);
-            }
-            longest = longest.max(self.streaks.record(imprint.place, Outcome::Done, now));
-        }
-        longest
-    }
-
-    /// When the job may run, if one of its writes does not last.
-    fn retry_at(&self, job: &Job) -> Option<Instant> {
-        let repeated = job
-            .imprints()
-            .into_iter()
-            .filter(|one| self.contents.get(&one.place) == Some(&one.content));
-        let streaks = repeated.filter_map(|imprint| self.streaks.last(&imprint.place));
-        streaks
-            .filter(|streak| streak.does_not_last())
-            .map(|streak| streak.retry_at())
-            .max()
-    }
-
-    fn forget_old(&mut self, now: Instant) {
-        self.streaks.forget_old(now);
-        self.contents
-            .retain(|place, _| self.streaks.last(place).is_some());
-    }
 }
 
 #[derive(Default)]
@@ -109,9 +66,10 @@ impl Jobs {
         self.history.forget_old(now);
         self.repeats.forget_old(now);
         // Signatures and imprints are dear, and at the start, with the most jobs, nothing has gone wrong.
-        let has_contests = self.repeats.streaks.has_any_that_does_not_last();
+        let has_contests = self.repeats.has_any();
         self.clear_queue();
-        let (mut claimed, mut retry_at) = (HashSet::new(), None);
+        let mut claimed = HashSet::new();
+        let mut retry_at = None;
         for mut job in jobs {
             if job
                 .claims
@@ -202,70 +160,5 @@ impl Jobs {
         self.holds.retain(
             |_, hold| !matches!(hold, Hold::Settling(source, since) if source == read && *since <= began),
         );
-    }
-}
-
-#[derive(Default)]
-pub struct Reads {
-    running: BTreeSet<Source>,
-    /// Failures in a row, and when to try again.
-    failing: BTreeMap<Source, (u32, Instant)>,
-}
-
-impl Reads {
-    /// Returns the reads to start, and when the next falls due.
-    pub fn take_due(
-        &mut self,
-        plan: &Plan,
-        awaited: BTreeSet<Source>,
-        routine_delay: Duration,
-        now: Instant,
-    ) -> (Vec<Source>, Option<Instant>) {
-        let planned = plan.reads.iter().map(|((source, priority), &at)| {
-            let is_deferred = *priority == Priority::Routine && source.is_cloud();
-            (
-                source.clone(),
-                if is_deferred {
-                    at.max(now + routine_delay)
-                } else {
-                    at
-                },
-            )
-        });
-        let (mut due, mut next) = (Vec::new(), None);
-        for (source, at) in awaited
-            .into_iter()
-            .map(|source| (source, now))
-            .chain(planned)
-        {
-            let at = self
-                .failing
-                .get(&source)
-                .map_or(at, |&(_, retry_at)| at.max(retry_at));
-            if self.running.contains(&source) {
-                continue;
-            } else if now < at {
-                next = Some(at.min(next.unwrap_or(at)));
-            } else if self.running.len() < MAX_READS || !source.is_single() {
-                self.running.insert(source.clone());
-                due.push(source);
-            }
-        }
-        (due, next)
-    }
-
-    pub fn finish(&mut self, source: &Source, failure: Option<&Failure>, now: Instant) {
-        self.running.remove(source);
-        let earlier = self.failing.remove(source).map_or(0, |(count, _)| count);
-        self.failing
-            .retain(|_, (_, retry_at)| now < *retry_at + Duration::from_secs(3600));
-        if let Some(failure) = failure {
-            let pause = failure
-                .first_pause
-                .saturating_mul(1 << earlier.min(16))
-                .min(failure.longest_pause);
-            self.failing
-                .insert(source.clone(), (earlier + 1, now + pause));
-        }
     }
 }

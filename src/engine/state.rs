@@ -10,8 +10,9 @@ use jiff::Timestamp;
 
 use super::{
     apply::Report,
+    due_reads::Reads,
     read::{Failure, Reading},
-    schedule::{Jobs, Reads},
+    schedule::Jobs,
 };
 use crate::{
     controllers::{self, Memory},

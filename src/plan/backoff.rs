@@ -74,13 +74,13 @@ impl<K> Default for Backoff<K> {
 impl<K: Eq + Hash> Backoff<K> {
     /// Returns how many attempts in a row have ended this way.
     pub fn record(&mut self, key: K, outcome: Outcome, now: Instant) -> u32 {
-        let same_way = |last: &&History| {
+        let same_way = |last: &History| {
             std::mem::discriminant(&last.outcome) == std::mem::discriminant(&outcome)
         };
         let earlier = self
             .0
             .get(&key)
-            .filter(same_way)
+            .filter(|last| same_way(last))
             .filter(|last| now < last.expires_at());
         let count = earlier.map_or(1, |last| last.count.saturating_add(1));
         self.0.insert(
@@ -126,7 +126,8 @@ mod tests {
     use super::*;
 
     fn delays(outcome: Outcome, times: usize) -> Vec<f64> {
-        let (mut backoff, mut now) = (Backoff::default(), Instant::now());
+        let mut backoff = Backoff::default();
+        let mut now = Instant::now();
         let mut attempt = || {
             backoff.record("write", outcome.clone(), now);
             let history = backoff.last(&"write").unwrap();

@@ -6,7 +6,7 @@ use crate::model::{
     kubernetes::{
         Notice, ObjectRef, Uid,
         condition::Warning,
-        helper::HelperChange,
+        helper_change::HelperChange,
         node::{Node, NodeChange},
         pod::GateChange,
         service::{Service, ServiceChange},

@@ -83,8 +83,10 @@ fn an_invalid_service_keeps_exactly_the_listeners_that_lead_to_it() {
             },
         )
     };
-    let (its_own, under_an_old_number, the_last_holders, stray) =
-        ((1, 30_001), (7, 30_003), (2, 31_000), (8, 31_001));
+    let its_own = (1, 30_001);
+    let under_an_old_number = (7, 30_003);
+    let the_last_holders = (2, 31_000);
+    let stray = (8, 31_001);
     let mut balancer = LoadBalancer {
         id: LoadBalancerId(1),
         name: "aweb".into(),
@@ -200,7 +202,9 @@ proptest! {
 
     #[test]
     fn any_annotation_is_refused_or_read_back_as_shown(row in 0..Annotations::TABLE.len(), text in "\\PC{0,12}|[0-9a-z*?.,/ ]{0,9}") {
-        let (row, mut read, mut again) = (&Annotations::TABLE[row], Annotations::default(), Annotations::default());
+        let row = &Annotations::TABLE[row];
+        let mut read = Annotations::default();
+        let mut again = Annotations::default();
         if (row.set)(&mut read, &text).is_ok() {
             prop_assert_eq!((row.set)(&mut again, &(row.show)(&read)), Ok(()));
             prop_assert_eq!(again, read);

@@ -26,7 +26,8 @@ proptest! {
         existing in collection::btree_map(1..=9u8, 1..=9u8, 0..8),
     ) {
         let mut scene = Scene::new(|settings| {
-            (settings.network, settings.cluster_cidr) = (Some(ResourceName("1".into())), vec!["10.244.0.0/16".parse().unwrap()]);
+            settings.network = Some(ResourceName("1".into()));
+            settings.cluster_cidr = vec!["10.244.0.0/16".parse().unwrap()];
         });
         (1..=6).for_each(|id| scene.add_server(id));
         nodes.iter().for_each(|&id| scene.add_node(id, true));

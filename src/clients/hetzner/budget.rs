@@ -33,7 +33,8 @@ impl Default for Bucket {
 impl Bucket {
     /// The time until one request can go without taking the bucket below `floor`.
     fn wait(&mut self, floor: f64) -> Duration {
-        let (now, rate) = (Instant::now(), self.limit / HOUR);
+        let now = Instant::now();
+        let rate = self.limit / HOUR;
         self.remaining = (self.remaining + (now - self.at).as_secs_f64() * rate).min(self.limit);
         self.at = now;
         let missing = (floor.min(self.limit / 2.0) + 1.0).min(self.limit) - self.remaining;
@@ -112,7 +113,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn urgent_requests_overtake_those_that_came_first() {
-        let (budget, order) = (Budget::default(), Shared::<Vec<&str>>::default());
+        let budget = Budget::default();
+        let order = Shared::<Vec<&str>>::default();
         budget.ticket(true).await.settle(Some(3600), Some(0));
         let send = async |name: &'static str| {
             budget.ticket(name == "target").await;

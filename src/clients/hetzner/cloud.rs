@@ -185,7 +185,8 @@ impl Cloud {
         if method != Method::GET && !self.fence.is_open() {
             return Err(Error::Fenced);
         }
-        let (started, _in_flight) = (Instant::now(), METRICS.request_in_flight());
+        let started = Instant::now();
+        let _in_flight = METRICS.request_in_flight();
         let reply = http::send(request).await?;
         let header = |name: &str| {
             reply

@@ -61,10 +61,12 @@ impl Limits {
         let now = Instant::now();
         let sent = self.sent.entry(call).or_default();
         sent.retain(|&at| now < at + HOUR);
-        let quota = sent
-            .front()
-            .filter(|_| sent.len() >= call.allowance())
-            .map(|&oldest| oldest + HOUR);
+        let is_spent = sent.len() >= call.allowance();
+        let quota = if is_spent {
+            sent.front().map(|&oldest| oldest + HOUR)
+        } else {
+            None
+        };
         match quota.max(self.paused_until).filter(|&until| now < until) {
             Some(until) => Err(Error::RobotQuota(until - now)),
             None => {

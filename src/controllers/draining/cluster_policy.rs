@@ -16,9 +16,11 @@ use crate::{
     model::{
         hetzner::{LoadBalancer, Target},
         kubernetes::{
-            helper::{Endpoint, Policy, Role},
+            helper::Role,
+            helper_change::Policy,
             node::{EXTERNAL_IP, INTERNAL_IP},
             pod::Pod,
+            slice::Endpoint,
             store::Seen,
         },
         ledger::Origin,
@@ -137,10 +139,10 @@ fn would_others_pass(fleet: &Fleet<'_>, subject: &Subject<'_>) -> bool {
 
 /// The pods whose Nodes pass the check during a drain.
 fn carriers<'a>(subject: &Subject<'a>) -> impl Iterator<Item = &'a Seen<Pod>> {
-    let is_fit = |pod: &&Seen<Pod>| {
+    let is_fit = |pod: &Seen<Pod>| {
         stays(subject, pod) && subject.is_on_ready_node(pod) && pod.ipv4.is_some()
     };
-    subject.pods.iter().copied().filter(is_fit)
+    subject.pods.iter().copied().filter(move |pod| is_fit(pod))
 }
 
 pub fn of_staying_pods(subject: &Subject<'_>) -> Endpoints {
@@ -148,8 +150,11 @@ pub fn of_staying_pods(subject: &Subject<'_>) -> Endpoints {
 }
 
 pub fn of_all_pods(subject: &Subject<'_>) -> Endpoints {
-    let can_answer = |pod: &&Seen<Pod>| subject.serves(pod) && subject.is_on_ready_node(pod);
-    of_pods(subject, subject.pods.iter().copied().filter(can_answer))
+    let can_answer = |pod: &Seen<Pod>| subject.serves(pod) && subject.is_on_ready_node(pod);
+    of_pods(
+        subject,
+        subject.pods.iter().copied().filter(|pod| can_answer(pod)),
+    )
 }
 
 /// A helper may be found that leads to each Node's kubelet. It is kept for as long as that works.

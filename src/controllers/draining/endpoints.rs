@@ -11,12 +11,7 @@ use super::{
 };
 use crate::{
     controllers::{fleet::Fleet, services::eligibility::AUTOSCALER_TAINT},
-    model::kubernetes::{
-        Uid,
-        helper::{Endpoint, Role},
-        pod::Pod,
-        store::Seen,
-    },
+    model::kubernetes::{Uid, helper::Role, pod::Pod, slice::Endpoint, store::Seen},
     plan::{Remarks, Snapshot, Wait},
 };
 
@@ -48,8 +43,11 @@ pub fn of_pods<'a>(subject: &Subject<'_>, pods: impl Iterator<Item = &'a Seen<Po
 
 /// Every pod that can answer, whatever our gate says. A terminating one gets what its Node still receives.
 pub fn traffic(subject: &Subject<'_>) -> Endpoints {
-    let can_answer = |pod: &&Seen<Pod>| subject.serves(pod) || pod.terminating_since.is_some();
-    of_pods(subject, subject.pods.iter().copied().filter(can_answer))
+    let can_answer = |pod: &Seen<Pod>| subject.serves(pod) || pod.terminating_since.is_some();
+    of_pods(
+        subject,
+        subject.pods.iter().copied().filter(|pod| can_answer(pod)),
+    )
 }
 
 /// Whether it should get new connections for as long as can be told.
@@ -88,12 +86,12 @@ pub fn check(
     let staying: Vec<&Seen<Pod>> = eligible().filter(|pod| stays(subject, pod)).collect();
 
     // The hold: the last pods stay in the check until another is confirmed, or their time is up.
-    let may_be_held = |pod: &&Seen<Pod>| {
+    let may_be_held = |pod: &Seen<Pod>| {
         !stays(subject, pod)
             && subject.published_at(pod.uid()).is_some()
             && time_to_hold(snapshot, subject, pod).is_none_or(|time| !time.is_zero())
     };
-    let mut held: Vec<&Seen<Pod>> = eligible().filter(may_be_held).collect();
+    let mut held: Vec<&Seen<Pod>> = eligible().filter(|pod| may_be_held(pod)).collect();
     if let Some(since) = held.iter().map(|pod| departure(subject, pod)).min() {
         let confirmations: Vec<Confirmation> = staying
             .iter()

@@ -13,7 +13,10 @@ use super::{
     subject::Subject,
 };
 use crate::{
-    model::kubernetes::helper::{Endpoint, Role, port_name},
+    model::kubernetes::{
+        helper::{Role, port_name},
+        slice::Endpoint,
+    },
     plan::Snapshot,
 };
 

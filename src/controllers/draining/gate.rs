@@ -131,7 +131,7 @@ fn is_crowded_out(
         .values()
         .filter_map(|member| snapshot.objects.services.get(&member.service));
     let hosts = hosts(snapshot, members);
-    let is_target = |machine: &&Machine<'_>| {
+    let is_target = |machine: &Machine<'_>| {
         balancer
             .targets
             .iter()
@@ -140,7 +140,7 @@ fn is_crowded_out(
     let targets: Vec<&str> = fleet
         .machines
         .iter()
-        .filter(is_target)
+        .filter(|machine| is_target(machine))
         .map(|one| one.node.name())
         .collect();
     !targets.is_empty()

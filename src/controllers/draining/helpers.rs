@@ -14,8 +14,10 @@ use crate::{
         hetzner::LoadBalancer,
         kubernetes::{
             ObjectRef, Uid,
-            helper::{self, Existing, HelperChange, HelperPorts, Helping, Policy, Role, Slice},
+            helper::{self, Helping, Role},
+            helper_change::{Existing, HelperChange, HelperPorts, Policy},
             service::Service,
+            slice::{Endpoint, Slice},
             store::Seen,
         },
     },
@@ -205,7 +207,7 @@ fn slice_changes(
     helper: &Seen<Service>,
     endpoints: &Endpoints,
 ) -> Vec<HelperChange> {
-    let slice = |ports: &BTreeMap<u16, u16>, endpoints: &[helper::Endpoint]| Slice {
+    let slice = |ports: &BTreeMap<u16, u16>, endpoints: &[Endpoint]| Slice {
         helping: subject.helping(role),
         service: helper.name().into(),
         is_owned: true,

@@ -24,11 +24,7 @@ use crate::{
     controllers::{fleet::Fleet, services::request::Request},
     model::{
         Reason,
-        kubernetes::{
-            helper::{Policy, Role},
-            pod::Pod,
-            store::Seen,
-        },
+        kubernetes::{helper::Role, helper_change::Policy, pod::Pod, store::Seen},
     },
     plan::{Planner, Remarks, Snapshot, Wait},
 };
@@ -218,8 +214,11 @@ fn advise(planner: &mut Planner<'_>, request: &Request<'_>, subject: &Subject<'_
     // Time for a successor to be confirmed, and then for this pod's Node to be drained.
     let needed = settings.detection_time.0 * 2 + settings.report_lag.0;
     let is_hasty =
-        |pod: &&Seen<Pod>| pod.terminating_since.is_none() && subject.lingers(pod) < needed;
-    if subject.is_on && subject.service.local_traffic && subject.pods.iter().any(is_hasty) {
+        |pod: &Seen<Pod>| pod.terminating_since.is_none() && subject.lingers(pod) < needed;
+    if subject.is_on
+        && subject.service.local_traffic
+        && subject.pods.iter().any(|pod| is_hasty(pod))
+    {
         let sleep = needed.as_secs() + 5;
         let message = format!(
             "Its pods stop serving less than {}s after deletion, so requests will be lost. Add `lifecycle: {{preStop: {{sleep: \

@@ -15,10 +15,11 @@ use crate::{
         hetzner::{Health, Listener, LoadBalancer, Target},
         kubernetes::{
             ObjectRef, Uid,
-            helper::{self, Endpoint, Helping, Role, Slice, helper_name, is_slice_name},
+            helper::{self, Helping, Role, helper_name, is_slice_name},
             node::Node,
             pod::{Pod, Selection},
             service::Service,
+            slice::{Endpoint, Slice},
             store::Seen,
         },
     },
@@ -85,7 +86,7 @@ impl<'a> Subject<'a> {
             .ledger
             .record_of(request.uid())
             .and_then(|(_, record)| record.members.get(request.uid()));
-        let is_own = |listener: &&Listener| {
+        let is_own = |listener: &Listener| {
             recorded.is_none_or(|member| member.ports.contains(&listener.listen_port))
         };
         let selection = Selection {
@@ -115,7 +116,7 @@ impl<'a> Subject<'a> {
             listeners: balancer
                 .iter()
                 .flat_map(|one| one.listeners.values())
-                .filter(is_own)
+                .filter(|listener| is_own(listener))
                 .collect(),
             listeners_are_known: snapshot.was_read(&Source::all::<LoadBalancer>())
                 && balancer.map_or(recorded.is_none(), |balancer| !balancer.unreadable),
@@ -212,7 +213,7 @@ impl<'a> Subject<'a> {
     fn find_slices(&self, role: Role) -> Vec<&'a Seen<Slice>> {
         let owner = &self.service.reference;
         let helper = self.helpers.get(&role);
-        let belongs = |slice: &&Seen<Slice>| {
+        let belongs = |slice: &Seen<Slice>| {
             let feeds_helper = helper.is_some_and(|helper| slice.service == helper.name())
                 && slice.reference.namespace == owner.namespace;
             feeds_helper || slice.helping.role == role && is_slice_of(owner, slice)
@@ -221,7 +222,7 @@ impl<'a> Subject<'a> {
             .objects
             .slices
             .iter()
-            .filter(belongs)
+            .filter(|slice| belongs(slice))
             .collect()
     }
 

@@ -155,7 +155,7 @@ fn verdict(subject: &Subject<'_>, port: u16) -> Verdict {
 
 /// Since when the Service's own NodePort would have had a pod to show. A gated one is the gate's to judge.
 fn has_ready_pod_since(subject: &Subject<'_>, port: u16) -> Option<Instant> {
-    let is_ready = |pod: &&Seen<Pod>| {
+    let is_ready = |pod: &Seen<Pod>| {
         pod.is_serving
             && pod.terminating_since.is_none()
             && !matches!(pod.gate, Gate::Shut(_))
@@ -167,7 +167,7 @@ fn has_ready_pod_since(subject: &Subject<'_>, port: u16) -> Option<Instant> {
         .pods
         .iter()
         .copied()
-        .filter(is_ready)
+        .filter(|pod| is_ready(pod))
         .map(|pod| pod.changed)
         .min()
 }

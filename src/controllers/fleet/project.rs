@@ -147,7 +147,7 @@ impl<'a> Traces<'a> {
                 .iter()
                 .flat_map(|server| Host::Cloud(server).own_ips()),
         );
-        let was_served = |service: &&Seen<Service>| {
+        let was_served = |service: &Seen<Service>| {
             let has_address = service.has_finalizer() && !service.ingress.is_empty();
             has_address && !published(service).any(|ip| of_machines.contains(&ip))
         };
@@ -170,7 +170,7 @@ impl<'a> Traces<'a> {
                     .objects
                     .services
                     .iter()
-                    .filter(was_served)
+                    .filter(|service| was_served(service))
                     .collect()
             } else {
                 Vec::new()
@@ -289,7 +289,8 @@ fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
 /// Whether the Node that we run on was matched to another server than the metadata service names.
 fn is_twin_of_this_host(snapshot: &Snapshot, machine: &Machine<'_>) -> bool {
     let host = &snapshot.host;
-    let (Some(own), Identity::Cloud(matched)) = (host.server, machine.identity) else {
+    let Some(own) = host.server else { return false };
+    let Identity::Cloud(matched) = machine.identity else {
         return false;
     };
     let is_this_host = short_name(&host.name) == short_name(machine.node.name());
@@ -300,14 +301,18 @@ fn is_twin_of_this_host(snapshot: &Snapshot, machine: &Machine<'_>) -> bool {
 pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
     let snapshot = planner.snapshot;
     let ledger = &snapshot.ledger;
-    let is_unnamed = |machine: &&Machine<'_>| match machine.identity {
+    let is_unnamed = |machine: &Machine<'_>| match machine.identity {
         Identity::Robot(..) => true,
         Identity::Cloud(_) => {
             machine.node.provider_id.is_some() && stated_server(machine).is_none()
         }
         _ => false,
     };
-    let mut unnamed: Vec<&Machine<'_>> = fleet.machines.iter().filter(is_unnamed).collect();
+    let mut unnamed: Vec<&Machine<'_>> = fleet
+        .machines
+        .iter()
+        .filter(|machine| is_unnamed(machine))
+        .collect();
     // A cluster that has nothing in any project takes the one that it first orders a load balancer in.
     let is_known = fleet.project == Project::Confirmed
         || fleet.project == Project::Unverifiable && !ledger.orders.is_empty();

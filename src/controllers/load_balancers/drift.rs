@@ -43,7 +43,7 @@ impl AtRest {
     /// Names the writes that undo someone else's change.
     pub fn drift(&self, balancer: &LoadBalancer, writes: &[Write]) -> Option<String> {
         let before = self.0.get(&balancer.id)?;
-        let restores = |write: &&Write| match write {
+        let restores = |write: &Write| match write {
             Write::ChangeLoadBalancer(_, Change::AddTarget(target)) => {
                 before.targets.contains(target)
             }
@@ -56,7 +56,7 @@ impl AtRest {
             }
             _ => false,
         };
-        let undone = join(writes.iter().filter(restores));
+        let undone = join(writes.iter().filter(|write| restores(write)));
         (!undone.is_empty()).then(|| {
             format!("The load balancer was changed outside Kubernetes. Restoring: {undone}")
         })

@@ -198,20 +198,20 @@ impl<'a> Index<'a> {
         let holds_label = |balancer: &LoadBalancer| {
             labels::has(&balancer.labels, labels::SERVICE_UID, request.uid())
         };
-        let is_owned = |listing: &&Listing<'_>| {
+        let is_owned = |listing: &Listing<'_>| {
             listing.record.origin != Origin::Adopted
                 && (listing.record.members.len() == 1 || holds_label(listing.balancer))
         };
         let owned = listings
             .iter()
-            .filter(is_owned)
+            .filter(|listing| is_owned(listing))
             .max_by_key(|listing| holds_label(listing.balancer))?;
         // Unless the move that brought it here is being finished, corrected or undone.
-        let is_on_its_way = |named: &&LoadBalancer| {
+        let is_on_its_way = |named: &LoadBalancer| {
             holds_label(named) || listings.len() > 1 || owned.member.came_from == Some(named.id)
         };
         self.named(request)
-            .filter(is_on_its_way)
+            .filter(|named| is_on_its_way(named))
             .or(Some(owned.balancer))
     }
 
@@ -222,7 +222,7 @@ impl<'a> Index<'a> {
         }
         // A deleted load balancer's address goes to another, so the listeners must agree.
         let node_ports = request.node_ports(self.snapshot);
-        let serves = |balancer: &&LoadBalancer| {
+        let serves = |balancer: &LoadBalancer| {
             request.shows(balancer)
                 && balancer
                     .listeners
@@ -234,7 +234,7 @@ impl<'a> Index<'a> {
             .load_balancers
             .iter()
             .map(AsRef::as_ref)
-            .find(serves)
+            .find(|balancer| serves(balancer))
     }
 
     fn kept_for(&self, planner: &Planner<'_>, request: &Request<'_>) -> Option<Binding<'a>> {

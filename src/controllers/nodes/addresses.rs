@@ -146,10 +146,10 @@ fn of_robot(
     let mut known = public(settings, node, server.ipv4, server.ipv6, remarks)?;
     // HCCM lists a Robot server's IPv6 address first.
     known.reverse();
-    for ip in node
-        .ips_of_type(INTERNAL_IP)
-        .filter(|_| settings.robot_forward_internal_ips)
-    {
+    if !settings.robot_forward_internal_ips {
+        return Some(known);
+    }
+    for ip in node.ips_of_type(INTERNAL_IP) {
         let problem = match settings.address_family {
             _ if known.iter().any(|entry| entry.1 == ip) => "is already one of its addresses",
             AddressFamily::Ipv4 if ip.is_ipv6() && node.provided_ips().is_empty() => {
@@ -202,16 +202,12 @@ fn public(
             return None;
         }
     }
-    let ipv4 = ipv4
-        .filter(|_| family != AddressFamily::Ipv6)
-        .map(IpAddr::V4);
-    let ipv6 = ipv6
-        .filter(|_| family != AddressFamily::Ipv4)
-        .map(IpAddr::V6);
-    Some(
-        ipv4.into_iter()
-            .chain(ipv6)
-            .map(|ip| (EXTERNAL_IP, ip))
-            .collect(),
-    )
+    let mut ips = Vec::new();
+    if family != AddressFamily::Ipv6 {
+        ips.extend(ipv4.map(IpAddr::V4));
+    }
+    if family != AddressFamily::Ipv4 {
+        ips.extend(ipv6.map(IpAddr::V6));
+    }
+    Some(ips.into_iter().map(|ip| (EXTERNAL_IP, ip)).collect())
 }

@@ -145,8 +145,10 @@ fn wanted<'a>(
     let mut wanted = Vec::new();
     for machine in &fleet.machines {
         let node = machine.node;
-        let (Identity::Cloud(server), Some(destination)) = (machine.identity, pod_range(node))
-        else {
+        let Identity::Cloud(server) = machine.identity else {
+            continue;
+        };
+        let Some(destination) = pod_range(node) else {
             continue;
         };
         let ranges = &settings.cluster_cidr;

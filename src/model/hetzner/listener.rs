@@ -106,21 +106,16 @@ impl fmt::Display for Listener {
             self.destination_port,
             self.protocol.show()
         )?;
-        if let Some(http) = self
-            .http
-            .as_ref()
-            .filter(|_| self.protocol == Protocol::Https)
+        if self.protocol == Protocol::Https
+            && let Some(http) = &self.http
         {
             write!(f, ", certificates [{}]", join(&http.certificates))?;
         }
-        for (_, word) in [
-            (self.proxyprotocol, "PROXY"),
-            (self.redirects(), "redirect"),
-        ]
-        .iter()
-        .filter(|flag| flag.0)
-        {
-            write!(f, ", {word}")?;
+        if self.proxyprotocol {
+            f.write_str(", PROXY")?;
+        }
+        if self.redirects() {
+            f.write_str(", redirect")?;
         }
         write!(
             f,

@@ -28,8 +28,14 @@ impl Condition {
 
 /// A strategic merge patch, which leaves the other conditions alone.
 pub fn patch(kind: &str, status: bool, reason: &str, message: &str) -> Json {
-    let (status, now) = (if status { "True" } else { "False" }, timestamp());
-    json!({"status": {"conditions": [{"type": kind, "status": status, "reason": reason, "message": message, "lastTransitionTime": now}]}})
+    let condition = json!({
+        "type": kind,
+        "status": if status { "True" } else { "False" },
+        "reason": reason,
+        "message": message,
+        "lastTransitionTime": timestamp(),
+    });
+    json!({"status": {"conditions": [condition]}})
 }
 
 pub fn timestamp() -> String {

@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use super::{
-    helper::Slice,
     node::Node,
     pod::{Pod, Scope},
     service::Service,
+    slice::Slice,
     store::{Slim, Store, Update},
 };
 

@@ -2,6 +2,7 @@
 
 pub mod condition;
 pub mod helper;
+pub mod helper_change;
 pub mod kinds;
 pub mod node;
 mod notice;
@@ -9,6 +10,7 @@ mod owner;
 pub mod packed_labels;
 pub mod pod;
 pub mod service;
+pub mod slice;
 pub mod store;
 pub mod wire;
 

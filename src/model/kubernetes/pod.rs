@@ -98,7 +98,7 @@ impl Pod {
 
     /// How long it goes on serving these ports after its deletion.
     pub fn lingers(&self, ports: &[u16]) -> Duration {
-        let serves = |container: &&Container| {
+        let serves = |container: &Container| {
             container
                 .ports
                 .iter()
@@ -109,7 +109,7 @@ impl Pod {
                 .collect::<Vec<Duration>>()
         };
         // Ports need not be declared. Then the container that sleeps is taken to be the server.
-        let declared = sleeps(&mut self.containers.iter().filter(serves))
+        let declared = sleeps(&mut self.containers.iter().filter(|container| serves(container)))
             .into_iter()
             .min();
         declared

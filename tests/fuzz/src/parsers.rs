@@ -57,7 +57,8 @@ pub fn config(input: &[u8]) {
 }
 
 fn reads_back<T: Default + PartialEq + Debug, About>(row: &Entry<T, About>, text: &str) {
-    let (mut read, mut again) = (T::default(), T::default());
+    let mut read = T::default();
+    let mut again = T::default();
     if (row.set)(&mut read, text).is_ok() {
         assert_eq!(
             (row.set)(&mut again, &(row.show)(&read)),

@@ -63,10 +63,12 @@ pub fn plan_damaged(input: &[u8]) {
                 annotations.insert(row.about.key(), text.into());
             }
         } else if let Some(value) = world.pointer_mut(&pointers[index - Annotations::TABLE.len()]) {
-            *value = serde_json::from_str(&text)
-                .ok()
-                .filter(|_| !value.is_string())
-                .unwrap_or(text.into());
+            let parsed = if value.is_string() {
+                None
+            } else {
+                serde_json::from_str(&text).ok()
+            };
+            *value = parsed.unwrap_or(text.into());
         }
     }
     for step in plan_of(&world).jobs.iter().flat_map(|job| &job.steps) {
@@ -84,7 +86,8 @@ pub fn plan_damaged(input: &[u8]) {
 
 fn plan_of(world: &Json) -> Plan {
     let configure = |settings: &mut Settings| {
-        (settings.network, settings.robot_enabled) = (Some(ResourceName("cluster".into())), true);
+        settings.network = Some(ResourceName("cluster".into()));
+        settings.robot_enabled = true;
     };
     let mut snapshot = Scene::new(configure).snapshot;
     let now = snapshot.now;

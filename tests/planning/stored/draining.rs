@@ -4,7 +4,7 @@ use hccmd::{
     model::{
         hetzner::LoadBalancer,
         kubernetes::{
-            helper::{HelperChange, service_json, slice_json},
+            helper_change::{HelperChange, service_json, slice_json},
             store::List,
         },
     },

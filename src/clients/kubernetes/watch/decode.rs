@@ -89,8 +89,12 @@ fn salvage<W: DeserializeOwned>(mut json: Json) -> serde_json::Result<Decoded<W>
         });
         tries += 1;
         let is_followed =
-            |step: &&Segment| tries <= CAREFUL_TRIES || !matches!(step, Segment::Seq { .. });
-        let path: Vec<&Segment> = error.path().iter().take_while(is_followed).collect();
+            |step: &Segment| tries <= CAREFUL_TRIES || !matches!(step, Segment::Seq { .. });
+        let path: Vec<&Segment> = error
+            .path()
+            .iter()
+            .take_while(|step| is_followed(step))
+            .collect();
         let is_removed = tries <= MOST_TRIES && remove(&mut json, &path).is_some();
         if !is_removed || !json["metadata"]["name"].is_string() {
             return Err(error.into_inner());
