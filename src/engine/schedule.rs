@@ -1,12 +1,12 @@
 //! Which jobs may start now.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
-    time::{Duration, Instant},
+    collections::{BTreeSet, HashMap, HashSet, VecDeque},
+    time::Instant,
 };
 
-use super::{read::Failure, repeats::Repeats};
-use crate::plan::{Backoff, Claim, Job, Outcome, Part, Plan, Priority, Source};
+use super::repeats::Repeats;
+use crate::plan::{Backoff, Claim, Job, Outcome, Part, Source};
 
 /// Each needs a connection to the API server. Jobs at Hetzner mostly wait, and count apart.
 const MAX_KUBERNETES_JOBS: usize = 16;

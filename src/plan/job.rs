@@ -178,7 +178,7 @@ pub struct Job {
     pub claims: Vec<Claim>,
     pub steps: Vec<Step>,
     /// Who hears of trouble with steps that name no Node or Service.
-    audience: Option<Box<ObjectRef>>,
+    audience: Option<ObjectRef>,
     /// Set by the schedule: how often in a row it has failed.
     pub failures: u32,
     /// Set by the schedule: one of its writes has been made again and again.
@@ -186,13 +186,7 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn new(
-        subject: String,
-        claims: impl IntoIterator<Item = Claim>,
-        mut steps: Vec<Step>,
-    ) -> Self {
-        // Thousands may wait in the queue.
-        steps.shrink_to_fit();
+    pub fn new(subject: String, claims: impl IntoIterator<Item = Claim>, steps: Vec<Step>) -> Self {
         Self {
             subject,
             claims: claims.into_iter().collect(),
@@ -205,7 +199,7 @@ impl Job {
 
     pub fn concerning(self, object: &ObjectRef) -> Self {
         Self {
-            audience: Some(object.clone().into()),
+            audience: Some(object.clone()),
             ..self
         }
     }
@@ -247,7 +241,7 @@ impl Job {
             .iter()
             .filter(|step| matches!(step, Step::Announce(_)))
             .find_map(Step::object);
-        let waiting = self.audience.as_deref().or(announced);
+        let waiting = self.audience.as_ref().or(announced);
         match step {
             Step::Verify(Check::PodRangeUnused { node, .. }) if waiting.is_none() => {
                 Some(ObjectRef {

@@ -1,7 +1,7 @@
 //! Finds the server of a Node that has no Hetzner provider ID.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     net::{IpAddr, Ipv6Addr},
 };
 
@@ -33,25 +33,6 @@ pub fn may_match(server: &Server, node: &Seen<Node>) -> bool {
         || Host::Cloud(server).shares_public_ip(node)
 }
 
-/// Several hosts may share a key. A map of lists would take four times the memory.
-struct Sorted<'a, K>(Vec<(K, Host<'a>)>);
-
-impl<'a, K: Ord> Sorted<'a, K> {
-    fn new(entries: impl Iterator<Item = (K, Host<'a>)>) -> Self {
-        let mut entries = Vec::from_iter(entries);
-        entries.sort_by(|a, b| a.0.cmp(&b.0));
-        Self(entries)
-    }
-
-    fn get(&self, key: K) -> impl Iterator<Item = Host<'a>> {
-        let from = self.0.partition_point(|entry| entry.0 < key);
-        self.0[from..]
-            .iter()
-            .take_while(move |entry| entry.0 == key)
-            .map(|entry| entry.1)
-    }
-}
-
 /// What a match rests on, strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Ground {
@@ -74,8 +55,8 @@ pub struct Mismatch {
 
 pub struct Index<'a> {
     snapshot: &'a Snapshot,
-    by_name: Sorted<'a, String>,
-    by_address: Sorted<'a, IpAddr>,
+    by_name: HashMap<String, Vec<Host<'a>>>,
+    by_address: HashMap<IpAddr, Vec<Host<'a>>>,
     /// Servers that a working Node names in its provider ID.
     taken: HashSet<ProviderId>,
     /// Addresses that several working Nodes report, and that therefore tell nothing about any.
@@ -99,21 +80,34 @@ impl<'a> Index<'a> {
                 .iter()
                 .map(|server| Host::Robot(server)),
         );
-        let addresses = |host: Host<'a>| host.own_ips().map(move |ip| (address_key(ip), host));
         let mut reported = HashSet::new();
         let public = working()
             .flat_map(|node| node_ips(node))
             .filter(|&ip| is_public(ip));
         let mut index = Self {
             snapshot,
-            by_name: Sorted::new(hosts.clone().map(|host| (short_name(host.name()), host))),
-            by_address: Sorted::new(hosts.flat_map(addresses)),
+            by_name: HashMap::new(),
+            by_address: HashMap::new(),
             taken: working()
                 .filter_map(|node| ProviderId::parse(node.provider_id.as_ref()?))
                 .collect(),
             common: public.filter(|&ip| !reported.insert(ip)).collect(),
             home: Vec::new(),
         };
+        for host in hosts {
+            index
+                .by_name
+                .entry(short_name(host.name()))
+                .or_default()
+                .push(host);
+            for ip in host.own_ips() {
+                index
+                    .by_address
+                    .entry(address_key(ip))
+                    .or_default()
+                    .push(host);
+            }
+        }
         index.home = index.find_home();
         index
     }
@@ -178,9 +172,15 @@ impl<'a> Index<'a> {
             .collect();
         let addressed = ips
             .iter()
-            .flat_map(|&ip| self.by_address.get(address_key(ip)));
+            .filter_map(|&ip| self.by_address.get(&address_key(ip)));
         let mut listed = HashSet::new();
-        let hosts = self.by_name.get(short_name(node.name())).chain(addressed);
+        let hosts = self
+            .by_name
+            .get(&short_name(node.name()))
+            .into_iter()
+            .chain(addressed)
+            .flatten()
+            .copied();
         let hosts = hosts.filter(|host| listed.insert(host.id()));
         hosts
             .map(|host| Evidence::of(host, node.name(), &ips, &self.home))

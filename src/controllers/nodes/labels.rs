@@ -114,7 +114,7 @@ pub fn edit(settings: &Settings, machine: &Machine<'_>, edit: &mut NodeEdit) {
         .map_or("", String::as_str);
     for key in recorded
         .split(',')
-        .filter(|key| !copied.contains(key) && node.labels.contains_key(key))
+        .filter(|key| !copied.contains(key) && node.labels.contains_key(*key))
     {
         edit.labels.push((key.to_owned().into(), None));
     }

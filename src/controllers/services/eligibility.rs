@@ -14,25 +14,26 @@ pub const AUTOSCALER_TAINT: &str = "ToBeDeletedByClusterAutoscaler";
 
 /// Why a Node is no target, in words that follow a count.
 pub fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
+    let label = node.labels.get(EXCLUDED_LABEL).map(String::as_str);
+    let is_labelled = !matches!(
+        label,
+        None | Some("0" | "f" | "F" | "false" | "False" | "FALSE")
+    );
     if node.deleting {
         Some("being deleted".into())
     } else if node.has_taint(AUTOSCALER_TAINT) {
         Some(format!("tainted {AUTOSCALER_TAINT}"))
-    } else if node
-        .labels
-        .get(EXCLUDED_LABEL)
-        .is_some_and(|value| !matches!(value, "0" | "f" | "F" | "false" | "False" | "FALSE"))
-    {
+    } else if is_labelled {
         Some(format!("labelled {EXCLUDED_LABEL}"))
-    } else {
-        let selector = wanted
-            .node_selector
-            .as_ref()
-            .filter(|selector| !selector.matches(|key| node.labels.get(key)))?;
+    } else if let Some(selector) = &wanted.node_selector
+        && !selector.matches(|key| node.labels.get(key).map(String::as_str))
+    {
         Some(format!(
             "not matching the node-selector `{}`",
             selector.show()
         ))
+    } else {
+        None
     }
 }
 

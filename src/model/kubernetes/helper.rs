@@ -1,19 +1,15 @@
 //! The names and labels of the helpers of zero-downtime mode. They are a stored format.
 
-use std::{collections::BTreeMap, fmt, net::Ipv4Addr};
+use std::collections::BTreeMap;
 
-use k8s_openapi::{
-    api::discovery::v1::EndpointSlice, apimachinery::pkg::apis::meta::v1::ObjectMeta,
-};
-use serde::{Deserialize, Serialize};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::{Value as Json, json};
 
 use super::{
     ObjectRef, Uid,
-    kinds::{Description, Need, Watched},
-    owner::{metadata_with_owners, owning_services},
+    owner::owning_services,
     service::Service,
-    store::{Seen, Slim, Store},
+    store::{Seen, Store},
 };
 use crate::{Labels, text::join};
 

@@ -7,7 +7,6 @@ pub mod kinds;
 pub mod node;
 mod notice;
 mod owner;
-pub mod packed_labels;
 pub mod pod;
 pub mod service;
 pub mod slice;

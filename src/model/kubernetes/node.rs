@@ -11,7 +11,6 @@ use serde_json::{Value as Json, json};
 use super::{
     condition::{self, Condition, Noted},
     kinds::{Description, Need, Watched},
-    packed_labels::PackedLabels,
     store::Slim,
     wire::Wire,
 };
@@ -41,11 +40,11 @@ pub const EXTERNAL_IP: &str = "ExternalIP";
 pub struct Node {
     pub created: Timestamp,
     pub deleting: bool,
-    pub labels: PackedLabels,
+    pub labels: Labels,
     /// Only those named above.
     pub annotations: Labels,
     /// The flags of k3s or RKE2, those from its files included.
-    pub k3s_arguments: Option<Box<[String]>>,
+    pub k3s_arguments: Option<Vec<String>>,
     pub is_rke2: bool,
     pub provider_id: Option<String>,
     pub taints: Vec<Taint>,
@@ -203,7 +202,7 @@ impl Slim for Node {
             .or(annotations.get(RKE2_ARGUMENTS))
         {
             Some(json) => Some(serde_json::from_str(json).unwrap_or_default()),
-            None => (is_rke2 || version.contains("+k3s")).then(Box::default),
+            None => (is_rke2 || version.contains("+k3s")).then(Vec::new),
         };
         let network_reason = Condition::find(&status.conditions, "NetworkUnavailable")
             .map(|own| own.reason.as_str());
@@ -218,7 +217,7 @@ impl Slim for Node {
                 .map(|time| time.0)
                 .unwrap_or_default(),
             deleting: metadata.deletion_timestamp.is_some(),
-            labels: metadata.labels.unwrap_or_default().into(),
+            labels: metadata.labels.unwrap_or_default(),
             k3s_arguments,
             is_rke2,
             annotations: annotations
@@ -226,7 +225,7 @@ impl Slim for Node {
                 .filter(|(key, _)| is_read(key))
                 .collect(),
             provider_id: spec.provider_id.filter(|id| !id.is_empty()),
-            taints: fitted(spec.taints),
+            taints: spec.taints,
             pod_cidrs: spec
                 .pod_cidrs
                 .iter()
@@ -240,15 +239,9 @@ impl Slim for Node {
                 None | Some("" | ROUTE_MADE | ROUTE_MISSING)
             ),
             warning: Noted::of(&status.conditions),
-            addresses: fitted(status.addresses),
+            addresses: status.addresses,
         })
     }
-}
-
-/// A decoded list has room for at least four.
-fn fitted<T>(mut list: Vec<T>) -> Vec<T> {
-    list.shrink_to_fit();
-    list
 }
 
 #[derive(Clone, Debug, PartialEq)]

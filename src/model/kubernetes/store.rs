@@ -27,7 +27,7 @@ pub struct Seen<T> {
     /// When a field that we read last changed.
     pub changed: Instant,
     /// Why a part of it is missing from `object`.
-    pub flaw: Option<Box<str>>,
+    pub flaw: Option<String>,
     pub object: T,
 }
 
@@ -65,7 +65,7 @@ pub struct Update<T> {
     reference: ObjectRef,
     version: String,
     object: Option<T>,
-    flaw: Option<Box<str>>,
+    flaw: Option<String>,
     is_new: bool,
     is_deleted: bool,
     arrival: Arrival,
@@ -120,7 +120,7 @@ impl<T: Slim> Update<T> {
     }
 
     /// `flaw` says why a part of the object is missing.
-    pub fn with_flaw(self, flaw: Option<Box<str>>) -> Self {
+    pub fn with_flaw(self, flaw: Option<String>) -> Self {
         Self { flaw, ..self }
     }
 
@@ -164,8 +164,7 @@ impl<T> List<T> {
 }
 
 pub struct Store<T> {
-    /// Boxed, because a map filled in order leaves half of its slots empty.
-    objects: BTreeMap<String, Box<Seen<T>>>,
+    objects: BTreeMap<String, Seen<T>>,
     list_began: Arrival,
     /// False until the first list, and while none can be had.
     pub synced: bool,
@@ -184,11 +183,11 @@ impl<T> Default for Store<T> {
 
 impl<T: Slim> Store<T> {
     pub fn iter(&self) -> impl Iterator<Item = &Seen<T>> + Clone {
-        self.objects.values().map(Box::as_ref)
+        self.objects.values()
     }
 
     pub fn get(&self, key: &str) -> Option<&Seen<T>> {
-        self.objects.get(key).map(Box::as_ref)
+        self.objects.get(key)
     }
 
     /// Changes the copies alone, until the API server next gives each object.
@@ -276,8 +275,7 @@ impl<T: Slim> Store<T> {
                         changed: now,
                         flaw,
                         object,
-                    }
-                    .into(),
+                    },
                 );
                 true
             }

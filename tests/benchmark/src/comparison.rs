@@ -74,9 +74,9 @@ pub async fn run(hccmd: &Program, hccm: Option<PathBuf>, only: &[Workload]) -> R
         line("… writes", Count, Zero, &small, |run| run.restart_writes as f64),
         line("Peak memory, up to the restart", Mebibytes, Times(5.0), &small, |run| run.usage.peak_mib),
         line("CPU, up to the restart", Seconds, Times(5.0), &small, |run| run.usage.cpu_seconds),
-        line("1,000 Nodes initialised", Seconds, Times(30.0), &large, |(cost, _)| cost.seconds),
-        line("… peak memory", Mebibytes, Times(5.0), &large, |(_, usage)| usage.peak_mib),
-        line("… CPU", Seconds, Times(8.0), &large, |(_, usage)| usage.cpu_seconds),
+        line("1,000 Nodes initialised", Seconds, Times(25.0), &large, |(cost, _)| cost.seconds),
+        line("… peak memory", Mebibytes, Times(4.0), &large, |(_, usage)| usage.peak_mib),
+        line("… CPU", Seconds, Times(6.0), &large, |(_, usage)| usage.cpu_seconds),
     ];
     let headings = [
         "Work",

@@ -15,7 +15,7 @@ const MOST_TRIES: usize = 64;
 pub struct Decoded<W> {
     pub object: W,
     /// The first value that had to be left out, and why.
-    pub flaw: Option<Box<str>>,
+    pub flaw: Option<String>,
 }
 
 impl<W> Decoded<W> {
@@ -84,9 +84,7 @@ fn salvage<W: DeserializeOwned>(mut json: Json) -> serde_json::Result<Decoded<W>
             Ok(object) => return Ok(Decoded { object, flaw }),
             Err(error) => error,
         };
-        flaw.get_or_insert_with(|| {
-            format!("{} cannot be read: {}", error.path(), error.inner()).into()
-        });
+        flaw.get_or_insert_with(|| format!("{} cannot be read: {}", error.path(), error.inner()));
         tries += 1;
         let is_followed =
             |step: &Segment| tries <= CAREFUL_TRIES || !matches!(step, Segment::Seq { .. });
