@@ -53,22 +53,21 @@ pub fn plan(snapshot: &Snapshot, memory: &Memory) -> Plan {
     let Some(mut planner) = Planner::new(snapshot) else {
         return Plan::default();
     };
-    let fleet = Fleet::identify(&mut planner);
-    let routed = routes::plan(&mut planner, &fleet, &memory.routes);
-    nodes::plan(&mut planner, &fleet, &routed);
-    if snapshot.settings.serves_load_balancers() {
-        let mut requests = services::plan(&mut planner);
-        draining::plan(&mut planner, &fleet, &memory.draining, &mut requests);
-        let served = load_balancers::plan(&mut planner, &fleet, &memory.load_balancers, &requests);
-        certificates::plan(
-            &mut planner,
-            &fleet,
-            &memory.certificates,
-            &requests,
-            &served,
-        );
-    }
-    fleet::project::remember(&mut planner, &fleet);
-    conditions::plan(&mut planner, &fleet);
+    run_in_order(&mut planner, memory);
     planner.finish()
+}
+
+/// The list of controllers. Each is given what it needs of the findings of those before it.
+fn run_in_order(planner: &mut Planner<'_>, memory: &Memory) {
+    let fleet = &Fleet::identify(planner);
+    let routed = routes::plan(planner, fleet, &memory.routes);
+    nodes::plan(planner, fleet, &routed);
+    if planner.snapshot.settings.serves_load_balancers() {
+        let mut requests = services::plan(planner);
+        draining::plan(planner, fleet, &memory.draining, &mut requests);
+        let served = load_balancers::plan(planner, fleet, &memory.load_balancers, &requests);
+        certificates::plan(planner, fleet, &memory.certificates, &requests, &served);
+    }
+    fleet::project::remember(planner, fleet);
+    conditions::plan(planner, fleet);
 }
