@@ -156,3 +156,26 @@ pub fn parse_absolute_path(text: &str) -> Result<PathBuf, &'static str> {
     }
     Ok(path.components().collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use fixtures::labels;
+
+    use super::*;
+
+    #[test]
+    fn a_blank_line_comes_before_each_section() {
+        assert_eq!(render(&Entries::new()), HEADER);
+
+        let mut entries = labels([(NETWORK, "a \"b\"\n"), ("robot.enabled", "true")]);
+        let sections =
+            "\n[hetzner]\nnetwork = \"\"\"\na \"b\"\n\"\"\"\n\n[robot]\nenabled = true\n";
+        assert_eq!(render(&entries), format!("{HEADER}{sections}"));
+
+        entries.insert("yield_to_hccm".into(), "false".into());
+        assert_eq!(
+            render(&entries),
+            format!("{HEADER}yield_to_hccm = false\n{sections}")
+        );
+    }
+}

@@ -74,3 +74,15 @@ fn fnv1a(text: &str) -> u64 {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_checksum_is_that_of_installed_files() {
+        let body = "disable-cloud-controller: true\ndisable+:\n  - servicelb\n\
+                    kubelet-arg+:\n  - cloud-provider=external\n";
+        assert_eq!(stamped(body), format!("{STAMP}c9aee342a3c11fb9\n{body}"));
+    }
+}

@@ -104,3 +104,17 @@ pub fn stable_hash(parts: &[&str]) -> u64 {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hashes_are_those_in_stored_names() {
+        assert_eq!(stable_hash(&[]), 0xcbf2_9ce4_8422_2325);
+        assert_eq!(stable_hash(&[""]), 0xaf63_bd4c_8601_b7df);
+        assert_eq!(stable_hash(&["default/web"]), 0xe75e_27d6_97fb_99c1);
+        assert_eq!(stable_hash(&["ab", "ç"]), 0xde22_d06c_9a38_c820);
+        assert_eq!(stable_hash(&["a", "bç"]), 0x9f2a_df14_1512_6844);
+    }
+}

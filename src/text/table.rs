@@ -32,3 +32,21 @@ pub fn render<const N: usize>(
     };
     rows.iter().map(line).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cell_shows_on_its_own_line_and_column() {
+        let rows = [["größe", "a\tb\n"], ["", ""]].map(|row| row.map(String::from));
+        assert_eq!(render(["A", "B"], rows), "A      B\ngröße  a b\n-      -\n");
+    }
+
+    #[test]
+    fn one_long_cell_does_not_push_the_other_rows_aside() {
+        let long = "x".repeat(500);
+        let table = render(["A", "B"], [[long.clone(), "y".into()]]);
+        assert_eq!(table, format!("{:100}  B\n{long}  y\n", "A"));
+    }
+}
