@@ -45,17 +45,45 @@ pub fn shared(settings: &Settings) -> Exported {
 pub fn as_toml(settings: &Exported) -> String {
     let mut file = toml::Table::new();
     for (key, text) in settings {
-        let value = text
-            .parse()
-            .map_or_else(|_| toml::Value::String(text.clone()), toml::Value::Boolean);
+        let value = toml_value(key, text);
         let Some((section, name)) = key.split_once('.') else {
             file.insert(key.clone(), value);
             continue;
         };
-        if let toml::Value::Table(table) = file.entry(section).or_insert(toml::Table::new().into())
-        {
+        let section = file.entry(section).or_insert(toml::Table::new().into());
+        if let toml::Value::Table(table) = section {
             table.insert(name.into(), value);
         }
     }
     file.to_string()
+}
+
+/// All but a switch is written as text: a network may be named `true` or `007`.
+pub fn toml_value(key: &str, text: &str) -> toml::Value {
+    let is_switch = knobs()
+        .iter()
+        .any(|knob| knob.key == key && knob.is_switch());
+    match text.parse::<bool>() {
+        Ok(state) if is_switch => state.into(),
+        _ => text.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fixtures::labels;
+
+    use super::*;
+
+    #[test]
+    fn only_a_switch_is_written_as_a_boolean() {
+        let settings = labels([
+            ("cluster_name", "007"),
+            ("hetzner.network", "true"),
+            ("load_balancers.use_private_ip", "false"),
+        ]);
+        let expected = "cluster_name = \"007\"\n\n[hetzner]\nnetwork = \"true\"\n\n\
+                        [load_balancers]\nuse_private_ip = false\n";
+        assert_eq!(as_toml(&settings), expected);
+    }
 }

@@ -273,6 +273,12 @@ pub struct Knob {
     pub show: Box<dyn Fn(&Settings) -> String>,
 }
 
+impl Knob {
+    pub fn is_switch(&self) -> bool {
+        self.kind == bool::kind()
+    }
+}
+
 type Setter = dyn Fn(&mut Settings, &str) -> Result<(), String>;
 
 pub fn knobs() -> Vec<Knob> {

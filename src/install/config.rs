@@ -7,11 +7,11 @@ use std::{
 };
 
 use ipnet::Ipv4Net;
-use toml::{Table, Value};
+use toml::Table;
 
 use super::{Error, host::Host};
 use crate::{
-    config::reference,
+    config::export,
     text::{
         self,
         value::{ResourceName, Value as _},
@@ -75,38 +75,15 @@ impl Config {
         Err(Error::ConfigConflict {
             path: self.path.clone(),
             key: key.into(),
-            value: literal(key, value),
+            value: export::toml_value(key, value).to_string(),
         })
     }
 }
 
 pub fn render(entries: &Entries) -> String {
-    let mut sections = BTreeMap::<&str, String>::new();
-    for (key, value) in entries {
-        let (section, name) = key.split_once('.').unwrap_or(("", key));
-        *sections.entry(section).or_default() += &format!("{name} = {}\n", literal(key, value));
-    }
-    let mut text = HEADER.to_owned();
-    for (section, lines) in sections {
-        if !section.is_empty() {
-            text += &format!("\n[{section}]\n");
-        }
-        text += &lines;
-    }
-    text
-}
-
-/// All but a switch is written as text: a network may be named `true` or `007`.
-pub fn literal(key: &str, value: &str) -> String {
-    let type_of_key = format!("/properties/{}/type", key.replace('.', "/properties/"));
-    let is_switch = reference::schema()
-        .pointer(&type_of_key)
-        .is_some_and(|kind| kind == "boolean");
-    if is_switch {
-        value.into()
-    } else {
-        Value::from(value).to_string()
-    }
+    let settings = export::as_toml(entries);
+    let gap = if settings.starts_with('[') { "\n" } else { "" };
+    format!("{HEADER}{gap}{settings}")
 }
 
 pub fn parse_interface(text: &str) -> Result<String, &'static str> {

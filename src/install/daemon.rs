@@ -4,13 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Error,
-    config::{self, CONFIG, Config, Entries},
+    config::{CONFIG, Config, Entries},
     host::Host,
-    k3s::variables::{self, Variables},
+    k3s::variables,
     robot,
 };
 use crate::config::{
-    self as loader, Settings, Sources, environment::ENVIRONMENT_FILE, flags::Flags,
+    self as loader, Settings, Sources,
+    environment::{ENVIRONMENT_FILE, Variables},
+    export,
+    flags::Flags,
 };
 
 const PREFIXES: [&str; 3] = ["HCCMD_", "HCLOUD_", "ROBOT_"];
@@ -148,7 +151,7 @@ impl Daemon {
             if !rows.iter().any(|row| row[0] == *key && row[1] == *value) {
                 notes.push(format!(
                     "{variable} is not saved, because {CONFIG} is never overwritten; set `{key} = {}` in it",
-                    config::literal(key, value)
+                    export::toml_value(key, value)
                 ));
             }
         }

@@ -5,8 +5,11 @@ use std::{collections::BTreeMap, net::IpAddr, path::PathBuf};
 use ipnet::{IpNet, Ipv4Net};
 use serde_json::Value;
 
-use super::{DEFAULT_DATA_DIR, variables::Variables};
-use crate::install::{Error, config};
+use super::DEFAULT_DATA_DIR;
+use crate::{
+    config::environment::Variables,
+    install::{Error, config},
+};
 
 const DEFAULT_POD_RANGE: &str = "10.42.0.0/16";
 

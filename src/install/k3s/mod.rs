@@ -6,8 +6,9 @@ pub mod variables;
 
 use std::path::{Path, PathBuf};
 
-use self::{flags::Flags, unit::Unit, variables::Variables};
+use self::{flags::Flags, unit::Unit};
 use super::{Error, config, host::Host};
+use crate::config::environment::Variables;
 
 pub const DEFAULT_DATA_DIR: &str = "/var/lib/rancher/k3s";
 pub const DEFAULT_CONFIG: &str = "/etc/rancher/k3s/config.yaml";

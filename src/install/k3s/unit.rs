@@ -8,9 +8,12 @@ use std::{
 
 use super::{
     Role,
-    variables::{self, Misread, Variables},
+    variables::{self, Misread},
 };
-use crate::install::{Error, host::Host};
+use crate::{
+    config::environment::Variables,
+    install::{Error, host::Host},
+};
 
 /// A file in an earlier one hides its namesakes in the later ones.
 const DIRECTORIES: [&str; 5] = [

@@ -1,11 +1,8 @@
 //! Environment files, and the variables in a command line.
 
-use std::{collections::BTreeMap, path::Path};
+use std::path::Path;
 
-use crate::text;
-
-/// None is empty: k3s and hccmd both read that as "not set".
-pub type Variables = BTreeMap<String, String>;
+use crate::{config::environment::Variables, text};
 
 pub fn of_process() -> Variables {
     let mut variables = Variables::new();
@@ -19,6 +16,7 @@ pub fn of_process() -> Variables {
     variables
 }
 
+/// Keeps no empty value: k3s and hccmd both read that as "not set".
 pub fn assign(variables: &mut Variables, name: &str, value: &str) {
     if value.is_empty() {
         variables.remove(name);
