@@ -9,6 +9,7 @@ use super::{
     host::Host,
     plan::{Plan, Step},
 };
+use crate::text::checksum;
 
 const STAMP: &str =
     "# Written by `hccmd install`, which leaves this file alone once it is edited. Checksum: ";
@@ -65,14 +66,7 @@ pub fn plan_removal(plan: &mut Plan, host: &Host, path: &Path) -> Result<(), Err
 }
 
 fn stamped(body: &str) -> String {
-    format!("{STAMP}{:016x}\n{body}", fnv1a(body))
-}
-
-/// Unlike the standard library's hasher, this is the same in every release.
-fn fnv1a(text: &str) -> u64 {
-    text.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    })
+    format!("{STAMP}{:016x}\n{body}", checksum(body))
 }
 
 #[cfg(test)]

@@ -85,6 +85,14 @@ fn tokens(text: &str) -> Vec<&str> {
     tokens
 }
 
+fn is_label_key(key: &str) -> bool {
+    let is_name = |name: &str| !name.is_empty() && is_label_value(name);
+    match key.split_once('/') {
+        Some((prefix, name)) => is_dns_name(prefix) && is_name(name),
+        None => is_name(key),
+    }
+}
+
 struct Parser<'a>(Peekable<vec::IntoIter<&'a str>>);
 
 impl<'a> Parser<'a> {
@@ -107,13 +115,7 @@ impl<'a> Parser<'a> {
     fn requirement(&mut self) -> Result<(String, Test), String> {
         let negated = self.0.next_if_eq(&"!").is_some();
         let key = self.word();
-        let (prefix, name) = key
-            .split_once('/')
-            .map_or((None, key), |(prefix, name)| (Some(prefix), name));
-        if name.is_empty()
-            || !is_label_value(name)
-            || prefix.is_some_and(|prefix| !is_dns_name(prefix))
-        {
+        if !is_label_key(key) {
             return Err(format!("{} is not a label key", quoted(key)));
         }
         let operator = if negated {

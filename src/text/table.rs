@@ -1,36 +1,39 @@
 //! Aligned columns for a terminal.
 
+/// A longer cell overflows, so that it does not push every other row aside.
+const MAX_WIDTH: usize = 100;
+
 pub fn render<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
-    let shown = |cell: String| {
-        if cell.is_empty() {
-            "-".into()
-        } else {
-            cell.replace(char::is_control, " ")
-        }
-    };
-    let rows: Vec<[String; N]> = [header.map(String::from)]
-        .into_iter()
-        .chain(rows)
-        .map(|row| row.map(shown))
-        .collect();
+    let mut lines = vec![header.map(shown)];
+    for row in rows {
+        lines.push(row.map(|cell| shown(&cell)));
+    }
     let widths: [usize; N] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
+        let lengths = lines.iter().map(|line| line[column].chars().count());
+        lengths.max().unwrap_or(0).min(MAX_WIDTH)
     });
-    let line = |row: &[String; N]| {
-        let cells: String = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell:width$}  ", width = width.min(100)))
+
+    let mut table = String::new();
+    for line in &lines {
+        let cells = line.iter().zip(widths);
+        let padded: String = cells
+            .map(|(cell, width)| format!("{cell:width$}  "))
             .collect();
-        format!("{}\n", cells.trim_end())
-    };
-    rows.iter().map(line).collect()
+        table += padded.trim_end();
+        table.push('\n');
+    }
+    table
+}
+
+fn shown(cell: &str) -> String {
+    if cell.is_empty() {
+        "-".into()
+    } else {
+        cell.replace(char::is_control, " ")
+    }
 }
 
 #[cfg(test)]
