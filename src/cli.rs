@@ -231,11 +231,12 @@ fn load_the_daemons(sources: &Sources) -> Result<Config, Failure> {
 }
 
 fn tell_remarks(config: &Config) {
-    config
-        .warnings
-        .iter()
-        .chain(&config.notes)
-        .for_each(|remark| tell(remark));
+    for warning in &config.warnings {
+        tell(&warning.to_string());
+    }
+    for note in &config.notes {
+        tell(note);
+    }
 }
 
 fn tell(line: &str) {

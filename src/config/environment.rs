@@ -50,14 +50,10 @@ fn read_value(text: &str) -> (String, &str) {
             }
         }
     }
-    (
-        if is_bare {
-            value.trim_end().into()
-        } else {
-            value
-        },
-        characters.as_str(),
-    )
+    if is_bare {
+        value.truncate(value.trim_end().len());
+    }
+    (value, characters.as_str())
 }
 
 /// The same list with single commas alone, which is all that the Kubernetes client takes.

@@ -1,50 +1,104 @@
 //! What is wrong with a configuration, and where.
 
-use std::{fmt, path::PathBuf};
+use std::{io, path::PathBuf};
 
-use super::environment::ENVIRONMENT_FILE;
-use crate::text::hide_tokens;
-
-/// Where a value came from. Later variants take precedence.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Origin {
-    /// The settings that the cluster's leader published.
-    Leader,
-    File {
-        path: PathBuf,
-        line: usize,
-    },
-    /// A variable in the service's environment file.
-    ServiceVariable(String),
-    Variable(String),
-    Flag(&'static str),
-}
-
-impl Origin {
-    pub fn outranks(&self, other: &Self) -> bool {
-        std::mem::discriminant(self) != std::mem::discriminant(other) && self > other
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Leader => f.write_str("the cluster's leader"),
-            Self::ServiceVariable(name) => write!(f, "{name} in {ENVIRONMENT_FILE}"),
-            Self::File { path, line } => write!(f, "{}:{line}", path.display()),
-            Self::Variable(name) => f.write_str(name),
-            Self::Flag(name) => write!(f, "--{name}"),
-        }
-    }
-}
+use super::{environment::ENVIRONMENT_FILE, file::MAX_KEYS, origin::Origin, secret::SecretError};
+use crate::text::{hide_tokens, join, quoted};
 
 /// Every problem found, a line each.
 #[derive(Debug, thiserror::Error)]
-#[error("{}", hide_tokens(&.0.join("\n")))]
-pub struct ConfigError(pub Vec<String>);
+#[error("{}", lines(.0))]
+pub struct ConfigError(pub Vec<Problem>);
 
-impl From<String> for ConfigError {
-    fn from(problem: String) -> Self {
+impl From<Problem> for ConfigError {
+    fn from(problem: Problem) -> Self {
         Self(vec![problem])
     }
+}
+
+fn lines(problems: &[Problem]) -> String {
+    let lines: Vec<String> = problems.iter().map(Problem::to_string).collect();
+    hide_tokens(&lines.join("\n"))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Problem {
+    #[error("cannot read the configuration file {path}: {source}")]
+    ReadFile { path: PathBuf, source: io::Error },
+
+    #[error("cannot read the service's variables in {ENVIRONMENT_FILE}: {0}; run as root")]
+    ReadServiceVariables(#[source] io::Error),
+
+    // Keeps only the parser's message: its error quotes the line, which may hold a secret.
+    #[error("{origin}: not valid TOML: {message}; a setting is written as key = \"value\"")]
+    Syntax { origin: Origin, message: String },
+
+    #[error("{0}: it has more than the limit of {MAX_KEYS} keys; is it hccmd's file?")]
+    TooManyKeys(PathBuf),
+
+    #[error("{origin}: unknown key {}; did you mean {nearest}?", quoted(.key))]
+    UnknownKey {
+        origin: Origin,
+        key: String,
+        nearest: String,
+    },
+
+    #[error("{origin}: {key} is already set at {earlier}; keep one of the two")]
+    RepeatedKey {
+        origin: Origin,
+        key: String,
+        earlier: Origin,
+    },
+
+    #[error("{origin}: {key} takes {kind}")]
+    WrongType {
+        origin: Origin,
+        key: String,
+        kind: String,
+    },
+
+    #[error("{origin}: {shown} is not valid for {key}: {cause}")]
+    InvalidValue {
+        origin: Origin,
+        key: String,
+        /// The value, as far as it is safe to repeat.
+        shown: String,
+        cause: String,
+    },
+
+    #[error("{}: set either load_balancers.location or load_balancers.network_zone, not both", join(.0))]
+    LocationAndZone(Vec<Origin>),
+
+    #[error("{}: leader_election needs 100ms <= retry_period < renew_deadline < lease_duration", join(.0))]
+    ElectionTimes(Vec<Origin>),
+
+    #[error("{}: hetzner.network looks like a token; give the network's name or ID", join(.0))]
+    TokenAsNetwork(Vec<Origin>),
+
+    #[error("{origin}: {source}")]
+    ReadToken { origin: Origin, source: SecretError },
+
+    #[error(
+        "no Hetzner token: {0}. Put the token there, or set hetzner.token_file or HCLOUD_TOKEN"
+    )]
+    NoToken(#[source] SecretError),
+
+    #[error("Robot's login: {0}")]
+    ReadRobotLogin(#[source] SecretError),
+
+    #[error("Robot needs both a user and a password (ROBOT_USER, ROBOT_PASSWORD), or neither")]
+    HalfRobotLogin,
+}
+
+/// What is likely a mistake, but no reason to stop.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Warning {
+    #[error("{name} is not a setting; did you mean {nearest}?")]
+    UnknownVariable { name: String, nearest: String },
+
+    #[error("the leader's setting {} is left out; use the leader's release", quoted(.0))]
+    UnknownLeadersSetting(String),
+
+    #[error("Robot's login has no effect without robot.enabled (ROBOT_ENABLED=true)")]
+    UnusedRobotLogin,
 }

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::settings::{Knob, Settings, knobs};
-use crate::text::hide_tokens;
+use super::{
+    knob::{Knob, knobs},
+    settings::Settings,
+};
+use crate::text::has_token;
 
 /// From each setting's key to its value.
 pub type Exported = BTreeMap<String, String>;
@@ -35,7 +38,7 @@ pub fn shared(settings: &Settings) -> Exported {
     let mut exported = Exported::new();
     for knob in knobs().into_iter().filter(is_shared) {
         let value = (knob.show)(settings);
-        if value != (knob.show)(&defaults) && hide_tokens(&value) == value {
+        if value != (knob.show)(&defaults) && !has_token(&value) {
             exported.insert(knob.key, value);
         }
     }

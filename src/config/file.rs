@@ -4,8 +4,11 @@ use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 
-use super::error::Origin;
+use super::{error::Problem, origin::Origin};
 use crate::text;
+
+/// Each line number costs a scan of the file, and there are far fewer settings than this.
+pub const MAX_KEYS: usize = 500;
 
 pub struct Line {
     pub key: String,
@@ -14,37 +17,26 @@ pub struct Line {
     pub origin: Origin,
 }
 
-pub fn parse(path: &Path, source: &str) -> Result<Vec<Line>, String> {
-    let origin = |offset: usize| Origin::File {
-        path: path.to_owned(),
-        line: 1 + source
-            .bytes()
-            .take(offset)
-            .filter(|&byte| byte == b'\n')
-            .count(),
+pub fn parse(path: &Path, source: &str) -> Result<Vec<Line>, Problem> {
+    let origin = |offset: usize| {
+        let before = source.bytes().take(offset);
+        Origin::File {
+            path: path.to_owned(),
+            line: 1 + before.filter(|&byte| byte == b'\n').count(),
+        }
     };
-    // The error's own Display quotes the source line, which may hold a secret.
-    let table = DeTable::parse(source).map_err(|error| {
-        let place = origin(error.span().map_or(0, |span| span.start));
-        format!(
-            "{place}: not valid TOML: {}; a setting is written as key = \"value\"",
-            error.message().trim()
-        )
+    let table = DeTable::parse(source).map_err(|error| Problem::Syntax {
+        origin: origin(error.span().map_or(0, |span| span.start)),
+        message: error.message().trim().into(),
     })?;
     let mut lines = Vec::new();
     flatten("", table.get_ref(), &origin, &mut lines);
     if lines.len() > MAX_KEYS {
-        return Err(format!(
-            "{}: it has more than the limit of {MAX_KEYS} keys; is it hccmd's file?",
-            path.display()
-        ));
+        return Err(Problem::TooManyKeys(path.into()));
     }
     lines.sort_by(|a, b| a.origin.cmp(&b.origin));
     Ok(lines)
 }
-
-/// Each line number costs a scan of the file, and there are far fewer settings than this.
-const MAX_KEYS: usize = 500;
 
 fn flatten(
     prefix: &str,
@@ -98,6 +90,7 @@ mod tests {
         #[test]
         fn no_damage_around_a_secret_puts_it_in_the_error(before in "[a-c.=\"'\\[\\]{},é\\\\ \r\n#]{0,12}", after in "[a-c.=\"'\\[\\]{},é\\\\ \r\n#]{0,12}") {
             if let Err(error) = parse(Path::new("c.toml"), &format!("{before}password = \"hunter2\"{after}")) {
+                let error = error.to_string();
                 prop_assert!(error.starts_with("c.toml:") && !error.contains("hunter2"), "{}", error);
             }
         }

@@ -7,77 +7,85 @@ use std::{
 
 use clap::{Arg, ArgAction, ArgMatches};
 
-use super::settings::knobs;
+use self::Form::{Switch, Valued};
+use super::knob::knobs;
 use crate::text::value::Value;
 
-/// Flags of HCCM's manifests that have no meaning here, and whether each needs a value.
-pub const IGNORED: &[(&str, bool)] = &[
-    ("allocate-node-cidrs", false),
-    ("allow-untagged-cloud", false),
-    ("authentication-kubeconfig", true),
-    ("authentication-skip-lookup", false),
-    ("authentication-token-webhook-cache-ttl", true),
-    ("authentication-tolerate-lookup-failure", false),
-    ("authorization-always-allow-paths", true),
-    ("authorization-kubeconfig", true),
-    ("authorization-webhook-cache-authorized-ttl", true),
-    ("authorization-webhook-cache-unauthorized-ttl", true),
-    ("bind-address", true),
-    ("cert-dir", true),
-    ("cidr-allocator-type", true),
-    ("client-ca-file", true),
-    ("cloud-config", true),
-    ("cloud-provider", true),
-    ("concurrent-node-status-updates", true),
-    ("concurrent-node-syncs", true),
-    ("concurrent-service-syncs", true),
-    ("contention-profiling", false),
-    ("controller-start-interval", true),
-    ("disable-http2-serving", false),
-    ("enable-leader-migration", false),
-    ("external-cloud-volume-plugin", true),
-    ("feature-gates", true),
-    ("http2-max-streams-per-connection", true),
-    ("kube-api-burst", true),
-    ("kube-api-content-type", true),
-    ("kube-api-qps", true),
-    ("leader-elect-resource-lock", true),
-    ("leader-migration-config", true),
-    ("log-flush-frequency", true),
-    ("log-text-info-buffer-size", true),
-    ("log-text-split-stream", false),
-    ("min-resync-period", true),
-    ("permit-address-sharing", false),
-    ("permit-port-sharing", false),
-    ("profiling", false),
-    ("requestheader-allowed-names", true),
-    ("requestheader-client-ca-file", true),
-    ("requestheader-extra-headers-prefix", true),
-    ("requestheader-group-headers", true),
-    ("requestheader-uid-headers", true),
-    ("requestheader-username-headers", true),
-    ("route-reconciliation-period", true),
-    ("secure-port", true),
-    ("tls-cert-file", true),
-    ("tls-cipher-suites", true),
-    ("tls-curve-preferences", true),
-    ("tls-min-version", true),
-    ("tls-private-key-file", true),
-    ("tls-sni-cert-key", true),
-    ("use-service-account-credentials", false),
-    ("v", true),
-    ("vmodule", true),
-    ("webhook-bind-address", true),
-    ("webhook-cert-dir", true),
-    ("webhook-disable-http2-serving", false),
-    ("webhook-secure-port", true),
-    ("webhook-tls-cert-file", true),
-    ("webhook-tls-cipher-suites", true),
-    ("webhook-tls-curve-preferences", true),
-    ("webhook-tls-min-version", true),
-    ("webhook-tls-private-key-file", true),
-    ("webhook-tls-sni-cert-key", true),
-    ("webhooks", true),
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// It takes a value only after `=`.
+    Switch,
+    Valued,
+}
+
+/// Flags of HCCM's manifests that have no meaning here.
+pub const IGNORED: &[(&str, Form)] = &[
+    ("allocate-node-cidrs", Switch),
+    ("allow-untagged-cloud", Switch),
+    ("authentication-kubeconfig", Valued),
+    ("authentication-skip-lookup", Switch),
+    ("authentication-token-webhook-cache-ttl", Valued),
+    ("authentication-tolerate-lookup-failure", Switch),
+    ("authorization-always-allow-paths", Valued),
+    ("authorization-kubeconfig", Valued),
+    ("authorization-webhook-cache-authorized-ttl", Valued),
+    ("authorization-webhook-cache-unauthorized-ttl", Valued),
+    ("bind-address", Valued),
+    ("cert-dir", Valued),
+    ("cidr-allocator-type", Valued),
+    ("client-ca-file", Valued),
+    ("cloud-config", Valued),
+    ("cloud-provider", Valued),
+    ("concurrent-node-status-updates", Valued),
+    ("concurrent-node-syncs", Valued),
+    ("concurrent-service-syncs", Valued),
+    ("contention-profiling", Switch),
+    ("controller-start-interval", Valued),
+    ("disable-http2-serving", Switch),
+    ("enable-leader-migration", Switch),
+    ("external-cloud-volume-plugin", Valued),
+    ("feature-gates", Valued),
+    ("http2-max-streams-per-connection", Valued),
+    ("kube-api-burst", Valued),
+    ("kube-api-content-type", Valued),
+    ("kube-api-qps", Valued),
+    ("leader-elect-resource-lock", Valued),
+    ("leader-migration-config", Valued),
+    ("log-flush-frequency", Valued),
+    ("log-text-info-buffer-size", Valued),
+    ("log-text-split-stream", Switch),
+    ("min-resync-period", Valued),
+    ("permit-address-sharing", Switch),
+    ("permit-port-sharing", Switch),
+    ("profiling", Switch),
+    ("requestheader-allowed-names", Valued),
+    ("requestheader-client-ca-file", Valued),
+    ("requestheader-extra-headers-prefix", Valued),
+    ("requestheader-group-headers", Valued),
+    ("requestheader-uid-headers", Valued),
+    ("requestheader-username-headers", Valued),
+    ("route-reconciliation-period", Valued),
+    ("secure-port", Valued),
+    ("tls-cert-file", Valued),
+    ("tls-cipher-suites", Valued),
+    ("tls-curve-preferences", Valued),
+    ("tls-min-version", Valued),
+    ("tls-private-key-file", Valued),
+    ("tls-sni-cert-key", Valued),
+    ("use-service-account-credentials", Switch),
+    ("v", Valued),
+    ("vmodule", Valued),
+    ("webhook-bind-address", Valued),
+    ("webhook-cert-dir", Valued),
+    ("webhook-disable-http2-serving", Switch),
+    ("webhook-secure-port", Valued),
+    ("webhook-tls-cert-file", Valued),
+    ("webhook-tls-cipher-suites", Valued),
+    ("webhook-tls-curve-preferences", Valued),
+    ("webhook-tls-min-version", Valued),
+    ("webhook-tls-private-key-file", Valued),
+    ("webhook-tls-sni-cert-key", Valued),
+    ("webhooks", Valued),
 ];
 
 const LOG_FORMAT: &str = "log-format";
@@ -96,50 +104,40 @@ impl Flags {
             .value_name("FILE")
             .value_parser(clap::value_parser!(PathBuf))
             .help("The configuration file [default: /etc/hccmd/config.toml]");
-        let settings = knobs().into_iter().filter_map(|knob| {
-            let flag = go_style(knob.flag?, knob.kind != bool::kind())
-                .help(knob.help.trim_end_matches('.'));
-            Some(if knob.flag == Some(LOG_FORMAT) {
-                flag.alias("logging-format")
-            } else {
-                flag
-            })
-        });
-        let ignored = IGNORED.iter().map(|&(name, needs_value)| {
-            go_style(name, needs_value)
-                .short((name == "v").then_some('v'))
-                .hide(true)
-        });
-        [config]
-            .into_iter()
-            .chain(settings)
-            .chain(ignored)
-            .collect()
+        let mut arguments = vec![config];
+        for knob in knobs() {
+            let Some(name) = knob.flag else { continue };
+            let form = if knob.is_switch() { Switch } else { Valued };
+            arguments.push(go_style(name, form).help(knob.help.trim_end_matches('.')));
+        }
+        for &(name, form) in IGNORED {
+            arguments.push(go_style(name, form).hide(true));
+        }
+        arguments
     }
 
     /// Adds the flags given before or after a subcommand.
     pub fn add(&mut self, matches: &ArgMatches) {
-        self.config = matches
-            .get_one::<PathBuf>("config")
-            .cloned()
-            .or(self.config.take());
+        if let Some(path) = matches.get_one::<PathBuf>("config") {
+            self.config = Some(path.clone());
+        }
         for name in knobs().iter().filter_map(|knob| knob.flag) {
             let Some(text) = matches.get_many::<String>(name).and_then(Iterator::last) else {
                 continue;
             };
-            match name {
+            let value = match name {
                 // In HCCM this flag can turn routes off, but not on against the variable.
-                "configure-cloud-routes" if bool::read(text) == Some(true) => None,
-                LOG_FORMAT if text == "text" => self.values.insert(name, "plain".into()),
-                _ => self.values.insert(name, text.clone()),
+                "configure-cloud-routes" if bool::read(text) == Some(true) => continue,
+                LOG_FORMAT if text == "text" => "plain",
+                _ => text,
             };
+            self.values.insert(name, value.into());
         }
-        self.ignored.extend(
-            IGNORED
-                .iter()
-                .map(|(name, _)| *name)
-                .filter(|name| matches.contains_id(name)),
-        );
+        for &(name, _) in IGNORED {
+            if matches.contains_id(name) {
+                self.ignored.insert(name);
+            }
+        }
     }
 
     /// Reads another process's command line. Also returns the flags that are not known.
@@ -154,33 +152,39 @@ impl Flags {
         while let Some(word) = rest.first() {
             // A flag's value may be the next word.
             let parsed = (1..=2).find_map(|length| Some((length, parse(rest.get(..length)?)?)));
-            match &parsed {
-                Some((_, matches)) => flags.add(matches),
-                None if word.starts_with("--") => {
-                    unknown.extend(word.split('=').next().map(str::to_owned))
-                }
-                None => {}
+            if let Some((length, matches)) = parsed {
+                flags.add(&matches);
+                rest = &rest[length..];
+                continue;
             }
-            rest = &rest[parsed.map_or(1, |(length, _)| length)..];
+            if word.starts_with("--") {
+                let name = word.split('=').next().unwrap_or(word);
+                unknown.push(name.to_owned());
+            }
+            rest = &rest[1..];
         }
         (flags, unknown)
     }
 }
 
-/// As in Go, a flag may repeat or have `_` for `-`, and a switch takes its value only after `=`.
-fn go_style(name: &'static str, needs_value: bool) -> Arg {
-    let with_underscores = name.contains('-').then(|| name.replace('-', "_"));
-    let flag = Arg::new(name)
-        .long(name)
-        .aliases(with_underscores)
-        .action(ArgAction::Append);
-    if needs_value {
-        flag.value_name("VALUE")
-            .allow_hyphen_values(name == "controllers")
-    } else {
-        flag.value_name("BOOL")
+/// As in Go, a flag may repeat or have `_` for `-`.
+fn go_style(name: &'static str, form: Form) -> Arg {
+    let mut flag = Arg::new(name).long(name).action(ArgAction::Append);
+    if name.contains('-') {
+        flag = flag.alias(name.replace('-', "_"));
+    }
+    flag = match form {
+        Valued => flag.value_name("VALUE"),
+        Switch => flag
+            .value_name("BOOL")
             .num_args(0..=1)
             .require_equals(true)
-            .default_missing_value("true")
+            .default_missing_value("true"),
+    };
+    match name {
+        LOG_FORMAT => flag.alias("logging-format"),
+        "controllers" => flag.allow_hyphen_values(true),
+        "v" => flag.short('v'),
+        _ => flag,
     }
 }

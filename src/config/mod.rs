@@ -6,16 +6,23 @@ mod error;
 pub mod export;
 mod file;
 pub mod flags;
+mod knob;
+mod layers;
 mod load;
+mod origin;
 mod protocol;
 pub mod reference;
 pub mod secret;
 mod settings;
 pub mod table;
+mod variables;
 
-pub use self::error::ConfigError;
-pub use self::load::{
-    Beneath, Config, DEFAULT_FILE, IGNORED_VARIABLES, Origins, ROBOT_USER_ALIAS, Sources,
+pub use self::{
+    error::{ConfigError, Problem, Warning},
+    knob::{Knob, knobs},
+    load::{Beneath, Config, DEFAULT_FILE, Sources},
+    origin::Origins,
+    protocol::Protocol,
+    settings::{AddressFamily, LogFormat, LogLevel, Settings},
+    variables::{IGNORED_VARIABLES, ROBOT_USER_ALIAS},
 };
-pub use self::protocol::Protocol;
-pub use self::settings::{AddressFamily, Knob, LogFormat, LogLevel, Settings, knobs};

@@ -7,8 +7,9 @@ use serde_json::{Map, Value as Json, json};
 use super::{
     annotations::{Annotations, Scope},
     flags::IGNORED,
-    load::{IGNORED_VARIABLES, ROBOT_USER_ALIAS},
-    settings::{Knob, Settings, knobs},
+    knob::{Knob, knobs},
+    settings::Settings,
+    variables::{IGNORED_VARIABLES, ROBOT_USER_ALIAS},
 };
 use crate::text::join;
 
@@ -26,9 +27,10 @@ pub fn settings() -> String {
         "| Key | Variable, flag | Value | Default | Meaning |\n|---|---|---|---|---|\n",
     );
     for (_, knob) in sections().into_values().flatten() {
-        let names = [code(&knob.variable)]
-            .into_iter()
-            .chain(knob.flag.map(|flag| code(format!("--{flag}"))));
+        let mut names = vec![code(&knob.variable)];
+        if let Some(flag) = knob.flag {
+            names.push(code(format!("--{flag}")));
+        }
         let cells = [
             code(&knob.key),
             join(names),
@@ -89,13 +91,18 @@ fn sections() -> BTreeMap<String, Vec<(String, Knob)>> {
 
 /// The default as TOML and JSON both write it, if there is one.
 fn default_of(knob: &Knob) -> Option<Json> {
-    let text = Some((knob.show)(&Settings::default())).filter(|text| !text.is_empty())?;
-    Some(
-        text.parse::<Json>()
-            .ok()
-            .filter(|value| value.is_boolean() || value.is_u64())
-            .unwrap_or(Json::String(text)),
-    )
+    let text = (knob.show)(&Settings::default());
+    if text.is_empty() {
+        return None;
+    }
+    match text.parse::<Json>() {
+        Ok(value) if value.is_boolean() || value.is_u64() => Some(value),
+        _ => Some(Json::String(text)),
+    }
+}
+
+fn description(knob: &Knob) -> String {
+    format!("{} Value: {}.", knob.help, knob.kind)
 }
 
 pub fn example() -> String {
@@ -103,58 +110,70 @@ pub fn example() -> String {
         "# Every setting of hccmd, with its default where it has one. A token alone is a working configuration.\n",
     );
     for (section, settings) in sections() {
-        file.extend((!section.is_empty()).then(|| format!("\n[{section}]\n")));
+        if !section.is_empty() {
+            file += &format!("\n[{section}]\n");
+        }
         for (name, knob) in settings {
-            let mut line = String::from("\n#");
-            for word in format!("{} Value: {}.", knob.help, knob.kind).split_whitespace() {
-                if line.len() + word.len() > 100 {
-                    file += &std::mem::replace(&mut line, "\n#".into());
-                }
-                line += &format!(" {word}");
-            }
-            file += &format!(
-                "{line}\n#{name} ={}\n",
-                default_of(&knob)
-                    .map(|value| format!(" {value}"))
-                    .unwrap_or_default()
-            );
+            file += &comment(&description(&knob));
+            file += &match default_of(&knob) {
+                Some(value) => format!("\n#{name} = {value}\n"),
+                None => format!("\n#{name} =\n"),
+            };
         }
     }
     file
 }
 
+/// Wrapped, with a line break before each line.
+fn comment(text: &str) -> String {
+    let mut comment = String::new();
+    let mut line = String::from("\n#");
+    for word in text.split_whitespace() {
+        if line.len() + word.len() > 100 {
+            comment += &line;
+            line = "\n#".into();
+        }
+        line += &format!(" {word}");
+    }
+    comment + &line
+}
+
 /// It describes the usual spellings. The parser forgives more, such as `"yes"`.
 pub fn schema() -> Json {
-    let table = |properties: Map<String, Json>| json!({"type": "object", "additionalProperties": false, "properties": properties});
     let mut top = Map::new();
     for (section, settings) in sections() {
-        let properties = settings.into_iter().map(|(name, knob)| {
-            let mut property = match knob.kind.as_str() {
-                "true or false" => json!({"type": "boolean"}),
-                kind if kind.starts_with("one of ") => {
-                    json!({"enum": kind["one of ".len()..].split(", ").collect::<Vec<&str>>()})
-                }
-                kind if kind.starts_with("a comma-separated list") => {
-                    json!({"type": ["array", "string"]})
-                }
-                _ => json!({"type": ["string", "integer"]}),
-            };
-            property["description"] = json!(format!("{} Value: {}.", knob.help, knob.kind));
-            default_of(&knob)
-                .into_iter()
-                .for_each(|value| property["default"] = value);
-            (name, property)
-        });
+        let properties = settings
+            .into_iter()
+            .map(|(name, knob)| (name, schema_of_setting(&knob)));
         if section.is_empty() {
-            top.extend(properties)
+            top.extend(properties);
         } else {
-            top.extend([(section, table(properties.collect()))])
+            top.insert(section, schema_of_table(properties.collect()));
         }
     }
-    let mut schema = table(top);
-    (schema["$schema"], schema["title"]) = (
-        json!("http://json-schema.org/draft-07/schema#"),
-        json!("hccmd's config.toml"),
-    );
+    let mut schema = schema_of_table(top);
+    schema["$schema"] = json!("http://json-schema.org/draft-07/schema#");
+    schema["title"] = json!("hccmd's config.toml");
+    schema
+}
+
+fn schema_of_table(properties: Map<String, Json>) -> Json {
+    json!({"type": "object", "additionalProperties": false, "properties": properties})
+}
+
+fn schema_of_setting(knob: &Knob) -> Json {
+    let mut schema = if knob.is_switch() {
+        json!({"type": "boolean"})
+    } else if let Some(words) = knob.kind.strip_prefix("one of ") {
+        json!({"enum": Vec::from_iter(words.split(", "))})
+    } else if knob.kind.starts_with("a comma-separated list") {
+        json!({"type": ["array", "string"]})
+    } else {
+        json!({"type": ["string", "integer"]})
+    };
+    schema["description"] = json!(description(knob));
+    if let Some(value) = default_of(knob) {
+        schema["default"] = value;
+    }
     schema
 }

@@ -1,15 +1,51 @@
 //! Secrets, and the places they are read from.
 
-use std::path::PathBuf;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::text::{self, value::Value};
 
+/// A path may be the secret itself, given to the wrong setting.
+#[derive(Debug, thiserror::Error)]
+pub enum SecretError {
+    #[error("cannot read {}: {source}", without_tokens(.path))]
+    Read { path: PathBuf, source: io::Error },
+
+    #[error("{} is empty", without_tokens(.0))]
+    Empty(PathBuf),
+
+    #[error("{} must hold the secret alone, on one line", without_tokens(.0))]
+    NotOneLine(PathBuf),
+
+    #[error("the token holds spaces, `=` or other stray characters; give the token alone")]
+    StrayCharacters,
+}
+
+impl From<SecretError> for String {
+    fn from(error: SecretError) -> Self {
+        error.to_string()
+    }
+}
+
+fn without_tokens(path: &Path) -> String {
+    text::hide_tokens(&path.to_string_lossy())
+}
+
 #[derive(Clone, Debug)]
 pub struct Secret(SecretString);
 
 impl Secret {
+    /// A token travels in a header, and so is plain ASCII. Quotes around it are dropped.
+    pub fn token(text: &str) -> Option<Self> {
+        let token = text::clean(text).trim_matches(['"', '\'']);
+        let is_plain = !token.is_empty() && token.chars().all(|c| c.is_ascii_graphic() && c != '=');
+        is_plain.then(|| Self(token.into()))
+    }
+
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
     }
@@ -42,29 +78,23 @@ pub enum SecretSource {
 }
 
 impl SecretSource {
-    pub fn read(&self) -> Result<Secret, String> {
+    pub fn read(&self) -> Result<Secret, SecretError> {
         let path = match self {
             Self::Given(secret) => return Ok(secret.clone()),
             Self::File(path) => path,
         };
-        let name = text::hide_tokens(&path.display().to_string());
-        let content = text::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+        let content = text::read(path).map_err(|source| SecretError::Read {
+            path: path.clone(),
+            source,
+        })?;
         match text::clean(&content) {
-            "" => Err(format!("{name} is empty")),
-            line => Secret::read(line)
-                .ok_or_else(|| format!("{name} must hold the secret alone, on one line")),
+            "" => Err(SecretError::Empty(path.clone())),
+            line => Secret::read(line).ok_or_else(|| SecretError::NotOneLine(path.clone())),
         }
     }
 
-    /// Reads a token, which travels in a header and so is plain ASCII.
-    pub fn read_token(&self) -> Result<Secret, String> {
-        let secret = self.read()?;
-        let token = secret.expose().trim_matches(['"', '\'']);
-        let is_plain = !token.is_empty() && token.chars().all(|c| c.is_ascii_graphic() && c != '=');
-        let token = Secret::read(token).filter(|_| is_plain);
-        token.ok_or_else(|| {
-            "the token holds spaces, `=` or other stray characters; give the token alone".into()
-        })
+    pub fn read_token(&self) -> Result<Secret, SecretError> {
+        Secret::token(self.read()?.expose()).ok_or(SecretError::StrayCharacters)
     }
 }
 
@@ -81,7 +111,7 @@ pub struct LoginSource {
 }
 
 impl LoginSource {
-    pub fn read(&self) -> Result<Login, String> {
+    pub fn read(&self) -> Result<Login, SecretError> {
         Ok(Login {
             user: self.user.read()?,
             password: self.password.read()?,

@@ -9,7 +9,7 @@ use ipnet::IpNet;
 
 use super::{annotations::Annotations, secret::Secret, table::table};
 use crate::text::value::{
-    DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, Value, checked, choice,
+    DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, checked, choice,
 };
 
 /// Where a setting is read from. One with no variable of HCCM's gets `HCCMD_` and its key.
@@ -252,64 +252,11 @@ impl Settings {
     }
 
     fn runs(&self, names: [&str; 2]) -> bool {
-        let switches = || self.controllers.iter().map(Value::show);
-        let explicit = switches().find(|switch| names.contains(&switch.trim_start_matches('-')));
-        explicit.map_or_else(
-            || switches().any(|switch| switch == "*"),
-            |switch| !switch.starts_with('-'),
-        )
+        for ControllerSwitch(switch) in &self.controllers {
+            if names.contains(&switch.trim_start_matches('-')) {
+                return !switch.starts_with('-');
+            }
+        }
+        self.controllers.iter().any(|switch| switch.0 == "*")
     }
-}
-
-/// A setting of either table, as the loaders and the manual see it.
-pub struct Knob {
-    pub key: String,
-    pub variable: String,
-    pub flag: Option<&'static str>,
-    pub secret: bool,
-    pub help: &'static str,
-    pub kind: String,
-    pub set: Box<Setter>,
-    pub show: Box<dyn Fn(&Settings) -> String>,
-}
-
-impl Knob {
-    pub fn is_switch(&self) -> bool {
-        self.kind == bool::kind()
-    }
-}
-
-type Setter = dyn Fn(&mut Settings, &str) -> Result<(), String>;
-
-pub fn knobs() -> Vec<Knob> {
-    let variable = |hccm: Option<&str>, key: &str| {
-        hccm.map_or_else(
-            || format!("HCCMD_{}", key.replace('.', "_").to_uppercase()),
-            str::to_owned,
-        )
-    };
-    let own = Settings::TABLE.iter().map(|entry| Knob {
-        key: entry.about.key.into(),
-        variable: variable(entry.about.variable, entry.about.key),
-        flag: entry.about.flag,
-        secret: entry.about.secret,
-        help: entry.help.trim(),
-        kind: (entry.kind)(),
-        set: Box::new(entry.set),
-        show: Box::new(entry.show),
-    });
-    let service_defaults = Annotations::TABLE.iter().filter_map(|entry| {
-        let key = entry.about.setting_key()?;
-        Some(Knob {
-            variable: variable(entry.about.variable, &key),
-            key,
-            flag: None,
-            secret: false,
-            help: entry.help.trim(),
-            kind: (entry.kind)(),
-            set: Box::new(|settings, text| (entry.set)(&mut settings.service_defaults, text)),
-            show: Box::new(|settings| (entry.show)(&settings.service_defaults)),
-        })
-    });
-    own.chain(service_defaults).collect()
 }

@@ -6,7 +6,7 @@ use super::survey::connect;
 use crate::{
     clients::kubernetes::{credentials, election::published},
     config::{
-        Beneath, Config, ConfigError, DEFAULT_FILE, Settings, Sources,
+        Beneath, Config, ConfigError, DEFAULT_FILE, Problem, Settings, Sources,
         environment::{self, ENVIRONMENT_FILE},
     },
     text,
@@ -74,10 +74,7 @@ fn on_this_host() -> Result<Beneath, ConfigError> {
             ..Beneath::default()
         }),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Beneath::default()),
-        Err(error) => Err(format!(
-            "cannot read the service's variables in {ENVIRONMENT_FILE}: {error}; run as root"
-        )
-        .into()),
+        Err(error) => Err(Problem::ReadServiceVariables(error).into()),
     }
 }
 

@@ -10,7 +10,7 @@ use super::{
     robot,
 };
 use crate::config::{
-    self as loader, Settings, Sources,
+    self as loader, Settings, Sources, Warning,
     environment::{ENVIRONMENT_FILE, Variables},
     export,
     flags::Flags,
@@ -89,7 +89,7 @@ impl Daemon {
             });
         }
 
-        let mut doubts = loaded.warnings;
+        let mut doubts: Vec<String> = loaded.warnings.iter().map(Warning::to_string).collect();
         for name in given.keys() {
             let is_used = asked.iter().any(|asked| asked.variable == *name);
             let is_explained = doubts
@@ -183,6 +183,6 @@ fn load(file: Option<PathBuf>, mut variables: Variables) -> Result<loader::Confi
     // Any other warning might be about the placeholders.
     loaded
         .warnings
-        .retain(|warning| warning.contains("is not a setting"));
+        .retain(|warning| matches!(warning, Warning::UnknownVariable { .. }));
     Ok(loaded)
 }

@@ -126,10 +126,13 @@ pub async fn doctor(sources: &Sources) -> Findings {
             return found;
         }
     };
-    config
-        .warnings
-        .iter()
-        .for_each(|warning| found.warn("config", warning, "Correct or remove the variable"));
+    for warning in &config.warnings {
+        found.warn(
+            "config",
+            warning.to_string(),
+            "Correct or remove the variable",
+        );
+    }
     found.pass("config", "The configuration is valid");
     let provenance = [format!("They come from {}", settings::provenance(&config))];
     found.pass(
