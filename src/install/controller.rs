@@ -100,7 +100,8 @@ pub fn plan(
 
 fn is_unread(plan: &Plan, host: &Host, k3s: &K3s, path: &Path) -> bool {
     let started = unit::started_at(host, k3s.unit_name());
-    plan.changes(path) || started.is_some() && started < host.modified(path)
+    let is_newer_than_k3s = started.is_some() && started < host.modified(path);
+    plan.changes(path) || is_newer_than_k3s
 }
 
 fn note_restart(plan: &mut Plan, k3s: &K3s, path: &Path) {

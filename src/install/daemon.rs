@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Error,
-    config::{CONFIG, Config, Entries},
+    config::{CONFIG, Config},
     host::Host,
     k3s::variables,
     robot,
@@ -12,7 +12,7 @@ use super::{
 use crate::config::{
     self as loader, Settings, Sources, Warning,
     environment::{ENVIRONMENT_FILE, Variables},
-    export,
+    export::{self, Exported},
     flags::Flags,
 };
 
@@ -114,7 +114,7 @@ impl Daemon {
     }
 
     /// Adds the variables to what a new configuration will hold, and says what became of each.
-    pub fn save(&self, entries: &mut Entries, notes: &mut Vec<String>) {
+    pub fn save(&self, entries: &mut Exported, notes: &mut Vec<String>) {
         let mut saved = Vec::new();
         for Asked {
             variable,
@@ -177,8 +177,7 @@ fn load(file: Option<PathBuf>, mut variables: Variables) -> Result<loader::Confi
         config: Some(file.unwrap_or_else(|| "/dev/null".into())),
         ..Flags::default()
     };
-    let mut sources = Sources::of_process(flags);
-    sources.variables = variables;
+    let sources = Sources { flags, variables };
     let mut loaded = sources.load().map_err(Error::BadSettings)?;
     // Any other warning might be about the placeholders.
     loaded

@@ -1,4 +1,6 @@
-use std::{io, net::IpAddr, path::PathBuf};
+//! Why the installer stops, and what to do about it.
+
+use std::{io, net::IpAddr, path::PathBuf, process::Output};
 
 use crate::config::ConfigError;
 
@@ -55,7 +57,7 @@ pub enum Error {
         "cannot read this server's private address from the metadata service: {0}; try again, or give it \
          with --node-ip"
     )]
-    NoMetadata(String),
+    NoMetadata(#[source] Box<dyn std::error::Error + Send + Sync>),
 
     #[error(
         "no interface has the MAC address {mac_address} of the private address {ip}; try again once \
@@ -94,7 +96,12 @@ pub enum Error {
     NotDualStack,
 
     #[error("{0} sets the address; change it there, or remove it and run this again")]
-    AddressIsOperators(String),
+    AddressInOperatorsFile(PathBuf),
+
+    #[error(
+        "your own `{0}` for k3s sets the address; change it there, or remove it and run this again"
+    )]
+    AddressInOperatorsSetting(&'static str),
 
     #[error(
         "etcd knows this member by its present address, and k3s would not start with another; to move it, \
@@ -163,7 +170,19 @@ pub enum Error {
     },
 
     #[error("`systemctl {arguments}` failed: {reason}; `journalctl -u hccmd` may say why")]
-    Systemctl { arguments: String, reason: String },
+    Systemctl {
+        arguments: String,
+        reason: SystemctlFailure,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SystemctlFailure {
+    #[error(transparent)]
+    Start(io::Error),
+
+    #[error("{}", complaint(.0))]
+    Exit(Output),
 }
 
 impl Error {
@@ -184,5 +203,12 @@ fn advice(error: &io::Error) -> &'static str {
         "; run this as root"
     } else {
         ""
+    }
+}
+
+fn complaint(output: &Output) -> String {
+    match String::from_utf8_lossy(&output.stderr).lines().next() {
+        Some(line) => line.trim_end_matches('.').into(),
+        None => output.status.to_string(),
     }
 }

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use super::{
-    Error, UninstallOptions, address,
+    Error, address, arguments,
     config::{self, CONFIG, Config},
     host::Host,
     k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, K3s, Role},
     managed,
+    options::UninstallOptions,
     plan::{Plan, Step},
     robot, service, setup,
     token::TOKEN,
@@ -20,14 +21,12 @@ pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
     let config = Config::load(host).ok().flatten();
     let k3s = K3s::find(host, Role::Server, options.target.k3s_config.as_deref())?;
     let operators = k3s.operators_flags(host)?;
-    let configured =
-        config.and_then(|config| config::parse_absolute_path(&config.get(config::DATA_DIR)?).ok());
-    let data_dir = options
-        .target
-        .data_dir
-        .clone()
-        .or(configured)
-        .map_or_else(|| operators.data_dir(), Ok)?;
+    let configured = config
+        .and_then(|config| arguments::parse_absolute_path(&config.get(config::DATA_DIR)?).ok());
+    let data_dir = match options.target.data_dir.clone().or(configured) {
+        Some(path) => path,
+        None => operators.data_dir()?,
+    };
     let manifest = k3s::manifest_path(&data_dir);
     let drop_in = k3s.drop_in(CONTROLLER_DROP_IN);
 
@@ -51,23 +50,22 @@ pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
                 .into(),
         );
     }
-    plan_config(&mut plan, host, options.purge)?;
+    let files = [CONFIG, TOKEN, robot::USER_FILE, robot::PASSWORD_FILE];
+    let present: Vec<&str> = files.into_iter().filter(|path| host.has(path)).collect();
+    if present.is_empty() {
+        return Ok(plan);
+    }
+    if options.purge {
+        plan_purge(&mut plan, host, &present)?;
+    } else {
+        let kept = present.join(" and ");
+        plan.notes
+            .push(format!("kept {kept}; --purge deletes that too"));
+    }
     Ok(plan)
 }
 
-fn plan_config(plan: &mut Plan, host: &Host, purge: bool) -> Result<(), Error> {
-    let files = [CONFIG, TOKEN, robot::USER_FILE, robot::PASSWORD_FILE];
-    let present: Vec<_> = files.into_iter().filter(|path| host.has(path)).collect();
-    if present.is_empty() {
-        return Ok(());
-    }
-    if !purge {
-        plan.notes.push(format!(
-            "kept {}; --purge deletes that too",
-            present.join(" and ")
-        ));
-        return Ok(());
-    }
+fn plan_purge(plan: &mut Plan, host: &Host, present: &[&str]) -> Result<(), Error> {
     plan.steps
         .extend(present.iter().map(|path| Step::Remove(path.into())));
     if host.list(Path::new(CONFIG_DIRECTORY))?.len() == present.len() {

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use super::{
     Error,
-    config::{CONFIG, Config, Entries},
+    config::{CONFIG, Config},
     host::Host,
     plan::{Plan, Step},
 };
 use crate::{
     config::{
         ROBOT_USER_ALIAS,
+        export::Exported,
         secret::{Secret, SecretSource},
     },
     text::{self, value::Value},
@@ -44,8 +45,12 @@ pub fn is_variable(name: &str) -> bool {
 }
 
 /// Returns the settings that name the files, if there is a login.
-pub fn plan_login(plan: &mut Plan, host: &Host, config: Option<&Config>) -> Result<Entries, Error> {
-    let mut entries = Entries::new();
+pub fn plan_login(
+    plan: &mut Plan,
+    host: &Host,
+    config: Option<&Config>,
+) -> Result<Exported, Error> {
+    let mut entries = Exported::new();
     for half in &LOGIN {
         let file_key = format!("{}_file", half.key);
         if let Some(secret) = half.obtain()? {

@@ -8,6 +8,7 @@ use std::{
 use super::{
     Error,
     config::CONFIG,
+    error::SystemctlFailure,
     host::Host,
     managed::{self, Ownership},
     plan::{Plan, Step},
@@ -45,7 +46,8 @@ pub fn plan_setup(plan: &mut Plan, host: &Host) -> Result<(), Error> {
         )?;
         LOCAL_UNIT
     };
-    if !host.has(ENABLING_LINK) || plan.changes(local_unit) && !is_linked_to(host, unit) {
+    let has_unit_moved = plan.changes(local_unit) && !is_linked_to(host, unit);
+    if !host.has(ENABLING_LINK) || has_unit_moved {
         plan.steps.push(Step::Link {
             path: ENABLING_LINK.into(),
             target: unit.into(),
@@ -157,16 +159,9 @@ pub fn systemctl(arguments: &[&str]) -> Result<(), Error> {
         .env_remove("ROBOT_PASSWORD")
         .stdin(Stdio::null())
         .output()
-        .map_err(|error| failure(error.to_string()))?;
+        .map_err(|error| failure(SystemctlFailure::Start(error)))?;
     if output.status.success() {
         return Ok(());
     }
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    let first_line = complaint
-        .lines()
-        .next()
-        .map(|line| line.trim_end_matches('.').to_owned());
-    Err(failure(
-        first_line.unwrap_or_else(|| output.status.to_string()),
-    ))
+    Err(failure(SystemctlFailure::Exit(output)))
 }

@@ -3,34 +3,28 @@
 use std::path::Path;
 
 use super::{
-    Error, InstallOptions,
+    Error,
     address::{Addressing, Discovery},
-    config::{self, CONFIG, Config, Entries},
+    arguments,
+    config::{self, CONFIG, Config},
     controller::{self, Takeover},
     daemon::Daemon,
     host::Host,
     k3s::{
         self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, History, K3s, Role,
-        flags::{self, Flags, Stack},
+        flags::{self, Flags},
     },
     managed,
-    plan::{Plan, Step},
-    robot, service,
-    token::{self, TOKEN},
+    options::InstallOptions,
+    plan::Plan,
+    server::Server,
+    service,
+    token::TOKEN,
 };
-use crate::{
-    config::AddressFamily,
-    text::{self, value::Value},
-};
-
-const MANIFEST: &str = include_str!("../../k3s-manifests/hccmd.yaml");
+use crate::text::{has_token, value::Value};
 
 pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
-    if options
-        .network
-        .as_ref()
-        .is_some_and(|name| text::hide_tokens(name) != *name)
-    {
+    if options.network.as_deref().is_some_and(has_token) {
         return Err(Error::TokenAsSetting("--network".into()));
     }
     let role = if options.agent {
@@ -46,13 +40,9 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
         Role::Server => Daemon::of_server(host, config.as_ref())?,
         Role::Agent => Daemon::of_agent()?,
     };
-    let data_dir = match options
-        .target
-        .data_dir
-        .as_ref()
-        .or(daemon.settings.data_dir.as_ref())
-    {
-        Some(path) => config::parse_absolute_path(&path.to_string_lossy())
+    let given_data_dir = options.target.data_dir.as_ref();
+    let data_dir = match given_data_dir.or(daemon.settings.data_dir.as_ref()) {
+        Some(path) => arguments::parse_absolute_path(&path.to_string_lossy())
             .map_err(|_| Error::RelativeDataDir(path.display().to_string()))?,
         None => operators.data_dir()?,
     };
@@ -60,15 +50,13 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
 
     let mut plan = Plan::default();
     if role == Role::Server {
-        plan_token(&mut plan, host, options, config.as_ref())?;
         let server = Server {
             options,
             daemon: &daemon,
             operators: &operators,
             data_dir: &data_dir,
         };
-        server.plan_config(&mut plan, host, config.as_ref())?;
-        plan_manifest(&mut plan, host, &data_dir)?;
+        server.plan(&mut plan, host, config.as_ref())?;
     }
 
     let network = options
@@ -163,138 +151,9 @@ fn note_doubts(plan: &mut Plan, k3s: &K3s, operators: &Flags, data_dir: &Path) {
         ));
     }
     for (file, line) in &unit.misread {
-        if line.name == "K3S_CONFIG_FILE"
-            || flags::VARIABLES.iter().any(|(name, _)| *name == line.name)
-        {
+        let stands_for_flag = flags::VARIABLES.iter().any(|(name, _)| *name == line.name);
+        if stands_for_flag || line.name == "K3S_CONFIG_FILE" {
             plan.notes.push(line.advice(file));
         }
     }
-}
-
-fn plan_token(
-    plan: &mut Plan,
-    host: &Host,
-    options: &InstallOptions,
-    config: Option<&Config>,
-) -> Result<(), Error> {
-    let configured_file = config.and_then(|config| config.get(config::TOKEN_FILE));
-    let Some(token) = token::obtain(options.token_file.as_deref())? else {
-        match (host.has(TOKEN) || configured_file.is_some(), config) {
-            (true, _) => {}
-            (false, None) => return Err(Error::NoToken),
-            (false, Some(_)) => plan.notes.push(format!(
-                "there is no {TOKEN}; hccmd needs that file, or the systemd credential hcloud-token"
-            )),
-        }
-        return Ok(());
-    };
-    if let (Some(config), Some(_)) = (config, configured_file) {
-        // Otherwise the daemon would ignore the token just given.
-        config.require(config::TOKEN_FILE, TOKEN)?;
-    }
-    token::plan_write(plan, host, &token)
-}
-
-struct Server<'a> {
-    options: &'a InstallOptions,
-    daemon: &'a Daemon,
-    operators: &'a Flags,
-    data_dir: &'a Path,
-}
-
-impl Server<'_> {
-    fn plan_config(
-        &self,
-        plan: &mut Plan,
-        host: &Host,
-        config: Option<&Config>,
-    ) -> Result<(), Error> {
-        let mut entries = self.required(config)?;
-        let login = robot::plan_login(plan, host, config)?;
-        if !login.is_empty() && !self.daemon.settings.robot_enabled {
-            plan.notes.push(format!(
-                "Robot's login is unused until `robot.enabled = true` is set in {CONFIG}"
-            ));
-        }
-
-        if let Some(family) = self.family_of_pods()
-            && ![family, AddressFamily::DualStack].contains(&self.daemon.settings.address_family)
-        {
-            if config.is_none() && !self.daemon.is_set(config::ADDRESS_FAMILY) {
-                entries.insert(config::ADDRESS_FAMILY.into(), family.show());
-            } else {
-                plan.notes.push(format!(
-                    "k3s's cluster-cidr has IPv6, and k3s exits on a Node that lacks the addresses for it; \
-                     set `{} = \"{}\"` in {CONFIG}",
-                    config::ADDRESS_FAMILY,
-                    family.show()
-                ));
-            }
-        }
-
-        if let Some(config) = config {
-            self.daemon.note_unsaved(&mut plan.notes);
-            return entries
-                .iter()
-                .try_for_each(|(key, value)| config.require(key, value));
-        }
-        entries.extend(login);
-        self.daemon.save(&mut entries, &mut plan.notes);
-        plan.steps
-            .push(Step::write(CONFIG, config::render(&entries), 0o644));
-        Ok(())
-    }
-
-    /// What the configuration must say: all that the flags ask for, and what the daemon cannot find alone.
-    fn required(&self, config: Option<&Config>) -> Result<Entries, Error> {
-        let options = self.options;
-        let settings = &self.daemon.settings;
-        let mut entries = Entries::new();
-        entries.extend(
-            options
-                .cluster_name
-                .clone()
-                .map(|name| (config::CLUSTER_NAME.into(), name)),
-        );
-        entries.extend(
-            options
-                .network
-                .clone()
-                .map(|network| (config::NETWORK.into(), network)),
-        );
-
-        let sets_network =
-            options.network.is_some() || config.is_none() && settings.network.is_some();
-        let lacks_pod_range = settings.routes_enabled && !self.daemon.is_set(config::CLUSTER_CIDR);
-        let pod_range = match options.cluster_cidr {
-            None if sets_network && lacks_pod_range => Some(self.operators.pod_range()?),
-            given => given,
-        };
-        entries.extend(pod_range.map(|range| (config::CLUSTER_CIDR.into(), range.to_string())));
-
-        let is_known = config.is_some() && settings.data_dir.as_deref() == Some(self.data_dir);
-        if self.data_dir != Path::new(k3s::DEFAULT_DATA_DIR) && !is_known {
-            entries.insert(config::DATA_DIR.into(), self.data_dir.display().to_string());
-        }
-        Ok(entries)
-    }
-
-    /// `None` where the default serves.
-    fn family_of_pods(&self) -> Option<AddressFamily> {
-        match self.operators.stack() {
-            Some(Stack::Ipv4ThenIpv6 | Stack::Ipv6ThenIpv4) => Some(AddressFamily::DualStack),
-            Some(Stack::Ipv6) => Some(AddressFamily::Ipv6),
-            None if self.options.address.dual_stack => Some(AddressFamily::DualStack),
-            None | Some(Stack::Ipv4) => None,
-        }
-    }
-}
-
-fn plan_manifest(plan: &mut Plan, host: &Host, data_dir: &Path) -> Result<(), Error> {
-    // k3s will put its keys here.
-    let server = data_dir.join("server");
-    if !host.has(&server) {
-        plan.steps.push(Step::CreatePrivateDirectory(server));
-    }
-    managed::plan_write(plan, host, &k3s::manifest_path(data_dir), MANIFEST)
 }

@@ -7,77 +7,71 @@ use std::{
     path::Path,
 };
 
-use secrecy::{ExposeSecret, SecretString};
-
 use super::{
     Error,
     host::Host,
     plan::{Plan, Step},
 };
-use crate::text;
+use crate::config::secret::Secret;
 
 pub const TOKEN: &str = "/etc/hccmd/token";
 
 /// Far more than a token; keeps a wrong file from being read whole.
 const MAX_BYTES: usize = 1024;
 
-pub fn obtain(token_file: Option<&Path>) -> Result<Option<SecretString>, Error> {
-    let (source, bytes) = match token_file {
-        Some(path) if path == Path::new("-") => {
-            if io::stdin().is_terminal() {
-                return Err(Error::TokenFromTerminal);
-            }
-            (
-                "standard input",
-                read(io::stdin()).map_err(Error::UnreadableToken)?,
-            )
-        }
-        Some(path) => (
-            "--token-file",
-            File::open(path)
+pub fn obtain(token_file: Option<&Path>) -> Result<Option<Secret>, Error> {
+    match token_file {
+        Some(path) if path == Path::new("-") => from_standard_input().map(Some),
+        Some(path) => {
+            let bytes = File::open(path)
                 .and_then(read)
-                .map_err(Error::UnreadableToken)?,
-        ),
-        None => match (
-            std::env::var_os("HCLOUD_TOKEN"),
-            std::env::var_os("HCLOUD_TOKEN_FILE"),
-        ) {
-            (Some(value), _) => ("HCLOUD_TOKEN", value.into_vec()),
-            (None, Some(path)) if !path.is_empty() => (
-                "HCLOUD_TOKEN_FILE",
-                File::open(path)
-                    .and_then(read)
-                    .map_err(Error::UnreadableTokenVariable)?,
-            ),
-            (None, _) => return Ok(None),
-        },
-    };
-    let given = String::from_utf8_lossy(&bytes);
-    let token = bare(&given);
-    let plausible = token.chars().all(|c| c.is_ascii_graphic() && c != '=');
-    if token.is_empty() || bytes.len() >= MAX_BYTES || !plausible {
-        return Err(Error::MalformedToken(source));
+                .map_err(Error::UnreadableToken)?;
+            parse("--token-file", &bytes).map(Some)
+        }
+        None => from_variables(),
     }
-    Ok(Some(token.into()))
 }
 
-pub fn plan_write(plan: &mut Plan, host: &Host, token: &SecretString) -> Result<(), Error> {
-    let token = token.expose_secret();
+fn from_standard_input() -> Result<Secret, Error> {
+    if io::stdin().is_terminal() {
+        return Err(Error::TokenFromTerminal);
+    }
+    let bytes = read(io::stdin()).map_err(Error::UnreadableToken)?;
+    parse("standard input", &bytes)
+}
+
+fn from_variables() -> Result<Option<Secret>, Error> {
+    if let Some(value) = std::env::var_os("HCLOUD_TOKEN") {
+        return parse("HCLOUD_TOKEN", &value.into_vec()).map(Some);
+    }
+    let path = std::env::var_os("HCLOUD_TOKEN_FILE").unwrap_or_default();
+    if path.is_empty() {
+        return Ok(None);
+    }
+    let bytes = File::open(path)
+        .and_then(read)
+        .map_err(Error::UnreadableTokenVariable)?;
+    parse("HCLOUD_TOKEN_FILE", &bytes).map(Some)
+}
+
+fn parse(source: &'static str, bytes: &[u8]) -> Result<Secret, Error> {
+    match Secret::token(&String::from_utf8_lossy(bytes)) {
+        Some(token) if bytes.len() < MAX_BYTES => Ok(token),
+        _ => Err(Error::MalformedToken(source)),
+    }
+}
+
+pub fn plan_write(plan: &mut Plan, host: &Host, token: &Secret) -> Result<(), Error> {
     if !host.has(TOKEN) {
-        plan.steps
-            .push(Step::write(TOKEN, format!("{token}\n"), 0o600));
-    } else if host
-        .read_typed_text(TOKEN)?
-        .is_none_or(|present| bare(&present) != token)
-    {
+        let line = format!("{}\n", token.expose());
+        plan.steps.push(Step::write(TOKEN, line, 0o600));
+        return Ok(());
+    }
+    let present = host.read_typed_text(TOKEN)?.unwrap_or_default();
+    if Secret::token(&present).as_ref() != Some(token) {
         return Err(Error::TokenConflict(host.locate(TOKEN)));
     }
     Ok(())
-}
-
-/// As the daemon reads it.
-fn bare(token: &str) -> &str {
-    text::clean(token).trim_matches(['"', '\''])
 }
 
 fn read(source: impl Read) -> io::Result<Vec<u8>> {

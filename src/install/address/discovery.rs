@@ -2,12 +2,10 @@
 
 use std::{
     net::{IpAddr, Ipv6Addr},
-    path::Path,
     time::{Duration, Instant},
 };
 
-use nix::ifaddrs::getifaddrs;
-
+use super::interfaces::{self, Interface};
 use crate::{
     clients::hetzner::metadata::{self, Attachment, Wiring},
     config::Settings,
@@ -15,7 +13,6 @@ use crate::{
     text,
 };
 
-const INTERFACES: &str = "/sys/class/net";
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Discovery<'a> {
@@ -32,7 +29,16 @@ pub enum Found {
     NoMetadata,
     NoNetwork,
     /// No network was named, and this is why none could be chosen.
-    Undecided(String),
+    Undecided(Doubt),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Doubt {
+    #[error("the metadata service does not answer")]
+    NoAnswer,
+
+    #[error("this server is in {names}")]
+    SeveralNetworks { names: String },
 }
 
 pub struct Private {
@@ -42,11 +48,6 @@ pub struct Private {
     pub interface: Option<Interface>,
 }
 
-pub struct Interface {
-    pub name: String,
-    pub is_down: bool,
-}
-
 impl Discovery<'_> {
     /// At first boot the network may be attached, and its interface set up, after cloud-init starts.
     pub fn wait(&self) -> Result<Found, Error> {
@@ -54,22 +55,8 @@ impl Discovery<'_> {
         let mut has_said_so = false;
         loop {
             let found = self.look();
-            let awaited = match &found {
-                Ok(Found::Attached(Private {
-                    interface: None,
-                    ip,
-                    ..
-                })) => format!("{ip} has no interface"),
-                Ok(Found::Attached(Private {
-                    interface: Some(interface),
-                    ..
-                })) if interface.is_down => {
-                    format!("{} is down", interface.name)
-                }
-                Err(error @ (Error::NotAttached { .. } | Error::NoMetadata(_))) => {
-                    error.to_string()
-                }
-                _ => return found,
+            let Some(awaited) = awaited(&found) else {
+                return found;
             };
             if started.elapsed() >= self.patience {
                 return found;
@@ -90,11 +77,7 @@ impl Discovery<'_> {
             (Ok(Some(wiring)), _) => wiring,
             (Ok(None), _) => return Ok(Found::NoMetadata),
             (Err(error), Some(_)) => return Err(error),
-            (Err(_), None) => {
-                return Ok(Found::Undecided(
-                    "the metadata service does not answer".into(),
-                ));
-            }
+            (Err(_), None) => return Ok(Found::Undecided(Doubt::NoAnswer)),
         };
         let attachments = &wiring.attachments;
         let attachment = match (self.network, &attachments[..]) {
@@ -102,17 +85,15 @@ impl Discovery<'_> {
             (None, []) => return Ok(Found::NoNetwork),
             (None, [only]) => only,
             (None, several) => {
-                return Ok(Found::Undecided(format!(
-                    "this server is in {}",
-                    names(several)
-                )));
+                let names = names(several);
+                return Ok(Found::Undecided(Doubt::SeveralNetworks { names }));
             }
         };
         Ok(Found::Attached(Private {
             ip: attachment.ip.into(),
             public_ipv6: wiring.public_ipv6,
             mac_address: attachment.mac_address.clone(),
-            interface: interface_with_mac(self.host, &attachment.mac_address)?,
+            interface: interfaces::with_mac(self.host, &attachment.mac_address)?,
         }))
     }
 
@@ -121,11 +102,23 @@ impl Discovery<'_> {
         if !self.host.is_live() && self.settings.metadata_endpoint.is_none() {
             return Ok(None);
         }
-        let runtime =
-            crate::runtime::build().map_err(|error| Error::NoMetadata(error.to_string()))?;
+        let runtime = crate::runtime::build().map_err(|error| Error::NoMetadata(error.into()))?;
         let wiring = runtime.block_on(metadata::read_wiring(self.settings));
         runtime.shutdown_background();
-        wiring.map_err(|error| Error::NoMetadata(error.to_string()))
+        wiring.map_err(|error| Error::NoMetadata(error.into()))
+    }
+}
+
+/// What may yet come right by itself.
+fn awaited(found: &Result<Found, Error>) -> Option<String> {
+    match found {
+        Ok(Found::Attached(private)) => match &private.interface {
+            None => Some(format!("{} has no interface", private.ip)),
+            Some(interface) if interface.is_down => Some(format!("{} is down", interface.name)),
+            Some(_) => None,
+        },
+        Err(error @ (Error::NotAttached { .. } | Error::NoMetadata(_))) => Some(error.to_string()),
+        _ => None,
     }
 }
 
@@ -153,51 +146,4 @@ fn names(attachments: &[Attachment]) -> String {
             .iter()
             .map(|it| format!("{} (ID {})", text::quoted(&it.network_name), it.network_id)),
     )
-}
-
-fn interface_with_mac(host: &Host, mac_address: &str) -> Result<Option<Interface>, Error> {
-    // An interface may vanish meanwhile, and not every entry is one.
-    let attribute = |path: &Path, name| {
-        host.read_text(path.join(name))
-            .ok()
-            .flatten()
-            .unwrap_or_default()
-    };
-    let mut paths = host.list(Path::new(INTERFACES))?;
-    paths.retain(|path| {
-        attribute(path, "address")
-            .trim()
-            .eq_ignore_ascii_case(mac_address)
-    });
-    // A VLAN shares the address of the card that it is on.
-    let card = paths.iter().find(|path| host.has(path.join("device")));
-    Ok(card.or(paths.first()).map(|path| Interface {
-        name: path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-        is_down: attribute(path, "operstate").trim() == "down",
-    }))
-}
-
-pub fn has_interface(host: &Host, name: &str) -> bool {
-    host.has(Path::new(INTERFACES).join(name))
-}
-
-/// The interface of the running system that holds an address.
-pub fn interface_holding(ip: IpAddr) -> Option<String> {
-    let holder = getifaddrs().ok()?.find(|entry| {
-        let Some(address) = entry.address else {
-            return false;
-        };
-        let ipv4 = address
-            .as_sockaddr_in()
-            .map(|address| IpAddr::from(address.ip()));
-        let ipv6 = address
-            .as_sockaddr_in6()
-            .map(|address| IpAddr::from(address.ip()));
-        ipv4.or(ipv6) == Some(ip)
-    });
-    holder.map(|entry| entry.interface_name)
 }

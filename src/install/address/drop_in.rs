@@ -50,11 +50,9 @@ impl DropIn {
         if !self.node_ips.is_empty() {
             flags.push(format!("--node-ip={}", joined(&self.node_ips)));
         }
-        flags.extend(
-            self.flannel_interface
-                .iter()
-                .map(|name| format!("--flannel-iface={name}")),
-        );
+        if let Some(name) = &self.flannel_interface {
+            flags.push(format!("--flannel-iface={name}"));
+        }
         if !self.kubelet_ips.is_empty() {
             flags.push(format!(
                 "--kubelet-arg=node-ip={}",

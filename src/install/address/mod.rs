@@ -5,24 +5,26 @@
 
 mod discovery;
 mod drop_in;
+mod found;
+mod given;
+mod interfaces;
+mod staying;
 
 use std::{
     net::IpAddr,
     path::{Path, PathBuf},
 };
 
-use self::{
-    discovery::{Found, Private},
-    drop_in::{DropIn, Source, joined},
-};
+use self::drop_in::{DropIn, Source};
 use super::{
-    AddressOptions, Error,
+    Error,
     host::Host,
     k3s::{
         ADDRESS_DROP_IN, History, K3s, Role,
         flags::{Flags, Stack},
     },
     managed::{self, Ownership},
+    options::AddressOptions,
     plan::{Plan, Step},
 };
 
@@ -47,7 +49,7 @@ impl Addressing<'_> {
                 DropIn::parse(&self.host.read_text(&path)?.unwrap_or_default()).unwrap_or_default()
             }
             Ownership::Edited | Ownership::Foreign if self.options.asks_for_change() => {
-                return Err(Error::AddressIsOperators(path.display().to_string()));
+                return Err(Error::AddressInOperatorsFile(path));
             }
             Ownership::Edited | Ownership::Foreign => return Ok(()),
         };
@@ -57,9 +59,8 @@ impl Addressing<'_> {
             return Ok(());
         }
         // etcd uses the first address.
-        if self.history == History::EtcdMember
-            && wanted.node_ips.first() != present.node_ips.first()
-        {
+        let would_move = wanted.node_ips.first() != present.node_ips.first();
+        if would_move && self.history == History::EtcdMember {
             return Err(Error::EtcdMemberAddress(self.k3s.config_file.clone()));
         }
         if wanted.is_empty() {
@@ -157,7 +158,10 @@ impl Addressing<'_> {
         interface: Option<String>,
         stack: Stack,
     ) -> DropIn {
-        ips.sort_by_key(|ip| ip.is_ipv4() == (stack == Stack::Ipv6ThenIpv4));
+        match stack {
+            Stack::Ipv6ThenIpv4 => ips.sort_by_key(IpAddr::is_ipv4),
+            _ => ips.sort_by_key(IpAddr::is_ipv6),
+        }
         DropIn {
             source,
             kubelet_ips: self.for_kubelet(&ips),
@@ -172,216 +176,6 @@ impl Addressing<'_> {
         } else {
             Vec::new()
         }
-    }
-
-    fn given(&self, present: &DropIn, stack: Stack) -> Result<DropIn, Error> {
-        let ips = self.options.node_ip.clone();
-        let is_flannel_taken =
-            self.options.flannel_iface.is_some() && self.operators.last("flannel-iface").is_some();
-        match self.operators_choice() {
-            Some("flannel-iface") if !is_flannel_taken => {}
-            None => {}
-            Some(setting) => {
-                return Err(Error::AddressIsOperators(format!(
-                    "your own `{setting}` for k3s"
-                )));
-            }
-        }
-        if stack.is_dual() != is_pair(&ips) || ips.len() > 1 && !is_pair(&ips) {
-            return Err(Error::NodeIpVersions);
-        }
-        let mut holder = None;
-        if self.host.is_live() {
-            let holders = ips
-                .iter()
-                .map(|&ip| discovery::interface_holding(ip).ok_or(Error::ForeignNodeIp(ip)));
-            holder = holders
-                .collect::<Result<Vec<String>, Error>>()?
-                .into_iter()
-                .next();
-        }
-        let interface = match &self.options.flannel_iface {
-            Some(name) if self.host.is_live() && !discovery::has_interface(self.host, name) => {
-                return Err(Error::UnknownInterface(name.clone()));
-            }
-            Some(name) => Some(name.clone()),
-            None if ips == present.node_ips => present.flannel_interface.clone(),
-            None if self.wants_flannel_interface(stack) => Some(
-                holder
-                    .or_else(|| self.private_interface_with(ips[0]))
-                    .ok_or(Error::NoInterfaceInImage)?,
-            ),
-            None => None,
-        };
-        let source = if ips == present.node_ips {
-            present.source
-        } else {
-            Source::Operator
-        };
-        Ok(self.drop_in(source, ips, interface, stack))
-    }
-
-    fn private(&self) -> Option<Private> {
-        match self.discovery.look() {
-            Ok(Found::Attached(private)) => Some(private),
-            _ => None,
-        }
-    }
-
-    fn private_interface_with(&self, ip: IpAddr) -> Option<String> {
-        let private = self.private()?;
-        if private.ip == ip {
-            private.interface.map(|interface| interface.name)
-        } else {
-            None
-        }
-    }
-
-    fn paired(&self, present: &DropIn, stack: Stack) -> Result<DropIn, Error> {
-        let ipv6 = self
-            .private()
-            .and_then(|private| private.public_ipv6)
-            .ok_or(Error::NoIpv6)?;
-        Ok(self.drop_in(
-            present.source,
-            [&present.node_ips[..], &[ipv6.into()]].concat(),
-            None,
-            stack,
-        ))
-    }
-
-    /// Adds what the operator's own address needs beside it.
-    fn completing(&self, setting: &str, stack: Stack, notes: &mut Vec<String>) -> DropIn {
-        let ips = self.operators.node_ips();
-        notes.push(format!("k3s's address is left to your own `{setting}`"));
-        if stack.is_dual() && setting == "node-ip" && !is_pair(&ips) {
-            notes.push(
-                "k3s will exit: on a dual-stack cluster, your node-ip needs an IPv4 and an IPv6 address"
-                    .into(),
-            );
-        }
-        let flannel_interface = match ips[..] {
-            [ip] if self.wants_flannel_interface(stack) => self.private_interface_with(ip),
-            _ => None,
-        };
-        DropIn {
-            flannel_interface,
-            kubelet_ips: self.for_kubelet(&ips),
-            ..DropIn::default()
-        }
-    }
-
-    fn discovered(
-        &self,
-        present: &DropIn,
-        stack: Stack,
-        notes: &mut Vec<String>,
-    ) -> Result<DropIn, Error> {
-        if stack == Stack::Ipv6 {
-            return Ok(DropIn::default());
-        }
-        let private = match self.discovery.wait()? {
-            Found::Attached(private) => private,
-            Found::NoNetwork => return Ok(DropIn::default()),
-            _ if !present.is_empty() => return Ok(present.clone()),
-            Found::NoMetadata if self.discovery.network.is_none() => return Ok(DropIn::default()),
-            Found::NoMetadata => {
-                notes.push(
-                    "node-ip is not set, because there is no Cloud server's metadata to read. Before k3s \
-                     first starts, run this again on the booted server, or with --node-ip on a Robot server"
-                        .into(),
-                );
-                return Ok(DropIn::default());
-            }
-            Found::Undecided(cause) => {
-                notes.push(format!(
-                    "node-ip is not set, because {cause}. To use a private network, run this again with \
-                     --network before k3s first starts"
-                ));
-                return Ok(DropIn::default());
-            }
-        };
-        if let Some(theirs) = self.operators.kubelet_arg("node-ip")
-            && !theirs
-                .split(',')
-                .any(|ip| ip.trim().parse() == Ok(private.ip))
-        {
-            notes.push("k3s's address is left to your own `kubelet-arg` for node-ip".into());
-            return Ok(DropIn::default());
-        }
-
-        let mut ips = vec![private.ip];
-        if stack.is_dual() {
-            ips.push(private.public_ipv6.ok_or(Error::NoIpv6)?.into());
-        }
-        let mut flannel_interface = None;
-        if self.wants_flannel_interface(stack) {
-            let missing = Error::NoInterface {
-                ip: private.ip,
-                mac_address: private.mac_address,
-            };
-            let interface = private.interface.ok_or(missing)?;
-            if interface.is_down {
-                notes.push(format!(
-                    "{} is down; k3s cannot start until it holds {}",
-                    interface.name, private.ip
-                ));
-            }
-            flannel_interface = Some(interface.name);
-        }
-        Ok(self.drop_in(Source::Metadata, ips, flannel_interface, stack))
-    }
-
-    fn explain_staying(&self, present: &DropIn, stack: Stack, notes: &mut Vec<String>) {
-        let operators_ips = self.operators.node_ips();
-        if !present.node_ips.is_empty()
-            && !operators_ips.is_empty()
-            && operators_ips != present.node_ips
-        {
-            notes.push(format!(
-                "your node-ip {} differs from the one in {}, which k3s reads too; remove one of the two",
-                joined(&operators_ips),
-                self.path().display()
-            ));
-        }
-        let for_kubelet = self.for_kubelet(&operators_ips);
-        if !for_kubelet.is_empty() && present.kubelet_ips.is_empty() {
-            notes.push(format!(
-                "without its own cloud controller, k3s does not pass a pair of addresses to the kubelet; add \
-                 `node-ip={}` to its kubelet-arg",
-                joined(&for_kubelet)
-            ));
-        }
-        if self.operators_choice().is_some() || stack == Stack::Ipv6 {
-            return;
-        }
-        let private = match self.discovery.look() {
-            Ok(Found::Attached(private)) => private,
-            Err(error) => return notes.push(error.to_string()),
-            Ok(_) => return,
-        };
-        if present.node_ips.contains(&private.ip)
-            || present.source == Source::Operator && !present.is_empty()
-        {
-            return;
-        }
-        let mut ips = vec![private.ip];
-        if stack.is_dual() {
-            ips.extend(private.public_ipv6.map(IpAddr::from));
-        }
-        notes.push(match self.history {
-            History::EtcdMember => format!(
-                "node-ip is not set to the private address {}, because etcd knows this member by its present \
-                 one, and k3s would not start with another. To move, replace the servers one at a time",
-                private.ip
-            ),
-            _ => format!(
-                "k3s has run here, so its address stays as it is. To move it to the private network, run this \
-                 again with `--node-ip {}` and restart k3s; pods on moved and unmoved Nodes may not reach \
-                 each other",
-                joined(&ips)
-            ),
-        });
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::DEFAULT_DATA_DIR;
 use crate::{
     config::environment::Variables,
-    install::{Error, config},
+    install::{Error, arguments},
 };
 
 const DEFAULT_POD_RANGE: &str = "10.42.0.0/16";
@@ -91,8 +91,10 @@ impl Flags {
 
     pub fn fall_back_on(&mut self, variables: &Variables) {
         for (variable, name) in VARIABLES {
-            if self.last(name).is_none() {
-                self.list(name).extend(variables.get(variable).cloned());
+            if self.last(name).is_none()
+                && let Some(value) = variables.get(variable)
+            {
+                self.list(name).push(value.clone());
             }
         }
     }
@@ -142,7 +144,7 @@ impl Flags {
 
     pub fn data_dir(&self) -> Result<PathBuf, Error> {
         let text = self.last("data-dir").unwrap_or(DEFAULT_DATA_DIR);
-        config::parse_absolute_path(text).map_err(|_| Error::RelativeDataDir(text.into()))
+        arguments::parse_absolute_path(text).map_err(|_| Error::RelativeDataDir(text.into()))
     }
 
     /// Hetzner routes only IPv4, so of a dual-stack pair that range counts.
@@ -153,7 +155,7 @@ impl Flags {
         }
         let first = ranges
             .iter()
-            .find_map(|range| config::parse_pod_range(range).ok());
+            .find_map(|range| arguments::parse_pod_range(range).ok());
         first.ok_or_else(|| Error::NoPodRange(ranges.join(",")))
     }
 

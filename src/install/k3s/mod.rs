@@ -1,13 +1,14 @@
 //! k3s on this host: how it is started, what it is told, and whether it has run.
 
 pub mod flags;
+mod process;
 pub mod unit;
 pub mod variables;
 
 use std::path::{Path, PathBuf};
 
 use self::{flags::Flags, unit::Unit};
-use super::{Error, config, host::Host};
+use super::{Error, arguments, host::Host};
 use crate::config::environment::Variables;
 
 pub const DEFAULT_DATA_DIR: &str = "/var/lib/rancher/k3s";
@@ -55,17 +56,17 @@ impl K3s {
         let variables = unit
             .as_ref()
             .map_or_else(variables::of_process, |unit| unit.variables.clone());
-        let arguments = match &unit {
+        let words = match &unit {
             Some(unit) => unit.arguments.clone(),
             None => variables::words(variables.get("INSTALL_K3S_EXEC").map_or("", String::as_str)),
         };
-        let command_line = Flags::of_command_line(&arguments);
+        let command_line = Flags::of_command_line(&words);
 
         // Unlike any other, this variable beats its flag.
         let told = variables
             .get("K3S_CONFIG_FILE")
             .or(command_line.values("config").first());
-        let told = config::parse_absolute_path(told.map_or(DEFAULT_CONFIG, String::as_str));
+        let told = arguments::parse_absolute_path(told.map_or(DEFAULT_CONFIG, String::as_str));
         let is_certain = unit.as_ref().is_some_and(|unit| !unit.arguments.is_empty());
         let config_file = match (config_file, told) {
             (Some(given), Ok(told)) if is_certain && given != told => {

@@ -8,12 +8,15 @@ use std::{
 
 use super::{
     Role,
+    process::role_of,
     variables::{self, Misread},
 };
 use crate::{
     config::environment::Variables,
     install::{Error, host::Host},
 };
+
+pub use super::process::Service;
 
 /// A file in an earlier one hides its namesakes in the later ones.
 const DIRECTORIES: [&str; 5] = [
@@ -39,7 +42,8 @@ impl Unit {
         let mut units = Vec::new();
         for (name, path) in files_by_name(host, DIRECTORIES.map(PathBuf::from), ".service")? {
             match Self::read(host, &name, &path) {
-                Ok(unit) => units.extend(unit),
+                Ok(Some(unit)) => units.push(unit),
+                Ok(None) => {}
                 Err(error) if name.contains("k3s") => return Err(error),
                 // Another program's unit need not be readable.
                 Err(_) => {}
@@ -101,91 +105,6 @@ impl Unit {
 /// When a running unit was started: systemd makes this link at each start, and removes it at the end.
 pub fn started_at(host: &Host, unit: &str) -> Option<SystemTime> {
     host.modified(format!("/run/systemd/units/invocation:{unit}"))
-}
-
-/// What a unit and its drop-ins say about the process.
-#[derive(Default)]
-pub struct Service {
-    command: String,
-    variables: Variables,
-    environment_files: Vec<PathBuf>,
-}
-
-impl Service {
-    /// An empty value resets a list.
-    pub fn merge(&mut self, unit_name: &str, file: &str) {
-        for line in variables::logical_lines(file) {
-            let Some((key, value)) = line.split_once('=') else {
-                continue;
-            };
-            let stem = unit_name.trim_end_matches(".service");
-            let value = value
-                .trim()
-                .replace("%n", unit_name)
-                .replace("%N", stem)
-                .replace("%p", stem);
-            match key.trim() {
-                "ExecStart" => self.command = value,
-                "Environment" if value.is_empty() => self.variables.clear(),
-                "Environment" => {
-                    let assignments = variables::words(&value);
-                    for (name, value) in assignments.iter().filter_map(|word| word.split_once('='))
-                    {
-                        variables::assign(&mut self.variables, name, value);
-                    }
-                }
-                "EnvironmentFile" if value.is_empty() => self.environment_files.clear(),
-                "EnvironmentFile" => self
-                    .environment_files
-                    .push(value.trim_start_matches('-').into()),
-                _ => {}
-            }
-        }
-    }
-
-    /// Empty if the command does not run k3s, whether directly or through `sh -c` or `env`.
-    pub fn arguments_of_k3s(&mut self) -> Vec<String> {
-        let mut words = variables::words(&self.command);
-        if let [shell, option, script, ..] = &words[..]
-            && shell.ends_with("sh")
-            && option.starts_with('-')
-            && option.ends_with('c')
-        {
-            words = variables::words(script);
-        }
-        let words: Vec<String> = words
-            .iter()
-            .flat_map(|word| variables::expand(word, &self.variables))
-            .collect();
-
-        let mut rest = &words[..];
-        while let [word, arguments @ ..] = rest {
-            let is_k3s = word
-                .rsplit('/')
-                .next()
-                .is_some_and(|program| program.starts_with("k3s"));
-            if let Some((name, value)) = word.split_once('=') {
-                variables::assign(&mut self.variables, name, value);
-            } else if is_k3s && role_of(arguments).is_some() {
-                return arguments.to_vec();
-            }
-            rest = arguments;
-        }
-        Vec::new()
-    }
-}
-
-fn role_of(arguments: &[String]) -> Option<Role> {
-    let mut words = arguments.iter().map(String::as_str);
-    loop {
-        match words.next()? {
-            "server" => return Some(Role::Server),
-            "agent" => return Some(Role::Agent),
-            "-d" | "--data-dir" | "-c" | "--config" => drop(words.next()),
-            flag if flag.starts_with('-') => {}
-            _ => return None,
-        }
-    }
 }
 
 fn files_by_name(
