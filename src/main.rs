@@ -1,3 +1,5 @@
+//! The `hccmd` binary.
+
 /// musl's own allocator returns memory to the kernel so eagerly that it dominates the CPU time.
 #[cfg(target_env = "musl")]
 #[global_allocator]

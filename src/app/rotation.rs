@@ -6,7 +6,11 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 use tracing::{info, warn};
 
-use crate::{Shared, clients::hetzner::Error, telemetry::health::HEALTH};
+use crate::{
+    Shared,
+    clients::hetzner::Error,
+    telemetry::health::{Dependency, HEALTH},
+};
 
 const FILE_POLL: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_secs(10);
@@ -77,18 +81,18 @@ impl<T: Clone + PartialEq> Rotating<T> {
 
     fn is_news(&self, value: &T) -> bool {
         let state = self.state.lock();
-        let is_stuck = || {
-            HEALTH
-                .waits()
-                .iter()
-                .any(|wait| matches!(wait, ("hetzner" | "project", true)))
-        };
-        let has_second_chance = state
+        if state.in_use.as_ref() == Some(value) {
+            return false;
+        }
+        if state.refused.as_ref() != Some(value) {
+            return true;
+        }
+        let is_due = state
             .second_chance_at
-            .is_some_and(|at| at <= Instant::now())
-            && is_stuck();
-        state.in_use.as_ref() != Some(value)
-            && (state.refused.as_ref() != Some(value) || has_second_chance)
+            .is_some_and(|at| at <= Instant::now());
+        let is_stuck =
+            HEALTH.waits_for(Dependency::Hetzner) || HEALTH.waits_for(Dependency::Project);
+        is_due && is_stuck
     }
 
     /// Tries a value that is new. Returns whether it is now in use, or how long to wait before asking again.

@@ -16,10 +16,8 @@ use crate::{
 };
 
 pub async fn supervise(sources: &Sources, mut config: Config) -> io::Result<()> {
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let mut hang_up = signal(SignalKind::hangup())?;
     info!(version = env!("CARGO_PKG_VERSION"), "starting");
     // Ready means running. Waiting for k3s here could hold up the very units that it needs.
@@ -28,11 +26,12 @@ pub async fn supervise(sources: &Sources, mut config: Config) -> io::Result<()> 
 
     let mut lasting = Lasting::default();
     loop {
-        config
-            .warnings
-            .iter()
-            .for_each(|warning| warn!("{warning}"));
-        config.notes.iter().for_each(|note| info!("{note}"));
+        for warning in &config.warnings {
+            warn!("{warning}");
+        }
+        for note in &config.notes {
+            info!("{note}");
+        }
         let mut daemon = Daemon::new(config.clone(), &mut lasting);
         let next = {
             let mut running = pin!(daemon.run());
@@ -58,20 +57,22 @@ pub async fn supervise(sources: &Sources, mut config: Config) -> io::Result<()> 
     }
 }
 
+/// Returns the new configuration, if it is valid and makes a difference.
 fn reload(sources: &Sources, current: &Config) -> Option<Config> {
     if let Ok(now) = NotifyState::monotonic_usec_now() {
         notify(&[NotifyState::Reloading, now]);
     }
-    let loaded = sources
-        .load()
-        .inspect_err(|problems| error!("keeping the configuration in force: {problems}"))
-        .ok();
-    let changed = loaded.inspect(|loaded| {
-        info!(
-            changed = !loaded.acts_like(current),
-            "reloaded the configuration"
-        )
-    });
+    let next = match sources.load() {
+        Ok(loaded) => {
+            let changed = !loaded.acts_like(current);
+            info!(changed, "reloaded the configuration");
+            changed.then_some(loaded)
+        }
+        Err(problems) => {
+            error!("keeping the configuration in force: {problems}");
+            None
+        }
+    };
     notify(&[NotifyState::Ready]);
-    changed.filter(|loaded| !loaded.acts_like(current))
+    next
 }

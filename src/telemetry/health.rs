@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    fmt,
     sync::LazyLock,
     time::{Duration, Instant},
 };
@@ -28,6 +29,39 @@ pub enum Dependency {
     Project,
 }
 
+#[derive(Debug, PartialEq)]
+pub enum Readiness {
+    Starting,
+    Waiting { reason: String },
+    Ready { role: String },
+}
+
+impl fmt::Display for Readiness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Starting => Ok(()),
+            Self::Waiting { reason } => f.write_str(reason),
+            Self::Ready { role } => f.write_str(role),
+        }
+    }
+}
+
+/// Waiting for a dependency is healthy; a loop that stopped turning is not.
+#[derive(Debug, PartialEq)]
+pub enum Liveness {
+    Turning,
+    Stuck { name: &'static str },
+}
+
+impl fmt::Display for Liveness {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Turning => f.write_str("ok"),
+            Self::Stuck { name } => write!(f, "the {name} loop is stuck"),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Health(Shared<State>);
 
@@ -40,12 +74,19 @@ struct State {
 }
 
 impl State {
-    fn line(&self) -> &str {
-        self.waits.values().next().unwrap_or(&self.role)
+    fn readiness(&self) -> Readiness {
+        match self.waits.values().next().cloned() {
+            Some(reason) => Readiness::Waiting { reason },
+            None if self.role.is_empty() => Readiness::Starting,
+            None => Readiness::Ready {
+                role: self.role.clone(),
+            },
+        }
     }
 
     fn publish(&self) {
-        notify(&[NotifyState::Status(&self.line().replace('\n', " "))]);
+        let line = self.readiness().to_string().replace('\n', " ");
+        notify(&[NotifyState::Status(&line)]);
     }
 }
 
@@ -78,13 +119,29 @@ impl Health {
                 state.waits.insert(dependency, reason);
             }
             None => {
-                info!(
-                    "no longer {}",
-                    state.waits.remove(&dependency).unwrap_or_default()
-                );
+                let ended = state.waits.remove(&dependency).unwrap_or_default();
+                info!("no longer {ended}");
             }
         }
         state.publish();
+    }
+
+    /// Waits for `what` if the attempt failed, and else no longer.
+    pub fn set_wait_after<T>(
+        &self,
+        attempt: &Result<T, impl fmt::Display>,
+        dependency: Dependency,
+        what: &str,
+    ) {
+        let cause = attempt.as_ref().err();
+        self.set_wait(
+            dependency,
+            cause.map(|cause| format!("waiting for {what}: {cause}")),
+        );
+    }
+
+    pub fn waits_for(&self, dependency: Dependency) -> bool {
+        self.0.lock().waits.contains_key(&dependency)
     }
 
     /// Forgets the waits of work that has stopped.
@@ -115,28 +172,18 @@ impl Health {
         self.0.lock().deadlines.contains_key(name)
     }
 
-    pub fn readiness(&self) -> Result<String, String> {
-        let state = self.0.lock();
-        let ready = state.waits.is_empty() && !state.role.is_empty();
-        if ready {
-            Ok(state.line().into())
-        } else {
-            Err(state.line().into())
-        }
+    pub fn readiness(&self) -> Readiness {
+        self.0.lock().readiness()
     }
 
-    /// Waiting for a dependency is healthy; a loop that stopped turning is not.
-    pub fn liveness(&self) -> Result<String, String> {
-        match self
-            .0
-            .lock()
-            .deadlines
-            .iter()
-            .find(|(_, deadline)| **deadline < Instant::now())
-        {
-            Some((name, _)) => Err(format!("the {name} loop is stuck")),
-            None => Ok("ok".into()),
+    pub fn liveness(&self) -> Liveness {
+        let now = Instant::now();
+        for (&name, &deadline) in &self.0.lock().deadlines {
+            if deadline < now {
+                return Liveness::Stuck { name };
+            }
         }
+        Liveness::Turning
     }
 
     pub async fn feed_watchdog(&self) {
@@ -144,7 +191,7 @@ impl Health {
             return;
         };
         loop {
-            if self.liveness().is_ok() {
+            if self.liveness() == Liveness::Turning {
                 notify(&[NotifyState::Watchdog]);
             }
             tokio::time::sleep(period / 3).await;
@@ -182,15 +229,14 @@ mod tests {
         let health = Health::default();
         health.set_role("leading".into());
         health.set_wait(Dependency::Hetzner, Some("waiting for Hetzner".into()));
-        assert_eq!(
-            (health.liveness(), health.readiness()),
-            (Ok("ok".into()), Err("waiting for Hetzner".into()))
-        );
+        assert_eq!(health.liveness(), Liveness::Turning);
+        let reason = "waiting for Hetzner".into();
+        assert_eq!(health.readiness(), Readiness::Waiting { reason });
         health
             .0
             .lock()
             .deadlines
             .insert("engine", Instant::now() - Duration::from_millis(1));
-        assert_eq!(health.liveness(), Err("the engine loop is stuck".into()));
+        assert_eq!(health.liveness().to_string(), "the engine loop is stuck");
     }
 }

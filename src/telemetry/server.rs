@@ -21,7 +21,10 @@ use tokio::{
 };
 use tracing::warn;
 
-use super::{health::HEALTH, metrics::METRICS};
+use super::{
+    health::{HEALTH, Liveness, Readiness},
+    metrics::METRICS,
+};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const MOST_CONNECTIONS: usize = 64;
@@ -37,13 +40,14 @@ pub async fn serve(address: SocketAddr) {
             "/metrics",
             get(async || ([(CONTENT_TYPE, OPEN_METRICS)], METRICS.render())),
         )
-        .route("/healthz", get(async || probe(HEALTH.liveness())))
-        .route("/readyz", get(async || probe(HEALTH.readiness())));
+        .route("/healthz", get(healthz))
+        .route("/readyz", get(readyz));
     let mut reported = false;
     loop {
         match bind(address).await {
             Ok(listener) => return accept_forever(listener, routes).await,
-            Err(error) if !std::mem::replace(&mut reported, true) => {
+            Err(error) if !reported => {
+                reported = true;
                 warn!(
                     "cannot serve metrics on {address} yet: {error}; metrics.address chooses another"
                 );
@@ -95,9 +99,20 @@ async fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     }
 }
 
-fn probe(state: Result<String, String>) -> (StatusCode, String) {
-    match state {
-        Ok(line) => (StatusCode::OK, line + "\n"),
-        Err(line) => (StatusCode::SERVICE_UNAVAILABLE, line + "\n"),
-    }
+async fn healthz() -> (StatusCode, String) {
+    let liveness = HEALTH.liveness();
+    let status = match liveness {
+        Liveness::Turning => StatusCode::OK,
+        Liveness::Stuck { .. } => StatusCode::SERVICE_UNAVAILABLE,
+    };
+    (status, format!("{liveness}\n"))
+}
+
+async fn readyz() -> (StatusCode, String) {
+    let readiness = HEALTH.readiness();
+    let status = match readiness {
+        Readiness::Ready { .. } => StatusCode::OK,
+        Readiness::Starting | Readiness::Waiting { .. } => StatusCode::SERVICE_UNAVAILABLE,
+    };
+    (status, format!("{readiness}\n"))
 }

@@ -56,16 +56,11 @@ impl Entry {
     fn put(&mut self, name: &str, value: &str) {
         let value = &value[..value.floor_char_boundary(LONGEST_VALUE)];
         let length = (value.len() as u64).to_le_bytes();
-        self.0.extend(
-            [
-                name.to_ascii_uppercase().as_bytes(),
-                b"\n",
-                &length,
-                value.as_bytes(),
-                b"\n",
-            ]
-            .concat(),
-        );
+        self.0.extend(name.to_ascii_uppercase().bytes());
+        self.0.push(b'\n');
+        self.0.extend(length);
+        self.0.extend(value.bytes());
+        self.0.push(b'\n');
     }
 }
 

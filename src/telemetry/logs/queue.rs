@@ -88,8 +88,12 @@ fn drain(
             Message::Entry(entry) => {
                 // There is nowhere to report that the log cannot be written.
                 let _ = write(&entry);
-                let is_last = load.bytes.fetch_sub(entry.len(), Relaxed) == entry.len();
-                if is_last && let dropped @ 1.. = load.dropped.swap(0, Relaxed) {
+                let queued_bytes = load.bytes.fetch_sub(entry.len(), Relaxed) - entry.len();
+                if queued_bytes > 0 {
+                    continue;
+                }
+                let dropped = load.dropped.swap(0, Relaxed);
+                if dropped > 0 {
                     warn!("dropped {dropped} lines, because the log was not being read");
                 }
             }
