@@ -13,7 +13,7 @@ use tokio::{
 use tower::BoxError;
 use tracing::{debug, info, warn};
 
-use super::{credentials, explain};
+use super::credentials::{self, Credentials, Error, Fingerprint, Purpose};
 use crate::{
     Shared,
     clients::fence::Fence,
@@ -32,49 +32,62 @@ pub struct Connection {
 
 #[derive(Default)]
 struct State {
-    fingerprint: Option<credentials::Fingerprint>,
+    fingerprint: Option<Fingerprint>,
     renew_at: Option<Instant>,
+}
+
+impl State {
+    fn has_current_files(&self) -> bool {
+        self.fingerprint
+            .as_ref()
+            .is_some_and(Fingerprint::is_current)
+    }
+
+    fn is_due(&self) -> bool {
+        self.renew_at.is_some_and(|at| at <= Instant::now())
+    }
 }
 
 impl Connection {
     /// A client that always uses the newest good credentials. Its writes must pass `fence`.
     pub fn client(&self, fence: Option<Fence>) -> Client {
         let connection = self.clone();
-        let send = move |request: Request<Body>| {
-            let (connection, fence) = (connection.clone(), fence.clone());
-            async move {
-                if request.method() != Method::GET && fence.is_some_and(|fence| !fence.is_open()) {
-                    return Err(BoxError::from("this copy may no longer write"));
-                }
-                let mut current = connection.current.subscribe();
-                let client = current
-                    .borrow_and_update()
-                    .clone()
-                    .ok_or("no credentials yet")?;
-                let is_watch = request
-                    .uri()
-                    .query()
-                    .is_some_and(|query| query.contains("watch=true"));
-                let response = timeout(REQUEST_TIMEOUT, client.send(request))
-                    .await
-                    .map_err(|_| "timed out")??;
-                if response.status() == StatusCode::UNAUTHORIZED
-                    && let Some(renew_at) = &mut connection.state.lock().renew_at
-                {
-                    *renew_at = Instant::now();
-                }
-                // A watch ends with its credentials, and resumes with the new ones at the new address.
-                let outdated = async move {
-                    if !is_watch || current.changed().await.is_err() {
-                        pending::<()>().await;
+        let send =
+            move |request: Request<Body>| {
+                let connection = connection.clone();
+                let fence = fence.clone();
+                async move {
+                    let is_write = request.method() != Method::GET;
+                    if is_write && fence.is_some_and(|fence| !fence.is_open()) {
+                        return Err(BoxError::from("this copy may no longer write"));
                     }
-                };
-                Ok(
-                    response
-                        .map(|body| StreamBody::new(BodyStream::new(body).take_until(outdated))),
-                )
-            }
-        };
+                    let mut current = connection.current.subscribe();
+                    let client = current
+                        .borrow_and_update()
+                        .clone()
+                        .ok_or("no credentials yet")?;
+                    let is_watch = request
+                        .uri()
+                        .query()
+                        .is_some_and(|query| query.contains("watch=true"));
+                    let response = timeout(REQUEST_TIMEOUT, client.send(request))
+                        .await
+                        .map_err(|_| "timed out")??;
+                    if response.status() == StatusCode::UNAUTHORIZED
+                        && let Some(renew_at) = &mut connection.state.lock().renew_at
+                    {
+                        *renew_at = Instant::now();
+                    }
+                    // A watch ends with its credentials, and resumes with the new ones at the new address.
+                    let outdated = async move {
+                        if !is_watch || current.changed().await.is_err() {
+                            pending::<()>().await;
+                        }
+                    };
+                    Ok(response
+                        .map(|body| StreamBody::new(BodyStream::new(body).take_until(outdated))))
+                }
+            };
         Client::new(tower::service_fn(send), "default")
     }
 
@@ -87,14 +100,19 @@ impl Connection {
         self.state.lock().fingerprint = None;
         let mut reported = None;
         loop {
-            let problem = self.refresh(settings).await.err();
-            if self.current.borrow().is_none() || problem.is_none() {
-                let wait = problem
-                    .as_ref()
-                    .map(|cause| format!("waiting for Kubernetes credentials: {cause}"));
-                HEALTH.set_wait(Dependency::Credentials, wait);
-            } else if let Some(cause) = problem.as_ref().filter(|_| problem != reported) {
-                warn!("keeping the Kubernetes credentials in use: {cause}");
+            let refreshed = self.refresh(settings).await;
+            let problem = refreshed.as_ref().err().map(Error::to_string);
+            match &problem {
+                Some(cause) if self.is_established() => {
+                    if problem != reported {
+                        warn!("keeping the Kubernetes credentials in use: {cause}");
+                    }
+                }
+                _ => HEALTH.set_wait_after(
+                    &refreshed,
+                    Dependency::Credentials,
+                    "Kubernetes credentials",
+                ),
             }
             reported = problem;
             sleep(FILE_POLL).await;
@@ -102,47 +120,46 @@ impl Connection {
     }
 
     /// Takes up credentials that are new or due for renewal, if they work.
-    pub async fn refresh(&self, settings: &Settings) -> Result<(), String> {
-        let (changed, due) = {
-            let state = self.state.lock();
-            (
-                !state
-                    .fingerprint
-                    .as_ref()
-                    .is_some_and(credentials::Fingerprint::is_current),
-                state.renew_at.is_some_and(|at| at <= Instant::now()),
-            )
-        };
-        if !changed && !due {
+    pub async fn refresh(&self, settings: &Settings) -> Result<(), Error> {
+        let changed = !self.state.lock().has_current_files();
+        if !changed && !self.state.lock().is_due() {
             return Ok(());
         }
         let found = credentials::find(settings)?;
-        let replaces_another = self.current.borrow().is_some();
-        let checked = async {
-            let client = found.client().await?;
-            if replaces_another {
-                let refused =
-                    |error| format!("{} does not work: {}", found.source, explain(&error));
-                client.list_core_api_versions().await.map_err(refused)?;
-            }
-            Ok::<Client, String>(client)
-        };
-        let client = timeout(REQUEST_TIMEOUT, checked)
+        let client = timeout(REQUEST_TIMEOUT, self.client_for(&found))
             .await
-            .map_err(|_| "the API server does not answer")??;
+            .map_err(|_| Error::TimedOut)??;
         if changed {
             info!("using the Kubernetes credentials of {}", found.source);
         } else {
             debug!("renewed the ServiceAccount's token");
         }
-        let renew_at = found
-            .exchanged
-            .then(|| Instant::now() + credentials::TOKEN_LIFE / 2);
+        let renew_at = match found.purpose {
+            Purpose::Requests => None,
+            Purpose::TokenExchange => Some(Instant::now() + credentials::TOKEN_LIFE / 2),
+        };
         *self.state.lock() = State {
             fingerprint: Some(found.fingerprint),
             renew_at,
         };
         self.current.send_replace(Some(client));
         Ok(())
+    }
+
+    fn is_established(&self) -> bool {
+        self.current.borrow().is_some()
+    }
+
+    /// Credentials that would replace others must show that they work.
+    async fn client_for(&self, found: &Credentials) -> Result<Client, Error> {
+        let client = found.client().await?;
+        if self.is_established() {
+            let tried = client.list_core_api_versions().await;
+            tried.map_err(|error| Error::Try {
+                place: found.source.clone(),
+                source: error.into(),
+            })?;
+        }
+        Ok(client)
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     env, fs,
     hash::{DefaultHasher, Hash, Hasher},
+    io,
     net::IpAddr,
     path::{Path, PathBuf},
     time::Duration,
@@ -29,10 +30,51 @@ const DATA_DIRS: [&str; 2] = ["/var/lib/rancher/k3s", "/var/lib/rancher/rke2"];
 const SERVICE_ACCOUNT: &str = "hccmd";
 pub const TOKEN_LIFE: Duration = Duration::from_secs(3600);
 
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("none at {}; kubernetes.kubeconfig names another place", listed(.0))]
+    NotFound(Vec<PathBuf>),
+
+    #[error("cannot read {path}: {source}")]
+    Read { path: PathBuf, source: io::Error },
+
+    // Keeps no cause: parser errors quote their input, and a kubeconfig holds keys.
+    #[error("{place} is not a complete kubeconfig")]
+    Parse { place: String },
+
+    #[error("kubernetes.server: {0}")]
+    ParseServer(#[source] http::uri::InvalidUri),
+
+    #[error("the certificate or key of {place} is missing or damaged")]
+    LoadKeys { place: String },
+
+    #[error("no token for ServiceAccount kube-system/{SERVICE_ACCOUNT}: {}", explain(.0))]
+    RequestToken(#[source] Box<kube::Error>),
+
+    #[error("the token is empty")]
+    EmptyToken,
+
+    #[error("{place} does not work: {}", explain(.source))]
+    Try {
+        place: String,
+        source: Box<kube::Error>,
+    },
+
+    #[error("the API server does not answer")]
+    TimedOut,
+}
+
+/// What an identity is used for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Requests,
+    /// Talos's identity is only used to ask for a token of our own.
+    TokenExchange,
+}
+
 pub struct Credentials {
     config: Config,
-    /// Talos's identity is only used to ask for a token of our own.
-    pub exchanged: bool,
+    pub purpose: Purpose,
     pub source: String,
     pub fingerprint: Fingerprint,
 }
@@ -51,97 +93,107 @@ impl Fingerprint {
 
     pub fn is_current(&self) -> bool {
         let mut now = Self::default();
-        self.0.iter().for_each(|(path, _)| now.add(path));
+        for (path, _) in &self.0 {
+            now.add(path);
+        }
         now == *self
     }
 }
 
-pub fn find(settings: &Settings) -> Result<Credentials, String> {
+pub fn find(settings: &Settings) -> Result<Credentials, Error> {
     let mut found = find_on_host(settings)?;
     if let Some(server) = &settings.server {
-        found.config.cluster_url = server
-            .0
-            .parse()
-            .map_err(|error| format!("kubernetes.server: {error}"))?;
+        found.config.cluster_url = server.0.parse().map_err(Error::ParseServer)?;
     }
     Ok(found)
 }
 
-fn find_on_host(settings: &Settings) -> Result<Credentials, String> {
+fn find_on_host(settings: &Settings) -> Result<Credentials, Error> {
     if let Some(paths) = &settings.kubeconfig {
-        return from_files(&env::split_paths(paths).collect::<Vec<PathBuf>>(), false);
+        let paths: Vec<PathBuf> = env::split_paths(paths).collect();
+        return from_files(&paths, Purpose::Requests);
     }
-    // Never the admin's kubeconfig, which lies beside it.
-    let data_dirs = settings
-        .data_dir
-        .clone()
-        .map_or_else(|| DATA_DIRS.map(PathBuf::from).to_vec(), |dir| vec![dir]);
-    let own = data_dirs
-        .iter()
-        .map(|dir| (dir.join("server/cred/cloud-controller.kubeconfig"), false));
-    let talos = (
-        settings
-            .talos_secrets_dir
-            .join("kube-controller-manager/kubeconfig"),
-        true,
-    );
-    let places: Vec<(PathBuf, bool)> = own.chain([talos]).collect();
-    if let Some((path, exchanged)) = places.iter().find(|(path, _)| path.exists()) {
-        return from_files(std::slice::from_ref(path), *exchanged);
+    let mut tried = Vec::new();
+    for (path, purpose) in usual_places(settings) {
+        if path.exists() {
+            return from_files(&[path], purpose);
+        }
+        tried.push(path);
     }
-    match Config::incluster() {
-        // The client reads the pod's token file again by itself.
-        Ok(config) => Ok(Credentials {
-            config,
-            exchanged: false,
-            source: "the pod".into(),
-            fingerprint: Fingerprint::default(),
-        }),
-        Err(_) => Err(format!(
-            "none at {}; kubernetes.kubeconfig names another place",
-            text::join(places.iter().map(|(path, _)| path.display()))
-        )),
-    }
+    // The client reads the pod's token file again by itself.
+    Ok(Credentials {
+        config: Config::incluster().map_err(|_| Error::NotFound(tried))?,
+        purpose: Purpose::Requests,
+        source: "the pod".into(),
+        fingerprint: Fingerprint::default(),
+    })
 }
 
-fn from_files(paths: &[PathBuf], exchanged: bool) -> Result<Credentials, String> {
-    let source = text::join(paths.iter().map(|path| path.display()));
-    // Parser errors quote their input, and a kubeconfig holds keys.
-    let damaged = |_| format!("{source} is not a complete kubeconfig");
-    let mut fingerprint = Fingerprint::default();
-    paths.iter().for_each(|path| fingerprint.add(path));
-    let mut merged = Kubeconfig::default();
-    for path in paths
-        .iter()
-        .filter(|path| paths.len() == 1 || path.exists())
-    {
-        text::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-        merged = Kubeconfig::read_from(path)
-            .and_then(|next| merged.merge(next))
-            .map_err(damaged)?;
+fn usual_places(settings: &Settings) -> Vec<(PathBuf, Purpose)> {
+    let data_dirs = match &settings.data_dir {
+        Some(dir) => vec![dir.clone()],
+        None => DATA_DIRS.map(PathBuf::from).to_vec(),
+    };
+    let mut places = Vec::new();
+    for dir in data_dirs {
+        // Never the admin's kubeconfig, which lies beside it.
+        let own = dir.join("server/cred/cloud-controller.kubeconfig");
+        places.push((own, Purpose::Requests));
     }
-    let users = merged
-        .auth_infos
-        .iter()
-        .filter_map(|user| user.auth_info.as_ref());
-    let authorities = merged
-        .clusters
-        .iter()
-        .filter_map(|named| named.cluster.as_ref()?.certificate_authority.as_ref());
-    for path in users
-        .flat_map(|user| [&user.client_certificate, &user.client_key])
-        .flatten()
-        .chain(authorities)
-    {
-        fingerprint.add(Path::new(path));
+    let talos = settings
+        .talos_secrets_dir
+        .join("kube-controller-manager/kubeconfig");
+    places.push((talos, Purpose::TokenExchange));
+    places
+}
+
+fn from_files(paths: &[PathBuf], purpose: Purpose) -> Result<Credentials, Error> {
+    let source = listed(paths);
+    let damaged = |_| Error::Parse {
+        place: source.clone(),
+    };
+    let mut fingerprint = Fingerprint::default();
+    let mut merged = Kubeconfig::default();
+    for path in paths {
+        fingerprint.add(path);
+        if paths.len() > 1 && !path.exists() {
+            continue;
+        }
+        text::read(path).map_err(|source| Error::Read {
+            path: path.clone(),
+            source,
+        })?;
+        let next = Kubeconfig::read_from(path).map_err(damaged)?;
+        merged = merged.merge(next).map_err(damaged)?;
+    }
+    for path in files_named_in(&merged) {
+        fingerprint.add(path);
     }
     let config = Config::try_from(merged).map_err(damaged)?;
     Ok(Credentials {
         config,
-        exchanged,
+        purpose,
         source,
         fingerprint,
     })
+}
+
+fn files_named_in(kubeconfig: &Kubeconfig) -> impl Iterator<Item = &Path> {
+    let of_users = kubeconfig
+        .auth_infos
+        .iter()
+        .filter_map(|named| named.auth_info.as_ref())
+        .flat_map(|user| [&user.client_certificate, &user.client_key]);
+    let of_clusters = kubeconfig
+        .clusters
+        .iter()
+        .filter_map(|named| named.cluster.as_ref())
+        .map(|cluster| &cluster.certificate_authority);
+    of_users.chain(of_clusters).flatten().map(Path::new)
+}
+
+fn listed(paths: &[PathBuf]) -> String {
+    text::join(paths.iter().map(|path| path.display()))
 }
 
 impl Credentials {
@@ -159,9 +211,9 @@ impl Credentials {
             .ok()
     }
 
-    pub async fn client(&self) -> Result<Client, String> {
+    pub async fn client(&self) -> Result<Client, Error> {
         let direct = self.build(self.config.clone())?;
-        if !self.exchanged {
+        if self.purpose == Purpose::Requests {
             return Ok(direct);
         }
         let expiration_seconds = TOKEN_LIFE.as_secs().try_into().ok();
@@ -176,23 +228,18 @@ impl Credentials {
         let granted = Api::<ServiceAccount>::namespaced(direct, "kube-system")
             .create_token_request(SERVICE_ACCOUNT, &PostParams::default(), &request)
             .await
-            .map_err(|error| {
-                format!(
-                    "no token for ServiceAccount kube-system/{SERVICE_ACCOUNT}: {}",
-                    explain(&error)
-                )
-            })?;
+            .map_err(|error| Error::RequestToken(error.into()))?;
         let token: Option<String> = granted.status.and_then(|status| status.token.into());
         // With the client certificate still set, its identity would win over the token's.
         let mut config = self.config.clone();
         config.auth_info = AuthInfo {
-            token: Some(token.ok_or("the token is empty")?.into()),
+            token: Some(token.ok_or(Error::EmptyToken)?.into()),
             ..AuthInfo::default()
         };
         self.build(config)
     }
 
-    fn build(&self, mut config: Config) -> Result<Client, String> {
+    fn build(&self, mut config: Config) -> Result<Client, Error> {
         config.default_retry = false;
         config.connect_timeout = Some(Duration::from_secs(5));
         config.read_timeout = Some(Duration::from_secs(u64::from(WATCH_SECONDS) + 15));
@@ -208,11 +255,8 @@ impl Credentials {
         if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()) {
             config.proxy_url = None;
         }
-        Client::try_from(config).map_err(|_| {
-            format!(
-                "the certificate or key of {} is missing or damaged",
-                self.source
-            )
+        Client::try_from(config).map_err(|_| Error::LoadKeys {
+            place: self.source.clone(),
         })
     }
 }

@@ -36,7 +36,7 @@ pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) 
         ),
         Ok(Sight::Absent) => found.pass("hccm", "HCCM is not running"),
         Ok(Sight::Blind) => found.skip("hccm", "Pods may not be listed"),
-        Err(cause) => found.skip("hccm", cause),
+        Err(cause) => found.skip("hccm", cause.to_string()),
     }
     // servicelb runs inside k3s's own cloud controller, and may stay where we serve no Service.
     if !settings.serves_load_balancers() {

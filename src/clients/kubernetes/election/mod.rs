@@ -38,8 +38,7 @@ pub struct Elector {
     renew_deadline: Duration,
     retry_period: Duration,
     fence: Fence,
-    /// The Lease as last read, and since when it has been so.
-    observed: Option<(Lease, Instant)>,
+    observed: Option<Observed>,
     may_write_until: Instant,
 }
 
@@ -51,6 +50,30 @@ enum Attempt {
     },
     /// Someone else wrote first.
     Raced,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum AttemptError {
+    #[error("{}", explain(.0))]
+    ReadLease(#[source] kube::Error),
+
+    #[error("{}", explain(.0))]
+    WriteLease(#[source] kube::Error),
+
+    #[error("timed out")]
+    TimedOut,
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Leader,
+    Standby,
+}
+
+/// The Lease as last read, and since when it has been so.
+struct Observed {
+    spec: LeaseSpec,
+    since: Instant,
 }
 
 pub fn new_identity() -> String {
@@ -77,7 +100,7 @@ impl Elector {
 
     /// Returns once this copy leads.
     pub async fn acquire(&mut self) {
-        self.report(false);
+        self.report(Role::Standby);
         let selection = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
         let mut changes = pin!(watch::events(
             self.api.clone(),
@@ -89,30 +112,24 @@ impl Elector {
             pulse.beat(self.renew_deadline + self.retry_period);
             let attempt = timeout(self.renew_deadline, self.attempt())
                 .await
-                .unwrap_or(Err("timed out".into()));
-            let wait = attempt
-                .as_ref()
-                .err()
-                .map(|cause| format!("waiting for the API server: {cause}"));
-            HEALTH.set_wait(Dependency::ApiServer, wait);
+                .unwrap_or(Err(AttemptError::TimedOut));
+            HEALTH.set_wait_after(&attempt, Dependency::ApiServer, "the API server");
             match attempt {
                 Ok(Attempt::Won) => break,
                 Ok(Attempt::Raced) => {}
                 Ok(Attempt::HeldBy { holder, until }) => {
-                    if HEALTH.set_role(format!("standing by; {holder} leads")) {
+                    let is_news = HEALTH.set_role(format!("standing by; {holder} leads"));
+                    if is_news {
                         info!("standing by; {holder} holds the Lease");
                     }
-                    let _ = timeout_at(
-                        until.min(Instant::now() + self.retry_period),
-                        changes.next(),
-                    )
-                    .await;
+                    let next_look = until.min(Instant::now() + self.retry_period);
+                    let _ = timeout_at(next_look, changes.next()).await;
                 }
                 Err(_) => sleep(watch::RETRY).await,
             }
         }
         info!(identity = self.identity, "leading");
-        self.report(true);
+        self.report(Role::Leader);
     }
 
     /// Returns once this copy has lost the lead. The fence is closed by then.
@@ -143,7 +160,7 @@ impl Elector {
     /// Lets a standby take over at once.
     pub async fn release(&mut self) {
         self.fence.close();
-        self.report(false);
+        self.report(Role::Standby);
         let give_up = async {
             let mut lease = self.api.get(&self.name).await.ok()?;
             if lease.spec.holder_identity != self.identity {
@@ -156,90 +173,92 @@ impl Elector {
                 .await
                 .ok()
         };
-        if self.observed.is_some()
-            && timeout(Duration::from_secs(2), give_up)
-                .await
-                .is_ok_and(|done| done.is_some())
-        {
+        if self.observed.is_none() {
+            return;
+        }
+        if let Ok(Some(_)) = timeout(Duration::from_secs(2), give_up).await {
             info!("released the Lease");
         }
     }
 
-    fn report(&self, leading: bool) {
+    fn report(&self, role: Role) {
+        let (status, words) = match role {
+            Role::Leader => (1, "leading"),
+            Role::Standby => (0, "standing by"),
+        };
         METRICS
             .leader
             .get_or_create(&[("name", self.name.clone())])
-            .set(leading.into());
-        HEALTH.set_role(if leading { "leading" } else { "standing by" }.into());
+            .set(status);
+        HEALTH.set_role(words.into());
     }
 
-    async fn attempt(&mut self) -> Result<Attempt, String> {
+    async fn attempt(&mut self) -> Result<Attempt, AttemptError> {
         let started = Instant::now();
         let current = self
             .api
             .get_opt(&self.name)
             .await
-            .map_err(|error| explain(&error))?;
+            .map_err(AttemptError::ReadLease)?;
         if let Some(lease) = &current {
             // A restore of etcd can bring back our name while the present holder still writes.
-            let went_back = |(seen, _): &(Lease, Instant)| {
-                lease.spec.lease_transitions < seen.spec.lease_transitions
-            };
-            if self.observed.as_ref().is_some_and(went_back)
+            if self.went_back(&lease.spec)
                 && let Some(held) = self.held_by_another()
             {
                 return Ok(held);
             }
-            let unchanged = self
-                .observed
-                .take()
-                .filter(|(seen, _)| seen.spec == lease.spec);
-            self.observed = Some((
-                lease.clone(),
-                unchanged.map_or_else(Instant::now, |(_, since)| since),
-            ));
+            self.observe(&lease.spec);
         }
         // A Lease deleted under its holder still runs out first.
         if let Some(held) = self.held_by_another() {
             return Ok(held);
         }
-        let params = PostParams::default();
-        let written = match current {
-            Some(lease) => {
-                self.api
-                    .replace(&self.name, &params, &self.claimed(lease))
-                    .await
-            }
-            None => {
-                let metadata = ObjectMeta {
-                    name: Some(self.name.clone()),
-                    ..ObjectMeta::default()
-                };
-                self.api
-                    .create(
-                        &params,
-                        &self.claimed(Lease {
-                            metadata,
-                            spec: LeaseSpec::default(),
-                        }),
-                    )
-                    .await
-            }
-        };
-        match written {
+        match self.claim(current).await {
             Ok(lease) => {
-                self.observed = Some((lease, Instant::now()));
+                self.observed = Some(Observed {
+                    spec: lease.spec,
+                    since: Instant::now(),
+                });
                 self.may_write_until = started + self.renew_deadline;
                 self.fence.open_until(self.may_write_until.into_std());
                 Ok(Attempt::Won)
             }
             Err(error) if status_code(&error) == Some(409) => Ok(Attempt::Raced),
-            Err(error) => Err(explain(&error)),
+            Err(error) => Err(AttemptError::WriteLease(error)),
         }
     }
 
+    fn went_back(&self, spec: &LeaseSpec) -> bool {
+        self.observed
+            .as_ref()
+            .is_some_and(|seen| spec.lease_transitions < seen.spec.lease_transitions)
+    }
+
+    fn observe(&mut self, spec: &LeaseSpec) {
+        if self.observed.as_ref().is_none_or(|seen| seen.spec != *spec) {
+            self.observed = Some(Observed {
+                spec: spec.clone(),
+                since: Instant::now(),
+            });
+        }
+    }
+
+    async fn claim(&self, current: Option<Lease>) -> kube::Result<Lease> {
+        let params = PostParams::default();
+        if let Some(lease) = current {
+            let claimed = self.claimed(lease.metadata, lease.spec);
+            return self.api.replace(&self.name, &params, &claimed).await;
+        }
+        let metadata = ObjectMeta {
+            name: Some(self.name.clone()),
+            ..ObjectMeta::default()
+        };
+        let claimed = self.claimed(metadata, LeaseSpec::default());
+        self.api.create(&params, &claimed).await
+    }
+
     fn held_by_another(&self) -> Option<Attempt> {
-        let (Lease { spec, .. }, since) = self.observed.as_ref()?;
+        let Observed { spec, since } = self.observed.as_ref()?;
         let seconds = spec
             .lease_duration_seconds
             .min(LONGEST_LEASE_SECONDS.max(self.lease_seconds));
@@ -250,13 +269,7 @@ impl Elector {
     }
 
     /// The metadata keeps its `resourceVersion`, so the write fails if anyone wrote in between.
-    fn claimed(
-        &self,
-        Lease {
-            mut metadata,
-            spec: old,
-        }: Lease,
-    ) -> Lease {
+    fn claimed(&self, mut metadata: ObjectMeta, old: LeaseSpec) -> Lease {
         metadata
             .annotations
             .get_or_insert_default()
@@ -272,10 +285,11 @@ impl Elector {
                 now.clone()
             },
             renew_time: now,
-            lease_transitions: Some(
-                old.lease_transitions
-                    .map_or(0, |count| count.saturating_add((!is_renewal).into())),
-            ),
+            lease_transitions: Some(match old.lease_transitions {
+                None => 0,
+                Some(count) if is_renewal => count,
+                Some(count) => count.saturating_add(1),
+            }),
             other: old.other,
         };
         Lease { metadata, spec }

@@ -16,16 +16,24 @@ use crate::{
 
 pub const KEY: &str = "hccmd/settings";
 
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", explain(.0))]
+    ReadLease(#[from] kube::Error),
+
+    #[error("the annotation {KEY} is damaged: {0}")]
+    Decode(#[from] serde_json::Error),
+}
+
 pub fn encode(settings: &Settings) -> String {
     serde_json::json!(export::shared(settings)).to_string()
 }
 
 /// `None` if no copy has published any.
-pub async fn read(client: Client, own: &Settings) -> Result<Option<Exported>, String> {
+pub async fn read(client: Client, own: &Settings) -> Result<Option<Exported>, Error> {
     let api = Api::<Lease>::namespaced(client, &own.lease_namespace.0);
-    let get = async |name: &str| api.get_opt(name).await.map_err(|error| explain(&error));
-    let election = get(&own.lease_name.0).await?;
-    let ledger = get(ledger::NAME).await?;
+    let election = api.get_opt(&own.lease_name.0).await?;
+    let ledger = api.get_opt(ledger::NAME).await?;
     let has_leader = election
         .as_ref()
         .is_some_and(|lease| !lease.spec.holder_identity.is_empty());
@@ -41,7 +49,5 @@ pub async fn read(client: Client, own: &Settings) -> Result<Option<Exported>, St
     else {
         return Ok(None);
     };
-    serde_json::from_str(&json)
-        .map(Some)
-        .map_err(|error| format!("the annotation {KEY} is damaged: {error}"))
+    Ok(Some(serde_json::from_str(&json)?))
 }

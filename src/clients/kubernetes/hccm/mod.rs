@@ -12,7 +12,11 @@ use kube::{Api, Client, api::ListParams, runtime::watcher::Config};
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
-use self::{suspect::Suspect, vigil::Vigil, vitals::Vitals};
+use self::{
+    suspect::Suspect,
+    vigil::Vigil,
+    vitals::{Verdict, Vitals},
+};
 use super::{
     explain, status_code,
     watch::{Collection, RETRY},
@@ -38,6 +42,10 @@ pub enum Sight {
     Absent,
     Blind,
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}", explain(.0))]
+pub struct LookError(#[from] kube::Error);
 
 /// A look that did not find HCCM.
 pub struct Absence {
@@ -66,11 +74,7 @@ impl Lookout {
         loop {
             let at = Instant::now();
             let found = self.look().await;
-            let wait = found
-                .as_ref()
-                .err()
-                .map(|cause| format!("waiting for the API server: {cause}"));
-            HEALTH.set_wait(Dependency::ApiServer, wait);
+            HEALTH.set_wait_after(&found, Dependency::ApiServer, "the API server");
             if let Ok(sight) = found {
                 self.report(&sight);
                 if self.rival.lock().is_none() {
@@ -90,21 +94,18 @@ impl Lookout {
         if absence.is_blind {
             warn!("may not list pods, so a running HCCM would go unnoticed");
         }
-        if absence.at.elapsed() < STILL_TRUE
-            || matches!(self.look().await, Ok(Sight::Absent | Sight::Blind))
-        {
-            tokio::select! {
-                () = self.until_running(absence) => {}
-                () = work => {}
-            }
+        if absence.at.elapsed() >= STILL_TRUE {
+            let Ok(Sight::Absent | Sight::Blind) = self.look().await else {
+                return;
+            };
+        }
+        tokio::select! {
+                        () = self.until_running(absence) => {}
+                        () = work => {}
         }
     }
 
-    pub async fn look(&self) -> Result<Sight, String> {
-        self.try_look().await.map_err(|error| explain(&error))
-    }
-
-    async fn try_look(&self) -> kube::Result<Sight> {
+    pub async fn look(&self) -> Result<Sight, LookError> {
         let is_forbidden = |error: &kube::Error| status_code(error) == Some(403);
         let mut suspects = self.suspects().await;
         if suspects.as_ref().is_err_and(is_forbidden) {
@@ -118,7 +119,7 @@ impl Lookout {
         match suspects {
             // HCCM's own RBAC, under which our image may run, grants no access to pods.
             Err(error) if is_forbidden(&error) => Ok(Sight::Blind),
-            suspects => self.judge(&suspects?).await,
+            suspects => Ok(self.judge(&suspects?).await?),
         }
     }
 
@@ -142,7 +143,8 @@ impl Lookout {
     async fn judge(&self, suspects: &[Suspect]) -> kube::Result<Sight> {
         self.vitals.narrow_to(suspects);
         for suspect in suspects {
-            if self.vitals.may_be_running(suspect).await? {
+            let verdict = self.vitals.examine(suspect).await?;
+            if verdict == Verdict::MayBeRunning {
                 return Ok(Sight::Running(suspect.key.clone()));
             }
         }

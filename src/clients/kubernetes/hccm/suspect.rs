@@ -1,5 +1,7 @@
 //! Which of HCCM's pods are set up to act on this cluster.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1 as core;
 use serde::{Deserialize, de::IgnoredAny};
@@ -74,14 +76,13 @@ struct Volume {
 impl Slim for Suspect {
     type Wire = PodWire;
 
-    fn slim(
-        Wire {
+    fn slim(pod: PodWire) -> Option<Self> {
+        let Wire {
             metadata,
             spec,
             status,
             ..
-        }: PodWire,
-    ) -> Option<Self> {
+        } = pod;
         let namespace = metadata.namespace.unwrap_or_default();
         // Our image in HCCM's chart bears HCCM's labels.
         let is_hccm = spec
@@ -138,11 +139,10 @@ impl Spec {
     }
 
     fn volume_at(&self, container: &Container, path: &str) -> Option<&Volume> {
-        let holds_path = |mount: &&Mount| std::path::Path::new(path).starts_with(&mount.mount_path);
         let mount = container
             .volume_mounts
             .iter()
-            .filter(holds_path)
+            .filter(|mount| Path::new(path).starts_with(&mount.mount_path))
             .max_by_key(|mount| mount.mount_path.len())?;
         self.volumes.iter().find(|volume| volume.name == mount.name)
     }

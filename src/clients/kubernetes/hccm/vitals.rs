@@ -41,6 +41,12 @@ enum Kubelet {
     Silent(Duration),
 }
 
+#[derive(PartialEq)]
+pub enum Verdict {
+    MayBeRunning,
+    Stopped,
+}
+
 pub struct Vitals {
     nodes: Api<Wire<core::Node, IgnoredAny, Status>>,
     /// When each silent Node counts as dead. The time that it states may be any, and goes with it.
@@ -55,22 +61,37 @@ impl Vitals {
         }
     }
 
-    pub async fn may_be_running(&self, pod: &Suspect) -> kube::Result<bool> {
+    /// Also notes when a silent Node will count as dead.
+    pub async fn examine(&self, pod: &Suspect) -> kube::Result<Verdict> {
         if pod.node.is_empty() {
-            return Ok(true);
+            return Ok(Verdict::MayBeRunning);
         }
         let kubelet = self.kubelet(&pod.node).await?;
         let is_overdue = pod.killed_at.is_some_and(|time| time <= Timestamp::now());
-        let mut dead_at = self.dead_at.lock();
-        let Kubelet::Silent(stated) = kubelet else {
-            dead_at.remove(&pod.node);
-            return Ok(matches!(kubelet, Kubelet::Ready) || !is_overdue);
+        let is_stopped = match kubelet {
+            Kubelet::Ready | Kubelet::NotReady => {
+                self.dead_at.lock().remove(&pod.node);
+                is_overdue && matches!(kubelet, Kubelet::NotReady)
+            }
+            Kubelet::Silent(stated) => {
+                let dead_at = self.note_silence(&pod.node, stated);
+                is_overdue || dead_at <= Instant::now()
+            }
         };
-        let now = Instant::now();
-        let due = now + PATIENCE.saturating_sub(stated);
-        let earliest = dead_at.entry(pod.node.clone()).or_insert(due);
+        Ok(if is_stopped {
+            Verdict::Stopped
+        } else {
+            Verdict::MayBeRunning
+        })
+    }
+
+    /// Returns when the Node counts as dead.
+    fn note_silence(&self, node: &str, stated: Duration) -> Instant {
+        let due = Instant::now() + PATIENCE.saturating_sub(stated);
+        let mut dead_at = self.dead_at.lock();
+        let earliest = dead_at.entry(node.into()).or_insert(due);
         *earliest = due.min(*earliest);
-        Ok(!is_overdue && now < *earliest)
+        *earliest
     }
 
     /// Forgets the Nodes that run none of these.
