@@ -36,117 +36,132 @@ pub fn expiry(found: &mut Findings, what: &str, end: Timestamp, fix: &str) {
 }
 
 pub fn certificate(found: &mut Findings, settings: &Settings) {
-    if let Some((end, source)) = credentials::find(settings)
-        .ok()
-        .and_then(|credentials| Some((credentials.expiry()?, credentials.source)))
+    if let Ok(credentials) = credentials::find(settings)
+        && let Some(end) = credentials.expiry()
     {
         expiry(
             found,
-            &format!("The client certificate of {source}"),
+            &format!("The client certificate of {}", credentials.source),
             end,
             "Restart k3s, which renews it, or issue a new kubeconfig",
         );
     }
 }
 
+#[derive(Deserialize)]
+struct Document {
+    kind: String,
+    #[serde(default)]
+    rules: Vec<PolicyRule>,
+}
+
+/// One thing that the shipped manifest allows.
+struct Right {
+    /// As a review asks for it.
+    attributes: Json,
+    /// To follow "may".
+    words: String,
+}
+
 /// Asks the API server about each right in the shipped manifest.
 pub async fn rbac(found: &mut Findings, client: &Client, settings: &Settings) {
-    #[derive(Deserialize)]
-    struct Document {
-        kind: String,
-        #[serde(default)]
-        rules: Vec<PolicyRule>,
-    }
     // An admin's own rights say nothing, so an admin asks about the identity that the manifest binds.
-    let user = match Api::<ClusterRoleBinding>::all(client.clone())
-        .get("hccmd")
-        .await
-    {
-        Ok(binding) => binding
-            .subjects
-            .into_iter()
-            .flatten()
-            .next()
-            .map(|subject| match subject.namespace {
-                Some(namespace) if subject.kind == "ServiceAccount" => {
-                    format!("system:serviceaccount:{namespace}:{}", subject.name)
-                }
-                _ => subject.name,
-            }),
+    let bindings = Api::<ClusterRoleBinding>::all(client.clone());
+    let user = match bindings.get("hccmd").await {
+        Ok(binding) => bound_user(binding),
         Err(error) if status_code(&error) == Some(404) => {
             return found.fault("rbac", "The ClusterRoleBinding hccmd does not exist", APPLY);
         }
         Err(_) => None,
     };
     let who = user.as_deref().unwrap_or("This identity");
-    for document in serde_saphyr::from_multiple::<Document>(MANIFEST).unwrap_or_default() {
-        let namespace = (document.kind == "Role").then_some(&settings.lease_namespace.0);
-        let is_for_helpers = |rule: &&PolicyRule| {
-            rule.resources
-                .iter()
-                .flatten()
-                .any(|path| path == "pods/status")
-                || rule.verbs.starts_with(&["create".into(), "patch".into()])
-        };
-        for rule in document
-            .rules
-            .iter()
-            .filter(|rule| settings.zero_downtime_enabled || !is_for_helpers(rule))
-        {
-            let names: Vec<Option<&String>> = rule
-                .resource_names
-                .as_ref()
-                .map_or(vec![None], |names| names.iter().map(Some).collect());
-            let path = rule
-                .resources
-                .iter()
-                .flatten()
-                .next()
-                .map_or("", String::as_str);
-            let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
-            let group = rule.api_groups.iter().flatten().next();
-            for (verb, name) in rule
-                .verbs
-                .iter()
-                .flat_map(|verb| names.iter().map(move |name| (verb, name)))
-            {
-                let right = json!({"verb": verb, "group": group, "resource": resource, "subresource": subresource, "namespace": namespace, "name": name});
-                match is_allowed(client, user.as_deref(), right).await {
-                    Ok(true) => {}
-                    Ok(false) => found.fault(
-                        "rbac",
-                        format!(
-                            "{who} may not {verb} {path}{}",
-                            name.map(|name| format!(" {name}")).unwrap_or_default()
-                        ),
-                        APPLY,
-                    ),
-                    Err(error) => return found.skip("rbac", explain(&error)),
-                }
-            }
+    for Right { attributes, words } in needed_rights(settings) {
+        match is_allowed(client, user.as_deref(), attributes).await {
+            Ok(true) => {}
+            Ok(false) => found.fault("rbac", format!("{who} may not {words}"), APPLY),
+            Err(error) => return found.skip("rbac", explain(&error)),
         }
     }
     found.pass("rbac", format!("{who} has every right that hccmd needs"));
 }
 
-/// A review is a POST, but stores nothing.
-async fn is_allowed(client: &Client, user: Option<&str>, right: Json) -> kube::Result<bool> {
-    let (path, spec) = match user {
-        Some(user) => (
-            SubjectAccessReview::url_path(&(), None),
-            json!({"user": user, "resourceAttributes": right}),
-        ),
-        None => (
-            SelfSubjectAccessReview::url_path(&(), None),
-            json!({"resourceAttributes": right}),
-        ),
+fn bound_user(binding: ClusterRoleBinding) -> Option<String> {
+    let subject = binding.subjects?.into_iter().next()?;
+    Some(match subject.namespace {
+        Some(namespace) if subject.kind == "ServiceAccount" => {
+            format!("system:serviceaccount:{namespace}:{}", subject.name)
+        }
+        _ => subject.name,
+    })
+}
+
+fn needed_rights(settings: &Settings) -> Vec<Right> {
+    let mut rights = Vec::new();
+    for document in serde_saphyr::from_multiple::<Document>(MANIFEST).unwrap_or_default() {
+        let namespace = (document.kind == "Role").then_some(settings.lease_namespace.0.as_str());
+        for rule in &document.rules {
+            if settings.zero_downtime_enabled || !is_for_helpers(rule) {
+                rights.extend(rights_in(rule, namespace));
+            }
+        }
+    }
+    rights
+}
+
+fn is_for_helpers(rule: &PolicyRule) -> bool {
+    let opens_gates = rule
+        .resources
+        .iter()
+        .flatten()
+        .any(|path| path == "pods/status");
+    opens_gates || rule.verbs.starts_with(&["create".into(), "patch".into()])
+}
+
+fn rights_in(rule: &PolicyRule, namespace: Option<&str>) -> Vec<Right> {
+    let group = rule.api_groups.iter().flatten().next();
+    let path = rule
+        .resources
+        .iter()
+        .flatten()
+        .next()
+        .map_or("", String::as_str);
+    let (resource, subresource) = path.split_once('/').unwrap_or((path, ""));
+    let names = match &rule.resource_names {
+        Some(names) => names.iter().map(Some).collect(),
+        None => vec![None],
     };
-    let request = Request::new(path).create(
-        &PostParams::default(),
-        json!({"spec": spec}).to_string().into_bytes(),
-    );
-    Ok(client
-        .request::<Json>(request.map_err(kube::Error::BuildRequest)?)
-        .await?["status"]["allowed"]
-        == true)
+    let mut rights = Vec::new();
+    for verb in &rule.verbs {
+        for name in &names {
+            let attributes = json!({
+                "verb": verb,
+                "group": group,
+                "resource": resource,
+                "subresource": subresource,
+                "namespace": namespace,
+                "name": name,
+            });
+            let words = match name {
+                Some(name) => format!("{verb} {path} {name}"),
+                None => format!("{verb} {path}"),
+            };
+            rights.push(Right { attributes, words });
+        }
+    }
+    rights
+}
+
+/// A review is a POST, but stores nothing.
+async fn is_allowed(client: &Client, user: Option<&str>, attributes: Json) -> kube::Result<bool> {
+    let mut review = json!({"spec": {"resourceAttributes": attributes}});
+    let mut path = SelfSubjectAccessReview::url_path(&(), None);
+    if let Some(user) = user {
+        review["spec"]["user"] = user.into();
+        path = SubjectAccessReview::url_path(&(), None);
+    }
+    let request = Request::new(path)
+        .create(&PostParams::default(), review.to_string().into_bytes())
+        .map_err(kube::Error::BuildRequest)?;
+    let answer: Json = client.request(request).await?;
+    Ok(answer["status"]["allowed"] == true)
 }

@@ -1,26 +1,22 @@
 //! What at Hetzner is wrong, nearly full, or billed for nothing.
 
-use std::{collections::BTreeSet, net::IpAddr};
+use std::collections::BTreeSet;
 
-use super::{Findings, Level, access};
+use super::{Findings, access};
 use crate::{
-    controllers::{
-        fleet::{Identity, network::ClusterNetwork},
-        routes::MAX_ROUTES,
-        services::request::Request,
-    },
-    inspect::{
-        Survey,
-        survey::{View, target_of},
-    },
-    model::hetzner::{Firewall, LoadBalancer, Target, labels},
-    text::join,
+    controllers::{fleet::network::ClusterNetwork, routes::MAX_ROUTES, services::request::Request},
+    inspect::{Survey, survey::View},
+    model::hetzner::{LoadBalancer, labels},
 };
+
+/// A Service and its load balancer.
+pub type Served<'a> = (&'a Request<'a>, &'a LoadBalancer);
 
 const MAX_NETWORK_SERVERS: usize = 100;
 
 pub fn project(found: &mut Findings, survey: &Survey, view: &View<'_>) {
-    let (seen, nodes) = (view.fleet.servers().count(), view.fleet.machines.len());
+    let seen = view.fleet.servers().count();
+    let nodes = view.fleet.machines.len();
     found.pass(
         "project",
         format!("The token sees the Cloud servers of {seen} of {nodes} Nodes"),
@@ -51,39 +47,24 @@ pub fn project(found: &mut Findings, survey: &Survey, view: &View<'_>) {
     }
 }
 
-pub async fn resources(found: &mut Findings, survey: &Survey, view: &View<'_>) {
-    let served: Vec<(&Request<'_>, &LoadBalancer)> = view
-        .requests
+pub fn served<'a>(survey: &'a Survey, view: &'a View<'_>) -> Vec<Served<'a>> {
+    view.requests
         .iter()
         .filter_map(|request| Some((request, request.balancer(&survey.snapshot)?)))
-        .collect();
-    limits(found, survey, view, &served);
-    served
-        .iter()
-        .for_each(|(request, balancer)| health(found, view, request, balancer));
-    found.pass("targets", "No target is unhealthy where it should not be");
-    match survey.clients.cloud.list::<Firewall>().await {
-        Ok(firewalls) => served.iter().for_each(|(request, balancer)| {
-            blocked_ports(found, view, &firewalls, request, balancer)
-        }),
-        Err(error) => found.skip("firewalls", error.to_string()),
-    }
-    found.pass("firewalls", "No Hetzner firewall blocks a NodePort");
+        .collect()
+}
 
+pub fn certificates(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[Served<'_>]) {
     let inventory = &survey.snapshot.inventory;
     for certificate in inventory.certificates.iter() {
-        let is_used = inventory
-            .load_balancers
+        let is_served = served
             .iter()
-            .any(|balancer| balancer.uses(certificate.id));
-        if let Some(end) = certificate
+            .any(|(_, balancer)| balancer.uses(certificate.id));
+        let end = certificate
             .not_valid_after
             .as_ref()
-            .and_then(|time| time.parse().ok())
-            && served
-                .iter()
-                .any(|(_, balancer)| balancer.uses(certificate.id))
-        {
+            .and_then(|time| time.parse().ok());
+        if is_served && let Some(end) = end {
             access::expiry(
                 found,
                 &format!("Certificate {:?}", certificate.name),
@@ -91,14 +72,16 @@ pub async fn resources(found: &mut Findings, survey: &Survey, view: &View<'_>) {
                 "Upload a new one and name it in http-certificates; for a managed one, check its DNS zone",
             );
         }
+        let is_ours = labels::has(&certificate.labels, labels::CLUSTER, &view.cluster);
+        let is_used = inventory
+            .load_balancers
+            .iter()
+            .any(|balancer| balancer.uses(certificate.id));
         let is_wanted = view
             .requests
             .iter()
             .any(|request| labels::has(&certificate.labels, labels::SERVICE_UID, request.uid()));
-        if labels::has(&certificate.labels, labels::CLUSTER, &view.cluster)
-            && !is_used
-            && !is_wanted
-        {
+        if is_ours && !is_used && !is_wanted {
             found.warn(
                 "unused",
                 format!("No Service uses certificate {:?}", certificate.name),
@@ -107,36 +90,32 @@ pub async fn resources(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         }
     }
     found.pass("certificates", "None expires within three weeks");
-    let is_ours =
-        |balancer: &LoadBalancer| labels::has(&balancer.labels, labels::CLUSTER, &view.cluster);
-    for balancer in inventory.load_balancers.iter().filter(|balancer| {
-        is_ours(balancer) && served.iter().all(|(_, used)| used.id != balancer.id)
-    }) {
-        let kept = labels::kept_for(&balancer.labels)
-            .map(|service| format!("; it is kept for {service}"))
-            .unwrap_or_default();
+}
+
+pub fn unused(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[Served<'_>]) {
+    for balancer in survey.snapshot.inventory.load_balancers.iter() {
+        let is_ours = labels::has(&balancer.labels, labels::CLUSTER, &view.cluster);
+        let is_used = served.iter().any(|(_, used)| used.id == balancer.id);
+        if !is_ours || is_used {
+            continue;
+        }
+        let mut message = format!(
+            "Load balancer {:?} is billed and no Service uses it",
+            balancer.name
+        );
+        if let Some(service) = labels::kept_for(&balancer.labels) {
+            message += &format!("; it is kept for {service}");
+        }
         let fix = format!(
             "Recreate its Service, or give up its addresses with `hcloud load-balancer delete {}`",
             balancer.id
         );
-        found.warn(
-            "unused",
-            format!(
-                "Load balancer {:?} is billed and no Service uses it{kept}",
-                balancer.name
-            ),
-            &fix,
-        );
+        found.warn("unused", message, &fix);
     }
     found.pass("unused", "Everything that this cluster made is in use");
 }
 
-fn limits(
-    found: &mut Findings,
-    survey: &Survey,
-    view: &View<'_>,
-    served: &[(&Request<'_>, &LoadBalancer)],
-) {
+pub fn limits(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[Served<'_>]) {
     let mut check = |used: usize, limit: usize, what: String, fix: &str| {
         if used * 5 >= limit * 4 {
             found.warn("limits", format!("{used} of {limit} {what} are used"), fix);
@@ -165,10 +144,11 @@ fn limits(
         );
     }
     let mut seen = BTreeSet::new();
-    for (_, balancer) in served
-        .iter()
-        .filter(|(_, balancer)| seen.insert(balancer.id))
-    {
+    for (_, balancer) in served {
+        let is_new = seen.insert(balancer.id);
+        if !is_new {
+            continue;
+        }
         let fix = "Set a larger type, or load_balancers.max_type";
         check(
             balancer.targets.len() + balancer.other_targets,
@@ -184,88 +164,4 @@ fn limits(
         );
     }
     found.pass("limits", "No limit is near");
-}
-
-fn health(found: &mut Findings, view: &View<'_>, request: &Request<'_>, balancer: &LoadBalancer) {
-    for &port in request.ports.keys() {
-        let of_nodes = view
-            .fleet
-            .machines
-            .iter()
-            .filter_map(|machine| Some((machine.node.name(), target_of(balancer, machine)?.1)));
-        let states: Vec<_> = of_nodes
-            .filter_map(|(node, states)| {
-                Some((node, states.iter().find(|state| state.listen_port == port)?))
-            })
-            .collect();
-        let failing = join(
-            states
-                .iter()
-                .filter(|(_, state)| state.fails())
-                .take(10)
-                .map(|(node, state)| format!("{node} ({state})")),
-        );
-        let level = if states.iter().any(|(_, state)| state.passes()) {
-            Level::Warning
-        } else {
-            Level::Fault
-        };
-        // With policy Local, a Node without a pod is meant to fail.
-        if !failing.is_empty() && (level == Level::Fault || !request.service.local_traffic) {
-            let fix =
-                "Check that the Service has ready pods, and that each Node answers on its NodePort";
-            found.add(
-                "targets",
-                level,
-                format!("{} has unhealthy targets: {failing}", request.reference()),
-                fix,
-            );
-        }
-    }
-}
-
-/// Firewalls filter only the public interface, so private targets are out of their reach.
-fn blocked_ports(
-    found: &mut Findings,
-    view: &View<'_>,
-    firewalls: &[Firewall],
-    request: &Request<'_>,
-    balancer: &LoadBalancer,
-) {
-    let Some(source @ IpAddr::V4(_)) = balancer.ipv4.ip else {
-        return;
-    };
-    let listeners = request
-        .ports
-        .keys()
-        .filter_map(|port| balancer.listeners.get(port));
-    for port in listeners
-        .flat_map(|listener| [listener.destination_port, listener.health_check.port])
-        .collect::<BTreeSet<u16>>()
-    {
-        let blocked = view.fleet.machines.iter().filter(|machine| {
-            let (Identity::Cloud(server), Some((Target::Server { private: false, .. }, _))) =
-                (machine.identity, target_of(balancer, machine))
-            else {
-                return false;
-            };
-            let mut applied = firewalls
-                .iter()
-                .filter(|firewall| firewall.applies_to(server.id))
-                .peekable();
-            applied.peek().is_some() && !applied.any(|firewall| firewall.admits(source, port))
-        });
-        let nodes = join(blocked.take(10).map(|machine| machine.node.name()));
-        if !nodes.is_empty() {
-            let fix = format!("Allow TCP port {port} from {source}, or set use-private-ip=true");
-            found.fault(
-                "firewalls",
-                format!(
-                    "A Hetzner firewall keeps the load balancer of {} from port {port} of {nodes}",
-                    request.reference()
-                ),
-                &fix,
-            );
-        }
-    }
 }

@@ -2,32 +2,19 @@
 
 use std::path::Path;
 
-use k8s_openapi::api::core::v1::{ConfigMap, Pod};
-use kube::{Api, Client, api::ListParams};
-use serde::de::IgnoredAny;
+use k8s_openapi::api::core::v1::ConfigMap;
+use kube::{Api, Client};
 
-use super::{Findings, Level};
+use super::{Findings, Level, first_few, k3s};
 use crate::{
     clients::kubernetes::hccm::{Lookout, Sight},
-    config::Settings,
     controllers::fleet::{Identity, Machine},
-    inspect::{
-        Survey,
-        survey::{View, lease_holder},
-    },
-    model::{
-        Severity,
-        kubernetes::{node::Node, store::Seen, wire::Wire},
-    },
+    inspect::{Survey, survey::View},
+    model::{Severity, kubernetes::service::Ingress},
     plan::Step,
-    text::join,
 };
 
-const K3S_FIX: &str =
-    "Run `hccmd install k3s` on every server, and restart k3s on one after the other";
-const SERVICELB_LABEL: &str = "svccontroller.k3s.cattle.io/svcname";
-
-pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) {
+pub async fn hccm(found: &mut Findings, client: &Client) {
     match Lookout::new(client.clone()).look().await {
         Ok(Sight::Running(pod)) => found.fault(
             "hccm",
@@ -38,90 +25,12 @@ pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) 
         Ok(Sight::Blind) => found.skip("hccm", "Pods may not be listed"),
         Err(cause) => found.skip("hccm", cause.to_string()),
     }
-    // servicelb runs inside k3s's own cloud controller, and may stay where we serve no Service.
-    if !settings.serves_load_balancers() {
-        return;
-    }
-    let proxies = ListParams::default().labels(SERVICELB_LABEL).limit(1);
-    let pods = Api::<Wire<Pod, IgnoredAny, IgnoredAny>>::all(client.clone());
-    if pods
-        .list(&proxies)
-        .await
-        .is_ok_and(|pods| !pods.items.is_empty())
-    {
-        let fix = format!(
-            "{K3S_FIX}. Then remove what it leaves: `kubectl -n kube-system delete daemonset -l {SERVICELB_LABEL}`"
-        );
-        found.fault(
-            "k3s",
-            "k3s's servicelb is running: it holds host ports, and overwrites Services' addresses",
-            &fix,
-        );
-    }
-    // hccmd's own identity may not read this Lease; the Nodes' arguments cover that case.
-    if let Ok(Some(holder)) = lease_holder(
-        client.clone(),
-        "kube-system",
-        "k3s-cloud-controller-manager",
-    )
-    .await
-    {
-        found.fault(
-            "k3s",
-            format!("k3s's own cloud controller is running as {holder}"),
-            K3S_FIX,
-        );
-    }
 }
 
-pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
-    let arguments = |node: &Node| node.k3s_arguments.as_deref().unwrap_or_default().join(" ");
-    let names = |test: &dyn Fn(&Seen<Node>) -> bool| {
-        join(
-            survey
-                .snapshot
-                .objects
-                .nodes
-                .iter()
-                .filter(|node| test(node))
-                .map(Seen::name)
-                .take(10),
-        )
-    };
-    // With our load balancers off, servicelb is what carries the cluster's ingress.
-    let needs_servicelb = !survey.snapshot.settings.serves_load_balancers();
-    let has_own_controller = |arguments: String| {
-        let is_servicelb_fine = needs_servicelb || arguments.contains("servicelb");
-        arguments.starts_with("server")
-            && !(arguments.contains("disable-cloud-controller") && is_servicelb_fine)
-    };
-    let servers = names(&|node| {
-        has_own_controller(arguments(node))
-            && !node.is_rke2
-            && node
-                .labels
-                .contains_key("node-role.kubernetes.io/control-plane")
-    });
-    if !servers.is_empty() {
-        found.fault(
-            "k3s",
-            format!("k3s's own cloud controller or servicelb is not disabled on {servers}"),
-            K3S_FIX,
-        );
-    }
-    found.pass("k3s", "No sign of k3s's own cloud controller or servicelb");
-
-    let never_asked = |machine: &&Machine<'_>| {
-        machine.inferred && matches!(machine.identity, Identity::Cloud(_) | Identity::Robot(..))
-    };
-    let unasked = join(
-        view.fleet
-            .machines
-            .iter()
-            .filter(never_asked)
-            .map(|machine| machine.node.name())
-            .take(10),
-    );
+pub fn kubelets(found: &mut Findings, view: &View<'_>) {
+    let machines = view.fleet.machines.iter();
+    let unasked = machines.filter(|machine| never_asked(machine));
+    let unasked = first_few(unasked.map(|machine| machine.node.name()));
     if !unasked.is_empty() {
         let message = format!(
             "These joined without the external cloud provider, so they are never deleted and keep their kubelet's addresses: {unasked}"
@@ -136,7 +45,13 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         "kubelets",
         "Every Node at Hetzner asked for the external cloud provider",
     );
+}
 
+fn never_asked(machine: &Machine<'_>) -> bool {
+    machine.inferred && matches!(machine.identity, Identity::Cloud(_) | Identity::Robot(..))
+}
+
+pub async fn leader(found: &mut Findings, survey: &Survey) {
     match survey.leader().await {
         Ok(Some(holder)) => found.pass("leader", format!("{holder} holds the Lease")),
         Ok(None) if survey.snapshot.settings.leader_elect => found.fault(
@@ -147,7 +62,9 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         Ok(None) => found.pass("leader", "Leader election is off"),
         Err(cause) => found.skip("leader", cause),
     }
+}
 
+pub fn objects(found: &mut Findings, survey: &Survey) {
     for notice in &survey.plan.warnings {
         let row = notice.reason.row();
         let level = match row.severity {
@@ -176,41 +93,42 @@ pub async fn objects(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         );
     }
     found.pass("objects", "No Node or Service has a warning");
+}
 
-    let config = Api::<ConfigMap>::namespaced(survey.clients.kube.clone(), "kube-system")
-        .get("kube-proxy")
-        .await;
-    let mut config_lines = config
-        .iter()
-        .flat_map(|map| map.data.iter().flatten())
-        .flat_map(|(_, text)| text.lines());
-    let uses_ipvs = config_lines.any(|line| line.replace(['"', '\'', ' '], "") == "mode:ipvs")
-        || !names(&|node| arguments(node).contains("proxy-mode=ipvs")).is_empty()
-        || Path::new("/sys/class/net/kube-ipvs0").exists();
-    let is_vip = |entry: &crate::model::kubernetes::service::Ingress| {
-        entry.ip.is_some() && entry.ip_mode.as_deref() != Some("Proxy")
-    };
-    for request in view
-        .requests
-        .iter()
-        .filter(|request| uses_ipvs && request.service.ingress.iter().any(is_vip))
-    {
-        let message = format!(
-            "{} has ipMode VIP under IPVS, so Nodes swallow their replies to health checks",
-            request.reference()
-        );
-        found.fault(
-            "ipvs",
-            message,
-            "Annotate it hccmd/ip-mode=proxy, or set load_balancers.ip_mode",
-        );
+pub async fn ipvs(found: &mut Findings, survey: &Survey, view: &View<'_>) {
+    if !uses_ipvs(survey).await {
+        return found.pass("ipvs", "No sign of IPVS");
     }
-    found.pass(
-        "ipvs",
-        if uses_ipvs {
-            "No address has ipMode VIP"
-        } else {
-            "No sign of IPVS"
-        },
-    );
+    for request in &view.requests {
+        if request.service.ingress.iter().any(is_vip) {
+            let service = request.reference();
+            let message = format!(
+                "{service} has ipMode VIP under IPVS, so Nodes swallow their replies to health checks"
+            );
+            let fix = "Annotate it hccmd/ip-mode=proxy, or set load_balancers.ip_mode";
+            found.fault("ipvs", message, fix);
+        }
+    }
+    found.pass("ipvs", "No address has ipMode VIP");
+}
+
+async fn uses_ipvs(survey: &Survey) -> bool {
+    let maps = Api::<ConfigMap>::namespaced(survey.clients.kube.clone(), "kube-system");
+    let kube_proxy = maps.get("kube-proxy").await.unwrap_or_default();
+    let files = kube_proxy.data.unwrap_or_default();
+    let is_configured = files
+        .values()
+        .flat_map(|text| text.lines())
+        .any(|line| line.replace(['"', '\'', ' '], "") == "mode:ipvs");
+    let is_told_to_k3s = survey
+        .snapshot
+        .objects
+        .nodes
+        .iter()
+        .any(|node| k3s::command_line(node).contains("proxy-mode=ipvs"));
+    is_configured || is_told_to_k3s || Path::new("/sys/class/net/kube-ipvs0").exists()
+}
+
+fn is_vip(entry: &Ingress) -> bool {
+    entry.ip.is_some() && entry.ip_mode.as_deref() != Some("Proxy")
 }

@@ -2,12 +2,11 @@
 
 use ipnet::IpNet;
 
-use super::Findings;
+use super::{Findings, first_few};
 use crate::{
     config::{AddressFamily, Settings},
     inspect::Survey,
     model::kubernetes::node::Node,
-    text::join,
 };
 
 const CHECK: &str = "families";
@@ -50,19 +49,14 @@ pub fn of_nodes(found: &mut Findings, survey: &Survey) {
             && !has_one
             && !node.provided_ips().iter().any(|ip| ip.is_ipv6())
     };
-    let lacking = join(
-        snapshot
-            .objects
-            .nodes
-            .iter()
-            .filter(|node| lacks_ipv6(node))
-            .map(|node| node.name())
-            .take(10),
-    );
-    if is_dual_stack
-        && !lacking.is_empty()
-        && snapshot.settings.address_family == AddressFamily::Ipv4
-    {
+    let lacking = snapshot
+        .objects
+        .nodes
+        .iter()
+        .filter(|node| lacks_ipv6(node));
+    let lacking = first_few(lacking.map(|node| node.name()));
+    let gives_only_ipv4 = snapshot.settings.address_family == AddressFamily::Ipv4;
+    if is_dual_stack && gives_only_ipv4 && !lacking.is_empty() {
         found.fault(
             CHECK,
             format!("The cluster has IPv6 pod ranges, and k3s ends on Nodes with no IPv6 address: {lacking}"),

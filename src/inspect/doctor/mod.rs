@@ -4,111 +4,15 @@ mod access;
 mod cloud;
 mod cluster;
 mod families;
-
-use std::io::{self, IsTerminal};
-
-use serde::Serialize;
+mod findings;
+mod k3s;
+mod targets;
 
 use super::{Survey, settings, survey::connect};
-use crate::config::Sources;
+use crate::{config::Sources, text::join};
 
-/// The JSON form is a public interface.
-#[derive(Default, Serialize)]
-pub struct Findings {
-    findings: Vec<Finding>,
-}
-
-#[derive(Serialize)]
-struct Finding {
-    check: &'static str,
-    level: Level,
-    message: String,
-    fix: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum Level {
-    Ok,
-    /// It could not be checked from here.
-    Skipped,
-    Warning,
-    Fault,
-}
-
-impl Findings {
-    fn add(&mut self, check: &'static str, level: Level, message: impl Into<String>, fix: &str) {
-        self.findings.push(Finding {
-            check,
-            level,
-            message: message.into(),
-            fix: Some(fix.into()).filter(|_| !fix.is_empty()),
-        });
-    }
-
-    fn fault(&mut self, check: &'static str, message: impl Into<String>, fix: &str) {
-        self.add(check, Level::Fault, message, fix);
-    }
-
-    fn warn(&mut self, check: &'static str, message: impl Into<String>, fix: &str) {
-        self.add(check, Level::Warning, message, fix);
-    }
-
-    fn skip(&mut self, check: &'static str, cause: impl Into<String>) {
-        self.add(
-            check,
-            Level::Skipped,
-            cause,
-            "Run doctor with an admin's kubeconfig, once the faults above are mended",
-        );
-    }
-
-    /// Closes a check: it passed, unless it has found something.
-    fn pass(&mut self, check: &'static str, message: impl Into<String>) {
-        if self.findings.iter().all(|finding| finding.check != check) {
-            self.add(check, Level::Ok, message, "");
-        }
-    }
-
-    pub fn has_fault(&self) -> bool {
-        self.findings
-            .iter()
-            .any(|finding| finding.level == Level::Fault)
-    }
-
-    pub fn as_text(&self) -> String {
-        let is_coloured = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let lines = self.findings.iter().map(
-            |Finding {
-                 check,
-                 level,
-                 message,
-                 fix,
-             }| {
-                let (word, colour) = match level {
-                    Level::Ok => ("ok     ", 32),
-                    Level::Skipped => ("skipped", 2),
-                    Level::Warning => ("warning", 33),
-                    Level::Fault => ("FAULT  ", 31),
-                };
-                let word = if is_coloured {
-                    format!("\x1b[{colour}m{word}\x1b[0m")
-                } else {
-                    word.into()
-                };
-                let fix = fix
-                    .as_ref()
-                    .map(|fix| format!("{:23}Fix: {fix}\n", ""))
-                    .unwrap_or_default();
-                format!(
-                    "{word}  {check:13} {}\n{fix}",
-                    message.replace(char::is_control, " ")
-                )
-            },
-        );
-        lines.collect()
-    }
-}
+pub use self::findings::Findings;
+use self::findings::Level;
 
 /// Later checks need what earlier ones prove, so a fault there ends the run.
 pub async fn doctor(sources: &Sources) -> Findings {
@@ -116,13 +20,13 @@ pub async fn doctor(sources: &Sources) -> Findings {
     let config = match settings::of_the_daemon(sources).await {
         Ok(config) => config,
         Err(problems) => {
-            problems.to_string().lines().for_each(|line| {
+            for line in problems.to_string().lines() {
                 found.fault(
                     "config",
                     line,
                     "Correct it; `hccmd config check` tries again",
-                )
-            });
+                );
+            }
             return found;
         }
     };
@@ -134,16 +38,9 @@ pub async fn doctor(sources: &Sources) -> Findings {
         );
     }
     found.pass("config", "The configuration is valid");
-    let provenance = [format!("They come from {}", settings::provenance(&config))];
-    found.pass(
-        "settings",
-        provenance
-            .iter()
-            .chain(&config.notes)
-            .cloned()
-            .collect::<Vec<String>>()
-            .join("; "),
-    );
+    let mut remarks = vec![format!("They come from {}", settings::provenance(&config))];
+    remarks.extend_from_slice(&config.notes);
+    found.pass("settings", remarks.join("; "));
     families::configured(&mut found, &config.settings);
 
     access::certificate(&mut found, &config.settings);
@@ -168,7 +65,8 @@ pub async fn doctor(sources: &Sources) -> Findings {
     };
     found.pass("kubernetes", "The API server accepts the credentials");
     access::rbac(&mut found, &client, &config.settings).await;
-    cluster::rivals(&mut found, &client, &config.settings).await;
+    cluster::hccm(&mut found, &client).await;
+    k3s::rivals(&mut found, &client, &config.settings).await;
 
     let surveyed = Survey::take(&config).await;
     let viewed = surveyed
@@ -178,11 +76,25 @@ pub async fn doctor(sources: &Sources) -> Findings {
     match viewed {
         Ok((survey, view)) => {
             cloud::project(&mut found, survey, &view);
-            cluster::objects(&mut found, survey, &view).await;
+            k3s::arguments(&mut found, survey);
+cluster::kubelets(&mut found, &view);
+cluster::leader(&mut found, survey).await;
+cluster::objects(&mut found, survey);
+cluster::ipvs(&mut found, survey, &view).await;
             families::of_nodes(&mut found, survey);
-            cloud::resources(&mut found, survey, &view).await;
+            let served = cloud::served(survey, &view);
+cloud::limits(&mut found, survey, &view, &served);
+targets::health(&mut found, &view, &served);
+targets::firewalls(&mut found, survey, &view, &served).await;
+cloud::certificates(&mut found, survey, &view, &served);
+cloud::unused(&mut found, survey, &view, &served);
         }
         Err(cause) => found.fault("project", cause, "Use a read-and-write token of the project that holds the Nodes' servers, on a host that reaches Hetzner"),
     }
     found
+}
+
+/// Enough names to start with, on one line.
+fn first_few<T: ToString>(names: impl Iterator<Item = T>) -> String {
+    join(names.take(10))
 }

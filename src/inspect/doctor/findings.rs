@@ -1,0 +1,106 @@
+//! What the checks found, and how it is shown.
+
+use std::io::{self, IsTerminal};
+
+use serde::Serialize;
+
+/// The JSON form is a public interface.
+#[derive(Default, Serialize)]
+pub struct Findings {
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    level: Level,
+    message: String,
+    fix: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Level {
+    Ok,
+    /// It could not be checked from here.
+    Skipped,
+    Warning,
+    Fault,
+}
+
+impl Level {
+    fn word_and_colour(self) -> (&'static str, u8) {
+        match self {
+            Self::Ok => ("ok     ", 32),
+            Self::Skipped => ("skipped", 2),
+            Self::Warning => ("warning", 33),
+            Self::Fault => ("FAULT  ", 31),
+        }
+    }
+}
+
+impl Findings {
+    pub(super) fn add(
+        &mut self,
+        check: &'static str,
+        level: Level,
+        message: impl Into<String>,
+        fix: &str,
+    ) {
+        self.findings.push(Finding {
+            check,
+            level,
+            message: message.into(),
+            fix: (!fix.is_empty()).then(|| fix.into()),
+        });
+    }
+
+    pub(super) fn fault(&mut self, check: &'static str, message: impl Into<String>, fix: &str) {
+        self.add(check, Level::Fault, message, fix);
+    }
+
+    pub(super) fn warn(&mut self, check: &'static str, message: impl Into<String>, fix: &str) {
+        self.add(check, Level::Warning, message, fix);
+    }
+
+    pub(super) fn skip(&mut self, check: &'static str, cause: impl Into<String>) {
+        self.add(
+            check,
+            Level::Skipped,
+            cause,
+            "Run doctor with an admin's kubeconfig, once the faults above are mended",
+        );
+    }
+
+    /// Closes a check: it passed, unless it has found something.
+    pub(super) fn pass(&mut self, check: &'static str, message: impl Into<String>) {
+        if self.findings.iter().all(|finding| finding.check != check) {
+            self.add(check, Level::Ok, message, "");
+        }
+    }
+
+    pub fn has_fault(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| finding.level == Level::Fault)
+    }
+
+    pub fn as_text(&self) -> String {
+        let is_coloured = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+        let mut text = String::new();
+        for finding in &self.findings {
+            let (word, colour) = finding.level.word_and_colour();
+            if is_coloured {
+                text += &format!("\x1b[{colour}m{word}\x1b[0m");
+            } else {
+                text += word;
+            }
+            let message = finding.message.replace(char::is_control, " ");
+            text += &format!("  {:13} {message}\n", finding.check);
+            if let Some(fix) = &finding.fix {
+                text += &format!("{:23}Fix: {fix}\n", "");
+            }
+        }
+        text
+    }
+}
