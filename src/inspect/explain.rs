@@ -17,8 +17,8 @@ use crate::{
         routes::pod_range,
         services::{eligibility::exclusion, request::Request},
     },
-    model::kubernetes::{ObjectRef, node::Node},
-    plan::{Claim, Step},
+    model::kubernetes::ObjectRef,
+    plan::{Claim, Snapshot, Step},
     text::{join, nearest, quoted, table::render},
 };
 
@@ -135,14 +135,15 @@ fn outlook(survey: &Survey, object: &ObjectRef) -> String {
 }
 
 fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origins) -> Vec<String> {
-    let (node, settings): (&Node, _) = (machine.node, &survey.snapshot.settings);
+    let node = machine.node;
+    let settings = &survey.snapshot.settings;
     let matched = match (machine.identity, machine.inferred, &node.provider_id) {
         (Identity::Foreign | Identity::Unmatched | Identity::Pending(_), ..) => "",
         (_, true, _) => ", matched by name and address; hccmd never deletes this Node",
         (_, false, Some(_)) => ", by provider ID",
         (_, false, None) => ", by name or address",
     };
-    let routes = survey
+    let mut routes = survey
         .snapshot
         .inventory
         .networks
@@ -152,7 +153,6 @@ fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origi
         _ if !settings.keeps_routes() => "routes are off".into(),
         None => "the Node has no IPv4 pod range".into(),
         Some(range) => routes
-            .into_iter()
             .find(|route| route.destination == range)
             .map_or_else(|| format!("none for {range}"), ToString::to_string),
     };
@@ -192,18 +192,47 @@ fn service(
     request: &Request<'_>,
     origins: &Origins,
 ) -> Vec<String> {
-    let snapshot = &survey.snapshot;
-    let facts = request.balancer(snapshot).map_or_else(
-        || "Load balancer  none\n".into(),
-        |balancer| {
-            let record = snapshot.ledger.load_balancers.get(&balancer.id);
-            let origin = record.map(|record| format!(", {:?}", record.origin).to_lowercase()).unwrap_or_default();
-            let users = join(record.iter().flat_map(|record| record.members.values()).map(|member| &member.service));
-            let listeners: String = balancer.listeners.values().map(|listener| format!("Listener       {listener}\n")).collect();
-            let (name, id, kind, location) = (&balancer.name, balancer.id, &balancer.kind.name, &balancer.location.name);
-            format!("Load balancer  {name} ({id}), {kind} in {location}{origin}\nUsed by        {users}\n{listeners}")
-        },
+    let nodes = view.fleet.machines.iter().map(|machine| {
+        [
+            machine.node.name().into(),
+            targeting(survey, view, request, machine),
+        ]
+    });
+    let annotations = annotations(&survey.snapshot, view, request, origins);
+    vec![
+        load_balancer(&survey.snapshot, request),
+        render(["SETTING", "VALUE", "FROM"], annotations),
+        render(["NODE", "TARGET"], nodes),
+    ]
+}
+
+fn load_balancer(snapshot: &Snapshot, request: &Request<'_>) -> String {
+    let Some(balancer) = request.balancer(snapshot) else {
+        return "Load balancer  none\n".into();
+    };
+    let mut facts = format!(
+        "Load balancer  {} ({}), {} in {}",
+        balancer.name, balancer.id, balancer.kind.name, balancer.location.name
     );
+    let mut users = String::new();
+    if let Some(record) = snapshot.ledger.load_balancers.get(&balancer.id) {
+        facts += &format!(", {:?}", record.origin).to_lowercase();
+        users = join(record.members.values().map(|member| &member.service));
+    }
+    facts += &format!("\nUsed by        {users}\n");
+    for listener in balancer.listeners.values() {
+        facts += &format!("Listener       {listener}\n");
+    }
+    facts
+}
+
+/// Each annotation's name, value and source.
+fn annotations(
+    snapshot: &Snapshot,
+    view: &View<'_>,
+    request: &Request<'_>,
+    origins: &Origins,
+) -> Vec<[String; 3]> {
     let mut rows = Vec::new();
     for row in Annotations::TABLE {
         let name = row.about.name;
@@ -213,35 +242,27 @@ fn service(
             request
         };
         let value = (row.show)(&giver.annotations);
-        let source = match row.about.setting_key().and_then(|key| origins.of(&key)) {
-            _ if request.is_invalid_in(name) => "an invalid annotation".into(),
-            _ if giver.uid() != request.uid() => format!("the annotation of {}", giver.reference()),
-            _ if request.gives(name) => "annotation".into(),
-            Some(origin) => origin,
-            None if value.is_empty() => String::new(),
-            None => "default".into(),
+        let source = if request.is_invalid_in(name) {
+            Some("an invalid annotation".into())
+        } else if giver.uid() != request.uid() {
+            Some(format!("the annotation of {}", giver.reference()))
+        } else if request.gives(name) {
+            Some("annotation".into())
+        } else {
+            row.about.setting_key().and_then(|key| origins.of(&key))
         };
-        let own = request
-            .ports
-            .iter()
-            .map(|(port, own)| (port, (row.show)(&own.annotations)))
-            .filter(|(_, own)| *own != (row.show)(&request.annotations));
-        rows.extend((!source.is_empty()).then(|| [name.into(), value, source]));
-        rows.extend(
-            own.map(|(port, value)| [format!("{name} on port {port}"), value, "annotation".into()]),
-        );
+        if source.is_some() || !value.is_empty() {
+            let source = source.unwrap_or_else(|| "default".into());
+            rows.push([name.into(), value, source]);
+        }
+        for (port, own) in &request.ports {
+            let value = (row.show)(&own.annotations);
+            if value != (row.show)(&request.annotations) {
+                rows.push([format!("{name} on port {port}"), value, "annotation".into()]);
+            }
+        }
     }
-    let nodes = view.fleet.machines.iter().map(|machine| {
-        [
-            machine.node.name().into(),
-            targeting(survey, view, request, machine),
-        ]
-    });
-    vec![
-        facts,
-        render(["SETTING", "VALUE", "FROM"], rows),
-        render(["NODE", "TARGET"], nodes),
-    ]
+    rows
 }
 
 fn targeting(
@@ -252,14 +273,10 @@ fn targeting(
 ) -> String {
     let balancer = request.balancer(&survey.snapshot);
     if let Some((target, states)) = balancer.and_then(|balancer| target_of(balancer, machine)) {
-        return format!(
-            "yes, as {target}: {}",
-            join(
-                states
-                    .iter()
-                    .filter(|state| request.ports.contains_key(&state.listen_port))
-            )
-        );
+        let own = states
+            .iter()
+            .filter(|state| request.ports.contains_key(&state.listen_port));
+        return format!("yes, as {target}: {}", join(own));
     }
     let filter = &request
         .decider(&survey.snapshot, &view.requests, "node-selector")

@@ -2,8 +2,6 @@
 //!
 //! HCCM has no idea of what is its own, so it takes whole whatever it finds.
 
-use std::collections::BTreeSet;
-
 use ipnet::IpNet;
 
 use super::{Survey, preview::Change, survey::View};
@@ -42,19 +40,19 @@ pub fn losses(survey: &Survey) -> Result<Vec<Change>, String> {
         );
     }
     if settings.monitors_nodes() {
-        view.fleet
-            .machines
-            .iter()
-            .for_each(|machine| losses.of_node(machine));
+        for machine in &view.fleet.machines {
+            losses.of_node(machine);
+        }
     }
     if settings.keeps_routes() {
         losses.of_routes();
     }
     if settings.serves_load_balancers() {
-        view.requests
-            .iter()
-            .filter(|request| !request.is_leaving())
-            .for_each(|request| losses.of_service(request));
+        for request in &view.requests {
+            if !request.is_leaving() {
+                losses.of_service(request);
+            }
+        }
     }
     Ok(losses.changes)
 }
@@ -162,8 +160,8 @@ impl<'a> Losses<'a> {
         }
         let current = request.balancer(self.snapshot);
         let found = self.found_by_hccm(request);
-        if let Some(current) =
-            current.filter(|current| found.is_none_or(|found| found.id != current.id))
+        if let Some(current) = current
+            && found.is_none_or(|found| found.id != current.id)
         {
             let change = format!(
                 "remove its addresses: it does not find {:?} by label or name, and takes another",
@@ -179,20 +177,14 @@ impl<'a> Losses<'a> {
     }
 
     fn found_by_hccm(&self, request: &Request<'_>) -> Option<&'a LoadBalancer> {
-        let all = || {
-            self.snapshot
-                .inventory
-                .load_balancers
-                .iter()
-                .map(AsRef::as_ref)
-        };
+        let all = || self.snapshot.inventory.load_balancers.iter();
         let name = request
             .asked_name()
             .map_or_else(|| request.default_name(), str::to_owned);
-        let labelled = all().find(|one: &&LoadBalancer| {
-            labels::has(&one.labels, labels::SERVICE_UID, request.uid())
-        });
-        labelled.or_else(|| all().find(|one| one.name == name))
+        let labelled =
+            all().find(|one| labels::has(&one.labels, labels::SERVICE_UID, request.uid()));
+        let found = labelled.or_else(|| all().find(|one| one.name == name))?;
+        Some(found)
     }
 
     fn of_listeners(&mut self, request: &Request<'_>, balancer: &LoadBalancer) {
@@ -258,9 +250,8 @@ impl<'a> Losses<'a> {
             ClusterNetwork::Named(network) => Some(network.id),
             _ => None,
         };
-        if let Some(network) = balancer
-            .network()
-            .filter(|&network| Some(network) != named_network)
+        if let Some(network) = balancer.network()
+            && Some(network) != named_network
         {
             self.at_hetzner(
                 request.reference(),
@@ -270,18 +261,14 @@ impl<'a> Losses<'a> {
             );
         }
         let record = self.snapshot.ledger.load_balancers.get(&balancer.id);
-        let others: BTreeSet<&String> = record
-            .iter()
-            .flat_map(|record| record.members.keys())
-            .filter(|uid| *uid != request.uid())
-            .collect();
+        let is_shared =
+            record.is_some_and(|record| record.members.keys().any(|uid| uid != request.uid()));
+        let is_kept = record.is_some_and(|record| record.kept_for.is_some());
         let reason = match record {
             _ if balancer.protected => return,
             Some(record) if record.origin != Origin::Created => "someone else made it",
-            _ if !others.is_empty() => "other Services use it",
-            _ if request.retains() || record.is_some_and(|record| record.kept_for.is_some()) => {
-                "it is to be retained"
-            }
+            _ if is_shared => "other Services use it",
+            _ if request.retains() || is_kept => "it is to be retained",
             _ => return,
         };
         self.at_hetzner(

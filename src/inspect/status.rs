@@ -1,13 +1,16 @@
 //! `hccmd status`: the leader, the budget, and what exists.
 
+use std::collections::BTreeSet;
+
 use super::{Survey, survey::View};
 use crate::{
     controllers::{
         fleet::{Identity, network::ClusterNetwork},
         routes::pod_range,
+        services::request::Request,
     },
     model::{
-        hetzner::{Health, LoadBalancer},
+        hetzner::{LoadBalancer, Network},
         kubernetes::ObjectRef,
     },
     text::{join, table::render},
@@ -24,25 +27,16 @@ pub async fn status(survey: &Survey) -> Result<String, String> {
         "Cluster  {}\nLeader   {leader}\nBudget   {remaining} of {limit} requests left\n",
         view.cluster
     );
-    Ok([
-        Some(head),
-        Some(nodes(survey, &view)),
-        Some(load_balancers(survey, &view)),
-        routes(survey, &view),
-    ]
-    .into_iter()
-    .flatten()
-    .collect::<Vec<String>>()
-    .join("\n"))
+    let mut sections = vec![head, nodes(survey, &view), load_balancers(survey, &view)];
+    if let ClusterNetwork::Named(network) = view.fleet.network {
+        sections.push(routes(survey, &view, network));
+    }
+    Ok(sections.join("\n"))
 }
 
 fn reasons(survey: &Survey, object: &ObjectRef) -> String {
-    join(
-        survey
-            .warnings(object)
-            .map(|notice| notice.reason.name())
-            .collect::<std::collections::BTreeSet<&str>>(),
-    )
+    let names = survey.warnings(object).map(|notice| notice.reason.name());
+    join(BTreeSet::from_iter(names))
 }
 
 pub fn server_of(identity: Identity<'_>) -> String {
@@ -70,10 +64,10 @@ pub fn server_of(identity: Identity<'_>) -> String {
 fn nodes(survey: &Survey, view: &View<'_>) -> String {
     let rows = view.fleet.machines.iter().map(|machine| {
         let node = machine.node;
-        let state = [
-            Some(if node.ready { "Ready" } else { "NotReady" }),
-            node.is_uninitialised().then_some("tainted"),
-        ];
+        let mut state = vec![if node.ready { "Ready" } else { "NotReady" }];
+        if node.is_uninitialised() {
+            state.push("tainted");
+        }
         let ips = node
             .addresses
             .iter()
@@ -81,7 +75,7 @@ fn nodes(survey: &Survey, view: &View<'_>) -> String {
             .map(|address| &address.address);
         [
             node.name().into(),
-            join(state.into_iter().flatten()),
+            join(state),
             server_of(machine.identity),
             join(ips),
             reasons(survey, &node.reference),
@@ -93,32 +87,18 @@ fn nodes(survey: &Survey, view: &View<'_>) -> String {
 fn load_balancers(survey: &Survey, view: &View<'_>) -> String {
     let rows = view.requests.iter().map(|request| {
         let balancer = request.balancer(&survey.snapshot);
-        let health = |balancer: &LoadBalancer| {
-            let healthy = |port: u16| {
-                balancer
-                    .health
-                    .values()
-                    .flatten()
-                    .filter(|state: &&Health| state.listen_port == port && state.passes())
-                    .count()
-            };
-            let own = request
-                .ports
-                .keys()
-                .filter(|port| balancer.listeners.contains_key(port));
-            join(own.map(|&port| format!("{port}: {}/{}", healthy(port), balancer.health.len())))
-        };
         let published = request
             .service
             .ingress
             .iter()
             .filter_map(|entry| entry.ip.as_ref().or(entry.hostname.as_ref()));
+        let health = balancer.map(|balancer| healthy_targets(request, balancer));
         let name = balancer.map(|balancer| format!("{} ({})", balancer.name, balancer.kind.name));
         [
             request.reference().key(),
             name.unwrap_or_default(),
             join(published),
-            balancer.map(health).unwrap_or_default(),
+            health.unwrap_or_default(),
             reasons(survey, request.reference()),
         ]
     });
@@ -134,10 +114,17 @@ fn load_balancers(survey: &Survey, view: &View<'_>) -> String {
     )
 }
 
-fn routes(survey: &Survey, view: &View<'_>) -> Option<String> {
-    let ClusterNetwork::Named(network) = view.fleet.network else {
-        return None;
-    };
+fn healthy_targets(request: &Request<'_>, balancer: &LoadBalancer) -> String {
+    let ports = request.ports.keys();
+    let served = ports.filter(|port| balancer.listeners.contains_key(port));
+    join(served.map(|&port| {
+        let states = balancer.health.values().flatten();
+        let healthy = states.filter(|state| state.listen_port == port && state.passes());
+        format!("{port}: {}/{}", healthy.count(), balancer.health.len())
+    }))
+}
+
+fn routes(survey: &Survey, view: &View<'_>, network: &Network) -> String {
     let claims = survey.snapshot.ledger.routes.get(&network.id);
     let rows = network.routes.iter().map(|route| {
         let node = view
@@ -164,5 +151,5 @@ fn routes(survey: &Survey, view: &View<'_>) -> Option<String> {
             owner.into(),
         ]
     });
-    Some(render(["ROUTE", "GATEWAY", "NODE", "CLAIMED BY"], rows))
+    render(["ROUTE", "GATEWAY", "NODE", "CLAIMED BY"], rows)
 }
