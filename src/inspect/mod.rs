@@ -2,6 +2,7 @@
 //!
 //! Each reads what the daemon would read and runs the daemon's own planner, so none can disagree with it.
 
+mod connect;
 pub mod doctor;
 pub mod explain;
 pub mod import;

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path};
 
-use super::survey::connect;
+use super::connect::connect;
 use crate::{
     clients::kubernetes::{credentials, election::published},
     config::{

@@ -8,8 +8,14 @@ mod findings;
 mod k3s;
 mod targets;
 
-use super::{Survey, settings, survey::connect};
-use crate::{config::Sources, text::join};
+use kube::Client;
+
+use super::{Survey, connect::connect, settings};
+use crate::{
+    clients::kubernetes::explain,
+    config::{Settings, Sources},
+    text::join,
+};
 
 pub use self::findings::Findings;
 use self::findings::Level;
@@ -44,26 +50,9 @@ pub async fn doctor(sources: &Sources) -> Findings {
     families::configured(&mut found, &config.settings);
 
     access::certificate(&mut found, &config.settings);
-    let reached = async {
-        let client = connect(&config.settings).await?.client(None);
-        client
-            .list_core_api_versions()
-            .await
-            .map_err(|error| crate::clients::kubernetes::explain(&error))?;
-        Ok::<kube::Client, String>(client)
+    let Some(client) = kubernetes(&mut found, &config.settings).await else {
+        return found;
     };
-    let client = match reached.await {
-        Ok(client) => client,
-        Err(cause) => {
-            found.fault(
-                "kubernetes",
-                cause,
-                "On a host, run as root once k3s or Talos is up. Elsewhere, pass --kubeconfig",
-            );
-            return found;
-        }
-    };
-    found.pass("kubernetes", "The API server accepts the credentials");
     access::rbac(&mut found, &client, &config.settings).await;
     cluster::hccm(&mut found, &client).await;
     k3s::rivals(&mut found, &client, &config.settings).await;
@@ -92,6 +81,24 @@ cloud::unused(&mut found, survey, &view, &served);
         Err(cause) => found.fault("project", cause, "Use a read-and-write token of the project that holds the Nodes' servers, on a host that reaches Hetzner"),
     }
     found
+}
+
+async fn kubernetes(found: &mut Findings, settings: &Settings) -> Option<Client> {
+    const FIX: &str =
+        "On a host, run as root once k3s or Talos is up. Elsewhere, pass --kubeconfig";
+    let client = match connect(settings).await {
+        Ok(connection) => connection.client(None),
+        Err(error) => {
+            found.fault("kubernetes", error.to_string(), FIX);
+            return None;
+        }
+    };
+    if let Err(error) = client.list_core_api_versions().await {
+        found.fault("kubernetes", explain(&error), FIX);
+        return None;
+    }
+    found.pass("kubernetes", "The API server accepts the credentials");
+    Some(client)
 }
 
 /// Enough names to start with, on one line.

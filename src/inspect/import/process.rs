@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::{ConfigMap, EnvFromSource, EnvVar, Secret};
 use kube::{Api, Client};
 
-use super::{refusal, workload::Workload};
+use super::{Error, workload::Workload};
 use crate::Labels;
 
 /// Kubernetes allows no object of this size, so only references that multiply can reach it.
@@ -44,7 +44,7 @@ struct Reader<'a> {
     variables: BTreeMap<String, Variable>,
 }
 
-pub async fn resolve(client: &Client, workload: &Workload) -> Result<Process, String> {
+pub async fn resolve(client: &Client, workload: &Workload) -> Result<Process, Error> {
     let container = &workload.container;
     let mut reader = Reader {
         client,
@@ -78,7 +78,7 @@ pub async fn resolve(client: &Client, workload: &Workload) -> Result<Process, St
 }
 
 impl Reader<'_> {
-    async fn add_all(&mut self, source: &EnvFromSource) -> Result<(), String> {
+    async fn add_all(&mut self, source: &EnvFromSource) -> Result<(), Error> {
         let (store, name, optional) = match (&source.secret_ref, &source.config_map_ref) {
             (Some(secret), _) => (Store::Secret, &secret.name, secret.optional),
             (None, Some(map)) => (Store::ConfigMap, &map.name, map.optional),
@@ -98,7 +98,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    async fn add(&mut self, variable: &EnvVar) -> Result<(), String> {
+    async fn add(&mut self, variable: &EnvVar) -> Result<(), Error> {
         let source = variable.value_from.as_ref();
         let secret = source.and_then(|source| source.secret_key_ref.as_ref());
         let map = source.and_then(|source| source.config_map_key_ref.as_ref());
@@ -117,19 +117,15 @@ impl Reader<'_> {
         };
         let place = self.place(store, name, key);
         match self.read(store, name, optional).await?.remove(key) {
-            Some(value) => drop(self.variables.insert(
-                variable.name.clone(),
-                Variable {
-                    value: Some(value),
-                    place,
-                },
-            )),
+            Some(value) => {
+                let value = Some(value);
+                self.variables
+                    .insert(variable.name.clone(), Variable { value, place });
+            }
             None if optional == Some(true) => {}
             None => {
-                return Err(format!(
-                    "HCCM's {} should be in {place}, which does not exist",
-                    variable.name
-                ));
+                let variable = variable.name.clone();
+                return Err(Error::MissingKey { variable, place });
             }
         }
         Ok(())
@@ -148,7 +144,7 @@ impl Reader<'_> {
         store: Store,
         name: &str,
         optional: Option<bool>,
-    ) -> Result<Labels, String> {
+    ) -> Result<Labels, Error> {
         let namespace = &self.workload.namespace;
         let decode = |secret: Secret| {
             let entries = secret.data.into_iter().flatten();
@@ -168,11 +164,15 @@ impl Reader<'_> {
                 found.map(|found| found.map(|map| map.data.unwrap_or_default()))
             }
         };
-        let what = format!("the {} {namespace}/{name}", store.word());
-        match data.map_err(|error| refusal(&format!("read {what}"), &error))? {
-            Some(data) => Ok(data),
-            None if optional == Some(true) => Ok(Labels::new()),
-            None => Err(format!("HCCM refers to {what}, which does not exist")),
+        let object = format!("the {} {namespace}/{name}", store.word());
+        match data {
+            Ok(Some(data)) => Ok(data),
+            Ok(None) if optional == Some(true) => Ok(Labels::new()),
+            Ok(None) => Err(Error::MissingReference { object }),
+            Err(error) => Err(Error::ReadReference {
+                object,
+                source: error.into(),
+            }),
         }
     }
 

@@ -5,10 +5,8 @@ use kube::{Client, core::Request};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use crate::{
-    clients::kubernetes::{hccm::acts_here, status_code},
-    text::{join, quoted},
-};
+use super::Error;
+use crate::clients::kubernetes::{hccm::acts_here, status_code};
 
 /// Hetzner's own, and Syself's fork.
 const NAMES: [&str; 3] = [
@@ -63,29 +61,31 @@ impl Workload {
     }
 }
 
-pub async fn find(client: &Client, asked: Option<&str>) -> Result<Workload, String> {
+pub async fn find(client: &Client, asked: Option<&str>) -> Result<Workload, Error> {
     let mut found = Vec::new();
     for (kind, plural) in [("Deployment", "deployments"), ("DaemonSet", "daemonsets")] {
         let listed = list(client, plural)
             .await
-            .map_err(|error| super::refusal(&format!("list {kind}s"), &error))?;
-        found.extend(
-            listed["items"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(|one| Workload::of(kind, one, asked)),
-        );
+            .map_err(|error| Error::ListWorkloads {
+                kind,
+                source: error.into(),
+            })?;
+        let items = listed["items"].as_array().into_iter().flatten();
+        found.extend(items.filter_map(|item| Workload::of(kind, item, asked)));
     }
-    let all = join(found.iter().map(Workload::key));
-    found.retain(|workload| workload.acts_here || asked.is_some());
-    match (found.pop(), asked) {
-        (Some(only), _) if found.is_empty() => Ok(only),
-        (None, Some(asked)) => Err(format!("there is no Deployment or DaemonSet {}", quoted(asked))),
-        (None, None) if all.is_empty() => Err(
-            "no Deployment or DaemonSet runs HCCM. If it has another name, run `hccmd config import NAMESPACE/NAME`".into(),
-        ),
-        _ => Err(format!("it is not clear which HCCM is this cluster's: {all}. Run `hccmd config import NAMESPACE/NAME`")),
+    if found.is_empty() {
+        return Err(match asked {
+            Some(asked) => Error::UnknownWorkload(asked.into()),
+            None => Error::NoWorkload,
+        });
+    }
+    let all = found.iter().map(Workload::key).collect();
+    if asked.is_none() {
+        found.retain(|workload| workload.acts_here);
+    }
+    match <[Workload; 1]>::try_from(found) {
+        Ok([only]) => Ok(only),
+        Err(_) => Err(Error::AmbiguousWorkload(all)),
     }
 }
 
