@@ -1,7 +1,6 @@
 //! The command line.
 
 use std::{
-    fmt::Display,
     io::{self, Write},
     process::ExitCode,
 };
@@ -11,13 +10,14 @@ use serde::Serialize;
 
 use crate::{
     app,
-    config::{Config, Sources, flags::Flags, reference},
+    config::{Config, ConfigError, Sources, flags::Flags, reference},
     inspect::{self, Survey, doctor::doctor, explain, preview::Preview, settings, status::status},
     install,
     telemetry::logs,
     text::table,
 };
 
+const SUCCEEDED: u8 = 0;
 const FAILED: u8 = 1;
 const BAD_CONFIGURATION: u8 = 2;
 const HAS_CHANGES: u8 = 3;
@@ -85,148 +85,208 @@ enum ConfigCommand {
 /// The settings' flags go before or after any command that reads the configuration.
 pub fn command(flags: &[Arg]) -> clap::Command {
     let with_flags = |command: clap::Command| command.args(flags);
-    let top = ["doctor", "status", "explain", "plan"]
-        .into_iter()
-        .fold(with_flags(Cli::command()), |top, name| {
-            top.mut_subcommand(name, with_flags)
-        });
-    top.mut_subcommand("config", |config| {
-        ["check", "show", "import"]
-            .into_iter()
-            .fold(config, |config, name| {
-                config.mut_subcommand(name, with_flags)
-            })
+    let mut top = with_flags(Cli::command());
+    for name in ["doctor", "status", "explain", "plan"] {
+        top = top.mut_subcommand(name, with_flags);
+    }
+    top.mut_subcommand("config", |mut config| {
+        for name in ["check", "show", "import"] {
+            config = config.mut_subcommand(name, with_flags);
+        }
+        config
     })
 }
 
-/// A message for stderr, and the exit code.
-type Failure = (String, u8);
+/// What a command prints, and its exit code.
+#[derive(Default)]
+struct Outcome {
+    output: String,
+    code: u8,
+}
 
-fn failure<E: Display>(code: u8) -> impl Fn(E) -> Failure {
-    move |error| (error.to_string(), code)
+impl From<String> for Outcome {
+    fn from(output: String) -> Self {
+        Self {
+            output,
+            code: SUCCEEDED,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Configure(#[from] ConfigError),
+
+    #[error(transparent)]
+    StartRuntime(io::Error),
+
+    #[error("cannot start logging: {0}")]
+    StartLogging(#[source] io::Error),
+
+    #[error(transparent)]
+    ListenForSignals(io::Error),
+
+    #[error("{0}")]
+    Inspect(String),
+
+    #[error(transparent)]
+    Import(#[from] inspect::import::Error),
+
+    #[error(transparent)]
+    Install(#[from] install::Error),
+
+    #[error(transparent)]
+    WriteJson(#[from] serde_json::Error),
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Inspect(message)
+    }
+}
+
+impl Failure {
+    fn exit_code(&self) -> u8 {
+        match self {
+            Self::Configure(_) => BAD_CONFIGURATION,
+            Self::Install(error) => error.exit_code(),
+            _ => FAILED,
+        }
+    }
 }
 
 pub fn main() -> ExitCode {
     let matches = command(&Flags::arguments()).get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let levels = std::iter::successors(Some(&matches), |outer: &&ArgMatches| {
-        outer.subcommand().map(|(_, inner)| inner)
-    });
-    let mut flags = Flags::default();
-    levels
-        .filter(|level| level.try_contains_id("config").is_ok())
-        .for_each(|level| flags.add(level));
-
-    // A closed pipe, as after `| head`, does not change the answer.
-    ExitCode::from(match run(cli.command, &Sources::of_process(flags)) {
-        Ok((output, code)) => io::stdout()
-            .write_all(output.as_bytes())
-            .map_or(code, |()| code),
-        Err((message, code)) => writeln!(io::stderr(), "hccmd: {message}").map_or(code, |()| code),
-    })
+    let sources = Sources::of_process(flags_at_every_level(&matches));
+    match run(cli.command, &sources) {
+        Ok(Outcome { output, code }) => {
+            // A closed pipe, as after `| head`, does not change the answer.
+            let _ = io::stdout().write_all(output.as_bytes());
+            code.into()
+        }
+        Err(failure) => {
+            tell(&failure.to_string());
+            failure.exit_code().into()
+        }
+    }
 }
 
-/// Returns what to print, and the exit code.
-fn run(command: Option<Command>, sources: &Sources) -> Result<(String, u8), Failure> {
-    let installed = |result: Result<(), install::Error>| {
-        result
-            .map(|()| String::new())
-            .map_err(|error| (error.to_string(), error.exit_code()))
+fn flags_at_every_level(top: &ArgMatches) -> Flags {
+    let mut flags = Flags::default();
+    let mut next = Some(top);
+    while let Some(level) = next {
+        let takes_settings = level.try_contains_id("config").is_ok();
+        if takes_settings {
+            flags.add(level);
+        }
+        next = level.subcommand().map(|(_, inner)| inner);
+    }
+    flags
+}
+
+fn run(command: Option<Command>, sources: &Sources) -> Result<Outcome, Failure> {
+    let Some(command) = command else {
+        return run_daemon(sources);
     };
-    let output = match command {
-        None => {
-            let config = sources.load().map_err(failure(BAD_CONFIGURATION))?;
-            let _flushed_on_drop = logs::start(&config.settings)
-                .map_err(|error| (format!("cannot start logging: {error}"), FAILED))?;
-            block_on(async {
-                app::supervise(sources, config)
-                    .await
-                    .map(|()| String::new())
-            })?
+    match command {
+        Command::Doctor { json } => {
+            let findings = block_on(doctor(sources))?;
+            let output = if json {
+                as_json(&findings)?
+            } else {
+                findings.as_text()
+            };
+            let code = if findings.has_fault() {
+                FAILED
+            } else {
+                SUCCEEDED
+            };
+            Ok(Outcome { output, code })
         }
-        Some(Command::Doctor { json }) => {
-            let findings = block_on(async { Ok::<_, String>(doctor(sources).await) })?;
-            return Ok((
-                if json {
-                    as_json(&findings)?
-                } else {
-                    findings.as_text()
-                },
-                if findings.has_fault() { FAILED } else { 0 },
-            ));
-        }
-        Some(Command::Plan { json, rollback }) => {
+        Command::Plan { json, rollback } => {
             let config = load_the_daemons(sources)?;
-            let survey = block_on(Survey::take(&config))?;
+            let survey = block_on(Survey::take(&config))??;
             let provenance = settings::provenance(&config);
             let preview = if rollback {
-                Preview::of_changes(
-                    inspect::rollback::losses(&survey).map_err(failure(FAILED))?,
-                    provenance,
-                )
+                Preview::of_changes(inspect::rollback::losses(&survey)?, provenance)
             } else {
                 Preview::of(&survey.plan, provenance)
             };
-            return Ok((
-                if json {
-                    as_json(&preview)?
-                } else {
-                    preview.as_text()
-                },
-                if preview.changes.is_empty() {
-                    0
-                } else {
-                    HAS_CHANGES
-                },
-            ));
+            let output = if json {
+                as_json(&preview)?
+            } else {
+                preview.as_text()
+            };
+            let code = if preview.changes.is_empty() {
+                SUCCEEDED
+            } else {
+                HAS_CHANGES
+            };
+            Ok(Outcome { output, code })
         }
-        Some(Command::Status) => {
+        Command::Status => {
             let config = load_the_daemons(sources)?;
-            block_on(async { status(&Survey::take(&config).await?).await })?
+            let report = block_on(async { status(&Survey::take(&config).await?).await })??;
+            Ok(report.into())
         }
-        Some(Command::Explain { object }) => {
+        Command::Explain { object } => {
             let config = load_the_daemons(sources)?;
-            block_on(async {
-                explain::explain(&Survey::take(&config).await?, &object, &config.origins)
-            })?
+            let survey = block_on(Survey::take(&config))??;
+            Ok(explain::explain(&survey, &object, &config.origins)?.into())
         }
-        Some(Command::Config(ConfigCommand::Check)) => {
-            load(sources).map(|_| "The configuration is valid.\n".into())?
+        Command::Config(command) => run_config(command, sources).map(Outcome::from),
+        Command::Install(command) => {
+            install::install(command)?;
+            Ok(Outcome::default())
         }
-        Some(Command::Config(ConfigCommand::Show)) => {
+        Command::Uninstall(command) => {
+            install::uninstall(command)?;
+            Ok(Outcome::default())
+        }
+    }
+}
+
+fn run_daemon(sources: &Sources) -> Result<Outcome, Failure> {
+    let config = sources.load()?;
+    let _flushed_on_drop = logs::start(&config.settings).map_err(Failure::StartLogging)?;
+    block_on(app::supervise(sources, config))?.map_err(Failure::ListenForSignals)?;
+    Ok(Outcome::default())
+}
+
+fn run_config(command: ConfigCommand, sources: &Sources) -> Result<String, Failure> {
+    match command {
+        ConfigCommand::Check => {
+            load(sources)?;
+            Ok("The configuration is valid.\n".into())
+        }
+        ConfigCommand::Show => {
             let config = load(sources)?;
-            table::render(
-                ["SETTING", "VALUE", "FROM"],
-                config.origins.rows(&config.settings),
-            )
+            let rows = config.origins.rows(&config.settings);
+            Ok(table::render(["SETTING", "VALUE", "FROM"], rows))
         }
-        Some(Command::Config(ConfigCommand::Import { workload })) => {
-            let own = settings::local_without_token(sources).map_err(failure(BAD_CONFIGURATION))?;
-            block_on(inspect::import::import(&own, workload.as_deref()))?
+        ConfigCommand::Import { workload } => {
+            let own = settings::local_without_token(sources)?;
+            let import = inspect::import::import(&own, workload.as_deref());
+            Ok(block_on(import)??)
         }
-        Some(Command::Config(ConfigCommand::Example)) => reference::example(),
-        Some(Command::Config(ConfigCommand::Schema)) => as_json(&reference::schema())?,
-        Some(Command::Install(command)) => installed(install::install(command))?,
-        Some(Command::Uninstall(command)) => installed(install::uninstall(command))?,
-    };
-    Ok((output, 0))
+        ConfigCommand::Example => Ok(reference::example()),
+        ConfigCommand::Schema => as_json(&reference::schema()),
+    }
 }
 
 fn load(sources: &Sources) -> Result<Config, Failure> {
-    settings::local(sources)
-        .inspect(tell_remarks)
-        .map_err(failure(BAD_CONFIGURATION))
+    let config = settings::local(sources)?;
+    tell_remarks(&config);
+    Ok(config)
 }
 
 fn load_the_daemons(sources: &Sources) -> Result<Config, Failure> {
-    let loaded = block_on(async { Ok::<_, String>(settings::of_the_daemon(sources).await) })?;
-    let config = loaded
-        .inspect(tell_remarks)
-        .map_err(failure(BAD_CONFIGURATION))?;
-    tell(&format!(
-        "the settings come from {}",
-        settings::provenance(&config)
-    ));
+    let config = block_on(settings::of_the_daemon(sources))??;
+    tell_remarks(&config);
+    let provenance = settings::provenance(&config);
+    tell(&format!("the settings come from {provenance}"));
     Ok(config)
 }
 
@@ -244,13 +304,13 @@ fn tell(line: &str) {
 }
 
 fn as_json(value: &impl Serialize) -> Result<String, Failure> {
-    Ok(serde_json::to_string_pretty(value).map_err(failure(FAILED))? + "\n")
+    Ok(serde_json::to_string_pretty(value)? + "\n")
 }
 
-fn block_on<T, E: Display>(work: impl Future<Output = Result<T, E>>) -> Result<T, Failure> {
-    let runtime = crate::runtime::build().map_err(failure(FAILED))?;
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Failure> {
+    let runtime = crate::runtime::build().map_err(Failure::StartRuntime)?;
     let output = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();
-    output.map_err(failure(FAILED))
+    Ok(output)
 }
