@@ -127,8 +127,8 @@ enum Failure {
     #[error(transparent)]
     ListenForSignals(io::Error),
 
-    #[error("{0}")]
-    Inspect(String),
+    #[error(transparent)]
+    Inspect(#[from] inspect::Error),
 
     #[error(transparent)]
     Import(#[from] inspect::import::Error),
@@ -138,12 +138,6 @@ enum Failure {
 
     #[error(transparent)]
     WriteJson(#[from] serde_json::Error),
-}
-
-impl From<String> for Failure {
-    fn from(message: String) -> Self {
-        Self::Inspect(message)
-    }
 }
 
 impl Failure {

@@ -25,12 +25,6 @@ pub enum SecretError {
     StrayCharacters,
 }
 
-impl From<SecretError> for String {
-    fn from(error: SecretError) -> Self {
-        error.to_string()
-    }
-}
-
 fn without_tokens(path: &Path) -> String {
     text::hide_tokens(&path.to_string_lossy())
 }

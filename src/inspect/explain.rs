@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use super::{
-    Survey,
+    Error, Survey,
     status::server_of,
     survey::{View, target_of},
 };
@@ -19,7 +19,7 @@ use crate::{
     },
     model::kubernetes::ObjectRef,
     plan::{Claim, Snapshot, Step},
-    text::{join, nearest, quoted, table::render},
+    text::{join, nearest, table::render},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,64 +51,46 @@ impl FromStr for Subject {
     }
 }
 
-pub fn explain(survey: &Survey, subject: &Subject, origins: &Origins) -> Result<String, String> {
+pub fn explain(survey: &Survey, subject: &Subject, origins: &Origins) -> Result<String, Error> {
     let view = survey.view()?;
-    let hint = |best: Option<String>| {
-        best.map(|name| format!("; did you mean {name}?"))
-            .unwrap_or_default()
-    };
     let (object, sections) = match subject {
         Subject::Node(name) => {
-            let names = view
-                .fleet
-                .machines
-                .iter()
-                .map(|machine| machine.node.name().to_owned());
-            let machine = view
-                .fleet
-                .machines
-                .iter()
-                .find(|machine| machine.node.name() == name);
-            let machine = machine.ok_or_else(|| {
-                format!(
-                    "there is no Node {}{}",
-                    quoted(name),
-                    hint(nearest(name, names))
-                )
-            })?;
-            (
-                &machine.node.reference,
-                node(survey, &view, machine, origins),
-            )
+            let machine = find_node(&view, name)?;
+            let sections = node(survey, &view, machine, origins);
+            (&machine.node.reference, sections)
         }
         Subject::Service(key) => {
-            let keys = view
-                .requests
-                .iter()
-                .map(|request| request.reference().key());
-            let missing = || {
-                format!(
-                    "there is no Service {} of type LoadBalancer and of our class{}",
-                    quoted(key),
-                    hint(nearest(key, keys))
-                )
-            };
-            let request = view
-                .requests
-                .iter()
-                .find(|request| request.reference().key() == *key)
-                .ok_or_else(missing)?;
-            (
-                request.reference(),
-                service(survey, &view, request, origins),
-            )
+            let request = find_service(&view, key)?;
+            let sections = service(survey, &view, request, origins);
+            (request.reference(), sections)
         }
     };
-    Ok(format!(
-        "{object}\n{}\n{}",
-        sections.join("\n"),
-        outlook(survey, object)
-    ))
+    let sections = sections.join("\n");
+    Ok(format!("{object}\n{sections}\n{}", outlook(survey, object)))
+}
+
+fn find_node<'v, 'a>(view: &'v View<'a>, name: &str) -> Result<&'v Machine<'a>, Error> {
+    let machines = &view.fleet.machines;
+    let found = machines.iter().find(|machine| machine.node.name() == name);
+    let names = machines
+        .iter()
+        .map(|machine| machine.node.name().to_owned());
+    found.ok_or_else(|| Error::UnknownNode {
+        name: name.into(),
+        nearest: nearest(name, names),
+    })
+}
+
+fn find_service<'v, 'a>(view: &'v View<'a>, key: &str) -> Result<&'v Request<'a>, Error> {
+    let requests = &view.requests;
+    let found = requests
+        .iter()
+        .find(|request| request.reference().key() == key);
+    let keys = requests.iter().map(|request| request.reference().key());
+    found.ok_or_else(|| Error::UnknownService {
+        key: key.into(),
+        nearest: nearest(key, keys),
+    })
 }
 
 fn outlook(survey: &Survey, object: &ObjectRef) -> String {

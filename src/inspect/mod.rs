@@ -4,6 +4,7 @@
 
 mod connect;
 pub mod doctor;
+mod error;
 pub mod explain;
 pub mod import;
 pub mod preview;
@@ -12,4 +13,4 @@ pub mod settings;
 pub mod status;
 mod survey;
 
-pub use self::survey::Survey;
+pub use self::{error::Error, survey::Survey};

@@ -4,7 +4,7 @@
 
 use ipnet::IpNet;
 
-use super::{Survey, preview::Change, survey::View};
+use super::{Error, Survey, preview::Change, survey::View};
 use crate::{
     controllers::{
         fleet::{Identity, Machine, network::ClusterNetwork},
@@ -25,7 +25,7 @@ struct Losses<'a> {
     changes: Vec<Change>,
 }
 
-pub fn losses(survey: &Survey) -> Result<Vec<Change>, String> {
+pub fn losses(survey: &Survey) -> Result<Vec<Change>, Error> {
     let view = survey.view()?;
     let settings = &survey.snapshot.settings;
     let mut losses = Losses {

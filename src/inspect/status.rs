@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Survey, survey::View};
+use super::{Error, Survey, survey::View};
 use crate::{
     controllers::{
         fleet::{Identity, network::ClusterNetwork},
@@ -16,7 +16,7 @@ use crate::{
     text::{join, table::render},
 };
 
-pub async fn status(survey: &Survey) -> Result<String, String> {
+pub async fn status(survey: &Survey) -> Result<String, Error> {
     let view = survey.view()?;
     let leader = survey
         .leader()

@@ -5,13 +5,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use kube::{Api, Client};
 
+use super::{Error, connect::connect};
 use crate::{
-    clients::{
-        Clients, Limits, OpenError,
-        fence::Fence,
-        kubernetes::{connection::Connection, election::lease::Lease, explain},
-    },
-    config::{Config, Settings},
+    clients::{Clients, Limits, fence::Fence, kubernetes::election::lease::Lease},
+    config::{Config, secret::LoginSource},
     controllers::{
         fleet::{Fleet, Machine},
         services::request::Request,
@@ -38,25 +35,16 @@ pub struct View<'a> {
     pub requests: Vec<Request<'a>>,
 }
 
-pub async fn connect(settings: &Settings) -> Result<Connection, String> {
-    let connection = Connection::default();
-    connection
-        .refresh(settings)
-        .await
-        .map_err(|cause| format!("no Kubernetes credentials: {cause}"))?;
-    Ok(connection)
-}
-
 /// Who holds a Lease, if it has not run out by this machine's clock.
 pub async fn lease_holder(
     client: Client,
     namespace: &str,
     name: &str,
-) -> Result<Option<String>, String> {
+) -> Result<Option<String>, Error> {
     let lease = Api::<Lease>::namespaced(client, namespace)
         .get_opt(name)
         .await
-        .map_err(|error| explain(&error))?;
+        .map_err(|error| Error::ReadLease(error.into()))?;
     let Some(Lease { spec, .. }) = lease else {
         return Ok(None);
     };
@@ -71,50 +59,33 @@ pub async fn lease_holder(
 }
 
 impl Survey {
-    pub async fn take(config: &Config) -> Result<Self, String> {
+    pub async fn take(config: &Config) -> Result<Self, Error> {
         let settings = Arc::new(config.settings.clone());
         let connection = connect(&settings).await?;
         let token = config.token.read_token()?;
         let login = config
             .robot_login
             .as_ref()
-            .map(|source| source.read())
+            .map(LoginSource::read)
             .transpose()?;
+        let limits = Limits::default();
         let closed = Fence::default();
-        let clients = match Clients::open(
-            settings,
-            &connection,
-            token,
-            login,
-            &Limits::default(),
-            &closed,
-        )
-        .await
-        {
-            Ok(clients) => Arc::new(clients),
-            Err(OpenError::Ledger(cause)) => {
-                return Err(format!("cannot read from Kubernetes: {cause}"));
-            }
-            Err(OpenError::Hetzner(cause)) => return Err(cause.to_string()),
-        };
-        let (snapshot, plan) = Engine::new(clients.clone(), true)
-            .survey()
-            .await
-            .map_err(|error| error.to_string())?;
+        let clients = Clients::open(settings, &connection, token, login, &limits, &closed).await?;
+        let clients = Arc::new(clients);
+        let (snapshot, plan) = Engine::new(clients.clone(), true).survey().await?;
         // An empty plan from a token that sees nothing would read as "all is well".
-        plan.halted.clone().map_or(
-            Ok(Self {
-                clients,
-                snapshot,
-                plan,
-            }),
-            Err,
-        )
+        if let Some(doubt) = plan.halted {
+            return Err(Error::Halted { doubt });
+        }
+        Ok(Self {
+            clients,
+            snapshot,
+            plan,
+        })
     }
 
-    pub fn view(&self) -> Result<View<'_>, String> {
-        let mut planner = Planner::new(&self.snapshot)
-            .ok_or("the cluster has no Service default/kubernetes yet")?;
+    pub fn view(&self) -> Result<View<'_>, Error> {
+        let mut planner = Planner::new(&self.snapshot).ok_or(Error::NoClusterIdentity)?;
         Ok(View {
             fleet: Fleet::identify(&mut planner),
             requests: Request::read_all(&self.snapshot),
@@ -122,7 +93,7 @@ impl Survey {
         })
     }
 
-    pub async fn leader(&self) -> Result<Option<String>, String> {
+    pub async fn leader(&self) -> Result<Option<String>, Error> {
         let settings = &self.snapshot.settings;
         lease_holder(
             self.clients.kube.clone(),

@@ -60,7 +60,7 @@ pub async fn leader(found: &mut Findings, survey: &Survey) {
             "See `systemctl status hccmd` or `talosctl logs ext-hccmd`",
         ),
         Ok(None) => found.pass("leader", "Leader election is off"),
-        Err(cause) => found.skip("leader", cause),
+        Err(cause) => found.skip("leader", cause.to_string()),
     }
 }
 

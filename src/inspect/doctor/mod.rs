@@ -10,10 +10,10 @@ mod targets;
 
 use kube::Client;
 
-use super::{Survey, connect::connect, settings};
+use super::{Error, Survey, connect::connect, settings};
 use crate::{
     clients::kubernetes::explain,
-    config::{Settings, Sources},
+    config::{Config, Settings, Sources},
     text::join,
 };
 
@@ -57,30 +57,31 @@ pub async fn doctor(sources: &Sources) -> Findings {
     cluster::hccm(&mut found, &client).await;
     k3s::rivals(&mut found, &client, &config.settings).await;
 
-    let surveyed = Survey::take(&config).await;
-    let viewed = surveyed
-        .as_ref()
-        .map_err(Clone::clone)
-        .and_then(|survey| Ok((survey, survey.view()?)));
-    match viewed {
-        Ok((survey, view)) => {
-            cloud::project(&mut found, survey, &view);
-            k3s::arguments(&mut found, survey);
-cluster::kubelets(&mut found, &view);
-cluster::leader(&mut found, survey).await;
-cluster::objects(&mut found, survey);
-cluster::ipvs(&mut found, survey, &view).await;
-            families::of_nodes(&mut found, survey);
-            let served = cloud::served(survey, &view);
-cloud::limits(&mut found, survey, &view, &served);
-targets::health(&mut found, &view, &served);
-targets::firewalls(&mut found, survey, &view, &served).await;
-cloud::certificates(&mut found, survey, &view, &served);
-cloud::unused(&mut found, survey, &view, &served);
-        }
-        Err(cause) => found.fault("project", cause, "Use a read-and-write token of the project that holds the Nodes' servers, on a host that reaches Hetzner"),
+    if let Err(error) = project(&mut found, &config).await {
+        let fix = "Use a read-and-write token of the project that holds the Nodes' servers, on a host that reaches Hetzner";
+        found.fault("project", error.to_string(), fix);
     }
     found
+}
+
+/// The checks that need a look at both the cluster and its Hetzner project.
+async fn project(found: &mut Findings, config: &Config) -> Result<(), Error> {
+    let survey = Survey::take(config).await?;
+    let view = survey.view()?;
+    cloud::project(found, &survey, &view);
+    k3s::arguments(found, &survey);
+    cluster::kubelets(found, &view);
+    cluster::leader(found, &survey).await;
+    cluster::objects(found, &survey);
+    cluster::ipvs(found, &survey, &view).await;
+    families::of_nodes(found, &survey);
+    let served = cloud::served(&survey, &view);
+    cloud::limits(found, &survey, &view, &served);
+    targets::health(found, &view, &served);
+    targets::firewalls(found, &survey, &view, &served).await;
+    cloud::certificates(found, &survey, &view, &served);
+    cloud::unused(found, &survey, &view, &served);
+    Ok(())
 }
 
 async fn kubernetes(found: &mut Findings, settings: &Settings) -> Option<Client> {
