@@ -3,5 +3,6 @@
 mod daemon;
 mod rotation;
 mod supervisor;
+mod work;
 
 pub use self::supervisor::supervise;

@@ -22,6 +22,15 @@ pub struct Rotating<T> {
     state: Shared<State<T>>,
 }
 
+/// What became of a value that was offered.
+pub enum Offer {
+    Taken,
+    /// It is in use already, or refused.
+    Left,
+    /// Hetzner could not be asked.
+    RetryAfter(Duration),
+}
+
 struct State<T> {
     in_use: Option<T>,
     /// Set while the one in use is on trial.
@@ -95,14 +104,10 @@ impl<T: Clone + PartialEq> Rotating<T> {
         is_due && is_stuck
     }
 
-    /// Tries a value that is new. Returns whether it is now in use, or how long to wait before asking again.
-    pub async fn offer(
-        &self,
-        value: T,
-        check: impl AsyncFnOnce(&T) -> Result<(), Error>,
-    ) -> Result<bool, Duration> {
+    /// Tries a value that is new.
+    pub async fn offer(&self, value: T, check: impl AsyncFnOnce(&T) -> Result<(), Error>) -> Offer {
         if !self.is_news(&value) {
-            return Ok(false);
+            return Offer::Left;
         }
         // The first value has nothing to displace, so its first use is its check.
         let verdict = if self.in_use().is_some() {
@@ -115,7 +120,7 @@ impl<T: Clone + PartialEq> Rotating<T> {
             Ok(()) => {
                 let displaced = state.in_use.replace(value);
                 state.previous = state.previous.take().or(displaced);
-                Ok(true)
+                Offer::Taken
             }
             Err(Error::BadToken | Error::BadLogin) => {
                 warn!(
@@ -124,10 +129,10 @@ impl<T: Clone + PartialEq> Rotating<T> {
                 );
                 state.refused = Some(value);
                 state.second_chance_at = None;
-                Ok(false)
+                Offer::Left
             }
-            Err(Error::RobotQuota(pause)) => Err(pause),
-            Err(_) => Err(RETRY),
+            Err(Error::RobotQuota(pause)) => Offer::RetryAfter(pause),
+            Err(_) => Offer::RetryAfter(RETRY),
         }
     }
 
@@ -145,9 +150,9 @@ impl<T: Clone + PartialEq> Rotating<T> {
                 continue;
             };
             match self.offer(value, &check).await {
-                Ok(true) => return,
-                Ok(false) => {}
-                Err(pause) => sleep(pause).await,
+                Offer::Taken => return,
+                Offer::Left => {}
+                Offer::RetryAfter(pause) => sleep(pause).await,
             }
         }
     }

@@ -6,7 +6,7 @@ use sd_notify::NotifyState;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::{error, info, warn};
 
-use super::daemon::{Daemon, Lasting};
+use super::{daemon::Daemon, work::Lasting};
 use crate::{
     config::{Config, Sources},
     telemetry::{
