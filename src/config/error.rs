@@ -3,7 +3,7 @@
 use std::{io, path::PathBuf};
 
 use super::{environment::ENVIRONMENT_FILE, file::MAX_KEYS, origin::Origin, secret::SecretError};
-use crate::text::{hide_tokens, join, quoted};
+use crate::text::{hide_tokens, join, quoted, value::ParseError};
 
 /// Every problem found, a line each.
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +63,8 @@ pub enum Problem {
         key: String,
         /// The value, as far as it is safe to repeat.
         shown: String,
-        cause: String,
+        #[source]
+        cause: ParseError,
     },
 
     #[error("{}: set either load_balancers.location or load_balancers.network_zone, not both", join(.0))]

@@ -1,7 +1,7 @@
 //! One list of every setting: our own, and the annotations that have a cluster-wide default.
 
 use super::{annotations::Annotations, settings::Settings};
-use crate::text::value::Value;
+use crate::text::value::{ParseError, Value};
 
 /// A setting of either table, as the loaders and the manual see it.
 pub struct Knob {
@@ -21,7 +21,7 @@ impl Knob {
     }
 }
 
-type Setter = dyn Fn(&mut Settings, &str) -> Result<(), String>;
+type Setter = dyn Fn(&mut Settings, &str) -> Result<(), ParseError>;
 
 pub fn knobs() -> Vec<Knob> {
     let own = Settings::TABLE.iter().map(|entry| Knob {

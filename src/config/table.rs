@@ -1,11 +1,13 @@
 //! Declares a struct together with the table that parses, shows and documents its fields.
 
+use crate::text::value::ParseError;
+
 /// One field of `T`. `about` says where its text comes from.
 pub struct Entry<T, About> {
     pub about: About,
     pub help: &'static str,
     pub kind: fn() -> String,
-    pub set: fn(&mut T, &str) -> Result<(), String>,
+    pub set: fn(&mut T, &str) -> Result<(), ParseError>,
     pub show: fn(&T) -> String,
     pub copy: fn(&mut T, &T),
 }

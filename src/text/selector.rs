@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, iter::Peekable, vec};
 
 use super::{
     join, quoted,
-    value::{Value, is_dns_name, is_label_value},
+    value::{ParseError, Value, is_dns_name, is_label_value},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +18,36 @@ enum Test {
     NotIn(BTreeSet<String>),
     Above(i64),
     Below(i64),
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum SyntaxError {
+    #[error("the limit is {MAX_REQUIREMENTS} requirements")]
+    TooLong,
+
+    #[error("a comma is missing before {}", quoted(.0))]
+    NoCommaBefore(String),
+
+    #[error("{} is not a label key", quoted(.0))]
+    Key(String),
+
+    #[error("{} is not an operator", quoted(.0))]
+    Operator(String),
+
+    #[error("{} is not a label value", quoted(.0))]
+    Value(String),
+
+    #[error("`<` and `>` need a whole number")]
+    Number,
+
+    #[error("`in` and `notin` need a list in parentheses")]
+    NoList,
+
+    #[error("lists do not nest")]
+    NestedList,
+
+    #[error("a list needs commas and a closing parenthesis")]
+    UnclosedList,
 }
 
 impl Selector {
@@ -56,11 +86,9 @@ impl Value for Selector {
             Test::Below(bound) => format!("{key}<{bound}"),
         }))
     }
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, ParseError> {
         let mut parser = Parser(tokens(text).into_iter().peekable());
-        parser
-            .selector()
-            .map_err(|cause| format!("{cause}; expected {}", Self::kind()))
+        Ok(parser.selector()?)
     }
 }
 
@@ -96,27 +124,27 @@ fn is_label_key(key: &str) -> bool {
 struct Parser<'a>(Peekable<vec::IntoIter<&'a str>>);
 
 impl<'a> Parser<'a> {
-    fn selector(&mut self) -> Result<Selector, String> {
+    fn selector(&mut self) -> Result<Selector, SyntaxError> {
         let mut requirements = Vec::new();
         // Unlike Kubernetes, a trailing comma is forgiven.
         while self.0.peek().is_some() {
             if requirements.len() == MAX_REQUIREMENTS {
-                return Err(format!("the limit is {MAX_REQUIREMENTS} requirements"));
+                return Err(SyntaxError::TooLong);
             }
             requirements.push(self.requirement()?);
             match self.0.next() {
                 None | Some(",") => {}
-                Some(other) => return Err(format!("a comma is missing before {}", quoted(other))),
+                Some(other) => return Err(SyntaxError::NoCommaBefore(other.into())),
             }
         }
         Ok(Selector(requirements))
     }
 
-    fn requirement(&mut self) -> Result<(String, Test), String> {
+    fn requirement(&mut self) -> Result<(String, Test), SyntaxError> {
         let negated = self.0.next_if_eq(&"!").is_some();
         let key = self.word();
         if !is_label_key(key) {
-            return Err(format!("{} is not a label key", quoted(key)));
+            return Err(SyntaxError::Key(key.into()));
         }
         let operator = if negated {
             None
@@ -132,7 +160,7 @@ impl<'a> Parser<'a> {
             Some("notin") => Test::NotIn(self.set()?),
             Some(">") => Test::Above(self.number()?),
             Some("<") => Test::Below(self.number()?),
-            Some(other) => return Err(format!("{} is not an operator", quoted(other))),
+            Some(other) => return Err(SyntaxError::Operator(other.into())),
         };
         Ok((key.to_owned(), test))
     }
@@ -143,31 +171,27 @@ impl<'a> Parser<'a> {
             .unwrap_or_default()
     }
 
-    fn value(&mut self) -> Result<String, String> {
+    fn value(&mut self) -> Result<String, SyntaxError> {
         match self.word() {
             value if is_label_value(value) => Ok(value.to_owned()),
-            value => Err(format!("{} is not a label value", quoted(value))),
+            value => Err(SyntaxError::Value(value.into())),
         }
     }
 
-    fn number(&mut self) -> Result<i64, String> {
-        self.value()?
-            .parse()
-            .map_err(|_| "`<` and `>` need a whole number".into())
+    fn number(&mut self) -> Result<i64, SyntaxError> {
+        self.value()?.parse().map_err(|_| SyntaxError::Number)
     }
 
-    fn set(&mut self) -> Result<BTreeSet<String>, String> {
-        self.0
-            .next_if_eq(&"(")
-            .ok_or("`in` and `notin` need a list in parentheses")?;
+    fn set(&mut self) -> Result<BTreeSet<String>, SyntaxError> {
+        self.0.next_if_eq(&"(").ok_or(SyntaxError::NoList)?;
         let mut values = BTreeSet::new();
         loop {
             values.insert(self.value()?);
             match self.0.next() {
                 Some(",") => {}
                 Some(")") => return Ok(values),
-                Some("(") => return Err("lists do not nest".into()),
-                _ => return Err("a list needs commas and a closing parenthesis".into()),
+                Some("(") => return Err(SyntaxError::NestedList),
+                _ => return Err(SyntaxError::UnclosedList),
             }
         }
     }
@@ -257,17 +281,9 @@ mod tests {
     fn length_and_depth_are_limited() {
         let of_length = |count| Selector::parse(&"a=b,".repeat(count));
         assert_eq!(of_length(100).map(|selector| selector.0.len()), Ok(100));
-        assert!(
-            of_length(101)
-                .unwrap_err()
-                .starts_with("the limit is 100 requirements")
-        );
+        assert_eq!(of_length(101), Err(SyntaxError::TooLong.into()));
         let deep = format!("a in {}b{}", "(".repeat(100_000), ")".repeat(100_000));
-        assert!(
-            Selector::parse(&deep)
-                .unwrap_err()
-                .starts_with("lists do not nest")
-        );
+        assert_eq!(Selector::parse(&deep), Err(SyntaxError::NestedList.into()));
     }
 
     fn selectors() -> impl Strategy<Value = Selector> {

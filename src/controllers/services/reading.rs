@@ -206,7 +206,7 @@ fn apply(
     let result = if text.len() > MAX_VALUE_BYTES {
         Err("the limit is 32 KiB".into())
     } else {
-        (row.set)(annotations, text)
+        (row.set)(annotations, text).map_err(|error| error.to_string())
     };
     result.err().map(|expected| {
         (

@@ -4,13 +4,26 @@ mod duration;
 mod names;
 mod scalars;
 
-use crate::text;
+use crate::text::{
+    self,
+    selector::{Selector, SyntaxError},
+};
 
 pub use self::{
     duration::Span,
     names::{DnsName, Endpoint, Keyword, LabelValue, ResourceName, is_dns_name, is_label_value},
     scalars::Number,
 };
+
+/// Says what was expected, and never repeats the whole text.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ParseError {
+    #[error("expected {kind}")]
+    Expected { kind: String },
+
+    #[error("{0}; expected {kind}", kind = Selector::kind())]
+    Selector(#[from] SyntaxError),
+}
 
 pub trait Value: Sized {
     /// Whether empty text means "not set" rather than a mistake.
@@ -21,9 +34,8 @@ pub trait Value: Sized {
     fn read(text: &str) -> Option<Self>;
     fn show(&self) -> String;
 
-    /// The error says what was expected and never repeats the text.
-    fn parse(text: &str) -> Result<Self, String> {
-        Self::read(text).ok_or_else(|| format!("expected {}", Self::kind()))
+    fn parse(text: &str) -> Result<Self, ParseError> {
+        Self::read(text).ok_or_else(|| ParseError::Expected { kind: Self::kind() })
     }
 }
 
@@ -39,7 +51,7 @@ impl<T: Value> Value for Option<T> {
     fn show(&self) -> String {
         self.as_ref().map(T::show).unwrap_or_default()
     }
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, ParseError> {
         if text.is_empty() && T::MAY_BE_EMPTY {
             Ok(None)
         } else {
