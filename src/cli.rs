@@ -302,7 +302,11 @@ fn as_json(value: &impl Serialize) -> Result<String, Failure> {
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Failure> {
-    let runtime = crate::runtime::build().map_err(Failure::StartRuntime)?;
+    // One thread is plenty for work that is nearly all waiting.
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(Failure::StartRuntime)?;
     let output = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.
     runtime.shutdown_background();

@@ -10,7 +10,6 @@ pub mod inspect;
 pub mod install;
 pub mod model;
 pub mod plan;
-mod runtime;
 mod shared;
 mod telemetry;
 pub mod text;

@@ -27,6 +27,9 @@ const COMMON: [&str; 2] = ["Labels", "Shared"];
 const PURE: [&str; 5] = ["controllers", "plan", "model", "config", "text"];
 const CLIENT_CRATES: [&str; 6] = ["axum", "http", "hyper", "kube", "reqwest", "tokio"];
 
+/// Go's syntax for durations, which involves no client.
+const GO_DURATION: [&str; 3] = ["kube", "core", "Duration"];
+
 struct Module {
     path: Vec<String>,
     /// Every path that it names, from the crate's root or from another crate's name.
@@ -186,7 +189,7 @@ fn the_pure_folders_name_no_client() {
         for path in module
             .uses
             .iter()
-            .filter(|path| CLIENT_CRATES.contains(&path[0].as_str()))
+            .filter(|path| CLIENT_CRATES.contains(&path[0].as_str()) && **path != GO_DURATION)
         {
             found.push(format!(
                 "{} uses {}",

@@ -1,31 +1,31 @@
 //! Aligned columns for a terminal.
 
-/// A longer cell overflows, so that it does not push every other row aside.
-const MAX_WIDTH: usize = 100;
+use comfy_table::{ColumnConstraint, Table, Width, presets};
+
+/// A longer cell is folded, so that it does not push every other row aside.
+const MAX_WIDTH: u16 = 100;
+const GAP: u16 = 2;
 
 pub fn render<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
-    let mut lines = vec![header.map(shown)];
-    for row in rows {
-        lines.push(row.map(|cell| shown(&cell)));
-    }
-    let widths: [usize; N] = std::array::from_fn(|column| {
-        let lengths = lines.iter().map(|line| line[column].chars().count());
-        lengths.max().unwrap_or(0).min(MAX_WIDTH)
-    });
-
-    let mut table = String::new();
-    for line in &lines {
-        let cells = line.iter().zip(widths);
-        let padded: String = cells
-            .map(|(cell, width)| format!("{cell:width$}  "))
-            .collect();
-        table += padded.trim_end();
-        table.push('\n');
-    }
+    let mut table = Table::new();
     table
+        .load_style(presets::NOTHING)
+        .add_row(header.map(shown));
+    for row in rows {
+        table.add_row(row.map(|cell| shown(&cell)));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, GAP));
+        if column.index + 1 < N {
+            column.set_constraint(ColumnConstraint::UpperBoundary(Width::Fixed(
+                MAX_WIDTH + GAP,
+            )));
+        }
+    }
+    table.trim_fmt() + "\n"
 }
 
 fn shown(cell: &str) -> String {
@@ -48,8 +48,11 @@ mod tests {
 
     #[test]
     fn one_long_cell_does_not_push_the_other_rows_aside() {
-        let long = "x".repeat(500);
-        let table = render(["A", "B"], [[long.clone(), "y".into()]]);
-        assert_eq!(table, format!("{:100}  B\n{long}  y\n", "A"));
+        let line = "x".repeat(100);
+        let table = render(["A", "B"], [[line.repeat(2), line.repeat(2)]]);
+        assert_eq!(
+            table,
+            format!("{:100}  B\n{line}  {line}{line}\n{line}\n", "A")
+        );
     }
 }

@@ -152,7 +152,9 @@ mod tests {
             async move {
                 http::Response::builder()
                     .status(status)
-                    .body(kube::client::Body::from(b"{}".to_vec()))
+                    .body(kube::client::Body::from(
+                        json!({"code": status}).to_string().into_bytes(),
+                    ))
             }
         });
         let node = ObjectRef {

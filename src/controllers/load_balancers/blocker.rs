@@ -6,7 +6,7 @@ use crate::{
     controllers::services::request::Request,
     model::{
         Reason,
-        hetzner::{LoadBalancer, LoadBalancerType, write::Change},
+        hetzner::{LoadBalancer, write::Change},
         kubernetes::ObjectRef,
     },
     plan::{Obstacle, Remarks, Snapshot, Source},
@@ -43,7 +43,8 @@ pub enum Blocker {
     NoRoomForListener {
         service: ObjectRef,
         port: u16,
-        kind: LoadBalancerType,
+        kind: String,
+        listeners: usize,
     },
     NoRoomForTarget,
     /// A Node without a pod could make room, so it matters where the pods are.
@@ -74,11 +75,11 @@ impl Blocker {
                 service,
                 port,
                 kind,
+                listeners,
             } => {
                 let message = format!(
-                    "Port {port} does not fit: type {} has {} listeners. Set a larger type, or \
-                     load_balancers.max_type",
-                    kind.name, kind.max_services
+                    "Port {port} does not fit: type {kind} has {listeners} listeners. Set a larger type, or \
+                     load_balancers.max_type"
                 );
                 remarks.warn(service, Reason::MaxListenersReached, message);
             }

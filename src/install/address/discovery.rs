@@ -102,7 +102,10 @@ impl Discovery<'_> {
         if !self.host.is_live() && self.settings.metadata_endpoint.is_none() {
             return Ok(None);
         }
-        let runtime = crate::runtime::build().map_err(|error| Error::NoMetadata(error.into()))?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|error| Error::NoMetadata(error.into()))?;
         let wiring = runtime.block_on(metadata::read_wiring(self.settings));
         runtime.shutdown_background();
         wiring.map_err(|error| Error::NoMetadata(error.into()))

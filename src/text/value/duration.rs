@@ -45,49 +45,17 @@ fn read_duration(text: &str) -> Option<Duration> {
     if is_bare_number {
         text.push('s');
     }
-    let unsigned = text.trim_start_matches('+').trim_start_matches('-');
-    let mut total = Duration::ZERO;
-    for term in numbers_and_units(unsigned).chunks(2) {
-        match term {
-            [number, unit] => total += read_term(number, unit)?,
-            [last] if last == "0" => {}
-            _ => return None,
-        }
-    }
+    let parsed: kube::core::Duration = text.parse().ok()?;
+    let total = Duration::from(parsed);
     // Finer than this, it would not read back as it is shown.
     let milliseconds = (total.as_secs_f64() * 1000.0).round();
     Some(Duration::from_millis(milliseconds as u64))
 }
 
+/// The parser panics on numbers that overflow a `Duration`.
 fn is_too_long(text: &str) -> bool {
     let is_huge = |number: &str| number.find('.').unwrap_or(number.len()) > MAX_WHOLE_DIGITS;
     text.len() > MAX_BYTES || text.split(char::is_alphabetic).any(is_huge)
-}
-
-fn numbers_and_units(text: &str) -> Vec<String> {
-    let characters: Vec<char> = text.chars().collect();
-    characters
-        .chunk_by(|a, b| a.is_alphabetic() == b.is_alphabetic())
-        .map(String::from_iter)
-        .collect()
-}
-
-/// Not left to `jiff`, which refuses `.5s`, `1.5h30m`, `30s1m` and long fractions, and takes `2min`.
-fn read_term(number: &str, unit: &str) -> Option<Duration> {
-    if number.starts_with(['+', '-']) {
-        return None;
-    }
-    let seconds = match unit {
-        "h" => 3600.0,
-        "m" => 60.0,
-        "s" => 1.0,
-        "ms" => 1e-3,
-        // The micro sign, and the Greek letter that looks the same.
-        "us" | "\u{b5}s" | "\u{3bc}s" => 1e-6,
-        "ns" => 1e-9,
-        _ => return None,
-    };
-    Duration::try_from_secs_f64(number.parse::<f64>().ok()? * seconds).ok()
 }
 
 #[cfg(test)]

@@ -115,7 +115,8 @@ impl Table<'_> {
                 return self.draft.block(Blocker::NoRoomForListener {
                     service: owner.reference().clone(),
                     port,
-                    kind: balancer.kind.clone(),
+                    kind: balancer.kind.name.clone(),
+                    listeners: balancer.kind.max_services,
                 });
             }
             self.count += 1;
