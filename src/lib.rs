@@ -1,4 +1,5 @@
-//! A Kubernetes cloud controller manager for Hetzner. This library is internal to the `hccmd` binary.
+//! A Kubernetes cloud controller manager for Hetzner. This library is internal to the `hccmd`
+//! binary.
 
 mod app;
 pub mod cli;

@@ -1,4 +1,5 @@
-//! Keeps the files that are generated from the code current. `UPDATE=1 cargo test --test generated` rewrites them.
+//! Keeps the files that are generated from the code current. `UPDATE=1 cargo test --test generated`
+//! rewrites them.
 
 use std::{env, fs, path::Path};
 

@@ -1,5 +1,5 @@
-//! Secrets that change on disk. A new one replaces the one in use only after Hetzner accepts it, and
-//! the old one is at hand until the new one has proved itself.
+//! Secrets that change on disk. A new one replaces the one in use only after Hetzner accepts it,
+//! and the old one is at hand until the new one has proved itself.
 
 use std::time::Duration;
 
@@ -78,7 +78,8 @@ impl<T: Clone + PartialEq> Rotating<T> {
 
     pub fn fail_trial(&self, doubt: &str) {
         warn!(
-            "the new {} is of another project; keeping the one in use until a restart. With the new one: {doubt}",
+            "the new {} is of another project; keeping the one in use until a restart. With the \
+             new one: {doubt}",
             self.what
         );
         let mut state = self.state.lock();

@@ -76,7 +76,8 @@ mod tests {
 
     #[test]
     fn an_environment_file_is_read_as_systemd_reads_it() {
-        let file = "# A=1\r\n; B=2\nstray\n C = plain # text \nD=\"two\nlines \\\" \\n\"\nE='$x\\' \"y\"\nF=a\\\nb'c'\nG=";
+        let file = "# A=1\r\n; B=2\nstray\n C = plain # text \nD=\"two\nlines \\\" \\n\"\nE='$x\\' \
+                    \"y\"\nF=a\\\nb'c'\nG=";
         let expected = [
             ("C", "plain # text"),
             ("D", "two\nlines \" \\n"),

@@ -11,8 +11,8 @@ use crate::text::has_token;
 /// From each setting's key to its value.
 pub type Exported = BTreeMap<String, String>;
 
-/// Whether a setting shapes plans, and so is the same for everyone who looks at the cluster. An endpoint is
-/// not: whoever can write to the cluster must not decide where a token is sent.
+/// Whether a setting shapes plans, and so is the same for everyone who looks at the cluster. An
+/// endpoint is not: whoever can write to the cluster must not decide where a token is sent.
 pub(super) fn is_shared(knob: &Knob) -> bool {
     const SECTIONS: [&str; 5] = [
         "nodes.",

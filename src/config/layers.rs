@@ -45,7 +45,8 @@ impl Layers {
         self.origins.insert(knob.key.clone(), origin);
     }
 
-    /// A leader of another release may have settings that this one lacks, which is no reason to stop.
+    /// A leader of another release may have settings that this one lacks, which is no reason to
+    /// stop.
     pub fn set_from_leader(&mut self, knobs: &[Knob], published: &Exported) {
         for (key, text) in published {
             if let Some(knob) = knobs.iter().find(|knob| knob.key == *key)

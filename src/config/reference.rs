@@ -1,4 +1,5 @@
-//! The manual's reference tables, the example file and the schema, generated from the tables in the code.
+//! The manual's reference tables, the example file and the schema, generated from the tables in the
+//! code.
 
 use std::collections::BTreeMap;
 
@@ -107,7 +108,8 @@ fn description(knob: &Knob) -> String {
 
 pub fn example() -> String {
     let mut file = String::from(
-        "# Every setting of hccmd, with its default where it has one. A token alone is a working configuration.\n",
+        "# Every setting of hccmd, with its default where it has one. A token alone is a working \
+         configuration.\n",
     );
     for (section, settings) in sections() {
         if !section.is_empty() {

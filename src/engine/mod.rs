@@ -172,7 +172,8 @@ impl<B: Backend> Engine<B> {
             .chain(self.state.replan_at())
             .fold(now() + TICK, Instant::min);
         tokio::select! {
-            // In a fixed order, so that a history replays. Tasks come first, because only they are finite.
+            // In a fixed order, so that a history replays. Tasks come first, because only they are
+            // finite.
             biased;
             Some(done) = self.tasks.join_next() => match done {
                 Ok(Done::Read(source, began, result)) => self.take_reading(source, began, result),

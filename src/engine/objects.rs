@@ -149,7 +149,8 @@ impl<'a, K: ApiServer> Writer<'a, K> {
         }
     }
 
-    /// A new object is created, never applied, so that a user's object of its name is not taken over.
+    /// A new object is created, never applied, so that a user's object of its name is not taken
+    /// over.
     async fn put<T: Watched>(
         &mut self,
         neighbour: &ObjectRef,
@@ -204,7 +205,8 @@ impl<'a, K: ApiServer> Writer<'a, K> {
         part: Part,
         patch: Patch<Json>,
     ) -> kube::Result<T::Wire> {
-        // Looking for unknown fields only yields warnings, and the API server is what Nodes wait for.
+        // Looking for unknown fields only yields warnings, and the API server is what Nodes wait
+        // for.
         let params = PatchParams::default().validation_ignore();
         let requests = requests_for::<T>(object);
         let request = match part {

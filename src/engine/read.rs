@@ -33,7 +33,8 @@ impl Failure {
                 longest_pause: pause,
             },
             _ if !source.is_cloud() => Self::new(cause, 2000, 120),
-            // A request that never arrives costs no budget, so the end of an outage is noticed soon.
+            // A request that never arrives costs no budget, so the end of an outage is noticed
+            // soon.
             Error::Unreachable(_) => Self::new(cause, 250, 5),
             _ => Self::new(cause, 500, 60),
         }

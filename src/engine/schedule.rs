@@ -65,7 +65,8 @@ impl Jobs {
     pub fn replace_queue(&mut self, jobs: Vec<Job>, now: Instant) -> Option<Instant> {
         self.history.forget_old(now);
         self.repeats.forget_old(now);
-        // Signatures and imprints are dear, and at the start, with the most jobs, nothing has gone wrong.
+        // Signatures and imprints are dear, and at the start, with the most jobs, nothing has gone
+        // wrong.
         let has_contests = self.repeats.has_any();
         self.clear_queue();
         let mut claimed = HashSet::new();
@@ -155,7 +156,8 @@ impl Jobs {
         sources.collect()
     }
 
-    /// Frees the claims that waited for this read. The plan must be made again before they are used.
+    /// Frees the claims that waited for this read. The plan must be made again before they are
+    /// used.
     pub fn settle(&mut self, read: &Source, began: Instant) {
         self.holds.retain(
             |_, hold| !matches!(hold, Hold::Settling(source, since) if source == read && *since <= began),

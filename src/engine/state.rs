@@ -1,4 +1,5 @@
-//! What the engine knows and intends, and how each input changes that. It has no socket and no clock.
+//! What the engine knows and intends, and how each input changes that. It has no socket and no
+//! clock.
 
 use std::{
     collections::BTreeSet,
@@ -30,7 +31,8 @@ const SHORTEST_GAP: Duration = Duration::from_millis(3);
 const REST: u32 = 8;
 /// A long queue keeps us busy anyway, and a new plan would mostly repeat it.
 const BACKLOG_REST: u32 = 200;
-/// Rest that is not due until it adds up to this, so that the few plans of one change follow at once.
+/// Rest that is not due until it adds up to this, so that the few plans of one change follow at
+/// once.
 const CREDIT: Duration = Duration::from_millis(250);
 const LONGEST_GAP: Duration = Duration::from_secs(3);
 

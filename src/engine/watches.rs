@@ -138,7 +138,8 @@ impl<K: ApiServer> Watches<K> {
                 let Link::Blind(cause) = link else {
                     return false;
                 };
-                // Nothing is planned from a copy that cannot be renewed: it could open what has since been closed.
+                // Nothing is planned from a copy that cannot be renewed: it could open what has
+                // since been closed.
                 if kind.about().need == Need::Always {
                     snapshot.objects.distrust(kind);
                 }

@@ -1,6 +1,8 @@
-//! The commands that look and change nothing: `plan`, `status`, `explain`, `doctor` and `config import`.
+//! The commands that look and change nothing: `plan`, `status`, `explain`, `doctor` and `config
+//! import`.
 //!
-//! Each reads what the daemon would read and runs the daemon's own planner, so none can disagree with it.
+//! Each reads what the daemon would read and runs the daemon's own planner, so none can disagree
+//! with it.
 
 mod connect;
 pub mod doctor;

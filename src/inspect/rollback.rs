@@ -141,13 +141,15 @@ impl<'a> Losses<'a> {
         if request.service.has_class {
             return self.in_kubernetes(
                 service,
-                "leave it unserved, and never let it be deleted: it ignores the class hccmd/hetzner",
+                "leave it unserved, and never let it be deleted: it ignores the class \
+                 hccmd/hetzner",
             );
         }
         if request.annotations.zero_downtime {
             self.in_kubernetes(
                 service,
-                "remove zero-downtime mode: the listeners leave the helpers, and readiness gates never open",
+                "remove zero-downtime mode: the listeners leave the helpers, and readiness gates \
+                 never open",
             );
         }
         for key in request
@@ -200,7 +202,8 @@ impl<'a> Losses<'a> {
                 self.at_hetzner(
                     request.reference(),
                     format!(
-                        "remove listener {port} of {name:?} from its owner, and point it at this Service"
+                        "remove listener {port} of {name:?} from its owner, and point it at this \
+                         Service"
                     ),
                 );
             }

@@ -1,4 +1,5 @@
-//! The settings that the commands judge with. They must be the daemon's, or the verdict is another cluster's.
+//! The settings that the commands judge with. They must be the daemon's, or the verdict is another
+//! cluster's.
 
 use std::{io, path::Path};
 
@@ -24,7 +25,8 @@ pub fn local_without_token(sources: &Sources) -> Result<Settings, ConfigError> {
     Ok(settings)
 }
 
-/// On a host of the daemon its own files say it all. Anywhere else, what the leader has published lies beneath.
+/// On a host of the daemon its own files say it all. Anywhere else, what the leader has published
+/// lies beneath.
 pub async fn of_the_daemon(sources: &Sources) -> Result<Config, ConfigError> {
     let mut beneath = on_this_host()?;
     let mut config = load(sources, &beneath)?;
@@ -84,7 +86,8 @@ fn load(sources: &Sources, beneath: &Beneath) -> Result<Config, ConfigError> {
     Ok(config)
 }
 
-/// Where the host has no credentials of its own. The daemon never falls back to it: it is usually an admin's.
+/// Where the host has no credentials of its own. The daemon never falls back to it: it is usually
+/// an admin's.
 fn default_to_kubectls_config(sources: &Sources, settings: &mut Settings) {
     if settings.kubeconfig.is_none() && credentials::find(settings).is_err() {
         let default = sources

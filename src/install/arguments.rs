@@ -24,7 +24,8 @@ pub enum Invalid {
     Network,
 
     #[error(
-        "it becomes a Hetzner label: use up to 63 letters and digits, with `-`, `_` or `.` between them"
+        "it becomes a Hetzner label: use up to 63 letters and digits, with `-`, `_` or `.` between \
+         them"
     )]
     ClusterName,
 

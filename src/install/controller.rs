@@ -67,8 +67,8 @@ pub fn plan(
     let missing = takeover.missing_flags(&after);
     if !missing.is_empty() {
         plan.notes.push(format!(
-            "k3s still lacks {}, because a setting of yours overrides {}; in a later drop-in, write \
-             `disable+:` and `kubelet-arg+:` to add to a list, then restart k3s",
+            "k3s still lacks {}, because a setting of yours overrides {}; in a later drop-in, \
+             write `disable+:` and `kubelet-arg+:` to add to a list, then restart k3s",
             missing.join(" "),
             path.display()
         ));
@@ -82,7 +82,8 @@ pub fn plan(
     }
     if servicelb_returns {
         plan.notes.push(
-            "hccmd's load balancers are off, so k3s's servicelb is on again; all servers must agree on that"
+            "hccmd's load balancers are off, so k3s's servicelb is on again; all servers must \
+             agree on that"
                 .into(),
         );
     }
@@ -117,16 +118,16 @@ fn note_consequences(plan: &mut Plan, takeover: Takeover, operators: &Flags) {
         return;
     }
     plan.notes.push(
-        "restart every server before a new one joins. Do not delete a server's Node: that removes it from \
-         etcd. hccmd serves a Node with a k3s:// providerID as it is"
+        "restart every server before a new one joins. Do not delete a server's Node: that removes \
+         it from etcd. hccmd serves a Node with a k3s:// providerID as it is"
             .into(),
     );
     if takeover == Takeover::NodesAndServices && !operators.disables_servicelb() {
         plan.notes.push(
-            "servicelb is turned off, but its svclb-* DaemonSets stay and keep their host ports; once every \
-             server has restarted and traffic uses the new addresses, run `kubectl -n kube-system delete \
-             daemonset -l svccontroller.k3s.cattle.io/svcname`. To keep servicelb instead, set \
-             `load_balancers.enabled = false` and run this again"
+            "servicelb is turned off, but its svclb-* DaemonSets stay and keep their host ports; \
+             once every server has restarted and traffic uses the new addresses, run `kubectl -n \
+             kube-system delete daemonset -l svccontroller.k3s.cattle.io/svcname`. To keep \
+             servicelb instead, set `load_balancers.enabled = false` and run this again"
                 .into(),
         );
     }

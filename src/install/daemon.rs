@@ -32,7 +32,8 @@ pub struct Daemon {
     /// Without the installer's flags.
     pub settings: Settings,
     pub asked: Vec<Asked>,
-    /// Where the installer finds the metadata service. Its own variable counts even if it is not saved.
+    /// Where the installer finds the metadata service. Its own variable counts even if it is not
+    /// saved.
     pub lookup: Settings,
     origins: loader::Origins,
     doubts: Vec<String>,
@@ -150,7 +151,8 @@ impl Daemon {
         {
             if !rows.iter().any(|row| row[0] == *key && row[1] == *value) {
                 notes.push(format!(
-                    "{variable} is not saved, because {CONFIG} is never overwritten; set `{key} = {}` in it",
+                    "{variable} is not saved, because {CONFIG} is never overwritten; set `{key} = \
+                     {}` in it",
                     export::toml_value(key, value)
                 ));
             }

@@ -17,8 +17,8 @@ pub enum Error {
 
     // Quotes nothing: a URL may hold a password.
     #[error(
-        "k3s's --config or K3S_CONFIG_FILE is not an absolute path, so there is no place for a drop-in; \
-         make it one, or give the full path with --k3s-config"
+        "k3s's --config or K3S_CONFIG_FILE is not an absolute path, so there is no place for a \
+         drop-in; make it one, or give the full path with --k3s-config"
     )]
     UnusableK3sConfig,
 
@@ -42,26 +42,26 @@ pub enum Error {
     MalformedRobotLogin(&'static str),
 
     #[error(
-        "{0} holds another login, and is never overwritten; to change it, write the new one to that file, \
-         and to keep it, unset ROBOT_USER and ROBOT_PASSWORD"
+        "{0} holds another login, and is never overwritten; to change it, write the new one to \
+         that file, and to keep it, unset ROBOT_USER and ROBOT_PASSWORD"
     )]
     RobotLoginConflict(PathBuf),
 
     #[error(
-        "this server is not in the network {network}, but in: {attached}; correct the name, or attach the \
-         server"
+        "this server is not in the network {network}, but in: {attached}; correct the name, or \
+         attach the server"
     )]
     NotAttached { network: String, attached: String },
 
     #[error(
-        "cannot read this server's private address from the metadata service: {0}; try again, or give it \
-         with --node-ip"
+        "cannot read this server's private address from the metadata service: {0}; try again, or \
+         give it with --node-ip"
     )]
     NoMetadata(#[source] Box<dyn std::error::Error + Send + Sync>),
 
     #[error(
-        "no interface has the MAC address {mac_address} of the private address {ip}; try again once \
-         `ip link` shows it"
+        "no interface has the MAC address {mac_address} of the private address {ip}; try again \
+         once `ip link` shows it"
     )]
     NoInterface { ip: IpAddr, mac_address: String },
 
@@ -79,14 +79,14 @@ pub enum Error {
     ForeignNodeIp(IpAddr),
 
     #[error(
-        "--node-ip takes one address, or on a dual-stack cluster an IPv4 and an IPv6 address with a comma \
-         between them; k3s's cluster-cidr decides which"
+        "--node-ip takes one address, or on a dual-stack cluster an IPv4 and an IPv6 address with \
+         a comma between them; k3s's cluster-cidr decides which"
     )]
     NodeIpVersions,
 
     #[error(
-        "a dual-stack Node needs an IPv6 address, and the metadata service names none; give the server a \
-         public one, or pass both addresses with --node-ip"
+        "a dual-stack Node needs an IPv6 address, and the metadata service names none; give the \
+         server a public one, or pass both addresses with --node-ip"
     )]
     NoIpv6,
 
@@ -104,8 +104,9 @@ pub enum Error {
     AddressInOperatorsSetting(&'static str),
 
     #[error(
-        "etcd knows this member by its present address, and k3s would not start with another; to move it, \
-         replace the servers one at a time. If it has that address already, set node-ip in {0}"
+        "etcd knows this member by its present address, and k3s would not start with another; to \
+         move it, replace the servers one at a time. If it has that address already, set node-ip \
+         in {0}"
     )]
     EtcdMemberAddress(PathBuf),
 
@@ -132,8 +133,8 @@ pub enum Error {
     MalformedToken(&'static str),
 
     #[error(
-        "{0} holds a different token, and is never overwritten; to change the token, write the new one to \
-         that file, and to keep it, give none"
+        "{0} holds a different token, and is never overwritten; to change the token, write the new \
+         one to that file, and to keep it, give none"
     )]
     TokenConflict(PathBuf),
 
@@ -147,8 +148,8 @@ pub enum Error {
     },
 
     #[error(
-        "{0} is a different program than this one, and was not put there by `hccmd install`; run that one, \
-         or remove it"
+        "{0} is a different program than this one, and was not put there by `hccmd install`; run \
+         that one, or remove it"
     )]
     BinaryConflict(PathBuf),
 

@@ -47,7 +47,8 @@ pub fn plan_write(plan: &mut Plan, host: &Host, path: &Path, body: &str) -> Resu
     match ownership(host, path)? {
         Ownership::Absent | Ownership::Ours => plan.steps.push(Step::write(path, wanted, 0o644)),
         Ownership::Edited | Ownership::Foreign => plan.notes.push(format!(
-            "kept your {}, which differs from this version's; to get that, delete it and run this again",
+            "kept your {}, which differs from this version's; to get that, delete it and run this \
+             again",
             path.display()
         )),
     }

@@ -8,7 +8,8 @@ const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Install {
-    /// Set up this k3s host: on a server hccmd's service and k3s's settings, on an agent only the latter
+    /// Set up this k3s host: on a server hccmd's service and k3s's settings, on an agent only the
+    /// latter
     K3s(InstallOptions),
 }
 
@@ -20,11 +21,13 @@ pub enum Uninstall {
 
 #[derive(Debug, clap::Args)]
 pub struct InstallOptions {
-    /// This host is a k3s agent: only set its address, and make its kubelet wait for a cloud controller
+    /// This host is a k3s agent: only set its address, and make its kubelet wait for a cloud
+    /// controller
     #[arg(long, conflicts_with_all = ["token_file", "cluster_name"])]
     pub(super) agent: bool,
 
-    /// Read the Hetzner Cloud API token from this file, or from standard input if `-` [default: $HCLOUD_TOKEN]
+    /// Read the Hetzner Cloud API token from this file, or from standard input if `-` [default:
+    /// $HCLOUD_TOKEN]
     #[arg(long, value_name = "FILE")]
     pub(super) token_file: Option<PathBuf>,
 
@@ -65,7 +68,8 @@ impl InstallOptions {
 
 #[derive(Debug, clap::Args)]
 pub(super) struct AddressOptions {
-    /// k3s's node-ip; on a dual-stack cluster, two with a comma [default: the address in the private network]
+    /// k3s's node-ip; on a dual-stack cluster, two with a comma [default: the address in the
+    /// private network]
     #[arg(long, value_name = "IP", value_delimiter = ',', value_parser = arguments::parse_node_ip)]
     pub(super) node_ip: Vec<IpAddr>,
 
@@ -81,7 +85,8 @@ pub(super) struct AddressOptions {
     #[arg(long)]
     pub(super) dual_stack: bool,
 
-    /// How long to wait for the private network and its interface [default: 60; 0 with --root or --dry-run]
+    /// How long to wait for the private network and its interface [default: 60; 0 with --root or
+    /// --dry-run]
     #[arg(long, value_name = "SECONDS")]
     pub(super) wait: Option<u64>,
 }

@@ -46,7 +46,8 @@ pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
     }
     if plan.changes(&drop_in) {
         plan.notes.push(
-            "k3s needs a restart to go back to its own cloud controller; all servers must agree on that"
+            "k3s needs a restart to go back to its own cloud controller; all servers must agree on \
+             that"
                 .into(),
         );
     }

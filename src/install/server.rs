@@ -59,8 +59,8 @@ impl Server<'_> {
                 entries.insert(config::ADDRESS_FAMILY.into(), family.show());
             } else {
                 plan.notes.push(format!(
-                    "k3s's cluster-cidr has IPv6, and k3s exits on a Node that lacks the addresses for it; \
-                     set `{} = \"{}\"` in {CONFIG}",
+                    "k3s's cluster-cidr has IPv6, and k3s exits on a Node that lacks the addresses \
+                     for it; set `{} = \"{}\"` in {CONFIG}",
                     config::ADDRESS_FAMILY,
                     family.show()
                 ));
@@ -80,7 +80,8 @@ impl Server<'_> {
         Ok(())
     }
 
-    /// What the configuration must say: all that the flags ask for, and what the daemon cannot find alone.
+    /// What the configuration must say: all that the flags ask for, and what the daemon cannot find
+    /// alone.
     fn required(&self, config: Option<&Config>) -> Result<Exported, Error> {
         let options = self.options;
         let settings = &self.daemon.settings;

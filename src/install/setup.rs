@@ -92,8 +92,8 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
         service::plan_setup(&mut plan, host)?;
     } else if host.has(TOKEN) {
         plan.notes.push(format!(
-            "an agent needs no {TOKEN}; `hccmd uninstall k3s --purge --keep-k3s-config` removes it and the \
-             service"
+            "an agent needs no {TOKEN}; `hccmd uninstall k3s --purge --keep-k3s-config` removes it \
+             and the service"
         ));
     }
     Ok(plan)
@@ -129,7 +129,8 @@ pub fn plan_stray_drop_ins(
     // Whether k3s ever read it cannot be told from here.
     if host.has(&address) {
         plan.notes.push(format!(
-            "k3s does not read {}; if this Node has the address in it, move it to {}, and else delete it",
+            "k3s does not read {}; if this Node has the address in it, move it to {}, and else \
+             delete it",
             address.display(),
             k3s.drop_in(ADDRESS_DROP_IN).display()
         ));
@@ -143,7 +144,8 @@ fn note_doubts(plan: &mut Plan, k3s: &K3s, operators: &Flags, data_dir: &Path) {
         && actual != data_dir
     {
         plan.notes.push(format!(
-            "{} keeps its data in {}, not {}; correct k3s's data-dir, or `{}` in {CONFIG} and run this again",
+            "{} keeps its data in {}, not {}; correct k3s's data-dir, or `{}` in {CONFIG} and run \
+             this again",
             unit.name,
             actual.display(),
             data_dir.display(),

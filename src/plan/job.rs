@@ -164,7 +164,8 @@ impl Step {
     }
 }
 
-/// What a write to Kubernetes leaves where. The same twice in a row means that the first did not last.
+/// What a write to Kubernetes leaves where. The same twice in a row means that the first did not
+/// last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Imprint {
     pub place: u64,
@@ -235,7 +236,8 @@ impl Job {
     }
 
     fn audience_of(&self, step: &Step) -> Option<ObjectRef> {
-        // What a check is about may be gone, while those who are to hear of the job's work wait for it.
+        // What a check is about may be gone, while those who are to hear of the job's work wait for
+        // it.
         let announced = self
             .steps
             .iter()
@@ -282,8 +284,8 @@ impl Job {
         })
     }
 
-    /// Whether it is slowed down even if other changes come between its repeats. Endpoints and gates
-    /// rightly go back and forth, and Hetzner's writes have a history of their own.
+    /// Whether it is slowed down even if other changes come between its repeats. Endpoints and
+    /// gates rightly go back and forth, and Hetzner's writes have a history of their own.
     pub fn may_be_contested(&self) -> bool {
         self.writes_to().is_none()
             && self.steps.iter().any(|step| {

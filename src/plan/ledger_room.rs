@@ -61,8 +61,9 @@ impl Room {
         };
         if growth > 0 && self.used + growth > limit {
             let message = format!(
-                "The ledger, {lease}, is full: Kubernetes allows 256 KiB of annotations. Delete Services or \
-                 kept load balancers that are not needed, or annotations of that Lease that are not hccmd's"
+                "The ledger, {lease}, is full: Kubernetes allows 256 KiB of annotations. Delete \
+                 Services or kept load balancers that are not needed, or annotations of that Lease \
+                 that are not hccmd's"
             );
             return Err(Hindrance {
                 message,

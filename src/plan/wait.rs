@@ -1,4 +1,5 @@
-//! Questions about time and freshness. Each only answers; a `Wait` does nothing until the planner gets it.
+//! Questions about time and freshness. Each only answers; a `Wait` does nothing until the planner
+//! gets it.
 
 use std::time::{Duration, Instant};
 

@@ -49,7 +49,8 @@ pub async fn serve(address: SocketAddr) {
             Err(error) if !reported => {
                 reported = true;
                 warn!(
-                    "cannot serve metrics on {address} yet: {error}; metrics.address chooses another"
+                    "cannot serve metrics on {address} yet: {error}; metrics.address chooses \
+                     another"
                 );
             }
             Err(_) => {}

@@ -63,7 +63,8 @@ impl<'a> Cluster<'a> {
         Snapshot::take(&self.world, self.network).await
     }
 
-    /// Waits for the running controller to finish the Nodes, then gives it the Services and waits again.
+    /// Waits for the running controller to finish the Nodes, then gives it the Services and waits
+    /// again.
     pub async fn converge(&self) {
         let kube = &self.world.kube;
         until_none("Nodes unfinished", async || {

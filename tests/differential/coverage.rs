@@ -15,8 +15,8 @@ const ANNOTATIONS: &str = "
     network-zone node-selector private-ipv4 private-subnet-ip-range protocol type use-private-ip
     uses-proxyprotocol";
 
-/// All but those that point it at the rig (the token, the endpoint, the metrics address and the attached
-/// check), and those that need a Robot login, which HCCM would take to the real Robot.
+/// All but those that point it at the rig (the token, the endpoint, the metrics address and the
+/// attached check), and those that need a Robot login, which HCCM would take to the real Robot.
 const VARIABLES: &str = "
     HCLOUD_DEBUG HCLOUD_INSTANCES_ADDRESS_FAMILY HCLOUD_INSTANCES_ZONE_LABEL_ENABLED
     HCLOUD_LOAD_BALANCERS_ALGORITHM_TYPE HCLOUD_LOAD_BALANCERS_DISABLE_IPV6

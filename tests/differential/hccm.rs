@@ -1,4 +1,5 @@
-//! Starts Hetzner's controller so that it can reach nothing but the rig. The benchmark uses this too.
+//! Starts Hetzner's controller so that it can reach nothing but the rig. The benchmark uses this
+//! too.
 
 use std::path::Path;
 

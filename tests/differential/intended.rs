@@ -10,15 +10,19 @@ pub enum Intended {
     CertificateOwnerLabels,
     /// `ipMode: Proxy` on new addresses and those behind TLS, so that kube-proxy does not answer for them.
     ProxyIpMode,
-    /// An `https` listener is checked over `http`, as it speaks to its targets; the API lists no `https` check.
+    /// An `https` listener is checked over `http`, as it speaks to its targets; the API lists no
+    /// `https` check.
     PlainHttpCheck,
-    /// The default timeout of 10 s is cut to a shorter interval, which the API is said to insist on.
+    /// The default timeout of 10 s is cut to a shorter interval, which the API is said to insist
+    /// on.
     ClampedCheckTimeout,
     /// With no network named, a new Node in a private network still gets its InternalIP.
     DiscoveredInternalIp,
-    /// A load balancer adopted by name gets no label, as HCCM would delete a labelled one with the Service.
+    /// A load balancer adopted by name gets no label, as HCCM would delete a labelled one with the
+    /// Service.
     UnlabelledAdoption,
-    /// A Node that joined without the cloud taint gets the labels it lacks, which volumes depend on.
+    /// A Node that joined without the cloud taint gets the labels it lacks, which volumes depend
+    /// on.
     FilledNodeLabels,
 }
 

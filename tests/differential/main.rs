@@ -1,5 +1,6 @@
-//! Gives the same Nodes and Services to hccmd and to Hetzner's controller (HCCM), compares the results,
-//! and then hands each one's world to the other. `intended.rs` lists where they may differ.
+//! Gives the same Nodes and Services to hccmd and to Hetzner's controller (HCCM), compares the
+//! results, and then hands each one's world to the other. `intended.rs` lists where they may
+//! differ.
 //!
 //! `HCCM_BINARY=/path/to/hccm cargo test --test differential`
 //!
@@ -118,7 +119,8 @@ fn hccm_binary() -> Option<PathBuf> {
     let binary = std::env::var_os("HCCM_BINARY").filter(|path| !path.is_empty());
     if binary.is_none() {
         // The test harness would swallow `eprintln!`.
-        let notice = "\n*** NOT COMPARED WITH HCCM: HCCM_BINARY is not set, so only hccmd's half runs. ***\n";
+        let notice = "\n*** NOT COMPARED WITH HCCM: HCCM_BINARY is not set, so only hccmd's half \
+                      runs. ***\n";
         NOTICE.call_once(|| writeln!(std::io::stderr(), "{notice}").expect("stderr is open"));
     }
     binary.map(PathBuf::from)

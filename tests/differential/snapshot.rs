@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 const UID_LABEL: &str = "hcloud-ccm/service-uid";
 
-/// Every leaf, by its path. What depends on chance or on the order of creation is named after its owner.
+/// Every leaf, by its path. What depends on chance or on the order of creation is named after its
+/// owner.
 pub struct Snapshot(BTreeMap<Vec<String>, Value>);
 
 /// A side that lacks the path is null.

@@ -4,7 +4,8 @@ use rig::{CONTROLLER_USER, Proxy};
 
 use crate::support::*;
 
-/// A copy with its own token and its own way to the API server, so that its requests can be told apart and cut.
+/// A copy with its own token and its own way to the API server, so that its requests can be told
+/// apart and cut.
 struct Copy {
     daemon: Daemon,
     token: String,

@@ -4,7 +4,8 @@ use std::fs;
 
 use crate::support::*;
 
-/// A cluster whose one Node has neither a provider ID of Hetzner's nor a public address, and its twin.
+/// A cluster whose one Node has neither a provider ID of Hetzner's nor a public address, and its
+/// twin.
 async fn twins() -> (Cluster, u64) {
     let cluster = Cluster::empty().await;
     let server = cluster.server("n1", "10.0.0.2");
@@ -54,7 +55,8 @@ fn placed(name: &str) -> ServiceSpec {
     ServiceSpec::new(name).annotation("location", "fsn1")
 }
 
-/// Returns the daemon that was given the other project's token, once a new Service has been refused.
+/// Returns the daemon that was given the other project's token, once a new Service has been
+/// refused.
 async fn assert_refused(cluster: &Cluster, launch: Launch) -> Daemon {
     cluster.clear_requests();
     cluster.kube.add_service(placed("new")).await;

@@ -112,7 +112,8 @@ async fn files_work_as_people_save_them_and_each_layer_beats_the_last() {
     )
     .unwrap();
     let config = format!(
-        "\u{feff}[hetzner]\r\ntoken-file = {token:?}\r\nnetwork = {}\r\n[Routes]\r\nenabled = 'yes'\r\ncluster_cidr = ['10.1.0.0/16']\r\n",
+        "\u{feff}[hetzner]\r\ntoken-file = {token:?}\r\nnetwork = {}\r\n[Routes]\r\nenabled = \
+         'yes'\r\ncluster_cidr = ['10.1.0.0/16']\r\n",
         cluster.network
     );
     let plan = || {

@@ -19,7 +19,8 @@ pub enum Error {
     #[error("Hetzner does not accept the token; check hetzner.token_file or HCLOUD_TOKEN")]
     BadToken,
     #[error(
-        "Robot does not accept the login, which is not tried again; correct ROBOT_USER and ROBOT_PASSWORD"
+        "Robot does not accept the login, which is not tried again; correct ROBOT_USER and \
+         ROBOT_PASSWORD"
     )]
     BadLogin,
     #[error("Robot's quota is spent")]

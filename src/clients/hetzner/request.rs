@@ -1,6 +1,7 @@
 //! How each write is asked of the Cloud API.
 //!
-//! A body is the `hcloud` crate's type wherever that can hold it; `model::hetzner` says why the rest are not.
+//! A body is the `hcloud` crate's type wherever that can hold it; `model::hetzner` says why the
+//! rest are not.
 
 use hcloud::models as api;
 use reqwest::Method;

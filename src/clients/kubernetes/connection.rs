@@ -78,7 +78,8 @@ impl Connection {
                     {
                         *renew_at = Instant::now();
                     }
-                    // A watch ends with its credentials, and resumes with the new ones at the new address.
+                    // A watch ends with its credentials, and resumes with the new ones at the new
+                    // address.
                     let outdated = async move {
                         if !is_watch || current.changed().await.is_err() {
                             pending::<()>().await;

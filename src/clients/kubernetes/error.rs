@@ -27,7 +27,8 @@ pub fn explain(error: &kube::Error) -> String {
     }
 }
 
-/// Quotas, admission rules and terminating namespaces answer 403 too. Only the words tell them from RBAC.
+/// Quotas, admission rules and terminating namespaces answer 403 too. Only the words tell them from
+/// RBAC.
 fn fix_for_refusal(message: &str) -> Option<&'static str> {
     let cause = message
         .split_once("forbidden: ")

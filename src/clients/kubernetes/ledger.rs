@@ -56,7 +56,8 @@ pub struct LedgerStore<K> {
 
 #[derive(Default)]
 struct Stored {
-    /// As the API server last gave it, or null. Left as JSON, since any of its times may be out of range.
+    /// As the API server last gave it, or null. Left as JSON, since any of its times may be out of
+    /// range.
     lease: Json,
     /// Its annotations, with whatever it has lost put back.
     entries: Labels,
@@ -99,7 +100,8 @@ impl<K: ApiServer> LedgerStore<K> {
         self.news.notified().await;
     }
 
-    /// Takes in edits, and puts back what is lost. Returns only if the ledger can no longer be read.
+    /// Takes in edits, and puts back what is lost. Returns only if the ledger can no longer be
+    /// read.
     pub async fn guard(&self) {
         loop {
             sleep(LOOK_PERIOD).await;

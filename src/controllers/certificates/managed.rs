@@ -65,7 +65,8 @@ impl<'a> Choice<'a> {
             name,
         };
         let fitting = choice.own.iter().copied().filter(|one| choice.fits(one));
-        // A fitting certificate of that name is used even if it is not ours, as one that HCCM left behind.
+        // A fitting certificate of that name is used even if it is not ours, as one that HCCM left
+        // behind.
         let left_behind = choice
             .namesake
             .filter(|one| one.status.is_some() && choice.fits(one));
@@ -114,8 +115,8 @@ pub fn plan(planner: &mut Planner<'_>, attempts: &Attempts, request: &Request<'_
         }
         Issuance::Failed => {
             let message = format!(
-                "The certificate for {domains} was not issued: {cause}. It is retried every 15 minutes, \
-                 and when an annotation changes"
+                "The certificate for {domains} was not issued: {cause}. It is retried every 15 \
+                 minutes, and when an annotation changes"
             );
             request.warn(planner, Reason::CertificateFailed, message);
             if let Some(wait) = planner.snapshot.wait_until(retry_due(attempts, request)) {
@@ -162,7 +163,8 @@ fn order(planner: &mut Planner<'_>, request: &Request<'_>, choice: &Choice<'_>) 
         ]);
         name += &format!("-{:08x}", hash >> 32);
     }
-    // The first name becomes the certificate's subject, so they go in the order in which they were typed.
+    // The first name becomes the certificate's subject, so they go in the order in which they were
+    // typed.
     let mut unplaced = choice.domains.clone();
     let domains = request
         .annotations

@@ -1,4 +1,5 @@
-//! Certificates for https listeners: uploaded ones by name, and managed ones through their whole life.
+//! Certificates for https listeners: uploaded ones by name, and managed ones through their whole
+//! life.
 //!
 //! Each write is a job of its own, so that no load balancer waits on a certificate.
 

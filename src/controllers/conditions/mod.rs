@@ -11,7 +11,8 @@ use crate::{
 const MAX_MESSAGE_CHARS: usize = 2000;
 
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
-    // Warnings lapse while their step is retried or their facts are read, and the condition would flap.
+    // Warnings lapse while their step is retried or their facts are read, and the condition would
+    // flap.
     if fleet.is_halted() || !planner.is_settled() {
         return;
     }

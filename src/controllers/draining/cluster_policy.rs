@@ -1,7 +1,7 @@
 //! The check helper of a Service with policy Cluster.
 //!
-//! It leads to the pods, as the Service's own NodePort does, and so passes wherever that would. To drain
-//! a Node it takes policy Local for a moment, with only the pods of the Nodes that stay.
+//! It leads to the pods, as the Service's own NodePort does, and so passes wherever that would. To
+//! drain a Node it takes policy Local for a moment, with only the pods of the Nodes that stay.
 
 use std::{net::IpAddr, time::Duration};
 

@@ -33,7 +33,8 @@ pub fn of_pods<'a>(subject: &Subject<'_>, pods: impl Iterator<Item = &'a Seen<Po
             });
         }
     }
-    // Host-network pods of one Node share an address, and kube-proxy would pick one of them by chance.
+    // Host-network pods of one Node share an address, and kube-proxy would pick one of them by
+    // chance.
     for list in endpoints.values_mut() {
         list.sort_by_key(|endpoint| (endpoint.ip, endpoint.terminating));
         list.dedup_by_key(|endpoint| endpoint.ip);
@@ -41,7 +42,8 @@ pub fn of_pods<'a>(subject: &Subject<'_>, pods: impl Iterator<Item = &'a Seen<Po
     endpoints
 }
 
-/// Every pod that can answer, whatever our gate says. A terminating one gets what its Node still receives.
+/// Every pod that can answer, whatever our gate says. A terminating one gets what its Node still
+/// receives.
 pub fn traffic(subject: &Subject<'_>) -> Endpoints {
     let can_answer = |pod: &Seen<Pod>| subject.serves(pod) || pod.terminating_since.is_some();
     of_pods(
@@ -70,7 +72,8 @@ pub fn check(
     subject: &Subject<'_>,
 ) -> (Endpoints, Remarks) {
     let mut remarks = Remarks::default();
-    // A Node must not pass its check before it can take traffic, whichever of our writes is the last.
+    // A Node must not pass its check before it can take traffic, whichever of our writes is the
+    // last.
     let in_traffic: BTreeSet<&Uid> = subject
         .endpoints(Role::Traffic)
         .into_iter()
@@ -133,7 +136,8 @@ fn departure(subject: &Subject<'_>, pod: &Seen<Pod>) -> Instant {
     }
 }
 
-/// The load balancer must have let go by the time the pod's preStop sleep ends. `None` if it is not terminating.
+/// The load balancer must have let go by the time the pod's preStop sleep ends. `None` if it is not
+/// terminating.
 fn time_to_hold(snapshot: &Snapshot, subject: &Subject<'_>, pod: &Pod) -> Option<Duration> {
     let elapsed = snapshot
         .wall_clock

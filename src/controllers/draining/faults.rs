@@ -1,6 +1,7 @@
 //! The ways in which a helper, as it is now, would misdirect traffic.
 //!
-//! It is judged by what it holds, not by how our writes ended: one can be refused, rewritten or undone.
+//! It is judged by what it holds, not by how our writes ended: one can be refused, rewritten or
+//! undone.
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -108,7 +108,8 @@ fn is_gating(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject<'_>, pod:
         && !is_crowded_out(snapshot, fleet, subject, pod)
 }
 
-/// Whether the load balancer is full of other Nodes that have pods of its Services, and so will stay.
+/// Whether the load balancer is full of other Nodes that have pods of its Services, and so will
+/// stay.
 fn is_crowded_out(
     snapshot: &Snapshot,
     fleet: &Fleet<'_>,

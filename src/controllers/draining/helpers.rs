@@ -33,7 +33,8 @@ pub struct Design {
     pub endpoints: Endpoints,
 }
 
-/// A helper and its slices are written apart, so that trouble with one holds up nothing of the other.
+/// A helper and its slices are written apart, so that trouble with one holds up nothing of the
+/// other.
 fn submit(
     planner: &mut Planner<'_>,
     about: &ObjectRef,
@@ -153,8 +154,8 @@ fn service_change(
             return Some(HelperChange::DeleteService(namesake.reference.clone()));
         }
         let message = format!(
-            "Cannot make helper Service {name}: one of that name already exists, and is not this Service's. \
-             Delete or rename it"
+            "Cannot make helper Service {name}: one of that name already exists, and is not this \
+             Service's. Delete or rename it"
         );
         planner.warn(owner, Reason::ZeroDowntimeUnavailable, message);
         return None;
@@ -251,7 +252,8 @@ fn slice_changes(
     changes
 }
 
-/// Removes the helpers of Services that are out of zero-downtime mode, or gone. Copies are left alone.
+/// Removes the helpers of Services that are out of zero-downtime mode, or gone. Copies are left
+/// alone.
 pub fn remove_unused(planner: &mut Planner<'_>, in_use: &BTreeSet<&Uid>) {
     let snapshot = planner.snapshot;
     for slice in snapshot

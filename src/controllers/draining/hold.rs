@@ -38,7 +38,8 @@ pub enum Cause {
     #[error("waiting for listener {port} to use the helper Services")]
     NotWired { port: u16 },
     #[error(
-        "Node {node} is not healthy on listener {port}; can the load balancer reach its port {check}?"
+        "Node {node} is not healthy on listener {port}; can the load balancer reach its port \
+         {check}?"
     )]
     Unhealthy { node: String, port: u16, check: u16 },
     #[error("{0}")]
@@ -125,7 +126,8 @@ pub fn confirmation(
             Confirmation::Awaited(None)
         };
     }
-    // An open gate tells only of the past, and Kubernetes takes most of a minute to notice a lost Node.
+    // An open gate tells only of the past, and Kubernetes takes most of a minute to notice a lost
+    // Node.
     let due = if is_open {
         held_since
     } else {

@@ -1,7 +1,9 @@
-//! Zero-downtime mode: helper Services that let us fail a Node's health check while it still serves,
-//! and a readiness gate that opens once the load balancer uses a pod. See `docs/zero-downtime.md`.
+//! Zero-downtime mode: helper Services that let us fail a Node's health check while it still
+//! serves, and a readiness gate that opens once the load balancer uses a pod. See
+//! `docs/zero-downtime.md`.
 //!
-//! Helpers that cannot be relied on are set aside, and the Service is served as if the mode were off.
+//! Helpers that cannot be relied on are set aside, and the Service is served as if the mode were
+//! off.
 
 mod cluster_policy;
 mod endpoints;
@@ -187,8 +189,8 @@ fn put_helpers(planner: &mut Planner<'_>, fleet: &Fleet<'_>, subject: &Subject<'
     check.removal
 }
 
-/// When every leaving Node will have failed the check for long enough to get no new connections. `None`
-/// while one may still pass.
+/// When every leaving Node will have failed the check for long enough to get no new connections.
+/// `None` while one may still pass.
 fn drained_at(snapshot: &Snapshot, subject: &Subject<'_>) -> Option<Instant> {
     let track = subject.track?;
     let selective_since = track.selective_since?;
@@ -221,8 +223,9 @@ fn advise(planner: &mut Planner<'_>, request: &Request<'_>, subject: &Subject<'_
     {
         let sleep = needed.as_secs() + 5;
         let message = format!(
-            "Its pods stop serving less than {}s after deletion, so requests will be lost. Add `lifecycle: {{preStop: {{sleep: \
-             {{seconds: {sleep}}}}}}}` to the container and `terminationGracePeriodSeconds: {}` to the pod",
+            "Its pods stop serving less than {}s after deletion, so requests will be lost. Add \
+             `lifecycle: {{preStop: {{sleep: {{seconds: {sleep}}}}}}}` to the container and \
+             `terminationGracePeriodSeconds: {}` to the pod",
             needed.as_secs(),
             sleep + 30
         );

@@ -33,7 +33,8 @@ pub type HelperPort = (Role, u16);
 
 pub struct Subject<'a> {
     pub service: &'a Seen<Service>,
-    /// False while it is being turned off: the helpers are kept current until the listeners have left them.
+    /// False while it is being turned off: the helpers are kept current until the listeners have
+    /// left them.
     pub is_on: bool,
     pub selection: Selection,
     pub pods: Vec<&'a Seen<Pod>>,
@@ -161,7 +162,8 @@ impl<'a> Subject<'a> {
         used
     }
 
-    /// Only Services of type LoadBalancer and helpers are known, so a free-looking one can still be refused.
+    /// Only Services of type LoadBalancer and helpers are known, so a free-looking one can still be
+    /// refused.
     pub fn is_taken(&self, node_port: u16) -> bool {
         self.snapshot
             .objects

@@ -153,7 +153,8 @@ fn verdict(subject: &Subject<'_>, port: u16) -> Verdict {
     }
 }
 
-/// Since when the Service's own NodePort would have had a pod to show. A gated one is the gate's to judge.
+/// Since when the Service's own NodePort would have had a pod to show. A gated one is the gate's to
+/// judge.
 fn has_ready_pod_since(subject: &Subject<'_>, port: u16) -> Option<Instant> {
     let is_ready = |pod: &Seen<Pod>| {
         pod.is_serving

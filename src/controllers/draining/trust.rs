@@ -11,7 +11,8 @@ use crate::plan::Snapshot;
 /// A fault may last as long as the load balancer takes to notice anything, within these bounds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 const MOST_PATIENCE: Duration = Duration::from_secs(10);
-/// With policy Cluster a stale check fails every Node, so the listener must leave before two checks have.
+/// With policy Cluster a stale check fails every Node, so the listener must leave before two checks
+/// have.
 const CLUSTER_PATIENCE: Duration = Duration::from_secs(3);
 const LONGEST_PROBATION: Duration = Duration::from_secs(600);
 /// A breakdown this long after the last is a new matter.
@@ -64,7 +65,8 @@ impl Trust {
         self.faults.get(fault).copied()
     }
 
-    /// While the API server is away nothing can be mended, so that time does not count against them.
+    /// While the API server is away nothing can be mended, so that time does not count against
+    /// them.
     pub fn forget_faults(&mut self) {
         self.faults.clear();
     }
@@ -113,7 +115,8 @@ impl Trust {
                 last_seen: now,
             });
         }
-        // Each move updates the listeners, so helpers that keep failing must be right for ever longer.
+        // Each move updates the listeners, so helpers that keep failing must be right for ever
+        // longer.
         let probation_ends_at = self.breakdowns.as_ref().map(|breakdowns| {
             let doublings = breakdowns.count.saturating_sub(1).min(16);
             breakdowns.last_seen + (patience * (1 << doublings)).min(LONGEST_PROBATION)

@@ -1,4 +1,5 @@
-//! Whether each listener uses the helpers, or the Service's own NodePort as it would with the mode off.
+//! Whether each listener uses the helpers, or the Service's own NodePort as it would with the mode
+//! off.
 
 use std::time::Duration;
 
@@ -23,7 +24,8 @@ use crate::{
 pub const CHECK_INTERVAL: u32 = 3;
 /// How long a new load balancer waits for its helpers, to be spared a second round of changes.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// How long a listener waits for a helper to get its NodePort back. Any Service may be given it meanwhile.
+/// How long a listener waits for a helper to get its NodePort back. Any Service may be given it
+/// meanwhile.
 const VACANCY: Duration = Duration::from_secs(3);
 
 /// The NodePorts that one listener points at.
@@ -190,13 +192,13 @@ pub fn cause(subject: &Subject<'_>, standing: &Standing) -> Option<String> {
         "so the listeners are to use the Service's own NodePorts, as with the mode off";
     match standing {
         Standing::Failed(fault) => Some(format!(
-            "{}, {EFFECT}. Let hccmd's writes through RBAC, quotas and admission unchanged; the Service's \
-             other Events and hccmd's log say what stops them",
+            "{}, {EFFECT}. Let hccmd's writes through RBAC, quotas and admission unchanged; the \
+             Service's other Events and hccmd's log say what stops them",
             fault.describe(subject)
         )),
         Standing::Unanswered(node_port) => Some(format!(
-            "No target passed the health check at NodePort {node_port}, {EFFECT}. Allow the helper Services' \
-             NodePorts in every firewall, then turn {ANNOTATION} off and on again"
+            "No target passed the health check at NodePort {node_port}, {EFFECT}. Allow the helper \
+             Services' NodePorts in every firewall, then turn {ANNOTATION} off and on again"
         )),
         Standing::OnProbation if !subject.uses_helpers() => Some(
             "The helper Services work again, and are used once they have done so for a while"

@@ -1,4 +1,5 @@
-//! What one Node and one server have in common, and what speaks against their being the same machine.
+//! What one Node and one server have in common, and what speaks against their being the same
+//! machine.
 
 use std::{
     collections::BTreeSet,
@@ -44,7 +45,8 @@ impl<'a> Host<'a> {
         }
     }
 
-    /// Those that can identify it by themselves. An alias IP cannot, because it moves between servers.
+    /// Those that can identify it by themselves. An alias IP cannot, because it moves between
+    /// servers.
     pub fn own_ips(self) -> impl Iterator<Item = IpAddr> {
         let (ipv4, ipv6) = match self {
             Self::Cloud(server) => (server.ipv4, server.host_ipv6()),
@@ -69,7 +71,8 @@ impl<'a> Host<'a> {
         node_ips(node).into_iter().any(|ip| self.has_public(ip))
     }
 
-    /// Whether it could go by this address without Hetzner listing it: a Floating IP, or a NAT gateway's.
+    /// Whether it could go by this address without Hetzner listing it: a Floating IP, or a NAT
+    /// gateway's.
     fn may_hide_behind(self, ip: IpAddr) -> bool {
         match self {
             Self::Cloud(server) => server.has_floating_ip || ip.is_ipv4() && server.ipv4.is_none(),

@@ -213,8 +213,9 @@ pub fn follow_succession<'a, F: FnOnce() -> Index<'a>>(
         return;
     };
     let message = format!(
-        "Its server {gone} is gone. Server {} has its name and address, and is used in its place. To \
-         give the Node the new provider ID, which volumes need, delete the Node and restart its kubelet",
+        "Its server {gone} is gone. Server {} has its name and address, and is used in its place. \
+         To give the Node the new provider ID, which volumes need, delete the Node and restart its \
+         kubelet",
         server.id
     );
     planner.warn(&node.reference, Reason::ServerReplaced, message);
@@ -255,8 +256,9 @@ pub fn look_up_missing(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
                 } else if is_our_robot_account {
                     planner.read_now(one.clone());
                 } else {
-                    let message = "The Robot account has none of this cluster's servers, so this Node is left \
-                                   alone. Check ROBOT_USER, or delete the Node if its server was cancelled";
+                    let message = "The Robot account has none of this cluster's servers, so this \
+                                   Node is left alone. Check ROBOT_USER, or delete the Node if its \
+                                   server was cancelled";
                     planner.warn(&node.reference, Reason::InstanceLookupFailed, message);
                 }
                 [Source::all::<RobotServer>(), one]

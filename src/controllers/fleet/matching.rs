@@ -49,7 +49,8 @@ enum Ground {
 pub struct Mismatch {
     /// What was searched for, and what was ruled out.
     pub searched: String,
-    /// A server has the Node's name and private address, and another public one, as in a twin project.
+    /// A server has the Node's name and private address, and another public one, as in a twin
+    /// project.
     pub has_twin: bool,
 }
 
@@ -112,13 +113,15 @@ impl<'a> Index<'a> {
         index
     }
 
-    /// The named network; else the one that holds most of the servers that are plainly Nodes; else this host's.
+    /// The named network; else the one that holds most of the servers that are plainly Nodes; else
+    /// this host's.
     fn find_home(&self) -> Vec<NetworkId> {
         let snapshot = self.snapshot;
         if let Some(named) = network::named_in(snapshot) {
             return vec![named.id];
         }
-        // For each network, the servers that are proven to be Nodes, and those that are named like one.
+        // For each network, the servers that are proven to be Nodes, and those that are named like
+        // one.
         let mut votes = BTreeMap::<NetworkId, (usize, usize)>::new();
         for node in snapshot
             .objects
@@ -187,8 +190,8 @@ impl<'a> Index<'a> {
             .collect()
     }
 
-    /// A Node that `asked` for a cloud provider is matched by name, else by address. Any other needs
-    /// both, or a public address.
+    /// A Node that `asked` for a cloud provider is matched by name, else by address. Any other
+    /// needs both, or a public address.
     pub fn find(&self, node: &Seen<Node>, asked: bool) -> Result<Host<'a>, Mismatch> {
         let candidates = self.candidates(node);
         let weakest = if asked {
@@ -231,7 +234,8 @@ impl<'a> Index<'a> {
         })
     }
 
-    /// The server that has taken the place of a working Node's own, as one rebuilt from its snapshot does.
+    /// The server that has taken the place of a working Node's own, as one rebuilt from its
+    /// snapshot does.
     pub fn find_successor(&self, node: &Seen<Node>) -> Option<&'a Server> {
         // The Node's other public addresses are the old server's, which we wrote there.
         let own_public: Vec<IpAddr> = node

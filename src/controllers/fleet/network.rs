@@ -115,7 +115,8 @@ impl<'a> ClusterNetwork<'a> {
         match candidates.as_slice() {
             [id] => Self::Discovered(*id),
             [] => Self::Undecided(format!(
-                "No Node's server is in a private network. Attach them to one, and name it in {SETTING}"
+                "No Node's server is in a private network. Attach them to one, and name it in \
+                 {SETTING}"
             )),
             several => Self::Undecided(format!(
                 "The Nodes' servers are in several networks ({}). {SETTING} decides",

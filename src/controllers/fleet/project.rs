@@ -1,5 +1,6 @@
-//! Whether the token is of this cluster's project. With another project's, every server looks deleted
-//! and every load balancer missing; and a twin project has even our names and private addresses.
+//! Whether the token is of this cluster's project. With another project's, every server looks
+//! deleted and every load balancer missing; and a twin project has even our names and private
+//! addresses.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -44,9 +45,9 @@ pub enum Project {
 
 pub fn doubt(snapshot: &Snapshot) -> String {
     format!(
-        "None of this cluster's servers or load balancers is visible to the token, so nothing is changed. Use a token \
-         of the cluster's project. If this is one and they are really gone, run: kubectl -n {} annotate --overwrite \
-         lease {} {}={}",
+        "None of this cluster's servers or load balancers is visible to the token, so nothing is \
+         changed. Use a token of the cluster's project. If this is one and they are really gone, \
+         run: kubectl -n {} annotate --overwrite lease {} {}={}",
         snapshot.settings.lease_namespace.0,
         ledger::NAME,
         ledger::TOKEN_DIGEST,
@@ -257,7 +258,8 @@ fn unsettled<T: Item>(listing: &Listing<T>, ids: &BTreeSet<T::Id>) -> impl Itera
         .filter(|&id| matches!(listing.presence(id), Presence::Unknown))
 }
 
-/// For a cluster that has no trace yet, names and private addresses must do, unless something contradicts them.
+/// For a cluster that has no trace yet, names and private addresses must do, unless something
+/// contradicts them.
 fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
     let any =
         |test: fn(Identity<'_>) -> bool| machines.iter().any(|machine| test(machine.identity));
@@ -313,7 +315,8 @@ pub fn remember(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         .iter()
         .filter(|machine| is_unnamed(machine))
         .collect();
-    // A cluster that has nothing in any project takes the one that it first orders a load balancer in.
+    // A cluster that has nothing in any project takes the one that it first orders a load balancer
+    // in.
     let is_known = fleet.project == Project::Confirmed
         || fleet.project == Project::Unverifiable && !ledger.orders.is_empty();
     if !is_known || unnamed.is_empty() {

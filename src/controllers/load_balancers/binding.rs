@@ -49,15 +49,17 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
             Binding::ToOneOfSeveral(balancer) => {
                 bound.entry(balancer.id).or_default().push(request);
                 let message = format!(
-                    "Several load balancers bear this Service's UID. {:?} is used; delete the others",
+                    "Several load balancers bear this Service's UID. {:?} is used; delete the \
+                     others",
                     balancer.name
                 );
                 request.warn(planner, Reason::DuplicateLoadBalancer, message);
             }
             Binding::Awaits(id) => {
                 bound.entry(id).or_default().push(request);
-                let message = "Its adopted load balancer was deleted. Waiting for its owner to make one of that name again; \
-                               to get a new one, change the name annotation";
+                let message = "Its adopted load balancer was deleted. Waiting for its owner to \
+                               make one of that name again; to get a new one, change the name \
+                               annotation";
                 request.warn(planner, Reason::SyncLoadBalancerFailed, message);
                 planner.poll(
                     Source::all::<LoadBalancer>(),

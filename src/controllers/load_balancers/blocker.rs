@@ -1,4 +1,5 @@
-//! Every reason for which a load balancer stays short of its wish, and what its Services hear of each.
+//! Every reason for which a load balancer stays short of its wish, and what its Services hear of
+//! each.
 
 use std::{net::Ipv4Addr, time::Duration};
 
@@ -78,8 +79,8 @@ impl Blocker {
                 listeners,
             } => {
                 let message = format!(
-                    "Port {port} does not fit: type {kind} has {listeners} listeners. Set a larger type, or \
-                     load_balancers.max_type"
+                    "Port {port} does not fit: type {kind} has {listeners} listeners. Set a larger \
+                     type, or load_balancers.max_type"
                 );
                 remarks.warn(service, Reason::MaxListenersReached, message);
             }
@@ -110,8 +111,8 @@ impl Blocker {
                 Some((Reason::SettingNotApplied, message))
             }
             Self::NoLocation => {
-                let message = "No Cloud server shows where to create it. Set the location annotation, or \
-                               load_balancers.location";
+                let message = "No Cloud server shows where to create it. Set the location \
+                               annotation, or load_balancers.location";
                 failure(message.into())
             }
             Self::NoNetwork { cause } => failure(format!("It needs a network. {cause}")),
@@ -125,9 +126,9 @@ impl Blocker {
                 "Hetzner refused to {attach}, so the load balancer stays where it is"
             )),
             Self::SwitchFailing => {
-                let message = "The switch between public and private targets is paused: no switched target \
-                               passes its health check. Open the NodePorts to the load balancer's new source \
-                               address";
+                let message = "The switch between public and private targets is paused: no \
+                               switched target passes its health check. Open the NodePorts to the \
+                               load balancer's new source address";
                 Some((Reason::TargetSwitchPaused, message.into()))
             }
             Self::Unread

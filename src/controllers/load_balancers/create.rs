@@ -48,8 +48,8 @@ pub fn plan<'a>(
     members
 }
 
-/// Each refusal of the content leads to a simpler request. What it leaves out is added step by step,
-/// so that the part at fault is named and blocks nothing else.
+/// Each refusal of the content leads to a simpler request. What it leaves out is added step by
+/// step, so that the part at fault is named and blocks nothing else.
 fn simplest_needed(snapshot: &Snapshot, whole: NewLoadBalancer) -> Result<Write, Blocker> {
     let untargeted = NewLoadBalancer {
         targets: Vec::new(),
@@ -127,7 +127,8 @@ fn job(
     Job::new(lead.reference().to_string(), claims, steps)
 }
 
-/// A Service that moves still has its own, and k3s's servicelb leaves the Nodes' addresses in the status.
+/// A Service that moves still has its own, and k3s's servicelb leaves the Nodes' addresses in the
+/// status.
 fn has_lost_one(snapshot: &Snapshot, fleet: &Fleet<'_>, request: &Request<'_>) -> bool {
     let service = request.service;
     let is_moving = snapshot

@@ -1,4 +1,5 @@
-//! The steps around the writes to one load balancer: finalizers, fresh reads, the record and Events.
+//! The steps around the writes to one load balancer: finalizers, fresh reads, the record and
+//! Events.
 
 use super::{drift::AtRest, wish::Situation};
 use crate::{

@@ -123,7 +123,8 @@ impl<'a> Index<'a> {
             .collect()
     }
 
-    /// By the ledger, then HCCM's label, then the name, then the address, then what was kept for the Service.
+    /// By the ledger, then HCCM's label, then the name, then the address, then what was kept for
+    /// the Service.
     pub fn find(&self, planner: &Planner<'_>, request: &Request<'_>) -> Binding<'a> {
         let mut fallback = Binding::None;
         for &(id, record) in self.records_of(request) {
@@ -215,7 +216,8 @@ impl<'a> Index<'a> {
             .or(Some(owned.balancer))
     }
 
-    /// For a Service whose record is lost, on a load balancer that has been renamed or has lost its labels.
+    /// For a Service whose record is lost, on a load balancer that has been renamed or has lost its
+    /// labels.
     fn by_address(&self, request: &Request<'_>) -> Option<&'a LoadBalancer> {
         if request.service.ingress.is_empty() {
             return None;
@@ -252,7 +254,8 @@ impl<'a> Index<'a> {
             _ => {}
         }
         let kept = self.kept.get(&service).into_iter().flatten();
-        // Another live cluster may have our name, and a name of its own is then a Service's way out.
+        // Another live cluster may have our name, and a name of its own is then a Service's way
+        // out.
         let may_reclaim =
             request.asked_name().is_none() || request.takes_over_from(&planner.cluster);
         let retained = if may_reclaim {

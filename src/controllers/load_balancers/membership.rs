@@ -119,7 +119,8 @@ impl<'a> Membership<'a> {
             .iter()
             .chain(&lingering)
             .any(|request| request.namespace() == home);
-        // Only the annotation counts, because the setting lists clusters, and a namespace may be named like one.
+        // Only the annotation counts, because the setting lists clusters, and a namespace may be
+        // named like one.
         let asks_for_it = |request: &Request<'_>| {
             request.gives("hccmd/take-over-from") && request.takes_over_from(home)
         };
@@ -204,7 +205,8 @@ fn origin(group: &Group<'_>, owner: Option<&Request<'_>>) -> Origin {
     }
 }
 
-/// The home namespace's Services decide who else may join. Once they are gone, those inside stay and decide.
+/// The home namespace's Services decide who else may join. Once they are gone, those inside stay
+/// and decide.
 pub fn admit<'a>(
     planner: &mut Planner<'_>,
     name: &str,
@@ -229,8 +231,9 @@ pub fn admit<'a>(
         candidates.iter().partition(|request| is_admitted(request));
     for request in refused {
         let message = format!(
-            "Load balancer {name:?} belongs to namespace {home}. A Service of it there must list {} in its annotation \
-             hccmd/share-with. Or annotate this one hccmd/take-over-from={home}, to get it once {home} no longer uses it",
+            "Load balancer {name:?} belongs to namespace {home}. A Service of it there must list \
+             {} in its annotation hccmd/share-with. Or annotate this one \
+             hccmd/take-over-from={home}, to get it once {home} no longer uses it",
             request.namespace()
         );
         request.warn(planner, Reason::LoadBalancerNotShared, message);

@@ -75,9 +75,9 @@ impl Mover<'_> {
                 .and_then(|member| member.name.as_deref())
                 .unwrap_or(&group.balancer.name);
             let message = format!(
-                "The name annotation moves the Service from load balancer {old_name:?} to {:?}, which has \
-                 other addresses. The old listeners serve on {until}. To undo the move, set the name back \
-                 to {old_name:?}",
+                "The name annotation moves the Service from load balancer {old_name:?} to {:?}, \
+                 which has other addresses. The old listeners serve on {until}. To undo the move, \
+                 set the name back to {old_name:?}",
                 request.asked_name().unwrap_or_default()
             );
             remarks.warn(request.reference(), Reason::LoadBalancerMoving, message);
@@ -127,7 +127,8 @@ pub fn origin_of(
         .map(|(id, _)| id)
 }
 
-/// Gives a record to a load balancer whose move was undone while it was being made, so that it is not left behind.
+/// Gives a record to a load balancer whose move was undone while it was being made, so that it is
+/// not left behind.
 pub fn record_undone(
     planner: &mut Planner<'_>,
     request: &Request<'_>,

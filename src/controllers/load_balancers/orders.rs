@@ -1,4 +1,5 @@
-//! Settles the orders of Services that were removed by force before their load balancer had a record.
+//! Settles the orders of Services that were removed by force before their load balancer had a
+//! record.
 
 use crate::{
     model::{

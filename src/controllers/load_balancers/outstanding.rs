@@ -1,5 +1,5 @@
-//! Claims on listeners and targets that never showed. An action may yet add them: one that outlasted our
-//! wait, or an earlier process's.
+//! Claims on listeners and targets that never showed. An action may yet add them: one that
+//! outlasted our wait, or an earlier process's.
 
 use std::{collections::BTreeSet, time::Duration};
 

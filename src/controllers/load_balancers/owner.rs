@@ -9,7 +9,8 @@ use crate::{
 
 pub enum OtherOwner<'a> {
     Cluster(&'a str),
-    /// The UID of a Service that this cluster does not have. HCCM leaves no cluster's name, so it may be anyone's.
+    /// The UID of a Service that this cluster does not have. HCCM leaves no cluster's name, so it
+    /// may be anyone's.
     Service(&'a str),
     /// The same, on a load balancer that bears our name or targets our servers.
     Predecessor(&'a str),
@@ -17,7 +18,8 @@ pub enum OtherOwner<'a> {
 
 pub fn rebuild_hint(cluster: &str) -> String {
     format!(
-        "If it was this cluster's before a rebuild, and no other cluster uses it, set load_balancers.take_over_from={cluster}"
+        "If it was this cluster's before a rebuild, and no other cluster uses it, set \
+         load_balancers.take_over_from={cluster}"
     )
 }
 
@@ -67,8 +69,9 @@ impl<'a> OtherOwner<'a> {
     pub fn refusal(&self, balancer: &str, cluster: &str) -> String {
         let (Self::Cluster(owner) | Self::Service(owner) | Self::Predecessor(owner)) = self;
         let message = format!(
-            "Load balancer {balancer:?} belongs to another cluster or Service ({owner}) and is left alone. Choose another \
-             name, or stop using it there and set the annotation hccmd/take-over-from={owner}"
+            "Load balancer {balancer:?} belongs to another cluster or Service ({owner}) and is \
+             left alone. Choose another name, or stop using it there and set the annotation \
+             hccmd/take-over-from={owner}"
         );
         match self {
             Self::Predecessor(_) => format!("{message}. {}", rebuild_hint(cluster)),

@@ -1,7 +1,7 @@
 //! The ledger's entry for a load balancer.
 //!
-//! It claims what is wanted, and what was ours for as long as it exists. Written before each change,
-//! it therefore covers everything of ours at whatever point we crash.
+//! It claims what is wanted, and what was ours for as long as it exists. Written before each
+//! change, it therefore covers everything of ours at whatever point we crash.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -161,7 +161,8 @@ fn standing_wish(group: &Group<'_>, membership: &Membership<'_>) -> Option<Strin
         .filter(is_away);
     let labelled =
         labels::retained_by(labels).filter(|service| !is_among(&membership.users(), service));
-    // A Service that moves in may have mistyped its way here, and must not take it along when it leaves.
+    // A Service that moves in may have mistyped its way here, and must not take it along when it
+    // leaves.
     let is_entered_by_move = group.record.is_none()
         && membership
             .members

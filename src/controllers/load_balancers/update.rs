@@ -45,7 +45,8 @@ pub fn plan<'a>(
 ) -> Vec<&'a Request<'a>> {
     if group.balancer.unreadable {
         let message = format!(
-            "Hetzner describes load balancer {:?} in a form that this release cannot read. Upgrade hccmd",
+            "Hetzner describes load balancer {:?} in a form that this release cannot read. Upgrade \
+             hccmd",
             group.balancer.name
         );
         for request in &group.requests {

@@ -1,7 +1,7 @@
 //! Which private addresses a kubelet's certificate has under k3s and RKE2.
 //!
-//! The API server prefers a Node's InternalIP, and k3s signs the certificate only for the addresses that it
-//! was told of. Any other breaks `kubectl logs`, `exec` and `port-forward`.
+//! The API server prefers a Node's InternalIP, and k3s signs the certificate only for the addresses
+//! that it was told of. Any other breaks `kubectl logs`, `exec` and `port-forward`.
 
 use std::net::IpAddr;
 
@@ -78,7 +78,8 @@ fn is_in_certificate(node: &Node, server: &Server, ip: IpAddr) -> bool {
     {
         return true;
     }
-    // Without the flag, k3s takes the address of flannel's interface or the default one, and hands it to the kubelet.
+    // Without the flag, k3s takes the address of flannel's interface or the default one, and hands
+    // it to the kubelet.
     let bypasses_k3s = node
         .k3s_flag(&["--kubelet-arg"])
         .iter()

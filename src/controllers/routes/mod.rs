@@ -158,7 +158,8 @@ fn wanted<'a>(
                 .any(|range| range.contains(&IpNet::V4(destination)))
         {
             let message = format!(
-                "The pod range {destination} is outside {}. It is routed anyway; correct routes.cluster_cidr (--cluster-cidr)",
+                "The pod range {destination} is outside {}. It is routed anyway; correct \
+                 routes.cluster_cidr (--cluster-cidr)",
                 join(ranges)
             );
             planner.warn(&node.reference, Reason::ClusterCIDRMisconfigured, message);

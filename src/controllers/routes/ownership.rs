@@ -33,8 +33,8 @@ fn takes_over_from(planner: &Planner<'_>, cluster: &str) -> bool {
         .any(|name| name.0 == cluster)
 }
 
-/// Whether a route without a claim is what this cluster would have left before it was rebuilt: one for a
-/// Node's very range, or one that leads into the pod ranges through a Node.
+/// Whether a route without a claim is what this cluster would have left before it was rebuilt: one
+/// for a Node's very range, or one that leads into the pod ranges through a Node.
 fn fits_an_earlier_life(
     planner: &Planner<'_>,
     fleet: &Fleet<'_>,
@@ -65,7 +65,8 @@ fn fits_an_earlier_life(
     route.destination.prefix_len() > 0 && leads_to_a_node && (is_inside || is_in_the_way)
 }
 
-/// The name that `load_balancers.take_over_from` must list for a route to become ours, if any would do.
+/// The name that `load_balancers.take_over_from` must list for a route to become ours, if any would
+/// do.
 pub fn last_owner<'a>(
     planner: &'a Planner<'_>,
     fleet: &Fleet<'_>,

@@ -124,8 +124,8 @@ impl<'a> Table<'a> {
     fn lack_of_room(&self, planner: &Planner<'_>, route: Route) -> Option<String> {
         if let Some(&other) = self.staying.iter().find(|&&other| clashes(other, route)) {
             let mut message = format!(
-                "The route {other} is in the way of {route}, and is not ours to remove. Remove it, or \
-                 change the Node's range"
+                "The route {other} is in the way of {route}, and is not ours to remove. Remove it, \
+                 or change the Node's range"
             );
             if let Some(owner) =
                 ownership::last_owner(planner, self.fleet, self.network, self.recorded, other)
@@ -141,8 +141,8 @@ impl<'a> Table<'a> {
             return None;
         }
         Some(format!(
-            "Network {:?} has reached Hetzner's limit of {MAX_ROUTES} routes. Remove one, or use an \
-             overlay CNI",
+            "Network {:?} has reached Hetzner's limit of {MAX_ROUTES} routes. Remove one, or use \
+             an overlay CNI",
             self.network.name
         ))
     }

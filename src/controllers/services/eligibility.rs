@@ -37,8 +37,9 @@ pub fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
     }
 }
 
-/// The Nodes with a pod of one of these Services. In zero-downtime mode a pod counts from when it is
-/// scheduled; otherwise its endpoint is seen only on a load balancer that cannot hold every Node.
+/// The Nodes with a pod of one of these Services. In zero-downtime mode a pod counts from when it
+/// is scheduled; otherwise its endpoint is seen only on a load balancer that cannot hold every
+/// Node.
 pub fn hosts<'s, 'm>(
     snapshot: &'s Snapshot,
     services: impl Iterator<Item = &'m Seen<Service>>,

@@ -207,8 +207,8 @@ impl<'a> Request<'a> {
                 "No load balancer is set up"
             };
             let message = format!(
-                "{effect}: Hetzner cannot enforce loadBalancerSourceRanges. Remove them, or accept that with the \
-                 annotation hccmd/ignore-source-ranges=true"
+                "{effect}: Hetzner cannot enforce loadBalancerSourceRanges. Remove them, or accept \
+                 that with the annotation hccmd/ignore-source-ranges=true"
             );
             self.warn(planner, Reason::SourceRangesNotEnforced, message);
         }

@@ -41,7 +41,8 @@ pub fn publish(
     }
 }
 
-/// For a Service that the load balancer called `name` does not serve. One that it is leaving still may.
+/// For a Service that the load balancer called `name` does not serve. One that it is leaving still
+/// may.
 pub fn withdraw(planner: &mut Planner<'_>, request: &Request<'_>, name: &str) {
     let snapshot = planner.snapshot;
     let is_served_elsewhere = snapshot
@@ -131,8 +132,8 @@ fn ingress(
         ips.push(IpAddr::V4(attachment.ip));
     }
 
-    // With VIP, kube-proxy answers for the address itself: callers in the cluster skip PROXY and TLS,
-    // and under IPVS the Nodes swallow their replies to health checks.
+    // With VIP, kube-proxy answers for the address itself: callers in the cluster skip PROXY and
+    // TLS, and under IPVS the Nodes swallow their replies to health checks.
     let must_pass_through = listeners
         .iter()
         .any(|listener| listener.proxyprotocol || listener.protocol == Protocol::Https);

@@ -65,7 +65,8 @@ struct Right {
 
 /// Asks the API server about each right in the shipped manifest.
 pub async fn rbac(found: &mut Findings, client: &Client, settings: &Settings) {
-    // An admin's own rights say nothing, so an admin asks about the identity that the manifest binds.
+    // An admin's own rights say nothing, so an admin asks about the identity that the manifest
+    // binds.
     let bindings = Api::<ClusterRoleBinding>::all(client.clone());
     let user = match bindings.get("hccmd").await {
         Ok(binding) => bound_user(binding),

@@ -69,7 +69,8 @@ pub fn certificates(found: &mut Findings, survey: &Survey, view: &View<'_>, serv
                 found,
                 &format!("Certificate {:?}", certificate.name),
                 end,
-                "Upload a new one and name it in http-certificates; for a managed one, check its DNS zone",
+                "Upload a new one and name it in http-certificates; for a managed one, check its \
+                 DNS zone",
             );
         }
         let is_ours = labels::has(&certificate.labels, labels::CLUSTER, &view.cluster);
@@ -85,7 +86,8 @@ pub fn certificates(found: &mut Findings, survey: &Survey, view: &View<'_>, serv
             found.warn(
                 "unused",
                 format!("No Service uses certificate {:?}", certificate.name),
-                "hccmd deletes it after load_balancers.certificate_grace, or with its kept load balancer",
+                "hccmd deletes it after load_balancers.certificate_grace, or with its kept load \
+                 balancer",
             );
         }
     }

@@ -33,7 +33,8 @@ pub fn kubelets(found: &mut Findings, view: &View<'_>) {
     let unasked = first_few(unasked.map(|machine| machine.node.name()));
     if !unasked.is_empty() {
         let message = format!(
-            "These joined without the external cloud provider, so they are never deleted and keep their kubelet's addresses: {unasked}"
+            "These joined without the external cloud provider, so they are never deleted and keep \
+             their kubelet's addresses: {unasked}"
         );
         found.warn(
             "kubelets",
@@ -103,7 +104,8 @@ pub async fn ipvs(found: &mut Findings, survey: &Survey, view: &View<'_>) {
         if request.service.ingress.iter().any(is_vip) {
             let service = request.reference();
             let message = format!(
-                "{service} has ipMode VIP under IPVS, so Nodes swallow their replies to health checks"
+                "{service} has ipMode VIP under IPVS, so Nodes swallow their replies to health \
+                 checks"
             );
             let fix = "Annotate it hccmd/ip-mode=proxy, or set load_balancers.ip_mode";
             found.fault("ipvs", message, fix);

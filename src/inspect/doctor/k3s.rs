@@ -25,7 +25,8 @@ pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) 
     let listed = pods.list(&proxies).await;
     if listed.is_ok_and(|pods| !pods.items.is_empty()) {
         let fix = format!(
-            "{K3S_FIX}. Then remove what it leaves: `kubectl -n kube-system delete daemonset -l {SERVICELB_LABEL}`"
+            "{K3S_FIX}. Then remove what it leaves: `kubectl -n kube-system delete daemonset -l \
+             {SERVICELB_LABEL}`"
         );
         found.fault(
             "k3s",

@@ -58,7 +58,8 @@ pub async fn doctor(sources: &Sources) -> Findings {
     k3s::rivals(&mut found, &client, &config.settings).await;
 
     if let Err(error) = project(&mut found, &config).await {
-        let fix = "Use a read-and-write token of the project that holds the Nodes' servers, on a host that reaches Hetzner";
+        let fix = "Use a read-and-write token of the project that holds the Nodes' servers, on a \
+                   host that reaches Hetzner";
         found.fault("project", error.to_string(), fix);
     }
     found

@@ -83,7 +83,8 @@ pub async fn firewalls(
             if !nodes.is_empty() {
                 let service = request.reference();
                 let message = format!(
-                    "A Hetzner firewall keeps the load balancer of {service} from port {port} of {nodes}"
+                    "A Hetzner firewall keeps the load balancer of {service} from port {port} of \
+                     {nodes}"
                 );
                 let fix =
                     format!("Allow TCP port {port} from {source}, or set use-private-ip=true");

@@ -21,7 +21,8 @@ pub enum Error {
     UnknownWorkload(String),
 
     #[error(
-        "no Deployment or DaemonSet runs HCCM. If it has another name, run `hccmd config import NAMESPACE/NAME`"
+        "no Deployment or DaemonSet runs HCCM. If it has another name, run `hccmd config import \
+         NAMESPACE/NAME`"
     )]
     NoWorkload,
 
@@ -48,7 +49,8 @@ pub enum Error {
 fn refusal(attempt: &str, error: &kube::Error) -> String {
     match status_code(error) {
         Some(403) => format!(
-            "may not {attempt}. Pass an admin's kubeconfig; on a k3s server, --kubeconfig /etc/rancher/k3s/k3s.yaml"
+            "may not {attempt}. Pass an admin's kubeconfig; on a k3s server, --kubeconfig \
+             /etc/rancher/k3s/k3s.yaml"
         ),
         _ => format!("cannot {attempt}: {}", explain(error)),
     }

@@ -56,7 +56,8 @@ pub fn volume_of(workload: &Workload, path: &str) -> String {
     }
 }
 
-/// Names what has no setting, so that nothing vanishes in silence. Values stay out: a proxy's may hold a password.
+/// Names what has no setting, so that nothing vanishes in silence. Values stay out: a proxy's may
+/// hold a password.
 pub fn leftovers(
     process: &Process,
     origins: &Origins,

@@ -49,7 +49,8 @@ pub struct Private {
 }
 
 impl Discovery<'_> {
-    /// At first boot the network may be attached, and its interface set up, after cloud-init starts.
+    /// At first boot the network may be attached, and its interface set up, after cloud-init
+    /// starts.
     pub fn wait(&self) -> Result<Found, Error> {
         let started = Instant::now();
         let mut has_said_so = false;

@@ -51,7 +51,8 @@ impl Addressing<'_> {
         notes.push(format!("k3s's address is left to your own `{setting}`"));
         if stack.is_dual() && setting == "node-ip" && !is_pair(&ips) {
             notes.push(
-                "k3s will exit: on a dual-stack cluster, your node-ip needs an IPv4 and an IPv6 address"
+                "k3s will exit: on a dual-stack cluster, your node-ip needs an IPv4 and an IPv6 \
+                 address"
                     .into(),
             );
         }
@@ -82,16 +83,17 @@ impl Addressing<'_> {
             Found::NoMetadata if self.discovery.network.is_none() => return Ok(DropIn::default()),
             Found::NoMetadata => {
                 notes.push(
-                    "node-ip is not set, because there is no Cloud server's metadata to read. Before k3s \
-                     first starts, run this again on the booted server, or with --node-ip on a Robot server"
+                    "node-ip is not set, because there is no Cloud server's metadata to read. \
+                     Before k3s first starts, run this again on the booted server, or with \
+                     --node-ip on a Robot server"
                         .into(),
                 );
                 return Ok(DropIn::default());
             }
             Found::Undecided(cause) => {
                 notes.push(format!(
-                    "node-ip is not set, because {cause}. To use a private network, run this again with \
-                     --network before k3s first starts"
+                    "node-ip is not set, because {cause}. To use a private network, run this again \
+                     with --network before k3s first starts"
                 ));
                 return Ok(DropIn::default());
             }

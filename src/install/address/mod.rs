@@ -1,7 +1,7 @@
 //! Plans k3s's `node-ip` and `flannel-iface`.
 //!
-//! k3s signs the kubelet's certificate only for the addresses that it is told of, so a Node can use its
-//! private one only if k3s knows it. Once k3s has run, the address moves only on request.
+//! k3s signs the kubelet's certificate only for the addresses that it is told of, so a Node can use
+//! its private one only if k3s knows it. Once k3s has run, the address moves only on request.
 
 mod discovery;
 mod drop_in;
@@ -147,7 +147,8 @@ impl Addressing<'_> {
         let is_chosen = self.operators.last("flannel-iface").is_some()
             || self.operators.is_on("flannel-external-ip");
         let is_off = self.operators.last("flannel-backend") == Some("none");
-        // Flannel has one interface for both IP versions, and Hetzner's private networks carry no IPv6.
+        // Flannel has one interface for both IP versions, and Hetzner's private networks carry no
+        // IPv6.
         stack == Stack::Ipv4 && !is_chosen && !is_off
     }
 

@@ -13,7 +13,8 @@ impl Addressing<'_> {
         let is_set_twice = !present.node_ips.is_empty() && !operators_ips.is_empty();
         if is_set_twice && operators_ips != present.node_ips {
             notes.push(format!(
-                "your node-ip {} differs from the one in {}, which k3s reads too; remove one of the two",
+                "your node-ip {} differs from the one in {}, which k3s reads too; remove one of \
+                 the two",
                 joined(&operators_ips),
                 self.path().display()
             ));
@@ -21,8 +22,8 @@ impl Addressing<'_> {
         let for_kubelet = self.for_kubelet(&operators_ips);
         if !for_kubelet.is_empty() && present.kubelet_ips.is_empty() {
             notes.push(format!(
-                "without its own cloud controller, k3s does not pass a pair of addresses to the kubelet; add \
-                 `node-ip={}` to its kubelet-arg",
+                "without its own cloud controller, k3s does not pass a pair of addresses to the \
+                 kubelet; add `node-ip={}` to its kubelet-arg",
                 joined(&for_kubelet)
             ));
         }
@@ -46,14 +47,15 @@ impl Addressing<'_> {
         }
         notes.push(match self.history {
             History::EtcdMember => format!(
-                "node-ip is not set to the private address {}, because etcd knows this member by its present \
-                 one, and k3s would not start with another. To move, replace the servers one at a time",
+                "node-ip is not set to the private address {}, because etcd knows this member by \
+                 its present one, and k3s would not start with another. To move, replace the \
+                 servers one at a time",
                 private.ip
             ),
             _ => format!(
-                "k3s has run here, so its address stays as it is. To move it to the private network, run this \
-                 again with `--node-ip {}` and restart k3s; pods on moved and unmoved Nodes may not reach \
-                 each other",
+                "k3s has run here, so its address stays as it is. To move it to the private \
+                 network, run this again with `--node-ip {}` and restart k3s; pods on moved and \
+                 unmoved Nodes may not reach each other",
                 joined(&ips)
             ),
         });

@@ -37,7 +37,8 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// Of several, one that runs beats one that is enabled, and that a leftover. Then `preferred` decides.
+    /// Of several, one that runs beats one that is enabled, and that a leftover. Then `preferred`
+    /// decides.
     pub fn find(host: &Host, preferred: Role) -> Result<Option<Self>, Error> {
         let mut units = Vec::new();
         for (name, path) in files_by_name(host, DIRECTORIES.map(PathBuf::from), ".service")? {
@@ -102,7 +103,8 @@ impl Unit {
     }
 }
 
-/// When a running unit was started: systemd makes this link at each start, and removes it at the end.
+/// When a running unit was started: systemd makes this link at each start, and removes it at the
+/// end.
 pub fn started_at(host: &Host, unit: &str) -> Option<SystemTime> {
     host.modified(format!("/run/systemd/units/invocation:{unit}"))
 }

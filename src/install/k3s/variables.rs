@@ -106,7 +106,8 @@ pub fn words(command: &str) -> Vec<String> {
     shlex::split(command).unwrap_or_else(roughly)
 }
 
-/// As systemd does it: `$NAME` alone becomes any number of words, and `${NAME}` is replaced in place.
+/// As systemd does it: `$NAME` alone becomes any number of words, and `${NAME}` is replaced in
+/// place.
 pub fn expand(word: &str, variables: &Variables) -> Vec<String> {
     let value = |name: &str| variables.get(name).map_or("", String::as_str);
     if let Some(name) = word.strip_prefix('$').filter(|name| !name.starts_with('{')) {

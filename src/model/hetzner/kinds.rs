@@ -1,4 +1,5 @@
-//! The kinds of item that are read from Hetzner. A new one implements `Item`, and gets a line in `kinds!`.
+//! The kinds of item that are read from Hetzner. A new one implements `Item`, and gets a line in
+//! `kinds!`.
 
 use std::{fmt, hash::Hash, time::Duration};
 

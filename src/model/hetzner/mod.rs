@@ -3,10 +3,10 @@
 //! Unknown fields and enum values are ignored. A field whose absence would read as "nothing there"
 //! is required, so that a damaged reply is an error and never an empty list.
 //!
-//! That is why most of these types are our own. The `hcloud` crate's replies have closed enums and require
-//! fields that we do not read, so one new value at Hetzner would make a whole list unreadable. A listener is
-//! ours in requests too: it is sent back as it was read, and the crate's has no `timeout_idle` and no
-//! `https` check.
+//! That is why most of these types are our own. The `hcloud` crate's replies have closed enums and
+//! require fields that we do not read, so one new value at Hetzner would make a whole list
+//! unreadable. A listener is ours in requests too: it is sent back as it was read, and the crate's
+//! has no `timeout_idle` and no `https` check.
 
 mod certificate;
 mod firewall;

@@ -1,4 +1,5 @@
-//! The kinds of object that are watched. A new one implements `Watched`, and gets a line in `kinds!`.
+//! The kinds of object that are watched. A new one implements `Watched`, and gets a line in
+//! `kinds!`.
 
 use std::time::Instant;
 

@@ -196,7 +196,8 @@ impl Slim for Node {
         let annotations = metadata.annotations.unwrap_or_default();
         let version = &status.node_info.kubelet_version;
         let is_rke2 = annotations.contains_key(RKE2_ARGUMENTS) || version.contains("+rke2");
-        // k3s annotates a Node only after the kubelet has registered it. Until then, the version tells.
+        // k3s annotates a Node only after the kubelet has registered it. Until then, the version
+        // tells.
         let k3s_arguments = match annotations
             .get(K3S_ARGUMENTS)
             .or(annotations.get(RKE2_ARGUMENTS))

@@ -49,7 +49,8 @@ impl<T> Deref for Seen<T> {
     }
 }
 
-/// The order in which replies and lists reach this process. Versions give none across a restore of etcd.
+/// The order in which replies and lists reach this process. Versions give none across a restore of
+/// etcd.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 struct Arrival(u64);
 
@@ -197,7 +198,8 @@ impl<T: Slim> Store<T> {
         }
     }
 
-    /// Takes in an object's newest state. Returns whether anything that we read has changed; a heartbeat changes nothing.
+    /// Takes in an object's newest state. Returns whether anything that we read has changed; a
+    /// heartbeat changes nothing.
     pub fn apply(&mut self, update: Update<T>, now: Instant) -> bool {
         if update.is_deleted {
             return self.objects.remove(&update.reference.key()).is_some();
@@ -221,7 +223,8 @@ impl<T: Slim> Store<T> {
 
     /// Takes in the reply to our own write, so that the next plan does not repeat it.
     pub fn absorb(&mut self, update: Update<T>, now: Instant) {
-        // A job can outlast a restore, and the version of its reply would then hide every later change.
+        // A job can outlast a restore, and the version of its reply would then hide every later
+        // change.
         if update.arrival < self.list_began {
             return;
         }

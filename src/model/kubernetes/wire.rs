@@ -21,7 +21,8 @@ pub struct Wire<K, Spec, Status> {
     kind: PhantomData<K>,
 }
 
-/// The API server stores times that a `Timestamp` cannot hold. Each of those becomes the nearest that it can.
+/// The API server stores times that a `Timestamp` cannot hold. Each of those becomes the nearest
+/// that it can.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct LenientTime(pub Timestamp);
 

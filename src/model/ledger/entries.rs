@@ -48,7 +48,8 @@ impl Record {
 pub enum Origin {
     /// Made for a Service, by us or by HCCM. All of it is ours.
     Created,
-    /// Made by someone else, then run by HCCM. Annotations set its settings, but it is never deleted.
+    /// Made by someone else, then run by HCCM. Annotations set its settings, but it is never
+    /// deleted.
     Inherited,
     /// Made by someone else. Only what we add to it is ours.
     Adopted,
@@ -58,7 +59,8 @@ pub enum Origin {
 pub struct Member {
     /// `namespace/name`.
     pub service: String,
-    /// The Service's `name` annotation, so that a change of it can be told from a rename at Hetzner.
+    /// The Service's `name` annotation, so that a change of it can be told from a rename at
+    /// Hetzner.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     pub ports: BTreeSet<u16>,

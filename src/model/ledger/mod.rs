@@ -1,7 +1,8 @@
 //! What is ours at Hetzner, where Hetzner cannot hold the mark.
 //!
 //! Routes, listeners and targets have no labels, Terraform strips the labels it did not set, and a
-//! switch from HCCM must write nothing to Hetzner. This is a stored format: see `docs/stored-marks.md`.
+//! switch from HCCM must write nothing to Hetzner. This is a stored format: see
+//! `docs/stored-marks.md`.
 
 mod entries;
 
@@ -37,7 +38,8 @@ const SERVERS: &str = "hccmd/servers";
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ledger {
     pub load_balancers: BTreeMap<LoadBalancerId, Record>,
-    /// Services, by UID, whose load balancer may exist and has no record yet. The value is `namespace/name`.
+    /// Services, by UID, whose load balancer may exist and has no record yet. The value is
+    /// `namespace/name`.
     pub orders: BTreeMap<String, String>,
     /// The Service, as `namespace/name`, that each kept load balancer waits for.
     pub kept: BTreeMap<LoadBalancerId, String>,

@@ -1,7 +1,8 @@
 //! Time that a jump of a wall clock does not shorten.
 //!
-//! After a jump there is no telling whether the old setting was right or the new one, nor under which a
-//! stored time was written. So every setting is remembered, and a time is as young as any of them makes it.
+//! After a jump there is no telling whether the old setting was right or the new one, nor under
+//! which a stored time was written. So every setting is remembered, and a time is as young as any
+//! of them makes it.
 
 use std::{
     collections::BTreeMap,
@@ -100,7 +101,8 @@ impl Clock {
         Some(least.try_into().unwrap_or_default())
     }
 
-    /// Puts each pod's `terminating_since` on the steady clock, once, so that its hold runs in real time.
+    /// Puts each pod's `terminating_since` on the steady clock, once, so that its hold runs in real
+    /// time.
     pub(super) fn restate_terminations(
         &mut self,
         pods: &mut Store<Pod>,

@@ -25,8 +25,9 @@ pub struct Snapshot {
     pub settings: Arc<Settings>,
     pub has_robot_login: bool,
     pub now: Instant,
-    /// The time of the first plan, and what has passed since. It does not follow a jump of the host's
-    /// clock, so a time that outlives this process is written with `stamp` and read with `age_of`.
+    /// The time of the first plan, and what has passed since. It does not follow a jump of the
+    /// host's clock, so a time that outlives this process is written with `stamp` and read with
+    /// `age_of`.
     pub wall_clock: Timestamp,
     pub clock: Clock,
     pub objects: Objects,
@@ -43,7 +44,8 @@ pub struct Snapshot {
     pub idle: BTreeSet<Source>,
     /// The Nodes that run each Service's pods.
     pub endpoints: BTreeMap<ObjectRef, BTreeSet<String>>,
-    /// When the last successful read of each source began. It shows everything that happened before.
+    /// When the last successful read of each source began. It shows everything that happened
+    /// before.
     pub read_at: BTreeMap<Source, Instant>,
     /// Why the latest read of a source failed.
     pub read_errors: BTreeMap<Source, String>,

@@ -1,4 +1,5 @@
-//! The journal's native protocol. `tracing-journald` sends from the thread that logs, and blocks it.
+//! The journal's native protocol. `tracing-journald` sends from the thread that logs, and blocks
+//! it.
 
 use std::{fmt::Debug, io, os::unix::net::UnixDatagram};
 

@@ -71,7 +71,8 @@ pub fn start(settings: &Settings) -> io::Result<Flush> {
     Ok(Flush(queue))
 }
 
-/// The usual hook would wait for ever on a full stderr, and the abort after it would lose the queue.
+/// The usual hook would wait for ever on a full stderr, and the abort after it would lose the
+/// queue.
 fn log_panics(queue: Queue) {
     panic::set_hook(Box::new(move |panic| {
         error!(backtrace = %Backtrace::capture(), "{panic}");

@@ -1,4 +1,5 @@
-//! Hands log entries to a thread of their own, so that a reader who stops reading stops nothing else.
+//! Hands log entries to a thread of their own, so that a reader who stops reading stops nothing
+//! else.
 
 use std::{
     io,

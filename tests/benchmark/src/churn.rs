@@ -15,7 +15,8 @@ use crate::usage::Usage;
 const NODES: usize = 10;
 const SERVICES: usize = 5;
 const SAMPLES: u32 = 10;
-/// Growth counts from this sample on. Before it, buffers and the allocator's pools are still filling.
+/// Growth counts from this sample on. Before it, buffers and the allocator's pools are still
+/// filling.
 const WARM_SAMPLE: usize = 2;
 const FLAT_PERCENT: f64 = 5.0;
 
@@ -93,7 +94,8 @@ fn report(samples: &[Sample]) -> String {
     let last = &samples[samples.len() - 1];
     let growth = growth_percent(warm.usage, last.usage);
     format!(
-        "{}\nMemory grew by {growth:.1}% after the first {} s. Flat (at most {FLAT_PERCENT}%): {}.\n",
+        "{}\nMemory grew by {growth:.1}% after the first {} s. Flat (at most {FLAT_PERCENT}%): \
+         {}.\n",
         markdown(
             [
                 "After",

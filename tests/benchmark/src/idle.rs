@@ -97,8 +97,8 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
     let mut report = markdown(["Idle", &measured, "In an hour", "Target", "Met"], rows);
     if duration < HOUR {
         report += &format!(
-            "\nThe hour is extrapolated. Each kind of request may be off by {:.0} an hour, and one with a \
-             period above {} s may be missing.\n",
+            "\nThe hour is extrapolated. Each kind of request may be off by {:.0} an hour, and one \
+             with a period above {} s may be missing.\n",
             hourly(1.0).ceil(),
             duration.as_secs(),
         );

@@ -1,4 +1,5 @@
-//! A fresh control plane and simulator for one controller, and the steps that workloads are made of.
+//! A fresh control plane and simulator for one controller, and the steps that workloads are made
+//! of.
 
 use std::time::{Duration, Instant};
 
@@ -14,7 +15,8 @@ use crate::watch::Watch;
 
 const LATENCY: Duration = Duration::from_millis(30);
 const ACTION_TIME: Duration = Duration::from_secs(1);
-/// Longer than any pause within one piece of work: an action, and then the poll that finds it ended.
+/// Longer than any pause within one piece of work: an action, and then the poll that finds it
+/// ended.
 const SILENCE: Duration = Duration::from_secs(3);
 /// No time is taken from polling, so it can be slow.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -110,7 +112,8 @@ impl<'a> Stage<'a> {
         ))
     }
 
-    /// Times new Services until each has its address, and its load balancer's last action has ended.
+    /// Times new Services until each has its address, and its load balancer's last action has
+    /// ended.
     pub async fn serve(
         &self,
         daemon: &Daemon,
@@ -157,7 +160,8 @@ impl<'a> Stage<'a> {
             .count()
     }
 
-    /// Waits until the controller leaves Hetzner alone. Returns its requests since they were last cleared.
+    /// Waits until the controller leaves Hetzner alone. Returns its requests since they were last
+    /// cleared.
     pub async fn settle(&self, daemon: &Daemon) -> Result<Vec<LoggedRequest>> {
         let mut requests = Vec::new();
         let mut last_activity = Instant::now();

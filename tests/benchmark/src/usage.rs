@@ -32,7 +32,8 @@ impl Usage {
                 .next()?;
             Some(kib.parse::<f64>().ok()? / 1024.0)
         };
-        // The name may hold spaces. After it come the state and ten more fields, then utime and stime.
+        // The name may hold spaces. After it come the state and ten more fields, then utime and
+        // stime.
         let times = stat.rsplit_once(')')?.1.split_whitespace().skip(11).take(2);
         let ticks: f64 = times
             .map(|field| field.parse::<f64>().ok())

@@ -53,7 +53,8 @@ pub async fn small_cluster(program: &Program) -> Result<SmallCluster> {
     })
     .await?;
     let requests = stage.settle(&daemon).await?;
-    // The audit log leaves out the administrator, and so HCCM: only hccmd's Kubernetes writes count.
+    // The audit log leaves out the administrator, and so HCCM: only hccmd's Kubernetes writes
+    // count.
     let restart_writes = requests
         .iter()
         .filter(|request| request.method != "GET")
@@ -69,7 +70,8 @@ pub async fn small_cluster(program: &Program) -> Result<SmallCluster> {
     })
 }
 
-/// The new Services of the small cluster, should Hetzner refuse private targets in a new load balancer.
+/// The new Services of the small cluster, should Hetzner refuse private targets in a new load
+/// balancer.
 pub async fn new_services_step_by_step(program: &Program) -> Result<Cost> {
     eprintln!("{program}: new Services, with inline private targets refused");
     let stage = Stage::new(program).await?;

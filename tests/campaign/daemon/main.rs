@@ -1,4 +1,5 @@
-//! The fault campaign against the real binary, a real API server and the simulator. See `docs/faults.md`.
+//! The fault campaign against the real binary, a real API server and the simulator. See
+//! `docs/faults.md`.
 
 mod rights;
 mod stage;

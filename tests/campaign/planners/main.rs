@@ -1,6 +1,8 @@
-//! The fault campaign against the planners, in one thread and in virtual time. See `docs/faults.md`.
+//! The fault campaign against the planners, in one thread and in virtual time. See
+//! `docs/faults.md`.
 //!
-//! The whole engine is the real one, with the ledger's store and the Events. Only its backend is not.
+//! The whole engine is the real one, with the ledger's store and the Events. Only its backend is
+//! not.
 
 mod api_server;
 mod backend;

@@ -53,7 +53,8 @@ impl Process {
         }
     }
 
-    /// A plan's warning counts only while it stands. The other Events tell of jobs that keep failing.
+    /// A plan's warning counts only while it stands. The other Events tell of jobs that keep
+    /// failing.
     pub fn complaints(&self) -> Complaints {
         let plan = self.engine.plan();
         let standing = plan

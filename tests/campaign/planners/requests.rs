@@ -16,7 +16,8 @@ pub struct Call {
     plural: String,
     namespace: Option<String>,
     name: Option<String>,
-    /// What a list's selector compares with: a Service's name, which in a history is its slice's too.
+    /// What a list's selector compares with: a Service's name, which in a history is its slice's
+    /// too.
     selected: Option<String>,
     is_strategic: bool,
     body: Json,

@@ -37,7 +37,8 @@ pub struct InProcess {
     world: Handle,
     /// `None` while it is starting.
     process: Option<Process>,
-    /// Whose token is in the file. Whether a running process takes it up is not the engine's decision.
+    /// Whose token is in the file. Whether a running process takes it up is not the engine's
+    /// decision.
     offered: Project,
     backup: Option<Etcd>,
 }
@@ -270,7 +271,8 @@ impl Stage for InProcess {
     }
 
     async fn pass(&mut self, time: Duration) {
-        // Latencies follow from the pause, so that dropping one event leaves the others' races as they are.
+        // Latencies follow from the pause, so that dropping one event leaves the others' races as
+        // they are.
         let seed = self.seed ^ u64::from(time.subsec_nanos());
         self.world.with(|world| world.dice.seed(seed));
         let crash = self.world.with(|world| world.crash.clone());

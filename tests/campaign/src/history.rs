@@ -1,4 +1,5 @@
-//! What can happen. An event that does not apply does nothing, so any part of a history is a history.
+//! What can happen. An event that does not apply does nothing, so any part of a history is a
+//! history.
 
 use std::{fmt, time::Duration};
 
@@ -9,7 +10,8 @@ use crate::{Kind, Right, Theme};
 /// Machine 0 is the control plane. hccmd runs on it, so it never goes.
 pub const MACHINES: usize = 5;
 pub const POD_RANGES: usize = 6;
-/// The first [`ORIGINALS`] are drawn. The others are what a backup tool makes of the namespace `default`.
+/// The first [`ORIGINALS`] are drawn. The others are what a backup tool makes of the namespace
+/// `default`.
 pub const SERVICES: [&str; 7] = [
     "default/a",
     "default/b",
@@ -226,7 +228,8 @@ pub enum Fault {
     CrashAfterWrites(usize),
     /// The leader freezes, and wakes once another copy leads.
     ChangeLeader,
-    /// The watch delivers nothing for a time. Then it catches up, or lists afresh and so skips states.
+    /// The watch delivers nothing for a time. Then it catches up, or lists afresh and so skips
+    /// states.
     StaleWatch {
         kind: Kind,
         lasts: Duration,

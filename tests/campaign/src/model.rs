@@ -17,7 +17,8 @@ use crate::{
 
 /// What the smallest type holds.
 pub const MAX_TARGETS: usize = 25;
-/// Machines that nothing happens to. With them, the others take the cluster past [`MAX_TARGETS`] and back.
+/// Machines that nothing happens to. With them, the others take the cluster past [`MAX_TARGETS`]
+/// and back.
 const CROWD: usize = MAX_TARGETS - 2;
 
 pub struct Model {
@@ -132,8 +133,8 @@ pub struct Service {
     pub may_show_former_address: bool,
     /// The load balancer that served it when its new name first made it move.
     pub moved_from: Option<u64>,
-    /// The ports that have been private or restricted for as long as they have had their NodePort, so
-    /// that not even an outdated view shows them as open.
+    /// The ports that have been private or restricted for as long as they have had their NodePort,
+    /// so that not even an outdated view shows them as open.
     pub sealed: BTreeSet<u16>,
 }
 
@@ -172,7 +173,8 @@ impl Machine {
         is_it.then_some(server)
     }
 
-    /// Whether a Ready Node runs on a new server, with the name and private address of the one that it states.
+    /// Whether a Ready Node runs on a new server, with the name and private address of the one that
+    /// it states.
     pub fn is_rebuilt(&self, object: &Value) -> bool {
         let (Some(node), Some(server)) = (&self.node, &self.server) else {
             return false;

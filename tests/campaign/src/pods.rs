@@ -82,7 +82,8 @@ pub async fn apply(
     publish_endpoints(stage, view, slot).await;
 }
 
-/// Removes the pods that would not last: those that are terminating, or whose Node is gone or not Ready.
+/// Removes the pods that would not last: those that are terminating, or whose Node is gone or not
+/// Ready.
 pub async fn evict(stage: &mut impl Stage, model: &Model, view: &View) {
     let has_working_node = |pod: &Value| {
         let machine = (0..MACHINES).find(|&machine| node_name(machine) == node_of(pod));

@@ -171,7 +171,8 @@ pub fn go_back(model: &mut Model, view: &View, slot: usize, mut restored: Option
     let current = model.services[slot].clone();
     let is_same = |now: &Service| restored.as_ref().is_some_and(|then| then.uid == now.uid);
     let survivor = current.as_ref().filter(|now| is_same(now));
-    // To hccmd, a Service that is no longer there was removed by force, and one that is back may have left.
+    // To hccmd, a Service that is no longer there was removed by force, and one that is back may
+    // have left.
     let owed = survivor.and_then(|now| now.balancer);
     let stays_served =
         owed.is_some() && restored.as_ref().is_some_and(|then| then.balancer == owed);

@@ -1,5 +1,5 @@
-//! Weaves up to two themes into a plain history. They have dice of their own, so the plain part of a seed
-//! stays the same when a theme changes.
+//! Weaves up to two themes into a plain history. They have dice of their own, so the plain part of
+//! a seed stays the same when a theme changes.
 
 use std::time::Duration;
 
@@ -15,7 +15,8 @@ use crate::{
     strangers::OUTSIDERS,
 };
 
-/// With a control plane at Robot, this Service stays, so that the cluster always has something in its project.
+/// With a control plane at Robot, this Service stays, so that the cluster always has something in
+/// its project.
 pub const ANCHOR: usize = ORIGINALS - 1;
 pub const MAX_DELETIONS: usize = 1;
 
@@ -80,7 +81,8 @@ impl History {
         history
     }
 
-    /// What hccmd must run with, by key. The timings are the driver's choice, and so is Robot's login.
+    /// What hccmd must run with, by key. The timings are the driver's choice, and so is Robot's
+    /// login.
     pub fn settings(&self) -> Vec<(&'static str, String)> {
         let mut settings = vec![
             ("hetzner.network", "cluster".into()),
@@ -166,7 +168,8 @@ impl Weaver {
             Theme::Robot => wishes(history).for_each(|wish| wish.names_location = true),
             Theme::Privacy => wishes(history).for_each(|wish| wish.exposure = exposure(dice)),
             Theme::TwinProject if history.robots.contains(&0) => anchor(history),
-            // A leader that waits out a restore loses its Lease, and with it its memory of the ledger.
+            // A leader that waits out a restore loses its Lease, and with it its memory of the
+            // ledger.
             Theme::EtcdRestore => {
                 history
                     .events

@@ -1,4 +1,5 @@
-//! A second project that the same Terraform made: the same names and private addresses, and other IDs.
+//! A second project that the same Terraform made: the same names and private addresses, and other
+//! IDs.
 
 use hetzner_simulator::Simulator;
 use serde_json::{Value, json};

@@ -14,7 +14,8 @@ pub fn drained_service() -> ServiceSpec {
     web().spec(spec).annotation("hccmd/zero-downtime", "true")
 }
 
-/// It runs on `n1` with the address `10.244.1.<host>`, and serves on for most of an hour after its deletion.
+/// It runs on `n1` with the address `10.244.1.<host>`, and serves on for most of an hour after its
+/// deletion.
 pub async fn start_web_pod(cluster: &Cluster, name: &str, host: u8) {
     let container = json!({"name": "c", "image": "web", "lifecycle": {"preStop": {"exec": {"command": ["sleep", "3000"]}}}});
     let spec =

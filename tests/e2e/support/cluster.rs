@@ -99,7 +99,8 @@ impl Cluster {
         );
     }
 
-    /// As Terraform makes one: public, in the network, and with listeners of its own on these ports.
+    /// As Terraform makes one: public, in the network, and with listeners of its own on these
+    /// ports.
     pub fn foreign_balancer(&self, name: &str, ports: &[u16]) -> Value {
         let listener =
             |port: &u16| json!({"protocol": "tcp", "listen_port": port, "destination_port": port});

@@ -13,7 +13,8 @@ impl Cluster {
             .count()
     }
 
-    /// Waits until a list has been read twice more, so that hccmd has planned from the present state.
+    /// Waits until a list has been read twice more, so that hccmd has planned from the present
+    /// state.
     pub async fn reread(&self, path: &str) {
         let before = self.count("GET", path);
         eventually(&format!("{path} is read again"), async || {

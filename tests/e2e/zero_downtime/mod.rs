@@ -1,4 +1,5 @@
-//! Helpers, holds and gates, with pods that the test plays. `tests/rollout` proves them under real traffic.
+//! Helpers, holds and gates, with pods that the test plays. `tests/rollout` proves them under real
+//! traffic.
 
 mod cluster_policy;
 mod copies;

@@ -1,4 +1,5 @@
-//! One parser at a time. None may panic, and what one accepts must read the same once shown or stored.
+//! One parser at a time. None may panic, and what one accepts must read the same once shown or
+//! stored.
 
 use std::{fmt::Debug, fs, sync::LazyLock};
 

@@ -45,7 +45,8 @@ fn collect_pointers(value: &Json, pointer: &str, all: &mut Vec<String>) {
     }
 }
 
-/// On each line, two bytes choose a value of the world or an annotation, and the rest takes its place.
+/// On each line, two bytes choose a value of the world or an annotation, and the rest takes its
+/// place.
 pub fn plan_damaged(input: &[u8]) {
     let (sound, pointers) = &*WORLD;
     let mut world = sound.clone();

@@ -1,4 +1,5 @@
-//! Small worlds whose whole plan is stored in `plans/`, so that a change of behaviour shows as a diff.
+//! Small worlds whose whole plan is stored in `plans/`, so that a change of behaviour shows as a
+//! diff.
 //!
 //! `EXPECTORATE=overwrite cargo test --test planning` rewrites them.
 

@@ -1,8 +1,8 @@
 //! A scratch directory and a process group that end with this process, however it ends.
 //!
-//! Destructors do not run on SIGKILL, nor for statics, so two tiny shells do the cleaning. The first
-//! leads the group and kills it when a pipe from this process closes. Its own death closes a pipe to
-//! the second, which removes the directory.
+//! Destructors do not run on SIGKILL, nor for statics, so two tiny shells do the cleaning. The
+//! first leads the group and kills it when a pipe from this process closes. Its own death closes a
+//! pipe to the second, which removes the directory.
 
 use std::ffi::OsStr;
 use std::io;

@@ -104,8 +104,8 @@ impl World {
         self.dir().join("admin.kubeconfig")
     }
 
-    /// Issues a fresh certificate. The files it names are `path` with the extensions `ca.crt`, `crt`
-    /// and `key`.
+    /// Issues a fresh certificate. The files it names are `path` with the extensions `ca.crt`,
+    /// `crt` and `key`.
     pub fn write_kubeconfig(&self, path: impl AsRef<Path>, user: &str, server_url: &str) {
         let client = or_panic(self.plane.authority.issue_client(user, None));
         or_panic(
@@ -169,7 +169,8 @@ impl World {
         or_panic(self.plane.start_api_server().await);
     }
 
-    /// The writes of everyone but the administrator and Kubernetes itself, leaving out leader election.
+    /// The writes of everyone but the administrator and Kubernetes itself, leaving out leader
+    /// election.
     pub fn kube_writes(&self) -> Vec<KubeWrite> {
         self.audit().writes()
     }
@@ -201,7 +202,8 @@ impl World {
         });
         assert!(
             settled.await.is_some(),
-            "not quiet after {PATIENCE:?}, with {} actions running. The latest writes\nto Hetzner:{}\nto Kubernetes:{}",
+            "not quiet after {PATIENCE:?}, with {} actions running. The latest writes\nto \
+             Hetzner:{}\nto Kubernetes:{}",
             self.hetzner.running_actions(),
             latest(&self.hetzner.writes()),
             latest(&self.kube_writes()),

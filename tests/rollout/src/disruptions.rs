@@ -60,7 +60,8 @@ async fn start_update_and_reach_gate(trial: &Trial<'_>) -> Result<()> {
         .await
 }
 
-/// Once while the new pod waits, and once as its gate opens, so that the old pod ends under no leader.
+/// Once while the new pod waits, and once as its gate opens, so that the old pod ends under no
+/// leader.
 async fn update_killing_leaders(trial: &Trial<'_>) -> Result<()> {
     trial.cluster.hccmd.lock().await.add_copy()?;
     start_update_and_reach_gate(trial).await?;
@@ -152,7 +153,8 @@ async fn delete_only_pod(trial: &Trial<'_>) -> Result<()> {
     Ok(())
 }
 
-/// The simulator lets a removed target's connections finish and Hetzner may not, so the order is checked.
+/// The simulator lets a removed target's connections finish and Hetzner may not, so the order is
+/// checked.
 async fn exclude_and_readmit_node(trial: &Trial<'_>) -> Result<()> {
     let (node, address) = NODES[0];
     let targets = || {

@@ -87,7 +87,8 @@ impl<'a> Outcome<'a> {
 
 pub fn print(outcomes: &[Outcome]) {
     println!(
-        "\n| Case | What happens | Requests | Failed | API requests | Duration | Slowest answer | Result |"
+        "\n| Case | What happens | Requests | Failed | API requests | Duration | Slowest answer | \
+         Result |"
     );
     println!("|---|---|--:|--:|--:|--:|--:|---|");
     outcomes

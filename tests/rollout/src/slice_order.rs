@@ -1,6 +1,8 @@
-//! Checks the order of hccmd's writes: a pod must be in the traffic helper before it is in the check helper.
+//! Checks the order of hccmd's writes: a pod must be in the traffic helper before it is in the
+//! check helper.
 //!
-//! The other order loses requests only if hccmd dies between the two, which load alone rarely shows.
+//! The other order loses requests only if hccmd dies between the two, which load alone rarely
+//! shows.
 
 use std::collections::{BTreeSet, HashMap};
 use std::pin::pin;

@@ -127,7 +127,8 @@ impl Trial<'_> {
     async fn disrupt(&self) -> Result<()> {
         let slices = kube::Api::namespaced(self.cluster.client.clone(), self.case.name);
         let mut disorder = JoinSet::new();
-        // Helpers that are being filled for the first time have no listener yet, so any order will do.
+        // Helpers that are being filled for the first time have no listener yet, so any order will
+        // do.
         if self.case.workload.opted_in && self.case.workload.policy == Policy::Local {
             disorder.spawn(slice_order::first_violation(slices));
         }
@@ -163,7 +164,8 @@ impl Trial<'_> {
         cluster::apply(&self.case.workload.controller(self.case.name, version)).await
     }
 
-    /// Only ready pods of this version are left, and the load balancer uses and reports just the nodes that can serve.
+    /// Only ready pods of this version are left, and the load balancer uses and reports just the
+    /// nodes that can serve.
     pub async fn until_calm(&self, version: u16) -> Result<()> {
         let is_settled =
             |pod: &PodState| pod.ready && !pod.terminating && pod.version == version.to_string();

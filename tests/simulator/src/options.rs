@@ -3,8 +3,8 @@ use std::time::Duration;
 
 use crate::{Behaviour, DataPlane};
 
-/// Timings, limits and switches. All can change while running, but for `listen`, `first_id` and whether
-/// there is a data plane.
+/// Timings, limits and switches. All can change while running, but for `listen`, `first_id` and
+/// whether there is a data plane.
 #[derive(Clone, Debug)]
 pub struct Options {
     pub listen: SocketAddr,

@@ -131,8 +131,8 @@ impl Simulator {
         self.world().robot.set_remaining_budget(remaining);
     }
 
-    /// A Cloud API call by someone else. It is validated like any other, but is not logged, charged,
-    /// or subject to faults and locks, and its action finishes at once.
+    /// A Cloud API call by someone else. It is validated like any other, but is not logged,
+    /// charged, or subject to faults and locks, and its action finishes at once.
     pub fn call(&self, method: &str, path: &str, body: Value) -> Result<Value, ApiError> {
         self.world()
             .call_directly(Access::Main, method, path, &body)
@@ -241,7 +241,8 @@ impl Simulator {
         self.world().main.actions.running()
     }
 
-    /// Finishes every running action now. With a long `action_time`, this lets a test step through time.
+    /// Finishes every running action now. With a long `action_time`, this lets a test step through
+    /// time.
     pub fn finish_actions(&self) {
         self.world().main.finish_all_actions();
     }
@@ -273,7 +274,8 @@ impl Simulator {
         self.world().faults.push(fault);
     }
 
-    /// Also lets the actions that [`Effect::ActionNeverEnds`](crate::Effect::ActionNeverEnds) held succeed.
+    /// Also lets the actions that [`Effect::ActionNeverEnds`](crate::Effect::ActionNeverEnds) held
+    /// succeed.
     pub fn clear_faults(&self) {
         let mut world = self.world();
         world.faults.clear();

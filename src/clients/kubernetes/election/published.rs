@@ -1,6 +1,7 @@
 //! The leader's settings, left in the cluster for the commands that run elsewhere.
 //!
-//! They go on the election's Lease, which is written all the time anyway. With no election they go in the ledger.
+//! They go on the election's Lease, which is written all the time anyway. With no election they go
+//! in the ledger.
 
 use kube::{Api, Client};
 

@@ -167,7 +167,8 @@ impl Lookout {
             if !absence.is_blind {
                 HEALTH.set_wait(Dependency::Watch(NAME), vigil.wait());
             }
-            // Part of the pods would make us forget how long the Nodes of the others have been silent.
+            // Part of the pods would make us forget how long the Nodes of the others have been
+            // silent.
             if !vigil.is_complete() {
                 continue;
             }
@@ -186,11 +187,13 @@ impl Lookout {
             Sight::Running(pod) => {
                 *rival = Some(pod.clone());
                 Some(format!(
-                    "waiting for HCCM to stop: pod {pod} is running, and two controllers would fight; remove it or scale it to zero"
+                    "waiting for HCCM to stop: pod {pod} is running, and two controllers would \
+                     fight; remove it or scale it to zero"
                 ))
             }
             Sight::Blind => rival.as_ref().map(|pod| format!(
-                "waiting for HCCM to stop: pod {pod} was running when pods could last be listed; apply hccmd's RBAC manifest"
+                "waiting for HCCM to stop: pod {pod} was running when pods could last be listed; \
+                 apply hccmd's RBAC manifest"
             )),
             Sight::Absent => {
                 *rival = None;

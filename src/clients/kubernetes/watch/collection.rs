@@ -58,7 +58,8 @@ impl<W: Watchable> Collection<W> {
         .await
     }
 
-    /// The cheapest list that shows etcd's present version. With labels, it would search until one matched.
+    /// The cheapest list that shows etcd's present version. With labels, it would search until one
+    /// matched.
     pub(super) async fn glance(&self) -> kube::Result<Page<W>> {
         self.list(&ListParams {
             label_selector: None,

@@ -1,7 +1,8 @@
 //! Lists, watches, and lists again whenever anything may have been missed.
 //!
-//! The API server accepts a watch from a version that a restore of etcd has undone, and says nothing of
-//! the changes until that version comes round again. So only a watch that ran its full time is resumed.
+//! The API server accepts a watch from a version that a restore of etcd has undone, and says
+//! nothing of the changes until that version comes round again. So only a watch that ran its full
+//! time is resumed.
 
 use std::{collections::HashSet, convert::Infallible, pin::pin, time::Duration};
 

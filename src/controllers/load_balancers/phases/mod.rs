@@ -1,5 +1,5 @@
-//! From a wish to changes: each phase compares one part of it with the load balancer, and the stages
-//! give their order.
+//! From a wish to changes: each phase compares one part of it with the load balancer, and the
+//! stages give their order.
 
 mod draft;
 mod listeners;
@@ -40,8 +40,9 @@ enum Phase {
     Privacy,
 }
 
-/// Each stage relies on what the last has changed, so the first that has steps is the whole job. One that
-/// is only blocked holds up no other: what a later phase needs of it, that phase checks in the world.
+/// Each stage relies on what the last has changed, so the first that has steps is the whole job.
+/// One that is only blocked holds up no other: what a later phase needs of it, that phase checks in
+/// the world.
 const STAGES: [&[Phase]; 5] = [
     &[Phase::Description, Phase::Attachment],
     &[Phase::Properties],
@@ -104,8 +105,8 @@ impl Order {
         order
     }
 
-    /// Takes back what is ours from a load balancer that stays. Listeners go first: their NodePorts can be
-    /// given to any other Service from now on.
+    /// Takes back what is ours from a load balancer that stays. Listeners go first: their NodePorts
+    /// can be given to any other Service from now on.
     pub fn to_give_up(
         snapshot: &Snapshot,
         situation: &Situation<'_>,

@@ -1,5 +1,5 @@
-//! Switches targets between public and private. A target cannot be edited, so each is out for a moment,
-//! and the next waits until the last has proved the new way.
+//! Switches targets between public and private. A target cannot be edited, so each is out for a
+//! moment, and the next waits until the last has proved the new way.
 
 use super::{Answer, Draft, targets::missing};
 use crate::{
@@ -48,8 +48,8 @@ pub fn diff(mut draft: Draft<'_>, targets: &Targets<'_>, services: &[&Request<'_
     draft.finish()
 }
 
-/// The targets that are already reached as `new` will be. A Node that is down fails its check either way,
-/// and proves nothing.
+/// The targets that are already reached as `new` will be. A Node that is down fails its check
+/// either way, and proves nothing.
 fn witnesses(draft: &Draft<'_>, targets: &Targets<'_>, new: Target) -> Vec<Target> {
     let goes_private = matches!(new, Target::Server { private: true, .. });
     let mut witnesses = Vec::new();

@@ -135,7 +135,8 @@ fn add(
             .get(target)
             .is_some_and(|node| hosts.contains(node.name()))
     };
-    // A pod's successor cannot wait for a drain that waits for it, so a Node without a pod makes room.
+    // A pod's successor cannot wait for a drain that waits for it, so a Node without a pod makes
+    // room.
     let mut idle = idle(balancer, targets, &hosts);
     additions.sort_by_key(|target| !is_host(target));
     for target in additions {

@@ -1,5 +1,5 @@
-//! A load balancer's name and labels. A label that someone has stripped is not put back: that would start
-//! a fight.
+//! A load balancer's name and labels. A label that someone has stripped is not put back: that would
+//! start a fight.
 
 use super::Situation;
 use crate::{
@@ -67,8 +67,8 @@ impl Description {
         let mut all = planner.snapshot.inventory.load_balancers.iter();
         if all.any(|other| other.name == wanted.name && other.id != balancer.id) {
             let message = format!(
-                "Load balancer {:?} keeps its name, because another is called {:?}. To move to that one and \
-                 give up these addresses, recreate the Service",
+                "Load balancer {:?} keeps its name, because another is called {:?}. To move to \
+                 that one and give up these addresses, recreate the Service",
                 balancer.name, wanted.name
             );
             remarks.warn(lead.reference(), Reason::NameTaken, message);
@@ -112,8 +112,8 @@ fn has_lost_its_holder(situation: &Situation<'_>) -> bool {
         || membership.leavers.iter().any(|leaver| leaver.uid() == uid)
 }
 
-/// Labels it with a Service that wants it to stay. A switch from HCCM, or an upgrade, writes nothing, so a
-/// missing label waits for the next change to one of its Services.
+/// Labels it with a Service that wants it to stay. A switch from HCCM, or an upgrade, writes
+/// nothing, so a missing label waits for the next change to one of its Services.
 fn mark_retained(labels: &mut Labels, cluster: &str, situation: &Situation<'_>) {
     let Situation {
         group, membership, ..

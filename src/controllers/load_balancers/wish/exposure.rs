@@ -9,7 +9,8 @@ use crate::{
     text::join,
 };
 
-/// Whether no port may be opened for the Service. Only what was read counts, and never what was tried.
+/// Whether no port may be opened for the Service. Only what was read counts, and never what was
+/// tried.
 pub fn is_sealed(request: &Request<'_>, balancer: &LoadBalancer) -> bool {
     request.is_restricted() || request.wants_privacy() && balancer.public_enabled
 }
@@ -89,8 +90,8 @@ impl Interface {
             Self::Needed(need) => remarks = still_public(situation, ports, &need.to_string()),
             Self::Shields(private) => {
                 let message = format!(
-                    "The public interface stays off, because it would expose {private}. Give one of them \
-                     another load balancer"
+                    "The public interface stays off, because it would expose {private}. Give one \
+                     of them another load balancer"
                 );
                 warn_all(
                     &mut remarks,
@@ -120,7 +121,8 @@ pub fn still_public(situation: &Situation<'_>, ports: &Ports<'_>, cause: &str) -
             "It gets no listener"
         };
         let message = format!(
-            "{effect}: disable-public-network is set, but the public interface of {:?} is on, and {cause}",
+            "{effect}: disable-public-network is set, but the public interface of {:?} is on, and \
+             {cause}",
             situation.balancer().name
         );
         remarks.warn(member.reference(), Reason::PublicInterfaceOn, message);

@@ -55,7 +55,8 @@ impl<'a> Situation<'a> {
         let is_recorded = record.is_some_and(|record| record.targets.contains(&target.into()));
         match origin {
             Origin::Created => true,
-            // HCCM removed every target that was not a Node, and added those that were, perhaps since our record.
+            // HCCM removed every target that was not a Node, and added those that were, perhaps
+            // since our record.
             Origin::Inherited => {
                 is_recorded
                     || self
@@ -124,7 +125,8 @@ impl<'a> Wish<'a> {
         let remarks = &mut self.remarks;
 
         let mut wanted = settings::merge(snapshot, members, remarks);
-        // One invalid value holds back the valid ones beside it. Targets still come and go with the Nodes.
+        // One invalid value holds back the valid ones beside it. Targets still come and go with the
+        // Nodes.
         let is_held = members.iter().any(|member| !member.is_valid());
         if is_held {
             keep_the_way_in(&mut wanted, balancer);
@@ -155,7 +157,8 @@ impl<'a> Wish<'a> {
         self.limit_targets(snapshot, situation, members);
     }
 
-    /// Only Services that are moving out are left. Their annotations are meant for another load balancer.
+    /// Only Services that are moving out are left. Their annotations are meant for another load
+    /// balancer.
     fn serve_movers(
         &mut self,
         snapshot: &Snapshot,

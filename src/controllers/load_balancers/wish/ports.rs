@@ -191,8 +191,8 @@ impl<'a> Ports<'a> {
         }
     }
 
-    /// Leaves a Service's listeners as they are, for as long as they lead to it. Any other NodePort may
-    /// be another Service's by now.
+    /// Leaves a Service's listeners as they are, for as long as they lead to it. Any other NodePort
+    /// may be another Service's by now.
     fn freeze(&mut self, snapshot: &Snapshot, balancer: &LoadBalancer, member: &'a Request<'a>) {
         let node_ports = member.node_ports(snapshot);
         for (&port, holder) in &self.holders {
@@ -267,7 +267,8 @@ impl<'a> Ports<'a> {
         }
     }
 
-    /// The older Service wins. Creation times are whole seconds, so a tie goes to whoever has the port.
+    /// The older Service wins. Creation times are whole seconds, so a tie goes to whoever has the
+    /// port.
     fn contest(
         &mut self,
         cluster: &str,
@@ -304,8 +305,8 @@ impl<'a> Ports<'a> {
                 ToString::to_string,
             );
             let mut message = format!(
-                "Port {port} of the load balancer is held by {winner}. Use another port or another load \
-                 balancer"
+                "Port {port} of the load balancer is held by {winner}. Use another port or another \
+                 load balancer"
             );
             let leads_to_node_port = balancer
                 .listeners
@@ -351,7 +352,8 @@ impl<'a> Ports<'a> {
     }
 }
 
-/// The ports that may lead to a Service, that of a redirect included. A sealed one keeps only those that already do.
+/// The ports that may lead to a Service, that of a redirect included. A sealed one keeps only those
+/// that already do.
 fn openable_ports(
     snapshot: &Snapshot,
     balancer: &LoadBalancer,

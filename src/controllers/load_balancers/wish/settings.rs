@@ -114,8 +114,8 @@ pub fn remark(situation: &Situation<'_>, wanted: &Annotations, remarks: &mut Rem
         && is_given(annotation)
     {
         let message = format!(
-            "The load balancer stays in {}: Hetzner cannot move one to {}. Recreating the Service makes a \
-             new one, with new addresses",
+            "The load balancer stays in {}: Hetzner cannot move one to {}. Recreating the Service \
+             makes a new one, with new addresses",
             balancer.location.name, place.0
         );
         warn_all(remarks, &users, Reason::LocationNotChanged, &message);

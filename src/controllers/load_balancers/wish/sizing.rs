@@ -60,7 +60,8 @@ pub fn for_new(
     )
 }
 
-/// The type to change to. One that we raised is never lowered again, or it would flap with the Nodes.
+/// The type to change to. One that we raised is never lowered again, or it would flap with the
+/// Nodes.
 pub fn change(
     snapshot: &Snapshot,
     current: &LoadBalancerType,

@@ -30,7 +30,8 @@ use crate::{
     text::join,
 };
 
-/// Empty until every Service's endpoints have been asked for: a Node may be the only one of another's.
+/// Empty until every Service's endpoints have been asked for: a Node may be the only one of
+/// another's.
 pub fn known_hosts<'s>(snapshot: &'s Snapshot, services: &[&Request<'_>]) -> BTreeSet<&'s str> {
     let are_known = services
         .iter()
@@ -90,7 +91,8 @@ pub struct Targets<'a> {
     pub wanted: BTreeMap<Target, &'a Seen<Node>>,
     /// Eligible, but past the limit.
     pub surplus: BTreeMap<Target, &'a Seen<Node>>,
-    /// Not wanted, and yet not to be removed: their Nodes are in doubt, or cannot be reached otherwise.
+    /// Not wanted, and yet not to be removed: their Nodes are in doubt, or cannot be reached
+    /// otherwise.
     pub spared: BTreeSet<TargetKey>,
     pub spares_all_ips: bool,
     /// Nodes whose server is still being looked for.
@@ -236,7 +238,8 @@ impl<'a> Targets<'a> {
             });
     }
 
-    /// Past the limit, Nodes with endpoints come first and current targets next, so the choice is stable.
+    /// Past the limit, Nodes with endpoints come first and current targets next, so the choice is
+    /// stable.
     pub fn limit(
         &mut self,
         snapshot: &Snapshot,
@@ -277,8 +280,8 @@ impl<'a> Targets<'a> {
             )
         });
         let message = format!(
-            "The load balancer's type has room for only {room} of the eligible Nodes; those with endpoints come first. \
-             Set a larger type, load_balancers.max_type or a node-selector"
+            "The load balancer's type has room for only {room} of the eligible Nodes; those with \
+             endpoints come first. Set a larger type, load_balancers.max_type or a node-selector"
         );
         warn_all(
             &mut self.remarks,
@@ -335,7 +338,8 @@ fn no_targets(excluded: &BTreeMap<String, usize>) -> String {
         .any(|reason| reason.contains(EXCLUDED_LABEL))
     {
         message.push_str(
-            ". To let control planes be targets, remove that label; on Talos, from the machine configuration",
+            ". To let control planes be targets, remove that label; on Talos, from the machine \
+             configuration",
         );
     }
     message

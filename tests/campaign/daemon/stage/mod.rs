@@ -96,7 +96,8 @@ impl Real {
         }
         let link = world.api_proxy().await;
         world.write_kubeconfig(world.kubeconfig(), CONTROLLER_USER, &link.url());
-        // Waiting out the Lease after every crash is slow, so only histories that change leader hold one.
+        // Waiting out the Lease after every crash is slow, so only histories that change leader
+        // hold one.
         let elects = history.has_fault(|fault| matches!(fault, Fault::ChangeLeader));
         let mut settings = history.settings();
         settings.extend(TIMINGS.map(|(key, text)| (key, text.to_owned())));
@@ -277,7 +278,8 @@ impl Stage for Real {
     async fn pass(&mut self, time: Duration) {
         if time == Self::ROUND {
             self.await_read_of_servers().await;
-            // A round also has to outlast the periods and graces in `TIMINGS` that are a second long.
+            // A round also has to outlast the periods and graces in `TIMINGS` that are a second
+            // long.
             tokio::time::sleep(shortened(time)).await;
             self.await_read_of_servers().await;
         } else {

@@ -19,7 +19,8 @@ impl Real {
         let (old_hetzner, old_kubernetes) =
             std::mem::replace(&mut self.reported, (hetzner.len(), kubernetes.len()));
         let hetzner = hetzner.into_iter().skip(old_hetzner);
-        // A new process offers each standing warning again, and the API server turns it down by its name.
+        // A new process offers each standing warning again, and the API server turns it down by its
+        // name.
         let is_repeat =
             |one: &KubeWrite| one.resource == "events" && (one.code == 409 || self.has_lost_events);
         let kubernetes = kubernetes

@@ -112,7 +112,8 @@ fn has_its_endpoints(group: &Group<'_>, user: &User<'_>) -> Result<(), Violation
         "{traffic:?} get traffic"
     );
 
-    // Where the node selector is contested, or a pod has no target, the pod may be in the check or not.
+    // Where the node selector is contested, or a pod has no target, the pod may be in the check or
+    // not.
     let check = endpoints(view, user, "check");
     ensure!(
         check.is_subset(&traffic),

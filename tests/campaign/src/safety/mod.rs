@@ -137,7 +137,8 @@ fn addresses_are_kept(model: &mut Model, view: &View) -> Result<(), Violation> {
                 "{id}, of {key}"
             );
         }
-        // The address of one that has moved is judged at the end, and so is one that came from a backup.
+        // The address of one that has moved is judged at the end, and so is one that came from a
+        // backup.
         if service.moved_from.is_some() || service.may_show_former_address {
             continue;
         }

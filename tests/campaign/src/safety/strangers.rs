@@ -42,8 +42,8 @@ pub fn check(model: &Model, view: &View, writes: &[HetznerWrite]) -> Result<(), 
     Ok(())
 }
 
-/// Also catches what is taken back before anyone looks. A stranger who takes over an address of ours
-/// inherits its route, which no controller can prevent, so that is judged at the end.
+/// Also catches what is taken back before anyone looks. A stranger who takes over an address of
+/// ours inherits its route, which no controller can prevent, so that is judged at the end.
 fn is_about_our_machines(model: &Model, write: &HetznerWrite) -> Result<(), Violation> {
     let is_ours = match write.path.rsplit('/').next() {
         Some("add_target") => {

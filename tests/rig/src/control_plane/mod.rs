@@ -111,7 +111,8 @@ impl ControlPlane {
                     )));
                 }
             }
-            // Readiness does not wait for the namespaces and the Service that the server makes itself.
+            // Readiness does not wait for the namespaces and the Service that the server makes
+            // itself.
             for path in [
                 "/readyz",
                 "/api/v1/namespaces/kube-system",

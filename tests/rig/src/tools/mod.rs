@@ -39,7 +39,8 @@ pub struct Tools {
 }
 
 impl Tools {
-    /// Fetches what is missing, once in each process. `RIG_KUBERNETES` and `RIG_DATASTORE` say which.
+    /// Fetches what is missing, once in each process. `RIG_KUBERNETES` and `RIG_DATASTORE` say
+    /// which.
     pub async fn locate() -> Result<&'static Self> {
         static TOOLS: OnceCell<Result<Tools>> = OnceCell::const_new();
         match TOOLS

@@ -91,7 +91,8 @@ impl Mirror {
             .join(format!("v{DEFAULT_KUBERNETES}/bin/linux/amd64/kubectl"))
     }
 
-    /// Written by a child, as a file that this process had open for writing may not be runnable yet.
+    /// Written by a child, as a file that this process had open for writing may not be runnable
+    /// yet.
     fn put_on_path(&self, name: &str, script: &str) -> PathBuf {
         let path = self.dir.path().join("bin").join(name);
         let write = r#"printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0""#;

@@ -10,8 +10,8 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpSocket, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Room for all that arrives within a request's timeout. With the usual 128, a busy machine that starves
-/// the pod for a second makes the kernel drop connections.
+/// Room for all that arrives within a request's timeout. With the usual 128, a busy machine that
+/// starves the pod for a second makes the kernel drop connections.
 const BACKLOG: u32 = 4096;
 
 #[tokio::main(flavor = "current_thread")]
@@ -30,7 +30,8 @@ async fn main() -> Result<()> {
     let socket = socket.listen(BACKLOG)?;
     loop {
         tokio::select! {
-            // No graceful shutdown: whatever still arrives after the preStop sleep must count as lost.
+            // No graceful shutdown: whatever still arrives after the preStop sleep must count as
+            // lost.
             _ = termination.recv() => return Ok(()),
             accepted = socket.accept() => if let Ok((stream, _)) = accepted {
                 tokio::spawn(answer(stream, name.clone(), expects_proxy_header));

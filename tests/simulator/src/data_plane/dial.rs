@@ -24,7 +24,8 @@ pub(super) async fn connect(allowed: &[IpNet], ip: IpAddr, port: u64) -> io::Res
     Ok(stream)
 }
 
-/// A timeout in steps, so that a stall of this process costs one step and is not blamed on the target.
+/// A timeout in steps, so that a stall of this process costs one step and is not blamed on the
+/// target.
 pub(super) async fn within<T>(limit: Duration, work: impl Future<Output = T>) -> Option<T> {
     let mut work = pin!(work);
     for _ in 0..TIMEOUT_STEPS {
