@@ -35,7 +35,8 @@ provide_std_source() {
 build_binary() (
   local target=$1-unknown-linux-musl output=$2 zig std_source mapping
   local target_dir=${CARGO_TARGET_DIR:-$repository/target/packaging}
-  local cargo_flags=() rust_flags=(-Clink-self-contained=no) c_flags=()
+  # A panic aborts and the binary is stripped, so unwinding tables would only take room.
+  local cargo_flags=() rust_flags=(-Clink-self-contained=no -Cforce-unwind-tables=no) c_flags=()
   # Panic messages and C assertions embed source paths, which would tie the bytes to this machine.
   local mappings=("${CARGO_HOME:-$HOME/.cargo}=/cargo" "$target_dir=/target")
 
