@@ -8,7 +8,7 @@ use futures::{
     stream::{self, BoxStream},
 };
 use hccmd::{
-    clients::kubernetes::watch::{Decoded, Link, Signal, map_event},
+    clients::kubernetes::watch::{Decoded, Link, Signal},
     model::kubernetes::wire::Watchable,
 };
 use kube::runtime::watcher::Event;
@@ -131,5 +131,15 @@ async fn next<W: Watchable>(
             () = moved.notified() => {}
             () = wait => {}
         }
+    }
+}
+
+fn map_event<A, B>(event: Event<A>, convert: impl FnOnce(A) -> B) -> Event<B> {
+    match event {
+        Event::Apply(object) => Event::Apply(convert(object)),
+        Event::Delete(object) => Event::Delete(convert(object)),
+        Event::Init => Event::Init,
+        Event::InitApply(object) => Event::InitApply(convert(object)),
+        Event::InitDone => Event::InitDone,
     }
 }

@@ -169,29 +169,25 @@ fn targets_turn_private_one_at_a_time() {
     world.assert_plan();
 }
 
+/// A private Service with a new port, whose targets are private and whose interface is still on.
+fn all_but_private() -> World {
+    let mut world = World::networked();
+    let balancer = LoadBalancer {
+        targets: [private(1), private(2)].into(),
+        ..attached()
+    };
+    world.serve(service("web", &[80, 443], &[PRIVATE]), balancer);
+    world
+}
+
 #[test]
 fn the_interface_goes_off_before_a_private_port_opens() {
-    let mut world = World::networked();
-    world.serve(
-        service("web", &[80, 443], &[PRIVATE]),
-        LoadBalancer {
-            targets: [private(1), private(2)].into(),
-            ..attached()
-        },
-    );
-    world.assert_plan();
+    all_but_private().assert_plan();
 }
 
 #[test]
 fn no_private_port_opens_while_the_interface_stays_on() {
-    let mut world = World::networked();
-    world.serve(
-        service("web", &[80, 443], &[PRIVATE]),
-        LoadBalancer {
-            targets: [private(1), private(2)].into(),
-            ..attached()
-        },
-    );
+    let mut world = all_but_private();
     world.refuse_change(Change::PublicInterface(false));
     world.assert_plan();
 }

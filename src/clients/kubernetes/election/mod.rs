@@ -102,7 +102,7 @@ impl Elector {
     pub async fn acquire(&mut self) {
         self.report(Role::Standby);
         let selection = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
-        let mut changes = pin!(watch::events(
+        let mut changes = pin!(watch::stirrings(
             self.api.clone(),
             selection,
             self.retry_period

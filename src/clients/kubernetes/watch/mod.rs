@@ -80,27 +80,15 @@ pub fn follow<W: Watchable>(
     )
 }
 
-/// As `follow`, with only the changes, and an error for each list that fails.
-pub fn events<W: Watchable>(
+/// As `follow`, for a caller that only wants waking: at each change, and at each list that fails.
+pub fn stirrings<W: Watchable>(
     api: Api<W>,
     selection: Config,
     longest_pause: Duration,
-) -> impl Stream<Item = Result<Event<W>, String>> + Send {
-    follow(api, selection, longest_pause).filter_map(|signal| {
-        ready(match signal {
-            Signal::Change(event) => Some(Ok(map_event(event, |decoded| decoded.object))),
-            Signal::Link(Link::Blind(cause)) => Some(Err(cause)),
-            Signal::Link(_) | Signal::Time(..) => None,
-        })
-    })
-}
-
-pub fn map_event<A, B>(event: Event<A>, convert: impl FnOnce(A) -> B) -> Event<B> {
-    match event {
-        Event::Apply(object) => Event::Apply(convert(object)),
-        Event::Delete(object) => Event::Delete(convert(object)),
-        Event::Init => Event::Init,
-        Event::InitApply(object) => Event::InitApply(convert(object)),
-        Event::InitDone => Event::InitDone,
-    }
+) -> impl Stream<Item = ()> + Send {
+    let stirs =
+        |signal: &Signal<W>| matches!(signal, Signal::Change(_) | Signal::Link(Link::Blind(_)));
+    follow(api, selection, longest_pause)
+        .filter(move |signal| ready(stirs(signal)))
+        .map(drop)
 }
