@@ -88,14 +88,16 @@ pub fn find(
     if let Some(cause) = wiring::cause(subject, subject.standing()) {
         return held_by(Cause::HelpersSetAside(cause));
     }
+    let inherited = inherited_cause(subject, pod).map(|stated| Cause::Inherited(stated.into()));
     let Some(due) = due_at(snapshot, subject, pod) else {
-        return held_by(Cause::NotInCheck);
+        let until_listed = inherited.filter(|_| !subject.pods_are_known);
+        return held_by(until_listed.unwrap_or(Cause::NotInCheck));
     };
     let mut hold = judge_from(snapshot, fleet, subject, pod, due)?;
     if matches!(hold.cause, Cause::Unchecked { .. })
-        && let Some(stated) = inherited_cause(subject, pod)
+        && let Some(inherited) = inherited
     {
-        hold.cause = Cause::Inherited(stated.into());
+        hold.cause = inherited;
     }
     Some(hold)
 }
