@@ -100,8 +100,9 @@ pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subj
             time,
         ));
     }
+    let is_frozen = !request.is_valid();
     for (&number, port) in &mut request.ports {
-        let choice = choose(snapshot, subject, trust, number, port);
+        let choice = choose(snapshot, subject, trust, number, port, is_frozen);
         match choice.wires {
             Some(wires) => wires.apply(port),
             None => port.leaves_helpers = is_diverted(subject, number, port),
@@ -126,6 +127,7 @@ fn choose(
     trust: &Trust,
     number: u16,
     own: &Port,
+    is_frozen: bool,
 ) -> Choice {
     if matches!(
         trust.standing,
@@ -158,6 +160,10 @@ fn choose(
             },
             None => Choice::OWN_PORT,
         };
+    }
+    // The listener of an invalid Service changes only to get back to its own NodePort.
+    if is_frozen {
+        return Choice::OWN_PORT;
     }
     let Standing::Sound(since) = trust.standing else {
         return Choice::OWN_PORT;
