@@ -106,6 +106,15 @@ impl<K: Eq + Hash> Backoff<K> {
         self.0.values().any(History::does_not_last)
     }
 
+    /// When any such thing last ended without a clear answer.
+    pub fn failed_at(&self, is_meant: impl Fn(&K) -> bool) -> Option<Instant> {
+        self.0
+            .iter()
+            .filter(|(key, history)| matches!(history.outcome, Outcome::Failed(_)) && is_meant(key))
+            .map(|(_, history)| history.at)
+            .max()
+    }
+
     pub fn last(&self, key: &K) -> Option<&History> {
         self.0.get(key)
     }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use super::{
     lookup::{Binding, Index},
     moves::{self, Mover},
+    orders,
 };
 use crate::{
     controllers::services::{request::Request, status},
@@ -85,7 +86,7 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
             snapshot.wait_for_read(Source::all::<LoadBalancer>(), request.service.changed);
         if request.is_leaving() {
             // A creation may have landed after the last list.
-            match next_list {
+            match next_list.or_else(|| orders::wait_for_unanswered(snapshot, request)) {
                 Some(wait) => planner.wait(wait),
                 None => bindings.without.push(request),
             }
@@ -181,7 +182,8 @@ fn find_movers<'a>(
             .iter()
             .filter(|balancer| !bound.contains_key(&balancer.id))
         {
-            let is_for_a_move = made.name != request.default_name() && !request.shows(made);
+            let is_for_a_move = planner.snapshot.ledger.orders.contains_key(request.uid())
+                || made.name != request.default_name() && !request.shows(made);
             if is_for_a_move && labels::has(&made.labels, labels::CLUSTER, &planner.cluster) {
                 moves::record_undone(planner, request, made, current.balancer.id);
             }

@@ -68,7 +68,7 @@ pub fn plan<'a, 's: 'a>(
     }
 
     let bindings = binding::bind(planner, requests);
-    let recovering = orders::settle(planner);
+    let recovering = orders::settle(planner, &bindings.existing);
     for group in &bindings.existing {
         if !recovering.contains(&group.balancer.id) {
             served.extend(update::plan(planner, fleet, at_rest, group));

@@ -145,7 +145,11 @@ pub fn record_undone(
     let steps = vec![Step::Record(Mark::LoadBalancer(made.id, Some(record)))];
     planner.submit(Job::new(
         request.reference().to_string(),
-        [Claim::item::<LoadBalancer>(made.id)],
+        // A Service that is leaving stays until this is written.
+        [
+            Claim::item::<LoadBalancer>(made.id),
+            Claim::Object(request.service.uid().clone()),
+        ],
         steps,
     ));
 }

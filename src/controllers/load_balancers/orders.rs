@@ -1,17 +1,40 @@
-//! Settles the orders of Services that were removed by force before their load balancer had a
-//! record.
+//! The orders of Services that leave before their load balancer has a record.
 
+use std::time::Duration;
+
+use super::binding::Group;
 use crate::{
+    controllers::services::request::Request,
     model::{
-        hetzner::{LoadBalancerId, labels},
+        hetzner::{LoadBalancer, LoadBalancerId, labels, write::Write},
         kubernetes::Uid,
         ledger::{Mark, Member, Record},
     },
-    plan::{Claim, Job, Planner, Step},
+    plan::{Claim, Job, Planner, Snapshot, Source, Step, Wait},
 };
 
-/// Returns the load balancers that are getting one, and must be left alone until then.
-pub fn settle(planner: &mut Planner<'_>) -> Vec<LoadBalancerId> {
+/// How long lists are searched for a load balancer whose creation got no clear answer.
+const SEARCH_TIME: Duration = Duration::from_secs(15);
+
+/// Such a creation may land late, and one list may miss it. The finalizer stays meanwhile.
+pub fn wait_for_unanswered(snapshot: &Snapshot, request: &Request<'_>) -> Option<Wait> {
+    let is_its_creation = |write: &Write| match write {
+        Write::CreateLoadBalancer(new) => {
+            labels::has(&new.labels, labels::SERVICE_UID, request.uid())
+        }
+        _ => false,
+    };
+    let list = Source::all::<LoadBalancer>();
+    let failed_at = snapshot.writes.failed_at(is_its_creation)?;
+    let since = failed_at.max(request.service.changed);
+    let may_exist = snapshot.ledger.orders.contains_key(request.uid())
+        && !snapshot.is_read_since(&list, since + SEARCH_TIME);
+    may_exist.then(|| snapshot.next_poll(list, since, SEARCH_TIME))
+}
+
+/// For Services that were removed by force. Returns the load balancers that are getting a record,
+/// and must be left alone until then.
+pub fn settle(planner: &mut Planner<'_>, groups: &[Group<'_>]) -> Vec<LoadBalancerId> {
     let snapshot = planner.snapshot;
     let ledger = &snapshot.ledger;
     let mut recovering = Vec::new();
@@ -23,8 +46,15 @@ pub fn settle(planner: &mut Planner<'_>) -> Vec<LoadBalancerId> {
             !ledger.load_balancers.contains_key(&one.id)
                 && labels::has(&one.labels, labels::SERVICE_UID, uid)
         });
+        let mut claims = vec![Claim::Object(Uid(uid.clone()))];
         let mark = match made {
             Some(made) => {
+                // These wait for the record, and are told if it cannot be written.
+                let waiting = groups
+                    .iter()
+                    .filter(|group| group.balancer.id == made.id)
+                    .flat_map(|group| &group.requests);
+                claims.extend(waiting.map(|request| Claim::Object(request.service.uid().clone())));
                 recovering.push(made.id);
                 let cluster = made.labels.get(labels::CLUSTER).unwrap_or(&planner.cluster);
                 let member = Member {
@@ -37,7 +67,7 @@ pub fn settle(planner: &mut Planner<'_>) -> Vec<LoadBalancerId> {
         };
         planner.submit(Job::new(
             format!("service/{service}"),
-            [Claim::Object(Uid(uid.clone()))],
+            claims,
             vec![Step::Record(mark)],
         ));
     }
