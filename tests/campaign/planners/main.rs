@@ -90,6 +90,10 @@ fn themed_histories_that_found_faults_pass() {
         ),
         (507, "a Service is deleted while it moves"),
         (
+            716,
+            "a namesake waits for the record of a Service that was removed by force",
+        ),
+        (
             791,
             "a stranger takes the gateway of a Node that has lost its server",
         ),
@@ -102,12 +106,24 @@ fn themed_histories_that_found_faults_pass() {
             "the first of two Services that share a load balancer cannot be written",
         ),
         (
+            1150,
+            "a restart lists a pod with a shut gate before its EndpointSlices",
+        ),
+        (
             1636,
             "a restart meets policy Cluster and a Node with k3s's provider ID",
         ),
         (
+            1882,
+            "a Service is deleted while its move cannot be recorded",
+        ),
+        (
             1938,
             "a route whose action was overdue appears, and is then removed by hand",
+        ),
+        (
+            2750,
+            "lists miss a load balancer whose creation was overdue, and its Service is deleted",
         ),
         (
             3199,
@@ -116,6 +132,14 @@ fn themed_histories_that_found_faults_pass() {
         (
             5191,
             "a Node without a server gets the range of one that was replaced",
+        ),
+        (
+            6312,
+            "a Service is deleted while the load balancer that it moves to is being made",
+        ),
+        (
+            6373,
+            "an invalid Service whose listener uses the helpers changes its traffic policy",
         ),
         (
             6676,

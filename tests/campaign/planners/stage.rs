@@ -20,8 +20,9 @@ use super::{
 };
 
 /// Shorter than the defaults, so that a round holds one of each.
-const TIMINGS: [(&str, &str); 2] = [
+const TIMINGS: [(&str, &str); 3] = [
     ("nodes.refresh_period", "60"),
+    ("robot.refresh_period", "60"),
     ("load_balancers.certificate_grace", "30"),
 ];
 /// A little longer than between two looks of the leader at its ledger.

@@ -32,6 +32,8 @@ pub struct Model {
     pub kept: BTreeMap<usize, Kept>,
     /// Names of load balancers that may stay, each with a departed Service that is the reason.
     pub keepable: BTreeSet<(String, usize)>,
+    /// The last Service of each slot that was deleted without force.
+    pub deleted: BTreeMap<usize, Service>,
     /// Each port that a Service has ever asked for, with its place in [`SERVICES`].
     pub asked_ports: BTreeSet<(u16, usize)>,
     /// Every way in which a server that was ever a machine's can be a target.
@@ -284,6 +286,7 @@ impl Model {
             foreign_routes: scenery.routes.iter().cloned().collect(),
             kept: BTreeMap::new(),
             keepable: BTreeSet::new(),
+            deleted: BTreeMap::new(),
             asked_ports: BTreeSet::new(),
             own_targets: BTreeSet::new(),
             own_gateways: BTreeSet::new(),

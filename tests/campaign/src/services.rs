@@ -31,7 +31,9 @@ pub async fn apply(
         }
         (ServiceEvent::Delete, Some(_)) => {
             leave(model, view, slot, false);
-            model.services[slot] = None;
+            model
+                .deleted
+                .extend(model.services[slot].take().map(|service| (slot, service)));
             stage.delete(Kind::Service, key).await;
         }
         (ServiceEvent::Force(namesake), Some(_)) => {
@@ -169,6 +171,13 @@ async fn toggle_name(stage: &mut impl Stage, model: &mut Model, view: &View, slo
 /// After a restore of etcd, the slot holds what it held at the backup.
 pub fn go_back(model: &mut Model, view: &View, slot: usize, mut restored: Option<Service>) {
     let current = model.services[slot].clone();
+    // A deletion that hccmd has not finished is cut short, as by force.
+    let stored = view.service(SERVICES[slot]);
+    let is_unfinished =
+        |deleted: &Service| stored.is_some_and(|object| object["metadata"]["uid"] == deleted.uid);
+    if let Some(deleted) = model.deleted.remove(&slot).filter(is_unfinished) {
+        model.services[slot] = Some(deleted);
+    }
     let is_same = |now: &Service| restored.as_ref().is_some_and(|then| then.uid == now.uid);
     let survivor = current.as_ref().filter(|now| is_same(now));
     // To hccmd, a Service that is no longer there was removed by force, and one that is back may
