@@ -90,8 +90,10 @@ pub fn find(
     }
     let inherited = inherited_cause(subject, pod).map(|stated| Cause::Inherited(stated.into()));
     let Some(due) = due_at(snapshot, subject, pod) else {
-        let until_listed = inherited.filter(|_| !subject.pods_are_known);
-        return held_by(until_listed.unwrap_or(Cause::NotInCheck));
+        return match inherited {
+            Some(inherited) if !subject.pods_are_known => held_by(inherited),
+            _ => held_by(Cause::NotInCheck),
+        };
     };
     let mut hold = judge_from(snapshot, fleet, subject, pod, due)?;
     if matches!(hold.cause, Cause::Unchecked { .. })
