@@ -4,10 +4,12 @@ mod suspect;
 mod vigil;
 mod vitals;
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, Client, api::ListParams, runtime::watcher::Config};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 use tracing::warn;
 
 use self::{
@@ -30,6 +32,8 @@ pub use self::suspect::acts_here;
 const NAME: &str = "hcloud-cloud-controller-manager";
 /// Its plain manifests use the first label and its chart the second.
 const LABELS: [&str; 2] = ["app", "app.kubernetes.io/name"];
+/// A look this recent is not repeated, so that waiting Nodes come first.
+const STILL_TRUE: Duration = Duration::from_millis(250);
 
 #[derive(PartialEq)]
 pub enum Sight {
@@ -45,6 +49,7 @@ pub struct LookError(#[from] kube::Error);
 
 /// A look that did not find HCCM.
 pub struct Absence {
+    at: Instant,
     is_blind: bool,
 }
 
@@ -74,6 +79,7 @@ impl Lookout {
                 self.report(&sight);
                 if self.rival.lock().is_none() {
                     return Absence {
+                        at,
                         is_blind: sight == Sight::Blind,
                     };
                 }
@@ -88,12 +94,14 @@ impl Lookout {
         if absence.is_blind {
             warn!("may not list pods, so a running HCCM would go unnoticed");
         }
-        let Ok(Sight::Absent | Sight::Blind) = self.look().await else {
-            return;
-        };
+        if absence.at.elapsed() >= STILL_TRUE {
+            let Ok(Sight::Absent | Sight::Blind) = self.look().await else {
+                return;
+            };
+        }
         tokio::select! {
-            () = self.until_running(absence) => {}
-            () = work => {}
+                        () = self.until_running(absence) => {}
+                        () = work => {}
         }
     }
 
@@ -161,6 +169,8 @@ impl Lookout {
     }
 
     async fn until_running(&self, absence: Absence) {
+        // The watches' own lists show whatever has started meanwhile.
+        sleep(STILL_TRUE).await;
         let mut vigil = Vigil::new(&self.client);
         loop {
             vigil.next_change().await;
