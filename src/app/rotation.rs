@@ -132,6 +132,13 @@ impl<T: Clone + PartialEq> Rotating<T> {
                 state.second_chance_at = None;
                 Offer::Left
             }
+            Err(error @ Error::DoubtedLogin(pause)) => {
+                warn!(
+                    "keeping the {} in use. With the new one: {error}",
+                    self.what
+                );
+                Offer::RetryAfter(pause)
+            }
             Err(Error::RobotQuota(pause)) => Offer::RetryAfter(pause),
             Err(_) => Offer::RetryAfter(RETRY),
         }
@@ -143,6 +150,7 @@ impl<T: Clone + PartialEq> Rotating<T> {
         read: impl Fn() -> Option<T>,
         check: impl AsyncFn(&T) -> Result<(), Error>,
     ) {
+        let mut put_off: Option<(T, Instant)> = None;
         loop {
             // Two equal reads in a row rule out a file that is still being written.
             let first = read();
@@ -150,10 +158,17 @@ impl<T: Clone + PartialEq> Rotating<T> {
             let Some(value) = read().filter(|second| first.as_ref() == Some(second)) else {
                 continue;
             };
-            match self.offer(value, &check).await {
+            // A correction is tried at once.
+            let is_put_off = put_off
+                .as_ref()
+                .is_some_and(|(other, until)| *other == value && Instant::now() < *until);
+            if is_put_off {
+                continue;
+            }
+            match self.offer(value.clone(), &check).await {
                 Offer::Taken => return,
                 Offer::Left => {}
-                Offer::RetryAfter(pause) => sleep(pause).await,
+                Offer::RetryAfter(pause) => put_off = Some((value, Instant::now() + pause)),
             }
         }
     }

@@ -87,11 +87,11 @@ impl Work<'_> {
     }
 
     async fn check_token(&self, token: &Secret) -> Result<(), hetzner::Error> {
-        let budget = self.lasting.limits.budget.clone();
+        let budgets = self.lasting.limits.budgets.clone();
         let cloud = Cloud::new(
             &self.config.settings,
             token.clone(),
-            budget,
+            budgets,
             self.fence.clone(),
         )?;
         cloud.check_token().await

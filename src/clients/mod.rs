@@ -10,7 +10,7 @@ use kube::Client;
 
 use self::{
     fence::Fence,
-    hetzner::{Budget, Cloud, Robot, RobotLimits},
+    hetzner::{Budgets, Cloud, Robot, RobotLimits},
     kubernetes::{
         connection::Connection,
         ledger::{LedgerError, LedgerStore},
@@ -35,7 +35,7 @@ pub struct Clients {
 /// What has been spent at Hetzner. It outlives a set of clients.
 #[derive(Default)]
 pub struct Limits {
-    pub budget: Budget,
+    pub budgets: Budgets,
     pub robot: RobotLimits,
 }
 
@@ -61,7 +61,7 @@ impl Clients {
         let robot = login.map(|login| Robot::new(&settings, login, limits.robot.clone()));
         Ok(Self {
             ledger: LedgerStore::open(kube.clone(), &settings).await?,
-            cloud: Cloud::new(&settings, token, limits.budget.clone(), fence.clone())?,
+            cloud: Cloud::new(&settings, token, limits.budgets.clone(), fence.clone())?,
             robot: robot.transpose()?,
             settings,
             kube,

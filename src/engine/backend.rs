@@ -60,7 +60,8 @@ impl Backend for Clients {
 
     fn routine_delay(&self) -> Duration {
         self.cloud
-            .budget
+            .budgets
+            .main
             .time_until_above(self.settings.budget_reserve.0)
     }
 

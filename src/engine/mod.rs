@@ -244,6 +244,11 @@ impl<B: Backend> Engine<B> {
             .as_ref()
             .map(|cause| format!("waiting for the ledger: {cause}"));
         HEALTH.set_wait(Dependency::Ledger, ledger_wait);
+        let rights_wait = snapshot
+            .writes
+            .lack_of_rights()
+            .map(|cause| format!("waiting for the right to write: {cause}"));
+        HEALTH.set_wait(Dependency::Rights, rights_wait);
         if !plan.jobs.is_empty() {
             self.diverged_at.get_or_insert(began);
         } else if jobs.is_idle()

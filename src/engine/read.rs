@@ -27,7 +27,7 @@ impl Failure {
     fn of(source: &Source, error: &Error) -> Self {
         let cause = error.to_string();
         match *error {
-            Error::RobotQuota(pause) => Self {
+            Error::RobotQuota(pause) | Error::DoubtedLogin(pause) => Self {
                 cause,
                 first_pause: pause,
                 longest_pause: pause,

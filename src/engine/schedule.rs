@@ -6,22 +6,27 @@ use std::{
 };
 
 use super::repeats::Repeats;
-use crate::plan::{Backoff, Claim, Job, Outcome, Part, Source};
+use crate::plan::{Backoff, Blame, Claim, Job, Outcome, Snapshot, Source};
 
 /// Each needs a connection to the API server. Jobs at Hetzner mostly wait, and count apart.
 const MAX_KUBERNETES_JOBS: usize = 16;
 const MAX_HETZNER_JOBS: usize = 64;
+/// Until one of a burst of creations has succeeded, all of them may meet the same limit.
+const FIRST_CREATIONS: usize = 10;
 
 enum Hold {
     Running,
-    /// Its job wrote to Hetzner, and a read that begins after this time must show the result.
-    Settling(Source, Instant),
+    /// Its job wrote to Hetzner, and reads that begin after this time must show the result.
+    Settling(BTreeSet<Source>, Instant),
 }
 
 #[derive(Default)]
 pub struct Jobs {
-    /// Those that only write to Kubernetes, and those that write to Hetzner.
-    lanes: [Lane; 2],
+    kubernetes: Lane,
+    changes: Lane,
+    creations: Lane,
+    /// Whether the latest creation succeeded, with others still to come.
+    has_room_to_create: bool,
     holds: HashMap<Claim, Hold>,
     history: Backoff<u64>,
     repeats: Repeats,
@@ -33,8 +38,19 @@ struct Lane {
     running: usize,
 }
 
-fn lane_of(job: &Job) -> usize {
-    usize::from(job.writes_to().is_some())
+impl Lane {
+    fn start_next(&mut self, limit: usize) -> Option<Job> {
+        if self.running >= limit {
+            return None;
+        }
+        let job = self.queue.pop_front()?;
+        self.running += 1;
+        Some(job)
+    }
+}
+
+fn creates(job: &Job) -> bool {
+    job.writes().any(|write| write.new_name().is_some())
 }
 
 impl Jobs {
@@ -47,17 +63,31 @@ impl Jobs {
     }
 
     pub fn is_writing_to_kubernetes(&self) -> bool {
-        self.lanes[0].running > 0
+        self.kubernetes.running > 0
     }
 
     pub fn has_backlog(&self) -> bool {
-        self.lanes[0].queue.len() > MAX_KUBERNETES_JOBS
+        self.kubernetes.queue.len() > MAX_KUBERNETES_JOBS
     }
 
     pub fn clear_queue(&mut self) {
-        self.lanes
-            .iter_mut()
-            .for_each(|lane| lane.queue = VecDeque::new());
+        self.kubernetes.queue = VecDeque::new();
+        self.clear_hetzner_queue();
+    }
+
+    fn clear_hetzner_queue(&mut self) {
+        self.changes.queue = VecDeque::new();
+        self.creations.queue = VecDeque::new();
+    }
+
+    fn lane_of(&mut self, job: &Job) -> &mut Lane {
+        if creates(job) {
+            &mut self.creations
+        } else if job.writes_to().is_some() {
+            &mut self.changes
+        } else {
+            &mut self.kubernetes
+        }
     }
 
     /// Returns when a job that is backing off may run. A job whose claim is held is dropped: it was
@@ -101,7 +131,7 @@ impl Jobs {
                 Some(at) => retry_at = Some(at.min(retry_at.unwrap_or(at))),
                 None => {
                     claimed.extend(job.claims.iter().cloned());
-                    self.lanes[lane_of(&job)].queue.push_back(job);
+                    self.lane_of(&job).queue.push_back(job);
                 }
             }
         }
@@ -109,14 +139,14 @@ impl Jobs {
     }
 
     pub fn start_next(&mut self) -> Option<Job> {
-        let mut open = self
-            .lanes
-            .iter_mut()
-            .zip([MAX_KUBERNETES_JOBS, MAX_HETZNER_JOBS]);
-        let (lane, _) =
-            open.find(|(lane, limit)| lane.running < *limit && !lane.queue.is_empty())?;
-        let job = lane.queue.pop_front()?;
-        lane.running += 1;
+        let max_creations = if self.has_room_to_create {
+            MAX_HETZNER_JOBS
+        } else {
+            FIRST_CREATIONS
+        };
+        let job = (self.kubernetes.start_next(MAX_KUBERNETES_JOBS))
+            .or_else(|| self.changes.start_next(MAX_HETZNER_JOBS))
+            .or_else(|| self.creations.start_next(max_creations))?;
         self.holds.extend(
             job.claims
                 .iter()
@@ -125,17 +155,37 @@ impl Jobs {
         Some(job)
     }
 
-    /// Returns how often in a row the job has ended this way.
-    pub fn finish(&mut self, job: &Job, outcome: Outcome, now: Instant) -> u32 {
-        self.lanes[lane_of(job)].running -= 1;
+    /// `answers` are Hetzner's to its writes. Returns how often in a row the job has ended this way.
+    pub fn finish(
+        &mut self,
+        job: &Job,
+        outcome: Outcome,
+        answers: &[Outcome],
+        now: Instant,
+    ) -> u32 {
+        self.lane_of(job).running -= 1;
+        let has_met_trouble = answers.iter().any(|answer| *answer != Outcome::Done);
+        if has_met_trouble {
+            // The next plan says whether the same awaits them.
+            self.clear_hetzner_queue();
+        }
+        if creates(job) {
+            let has_more = self.creations.running > 0 || !self.creations.queue.is_empty();
+            self.has_room_to_create = has_more && !has_met_trouble;
+        }
+        // These refusals change nothing, and cast no doubt on what was read.
+        let is_unchanged = matches!(
+            answers.first().and_then(Outcome::blame),
+            Some(Blame::Limit | Blame::Token)
+        );
+        let results: BTreeSet<Source> = job.writes().map(Source::result_of).collect();
         for claim in &job.claims {
-            match job.writes_to() {
-                Some(kind) => self.holds.insert(
-                    claim.clone(),
-                    Hold::Settling(Source::Hetzner(kind, Part::All), now),
-                ),
-                None => self.holds.remove(claim),
-            };
+            if results.is_empty() || is_unchanged {
+                self.holds.remove(claim);
+            } else {
+                let hold = Hold::Settling(results.clone(), now);
+                self.holds.insert(claim.clone(), hold);
+            }
         }
         if outcome != Outcome::Done {
             return self.history.record(job.signature(), outcome, now);
@@ -149,18 +199,24 @@ impl Jobs {
     }
 
     pub fn awaited_sources(&self) -> BTreeSet<Source> {
-        let sources = self.holds.values().filter_map(|hold| match hold {
-            Hold::Settling(source, _) => Some(source.clone()),
-            Hold::Running => None,
-        });
-        sources.collect()
+        let mut awaited = BTreeSet::new();
+        for hold in self.holds.values() {
+            if let Hold::Settling(sources, _) = hold {
+                awaited.extend(sources.iter().cloned());
+            }
+        }
+        awaited
     }
 
-    /// Frees the claims that waited for this read. The plan must be made again before they are
+    /// Frees the claims whose results have been read. The plan must be made again before they are
     /// used.
-    pub fn settle(&mut self, read: &Source, began: Instant) {
-        self.holds.retain(
-            |_, hold| !matches!(hold, Hold::Settling(source, since) if source == read && *since <= began),
-        );
+    pub fn settle(&mut self, snapshot: &Snapshot) {
+        self.holds.retain(|_, hold| match hold {
+            Hold::Running => true,
+            Hold::Settling(sources, since) => {
+                sources.retain(|source| !snapshot.is_read_since(source, *since));
+                !sources.is_empty()
+            }
+        });
     }
 }

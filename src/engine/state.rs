@@ -165,8 +165,8 @@ impl State {
             Ok(reading) => {
                 reading(&mut self.snapshot);
                 self.snapshot.read_errors.remove(&source);
-                self.jobs.settle(&source, began);
                 self.snapshot.read_at.insert(source, began);
+                self.jobs.settle(&self.snapshot);
             }
             Err(failure) => {
                 self.snapshot.read_errors.insert(source, failure.cause);
@@ -181,13 +181,16 @@ impl State {
         for reply in report.replies {
             snapshot.objects.absorb(reply, now);
         }
+        let mut answers = Vec::new();
         for (write, outcome) in report.writes {
+            answers.push(outcome.clone());
             self.memory.note_write(job, &write, &outcome, now);
             snapshot.note_write(write, outcome, now);
         }
         let failures = self.jobs.finish(
             job,
             report.failure.map_or(Outcome::Done, Outcome::Failed),
+            &answers,
             now,
         );
         self.outdate_plan(now);

@@ -22,7 +22,7 @@ pub async fn status(survey: &Survey) -> Result<String, Error> {
         .leader()
         .await?
         .unwrap_or_else(|| "none holds the Lease".into());
-    let (remaining, limit) = survey.clients.cloud.budget.level();
+    let (remaining, limit) = survey.clients.cloud.budgets.main.level();
     let head = format!(
         "Cluster  {}\nLeader   {leader}\nBudget   {remaining} of {limit} requests left\n",
         view.cluster

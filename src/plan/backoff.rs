@@ -14,8 +14,29 @@ pub enum Outcome {
     /// It will fail again until something changes.
     Refused {
         cause: String,
-        blames_content: bool,
+        blame: Blame,
     },
+}
+
+/// What a refusal was about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Blame {
+    /// A simpler request may pass.
+    Content,
+    /// There is no room for one more.
+    Limit,
+    /// The token may not write.
+    Token,
+    Other,
+}
+
+impl Outcome {
+    pub fn blame(&self) -> Option<Blame> {
+        match self {
+            Self::Refused { blame, .. } => Some(*blame),
+            Self::Done | Self::Failed(_) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -23,7 +44,9 @@ pub struct History {
     pub outcome: Outcome,
     /// Attempts in a row that ended this way.
     pub count: u32,
-    at: Instant,
+    pub at: Instant,
+    /// The fault was not its own, so it has no delay to sit out.
+    is_excused: bool,
 }
 
 /// A person may well make and undo a change this often in a row.
@@ -35,6 +58,7 @@ const REFUSAL_MEMORY: Duration = Duration::from_secs(86_400);
 impl History {
     fn delay(&self) -> Duration {
         let (first_ms, doublings, longest_s) = match self.outcome {
+            _ if self.is_excused => return Duration::ZERO,
             Outcome::Done if self.count < FREE_REPEATS => return Duration::ZERO,
             Outcome::Done => (1000, self.count - FREE_REPEATS, 300),
             Outcome::Failed(_) => (200, self.count - 1, 60),
@@ -89,6 +113,7 @@ impl<K: Eq + Hash> Backoff<K> {
                 outcome,
                 count,
                 at: now,
+                is_excused: false,
             },
         );
         count
@@ -96,6 +121,12 @@ impl<K: Eq + Hash> Backoff<K> {
 
     pub fn forget(&mut self, key: &K) {
         self.0.remove(key);
+    }
+
+    pub fn excuse(&mut self, is_meant: impl Fn(&K, &History) -> bool) {
+        for (key, history) in &mut self.0 {
+            history.is_excused |= is_meant(key, history);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -123,9 +154,9 @@ impl<K: Eq + Hash> Backoff<K> {
         self.0.retain(|_, history| now < history.expires_at());
     }
 
-    pub fn forget_refusals(&mut self, is_moot: impl Fn(&K) -> bool) {
+    pub fn forget_refusals(&mut self, is_moot: impl Fn(&K, &History) -> bool) {
         self.0.retain(|key, history| {
-            !(matches!(history.outcome, Outcome::Refused { .. }) && is_moot(key))
+            !(matches!(history.outcome, Outcome::Refused { .. }) && is_moot(key, history))
         });
     }
 }
@@ -153,7 +184,7 @@ mod tests {
         let refused = delays(
             Outcome::Refused {
                 cause: "no".into(),
-                blames_content: true,
+                blame: Blame::Content,
             },
             100,
         );

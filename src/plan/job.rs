@@ -276,12 +276,17 @@ impl Job {
         )
     }
 
-    /// The kind of item that it writes to at Hetzner.
-    pub fn writes_to(&self) -> Option<Kind> {
-        self.steps.iter().find_map(|step| match step {
-            Step::Hetzner(write) => Some(write.place().0),
+    /// Its writes to Hetzner.
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Hetzner(write) => Some(write),
             _ => None,
         })
+    }
+
+    /// The kind of item that it writes to at Hetzner.
+    pub fn writes_to(&self) -> Option<Kind> {
+        self.writes().next().map(|write| write.place().0)
     }
 
     /// Whether it is slowed down even if other changes come between its repeats. Endpoints and

@@ -8,13 +8,15 @@ mod remarks;
 mod snapshot;
 mod source;
 mod wait;
+mod writes;
 
-pub use self::backoff::{Backoff, Outcome};
+pub use self::backoff::{Backoff, Blame, Outcome};
 pub use self::job::{Check, Claim, Job, Step};
 pub use self::planner::{Plan, Planner};
 pub use self::{
     remarks::Remarks,
-    wait::{Obstacle, Priority, Wait},
+    wait::{Priority, Wait},
+    writes::{Obstacle, Writes},
 };
 pub use self::{
     snapshot::Snapshot,

@@ -83,7 +83,7 @@ impl<'a> Planner<'a> {
         self.plan
     }
 
-    pub fn submit(&mut self, job: Job) {
+    pub fn submit(&mut self, mut job: Job) {
         if job.steps.is_empty() {
             return;
         }
@@ -97,6 +97,12 @@ impl<'a> Planner<'a> {
                 Retry::Now => {}
                 Retry::After(wait) => return self.wait(wait),
                 Retry::OnceThereIsRoom => return,
+            }
+        }
+        let probes = job.writes().flat_map(|write| snapshot.writes.probes(write));
+        for claim in Vec::from_iter(probes) {
+            if !job.claims.contains(&claim) {
+                job.claims.push(claim);
             }
         }
         self.plan.jobs.push(job);

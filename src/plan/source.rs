@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use crate::{
     config::Settings,
     model::{
-        hetzner::{Api, Item, Kind},
+        hetzner::{Api, Item, Kind, write::Write},
         kubernetes::ObjectRef,
     },
 };
@@ -39,6 +39,11 @@ impl Source {
 
     pub fn actions<T: Item>(id: T::Id) -> Self {
         Self::Hetzner(T::KIND, Part::Actions(id.into()))
+    }
+
+    /// What shows the result of a write.
+    pub fn result_of(write: &Write) -> Self {
+        Self::Hetzner(write.place().0, Part::All)
     }
 
     pub fn is_cloud(&self) -> bool {

@@ -3,11 +3,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Outcome, Part, Snapshot, Source};
-use crate::model::hetzner::write::Write;
+use super::{Part, Snapshot, Source};
 
-/// After this many passing failures in a row, a write stops holding up the ones behind it.
-const PATIENCE: u32 = 3;
 const SHORTEST_CLOUD_POLL: Duration = Duration::from_secs(2);
 const SHORTEST_OTHER_POLL: Duration = Duration::from_secs(30);
 
@@ -25,13 +22,6 @@ pub enum Priority {
 pub enum Wait {
     Until(Instant),
     Read(Source, Priority, Instant),
-}
-
-/// Why a write should not be tried now.
-#[derive(Clone, Debug)]
-pub struct Obstacle {
-    pub message: String,
-    pub retry: Wait,
 }
 
 impl Snapshot {
@@ -87,22 +77,5 @@ impl Snapshot {
         };
         let pause = ((last - since) / 2).max(shortest).min(longest);
         Wait::Read(source, Priority::Needed, last + pause)
-    }
-
-    /// `None` unless the write's recent attempts speak against another.
-    pub fn obstacle(&self, write: &Write) -> Option<Obstacle> {
-        let history = self.writes.last(write)?;
-        let retry = self.wait_until(history.retry_at())?;
-        let cause = match &history.outcome {
-            Outcome::Failed(_) if history.count < PATIENCE => return None,
-            Outcome::Failed(cause) | Outcome::Refused { cause, .. } => cause,
-            Outcome::Done => {
-                "it was done several times and does not last; does something else manage this?"
-            }
-        };
-        Some(Obstacle {
-            message: format!("Cannot {write}: {cause}"),
-            retry,
-        })
     }
 }

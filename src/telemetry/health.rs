@@ -27,6 +27,8 @@ pub enum Dependency {
     Ledger,
     Hetzner,
     Project,
+    /// The token is read-only.
+    Rights,
 }
 
 #[derive(Debug, PartialEq)]
@@ -155,7 +157,7 @@ impl Health {
     pub fn waits(&self) -> [(&'static str, bool); 5] {
         let state = self.0.lock();
         let kind = |dependency: &Dependency| match dependency {
-            Dependency::Token => "token",
+            Dependency::Token | Dependency::Rights => "token",
             Dependency::Credentials
             | Dependency::ApiServer
             | Dependency::Watch(_)

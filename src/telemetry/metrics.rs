@@ -30,6 +30,7 @@ pub struct Metrics {
     active: Gauge,
     waiting: By<1, Gauge>,
     pub budget_remaining: Gauge,
+    pub action_budget_remaining: Gauge,
     pub changes: By<2, Counter>,
     warnings: By<1, Gauge>,
     pub converge_duration: Histogram,
@@ -110,6 +111,12 @@ impl Metrics {
                 r,
                 "hccmd_budget_remaining",
                 "Requests left to the project",
+                Gauge::default(),
+            ),
+            action_budget_remaining: add(
+                r,
+                "hccmd_action_budget_remaining",
+                "Requests left to the project for starting and following actions",
                 Gauge::default(),
             ),
             changes: add(

@@ -9,7 +9,7 @@ use hccmd::{
         Listener, LoadBalancer, LoadBalancerId, LoadBalancerType, ServerId, Target,
         write::{Change, NewLoadBalancer, Placement, Write},
     },
-    plan::Outcome,
+    plan::{Blame, Outcome},
 };
 use proptest::{collection, prelude::*};
 use serde_json::{Value, json};
@@ -139,9 +139,9 @@ fn a_refusal_is_remembered_only_while_it_can_matter() {
         let snapshot = &mut scene.snapshot;
         let refused = Outcome::Refused {
             cause: "no".into(),
-            blames_content: true,
+            blame: Blame::Content,
         };
-        snapshot.writes.record(write.clone(), refused, now);
+        snapshot.writes.record(write, refused, now);
         snapshot.inventory.load_balancers.replace(listed.to_vec());
         snapshot.advance(now, snapshot.wall_clock, snapshot.ledger.clone());
         snapshot.writes.last(write).is_some()

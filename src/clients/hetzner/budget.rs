@@ -1,15 +1,31 @@
-//! A local model of the project's request bucket, corrected by each reply's headers.
+//! A local model of the project's two request buckets, corrected by each reply's headers.
 
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::{Shared, telemetry::metrics::METRICS};
+use crate::Shared;
 
 const HOUR: f64 = 3600.0;
 const HEAD_START: f64 = 2.0;
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
+pub struct Budgets {
+    pub main: Budget,
+    /// For every path under `/actions`.
+    pub actions: Budget,
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        Self {
+            main: Budget::full(3600),
+            actions: Budget::full(7200),
+        }
+    }
+}
+
+#[derive(Clone)]
 pub struct Budget(Shared<Bucket>);
 
 struct Bucket {
@@ -17,17 +33,6 @@ struct Bucket {
     remaining: f64,
     at: Instant,
     in_flight: u32,
-}
-
-impl Default for Bucket {
-    fn default() -> Self {
-        Self {
-            limit: HOUR,
-            remaining: HOUR,
-            at: Instant::now(),
-            in_flight: 0,
-        }
-    }
 }
 
 impl Bucket {
@@ -46,6 +51,15 @@ impl Bucket {
 pub struct Ticket(Budget);
 
 impl Budget {
+    fn full(limit: u32) -> Self {
+        Self(Shared::new(Bucket {
+            limit: limit.into(),
+            remaining: limit.into(),
+            at: Instant::now(),
+            in_flight: 0,
+        }))
+    }
+
     /// When the bucket is nearly empty, urgent requests get each new token first.
     pub async fn ticket(&self, is_urgent: bool) -> Ticket {
         loop {
@@ -85,7 +99,6 @@ impl Ticket {
             // Requests still on their way are not in the header yet.
             bucket.remaining = f64::from(remaining) - f64::from(bucket.in_flight - 1);
             bucket.at = Instant::now();
-            METRICS.budget_remaining.set(remaining.into());
         }
     }
 }
@@ -102,7 +115,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn an_empty_bucket_is_spent_at_its_refill_rate() {
-        let budget = Budget::default();
+        let budget = Budget::full(3600);
         budget.ticket(true).await.settle(Some(7200), Some(0));
         let start = Instant::now();
         for _ in 0..20 {
@@ -113,7 +126,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn urgent_requests_overtake_those_that_came_first() {
-        let budget = Budget::default();
+        let budget = Budget::full(3600);
         let order = Shared::<Vec<&str>>::default();
         budget.ticket(true).await.settle(Some(3600), Some(0));
         let send = async |name: &'static str| {
@@ -126,7 +139,7 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn routine_work_waits_for_the_reserve_and_needed_work_does_not() {
-        let budget = Budget::default();
+        let budget = Budget::full(3600);
         budget.ticket(true).await.settle(Some(3600), Some(100));
         assert_eq!(budget.time_until_above(360), Duration::from_secs(261));
         let start = Instant::now();

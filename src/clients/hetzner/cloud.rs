@@ -14,7 +14,7 @@ use tokio::time::Instant;
 use tracing::debug;
 
 use super::{
-    Budget, Error,
+    Budgets, Error,
     actions::{Action, Actions},
     http::{self, Reply},
     request::{self, Request},
@@ -39,14 +39,14 @@ pub struct Cloud {
     action_timeout: Duration,
     actions: Actions,
     fence: Fence,
-    pub budget: Budget,
+    pub budgets: Budgets,
 }
 
 impl Cloud {
     pub fn new(
         settings: &Settings,
         token: Secret,
-        budget: Budget,
+        budgets: Budgets,
         fence: Fence,
     ) -> Result<Self, Error> {
         let base_url = settings.endpoint.0.clone();
@@ -59,7 +59,7 @@ impl Cloud {
             action_timeout,
             actions: Actions::default(),
             fence,
-            budget,
+            budgets,
         })
     }
 
@@ -181,7 +181,12 @@ impl Cloud {
         if let Some(body) = body {
             request = request.json(&body);
         }
-        let ticket = self.budget.ticket(is_urgent).await;
+        let (budget, gauge) = if is_under_actions(path) {
+            (&self.budgets.actions, &METRICS.action_budget_remaining)
+        } else {
+            (&self.budgets.main, &METRICS.budget_remaining)
+        };
+        let ticket = budget.ticket(is_urgent).await;
         if method != Method::GET && !self.fence.is_open() {
             return Err(Error::Fenced);
         }
@@ -201,6 +206,9 @@ impl Cloud {
             number("ratelimit-remaining")
         };
         ticket.settle(number("ratelimit-limit"), remaining);
+        if let Some(remaining) = remaining {
+            gauge.set(remaining.into());
+        }
         METRICS.count_request(method.as_str(), path, reply.status, started.elapsed());
         debug!(%method, path, status = reply.status, correlation_id = header("x-correlation-id"), "Hetzner request");
         reply.checked().map_err(|error| {
@@ -211,6 +219,11 @@ impl Cloud {
             }
         })
     }
+}
+
+fn is_under_actions(path: &str) -> bool {
+    let without_query = path.split('?').next().unwrap_or(path);
+    without_query.split('/').any(|segment| segment == "actions")
 }
 
 pub fn decode_page<T: Item>(reply: &Reply, number: u64) -> Result<Page<T>, Error> {

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use crate::{model::hetzner::Cause, plan::Outcome};
+use crate::{
+    model::hetzner::Cause,
+    plan::{Blame, Outcome},
+};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -23,6 +26,11 @@ pub enum Error {
          ROBOT_PASSWORD"
     )]
     BadLogin,
+    #[error(
+        "Robot answers 403, and does not say that its quota is spent. Check ROBOT_USER and \
+         ROBOT_PASSWORD; the same login is tried again in ten minutes"
+    )]
+    DoubtedLogin(Duration),
     #[error("Robot's quota is spent")]
     RobotQuota(Duration),
     #[error("this copy may no longer write")]
@@ -62,13 +70,15 @@ impl Error {
         }
     }
 
-    /// Whether the request's content was at fault, so that a simpler one may pass.
-    pub fn blames_content(&self) -> bool {
-        match self {
-            Self::Api { status, .. } => {
-                self.is_refusal() && matches!(status, 400 | 404 | 412 | 422)
-            }
-            other => matches!(other, Self::ActionFailed(_)),
+    fn blame(&self) -> Blame {
+        let Self::Api { status, cause } = self else {
+            return Blame::Other;
+        };
+        match (status, cause.code.as_str()) {
+            (_, "forbidden" | "token_readonly") => Blame::Token,
+            (_, "resource_limit_exceeded") => Blame::Limit,
+            (400 | 404 | 412 | 422, _) => Blame::Content,
+            _ => Blame::Other,
         }
     }
 
@@ -90,7 +100,7 @@ impl From<&Error> for Outcome {
         } else if error.is_refusal() {
             Self::Refused {
                 cause: error.to_string(),
-                blames_content: error.blames_content(),
+                blame: error.blame(),
             }
         } else {
             Self::Failed(error.to_string())

@@ -10,7 +10,7 @@ mod request;
 mod robot;
 
 pub use self::{
-    budget::Budget,
+    budget::Budgets,
     cloud::{Cloud, decode_page},
     error::Error,
     http::Reply,

@@ -30,38 +30,43 @@ pub struct RobotLimits(Arc<Mutex<Limits>>);
 
 #[derive(Default)]
 struct Limits {
-    refused: Vec<(Login, Instant)>,
+    refused: Vec<Refusal>,
     paused_until: Option<Instant>,
-    sent: HashMap<Call, VecDeque<Instant>>,
+    /// A kind's list and its single reads share one quota.
+    sent: HashMap<Kind, VecDeque<Instant>>,
 }
 
-/// Each has a quota of its own.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Call {
-    List(Kind),
-    One(Kind),
+struct Refusal {
+    login: Login,
+    at: Instant,
+    /// A 403 may mean a wrong password, and also comes as a spent quota is refilled.
+    is_certain: bool,
 }
 
-impl Call {
-    /// Three quarters of Robot's hourly quota; the account has other users.
-    fn allowance(self) -> usize {
-        let (Self::List(kind) | Self::One(kind)) = self;
-        match kind.about().api {
-            Api::Robot { reads_an_hour } => reads_an_hour * 3 / 4,
-            Api::Cloud => 0,
-        }
+/// Three quarters of Robot's hourly quota; the account has other users.
+fn allowance(kind: Kind) -> usize {
+    match kind.about().api {
+        Api::Robot { reads_an_hour } => reads_an_hour * 3 / 4,
+        Api::Cloud => 0,
     }
 }
 
 impl Limits {
-    fn admit(&mut self, login: &Login, call: Call) -> Result<(), Error> {
-        if self.refused.iter().any(|(refused, _)| refused == login) {
-            return Err(Error::BadLogin);
+    fn admit(&mut self, login: &Login, kind: Kind) -> Result<(), Error> {
+        self.refused
+            .retain(|refusal| refusal.is_certain || refusal.at.elapsed() < LOGIN_WINDOW);
+        match self.refused.iter().find(|refusal| refusal.login == *login) {
+            Some(refusal) if refusal.is_certain => return Err(Error::BadLogin),
+            Some(refusal) => {
+                let pause = LOGIN_WINDOW.saturating_sub(refusal.at.elapsed());
+                return Err(Error::DoubtedLogin(pause));
+            }
+            None => {}
         }
         let now = Instant::now();
-        let sent = self.sent.entry(call).or_default();
+        let sent = self.sent.entry(kind).or_default();
         sent.retain(|&at| now < at + HOUR);
-        let is_spent = sent.len() >= call.allowance();
+        let is_spent = sent.len() >= allowance(kind);
         let quota = if is_spent {
             sent.front().map(|&oldest| oldest + HOUR)
         } else {
@@ -74,6 +79,14 @@ impl Limits {
                 Ok(())
             }
         }
+    }
+
+    fn note_refusal(&mut self, login: &Login, is_certain: bool) {
+        self.refused.push(Refusal {
+            login: login.clone(),
+            at: Instant::now(),
+            is_certain,
+        });
     }
 }
 
@@ -109,7 +122,7 @@ impl Robot {
             .iter()
             .rev()
             .nth(1)
-            .map(|refused| refused.1);
+            .map(|refused| refused.at);
         match second_last_failure.and_then(|at| LOGIN_WINDOW.checked_sub(at.elapsed())) {
             Some(wait) => Err(Error::RobotQuota(wait)),
             None => self.list::<RobotServer>().await.map(drop),
@@ -118,10 +131,7 @@ impl Robot {
 
     pub async fn list<T: Item>(&self) -> Result<Vec<T>, Error> {
         // An account without servers answers 404.
-        let Some(reply) = self
-            .get(Call::List(T::KIND), &format!("/{}", T::ABOUT.key))
-            .await?
-        else {
+        let Some(reply) = self.get(T::KIND, &format!("/{}", T::ABOUT.key)).await? else {
             return Ok(Vec::new());
         };
         let items: Vec<&RawValue> = reply.decode()?;
@@ -134,36 +144,36 @@ impl Robot {
     /// `None` is proof that the account has no such item.
     pub async fn find<T: Item>(&self, id: T::Id) -> Result<Option<T>, Error> {
         let reply = self
-            .get(Call::One(T::KIND), &format!("/{}/{id}", T::ABOUT.key))
+            .get(T::KIND, &format!("/{}/{id}", T::ABOUT.key))
             .await?;
         reply.map(|reply| reply.decode()).transpose()
     }
 
-    async fn get(&self, call: Call, path: &str) -> Result<Option<Reply>, Error> {
+    async fn get(&self, kind: Kind, path: &str) -> Result<Option<Reply>, Error> {
         let mut limits = self.limits.0.lock().await;
-        limits.admit(&self.login, call)?;
+        limits.admit(&self.login, kind)?;
         let Login { user, password } = &self.login;
         let request = self.http.get(format!("{}{path}", self.base_url));
         let reply = http::send(request.basic_auth(user.expose(), Some(password.expose()))).await?;
-        match reply.status {
-            401 => {
-                limits.refused.push((self.login.clone(), Instant::now()));
+        let status = reply.status;
+        let reply = reply.checked();
+        let code = reply.as_ref().err().and_then(Error::code);
+        match (status, code) {
+            (401, _) => {
+                limits.note_refusal(&self.login, true);
                 Err(Error::BadLogin)
             }
-            403 | 429 => {
+            (403, Some("RATE_LIMIT_EXCEEDED")) | (429, _) => {
                 limits.paused_until = Some(Instant::now() + self.quota_pause);
                 Err(Error::RobotQuota(self.quota_pause))
             }
-            _ => match reply.checked() {
-                Err(error) if error.proves_absence() => Ok(None),
-                Err(error)
-                    if matches!(call, Call::One(Kind::RobotPower))
-                        && error.code() == Some("RESET_NOT_AVAILABLE") =>
-                {
-                    Ok(None)
-                }
-                reply => reply.map(Some),
-            },
+            (403, _) => {
+                limits.note_refusal(&self.login, false);
+                Err(Error::DoubtedLogin(LOGIN_WINDOW))
+            }
+            (_, Some("RESET_NOT_AVAILABLE")) if kind == Kind::RobotPower => Ok(None),
+            _ if reply.as_ref().is_err_and(Error::proves_absence) => Ok(None),
+            _ => reply.map(Some),
         }
     }
 }

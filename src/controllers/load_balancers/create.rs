@@ -9,7 +9,7 @@ use crate::{
         kubernetes::{Notice, service::ServiceChange},
         ledger::Mark,
     },
-    plan::{Claim, Job, Outcome, Planner, Remarks, Snapshot, Step},
+    plan::{Blame, Claim, Job, Planner, Remarks, Snapshot, Step},
 };
 
 /// Returns the Services that get a place on it.
@@ -68,14 +68,8 @@ fn simplest_needed(snapshot: &Snapshot, whole: NewLoadBalancer) -> Result<Write,
     let [whole, untargeted, bare, public] =
         [whole, untargeted, bare, public].map(|new| Write::CreateLoadBalancer(new.into()));
     let was_at_fault = |write: &Write| {
-        let last = snapshot.writes.last(write).map(|last| &last.outcome);
-        matches!(
-            last,
-            Some(Outcome::Refused {
-                blames_content: true,
-                ..
-            })
-        )
+        let last = snapshot.writes.last(write);
+        last.is_some_and(|last| last.outcome.blame() == Some(Blame::Content))
     };
     let write = [whole, untargeted, bare]
         .into_iter()

@@ -123,7 +123,7 @@ pub fn limits(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[
             found.warn("limits", format!("{used} of {limit} {what} are used"), fix);
         }
     };
-    let (remaining, limit) = survey.clients.cloud.budget.level();
+    let (remaining, limit) = survey.clients.cloud.budgets.main.level();
     let fix = "Find the client that spends them; hcloud_api_requests_total shows hccmd's share";
     check(
         limit.saturating_sub(remaining) as usize,

@@ -92,6 +92,43 @@ impl Write {
             | Self::DeleteCertificate(id) => (Kind::Certificate, Some(id.0)),
         }
     }
+
+    /// The name of the item that it creates.
+    pub fn new_name(&self) -> Option<&str> {
+        match self {
+            Self::CreateLoadBalancer(new) => Some(&new.name),
+            Self::CreateCertificate { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The labels of the item that it creates.
+    pub fn new_labels(&self) -> Option<&Labels> {
+        match self {
+            Self::CreateLoadBalancer(new) => Some(&new.labels),
+            Self::CreateCertificate { labels, .. } => Some(labels),
+            _ => None,
+        }
+    }
+
+    pub fn deletes_item(&self) -> bool {
+        matches!(
+            self,
+            Self::DeleteLoadBalancer(_) | Self::DeleteCertificate(_)
+        )
+    }
+
+    /// What it adds that Hetzner has a limit on, in words that follow "cannot".
+    pub fn addition(&self) -> Option<&'static str> {
+        match self {
+            Self::CreateLoadBalancer(_) => Some("create a load balancer"),
+            Self::CreateCertificate { .. } => Some("order a certificate"),
+            Self::AddRoute(..) => Some("add a route"),
+            Self::ChangeLoadBalancer(_, Change::AddListener(_)) => Some("add a listener"),
+            Self::ChangeLoadBalancer(_, Change::AddTarget(_)) => Some("add a target"),
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Write {

@@ -11,7 +11,7 @@ use std::{
 use jiff::Timestamp;
 
 use self::clock::Clock;
-use super::{Backoff, Outcome, Part, Source};
+use super::{Outcome, Part, Source, Writes};
 use crate::{
     config::Settings,
     model::{
@@ -49,7 +49,7 @@ pub struct Snapshot {
     pub read_at: BTreeMap<Source, Instant>,
     /// Why the latest read of a source failed.
     pub read_errors: BTreeMap<Source, String>,
-    pub writes: Backoff<Write>,
+    pub writes: Writes,
 }
 
 impl Snapshot {
@@ -72,7 +72,7 @@ impl Snapshot {
             endpoints: BTreeMap::new(),
             read_at: BTreeMap::new(),
             read_errors: BTreeMap::new(),
-            writes: Backoff::default(),
+            writes: Writes::default(),
         }
     }
 
@@ -82,7 +82,7 @@ impl Snapshot {
             self.idle.remove(&actions);
             self.read_at.remove(&actions);
         }
-        self.writes.record(write, outcome, now);
+        self.writes.record(&write, outcome, now);
     }
 
     /// Brings what depends on time up to date. Call it before each plan.
@@ -110,21 +110,6 @@ impl Snapshot {
             .ok()
             .and_then(|time| self.clock.age_of(time, self.now, self.wall_clock));
         age.unwrap_or_else(|| self.clock.running_time(self.now))
-    }
-
-    /// A refusal holds its whole request for a day, which adds up where Services come and go.
-    fn forget_moot_refusals(&mut self) {
-        let listed = &self.inventory.load_balancers;
-        self.writes.forget_refusals(|write| match write {
-            Write::CreateLoadBalancer(new) => {
-                listed.iter().any(|balancer| balancer.name == new.name)
-            }
-            // A list alone may have missed it.
-            Write::ChangeLoadBalancer(id, _) | Write::DeleteLoadBalancer(id) => {
-                listed.get(*id).is_none() && !self.ledger.load_balancers.contains_key(id)
-            }
-            _ => false,
-        });
     }
 
     /// Whether this very Service exists, rather than none or a namesake. `key` is `namespace/name`.

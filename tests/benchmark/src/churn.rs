@@ -32,7 +32,10 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
     let kube = &stage.world.kube;
     let hetzner = &stage.world.hetzner;
     // Hetzner's real budget would pace the churn, and so hide a leak.
-    hetzner.configure(|options| options.rate_limit = 1_000_000);
+    hetzner.configure(|options| {
+        options.rate_limit = 1_000_000;
+        options.action_rate_limit = 1_000_000;
+    });
     let mut servers: VecDeque<u64> = (0..NODES).map(|number| stage.add_server(number)).collect();
     let (daemon, _) = stage.start_with_nodes(NODES).await?;
     stage

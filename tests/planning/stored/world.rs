@@ -17,7 +17,7 @@ use hccmd::{
         },
         ledger::Ledger,
     },
-    plan::{Outcome, Step},
+    plan::{Blame, Outcome, Step},
 };
 
 pub use serde_json::{Value, json};
@@ -102,10 +102,10 @@ impl World {
     pub fn refuse(&mut self, write: Write) {
         let refused = Outcome::Refused {
             cause: "Hetzner answered: no".into(),
-            blames_content: true,
+            blame: Blame::Content,
         };
         let now = self.snapshot.now;
-        self.snapshot.writes.record(write, refused, now);
+        self.snapshot.writes.record(&write, refused, now);
     }
 
     pub fn refuse_change(&mut self, change: Change) {

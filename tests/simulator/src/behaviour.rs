@@ -22,7 +22,7 @@ pub struct Behaviour {
     #[arg(long, action = Set, default_value_t = false)]
     pub https_health_check_accepted: bool,
     /// The error for a write with a read-only token.
-    #[arg(long, default_value = "token-readonly")]
+    #[arg(long, default_value = "forbidden")]
     pub read_only_error: ReadOnlyError,
     /// When an action's effect becomes visible.
     #[arg(long, default_value = "at-start")]
@@ -84,6 +84,9 @@ pub struct Behaviour {
     /// Whether Robot cuts a blocked client's connections rather than answering 401.
     #[arg(long, action = Set, default_value_t = false)]
     pub robot_block_cuts_connection: bool,
+    /// Whether Robot answers a wrong password with 403 rather than 401.
+    #[arg(long, action = Set, default_value_t = false)]
+    pub robot_bad_login_is_403: bool,
     /// Whether a metadata key without a value is 404 rather than an empty body.
     #[arg(long, action = Set, default_value_t = false)]
     pub absent_metadata_is_404: bool,
@@ -115,7 +118,7 @@ pub enum BusyCode {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum ReadOnlyError {
-    /// 401 `token_readonly`.
+    /// 401 `token_readonly`, as it used to be.
     TokenReadonly,
     /// 403 `forbidden`.
     Forbidden,

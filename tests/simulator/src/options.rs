@@ -20,6 +20,8 @@ pub struct Options {
     pub detach_lag: Duration,
     /// Requests per hour and project, which is also the size of the bucket.
     pub rate_limit: u32,
+    /// The same for paths under `/actions`, which have a bucket of their own.
+    pub action_rate_limit: u32,
     /// Load balancers allowed across all projects.
     pub load_balancer_quota: usize,
     /// Where ids start. Hetzner's reach 2^53 - 1.
@@ -39,6 +41,7 @@ impl Default for Options {
             health_delay: Duration::ZERO,
             detach_lag: Duration::ZERO,
             rate_limit: 3600,
+            action_rate_limit: 7200,
             load_balancer_quota: 20,
             first_id: 1001,
             data_plane: None,

@@ -27,19 +27,30 @@ enum Endpoint {
 }
 
 impl Endpoint {
-    const ALL: [Self; 5] = [
-        Self::ListServers,
-        Self::GetServer,
-        Self::ListResets,
-        Self::GetReset,
-        Self::Reset,
-    ];
+    fn quota(self) -> Quota {
+        match self {
+            Self::ListServers | Self::GetServer => Quota::ServerReads,
+            Self::ListResets | Self::GetReset => Quota::ResetReads,
+            Self::Reset => Quota::Resets,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Quota {
+    ServerReads,
+    ResetReads,
+    Resets,
+}
+
+impl Quota {
+    const ALL: [Self; 3] = [Self::ServerReads, Self::ResetReads, Self::Resets];
 
     fn requests_per_hour(self) -> u32 {
         match self {
-            Self::ListServers | Self::GetServer => 200,
-            Self::ListResets | Self::GetReset => 500,
-            Self::Reset => 50,
+            Self::ServerReads => 200,
+            Self::ResetReads => 500,
+            Self::Resets => 50,
         }
     }
 }
@@ -135,7 +146,7 @@ pub(crate) struct Robot {
     pub password: String,
     pub servers: BTreeMap<u64, RobotServer>,
     pub servers_ordered: u32,
-    budgets: HashMap<Endpoint, Budget>,
+    budgets: HashMap<Quota, Budget>,
     failed_logins: Vec<Instant>,
     blocked_since: Option<Instant>,
 }
@@ -165,7 +176,11 @@ impl Robot {
             return None;
         }
         if self.is_blocked() || !self.log_in(&request.authorization) {
-            return Some(error(401, "UNAUTHORIZED", "Unauthorized"));
+            return Some(if behaviour.robot_bad_login_is_403 {
+                error(403, "FORBIDDEN", "Forbidden")
+            } else {
+                error(401, "UNAUTHORIZED", "Unauthorized")
+            });
         }
         let segments: Vec<&str> = request.path.split('/').skip(1).collect();
         let (endpoint, number) = match (request.method.as_str(), segments.as_slice()) {
@@ -181,13 +196,12 @@ impl Robot {
         } else {
             Refill::Hourly
         };
-        let limit = endpoint.requests_per_hour();
-        if !self
-            .budgets
-            .entry(endpoint)
-            .or_default()
-            .try_spend(limit, refill, Instant::now())
-        {
+        let limit = endpoint.quota().requests_per_hour();
+        if !self.budgets.entry(endpoint.quota()).or_default().try_spend(
+            limit,
+            refill,
+            Instant::now(),
+        ) {
             return Some(over_quota(limit));
         }
         Some(self.serve(endpoint, number, &request.body, hidden))
@@ -204,11 +218,11 @@ impl Robot {
     }
 
     pub fn set_remaining_budget(&mut self, remaining: u32) {
-        for endpoint in Endpoint::ALL {
+        for quota in Quota::ALL {
             self.budgets
-                .entry(endpoint)
+                .entry(quota)
                 .or_default()
-                .set_remaining(endpoint.requests_per_hour(), remaining);
+                .set_remaining(quota.requests_per_hour(), remaining);
         }
     }
 
@@ -283,7 +297,7 @@ fn list(items: impl Iterator<Item = Value>, code_when_empty: &str) -> Reply {
 
 pub(crate) fn error(status: u16, code: &str, message: &str) -> Reply {
     if (status, code) == (403, "RATE_LIMIT_EXCEEDED") {
-        return over_quota(Endpoint::ListServers.requests_per_hour());
+        return over_quota(Quota::ServerReads.requests_per_hour());
     }
     Reply::json(
         status,

@@ -126,6 +126,23 @@ impl Simulator {
         world.main.budget.set_remaining(limit, remaining);
     }
 
+    /// The same for the bucket of the paths under `/actions`.
+    pub fn set_remaining_action_budget(&self, remaining: u32) {
+        let mut world = self.world();
+        let limit = world.options.action_rate_limit;
+        world.main.action_budget.set_remaining(limit, remaining);
+    }
+
+    /// Makes [`Self::token`] read-only, or undoes that.
+    pub fn set_token_read_only(&self, is_read_only: bool) {
+        let access = if is_read_only {
+            Access::MainReadOnly
+        } else {
+            Access::Main
+        };
+        self.world().tokens.insert(self.token(), access);
+    }
+
     /// Sets what is left of each of Robot's quotas.
     pub fn set_remaining_robot_budget(&self, remaining: u32) {
         self.world().robot.set_remaining_budget(remaining);

@@ -142,21 +142,27 @@ impl World {
             .token()
             .and_then(|token| self.tokens.get(token))
             .copied();
-        let limit = self.options.rate_limit;
+        let is_under_actions = request.path.split('/').any(|part| part == "actions");
+        let limit = if is_under_actions && access.is_some() {
+            self.options.action_rate_limit
+        } else {
+            self.options.rate_limit
+        };
         let budget = match access {
+            Some(Access::Other) if is_under_actions => &mut self.other.action_budget,
+            Some(_) if is_under_actions => &mut self.main.action_budget,
             Some(Access::Main | Access::MainReadOnly) => &mut self.main.budget,
             Some(Access::Other) => &mut self.other.budget,
             None => &mut self.anonymous_budget,
         };
         let within_budget = budget.try_spend(limit, Refill::Steady, Instant::now());
-        let headers = vec![
+        let mut headers = vec![
             ("RateLimit-Limit", limit.to_string()),
             ("RateLimit-Remaining", budget.remaining(limit).to_string()),
             (
                 "RateLimit-Reset",
                 (Timestamp::now().as_second() + budget.seconds_until_full(limit)).to_string(),
             ),
-            ("X-Correlation-Id", format!("{:016x}", fastrand::u64(..))),
         ];
         let outcome = match (fired.effect, access) {
             (Some(Effect::Error(status, code)), _) => {
@@ -170,6 +176,10 @@ impl World {
             (_, None) => Err(ApiError::new(401, "unauthorized", "unable to authenticate")),
             (_, Some(access)) => self.run_cloud(request, access, fired),
         };
+        if outcome.as_ref().is_err_and(|error| error.status == 401) {
+            headers.clear();
+        }
+        headers.push(("X-Correlation-Id", format!("{:016x}", fastrand::u64(..))));
         Reply {
             headers,
             ..outcome.unwrap_or_else(|error| Reply::json(error.status, error.body()))

@@ -7,7 +7,7 @@ use crate::{
         LoadBalancer,
         write::{Change, Write},
     },
-    plan::{Outcome, Snapshot},
+    plan::{Blame, Snapshot},
 };
 
 pub struct Draft<'a> {
@@ -38,10 +38,11 @@ impl<'a> Draft<'a> {
         self.blocker(change).is_none()
     }
 
-    /// Whether its last attempt was refused, however long ago.
+    /// Whether its last attempt was refused for its own sake, however long ago.
     pub fn was_refused(&self, change: &Change) -> bool {
         let last = self.snapshot.writes.last(&self.write(change));
-        last.is_some_and(|history| matches!(history.outcome, Outcome::Refused { .. }))
+        let blame = last.and_then(|history| history.outcome.blame());
+        blame.is_some_and(|blame| blame != Blame::Token)
     }
 
     pub fn add(&mut self, change: Change) {

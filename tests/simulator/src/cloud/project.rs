@@ -73,6 +73,7 @@ pub struct Project {
     /// Shared by all kinds, so a client that mixes up ids finds nothing.
     next_id: u64,
     pub budget: Budget,
+    pub action_budget: Budget,
     pub actions: Actions,
     pub servers: BTreeMap<u64, Server>,
     pub load_balancers: BTreeMap<u64, LoadBalancer>,

@@ -83,14 +83,14 @@ async fn only_a_single_reset_entry_tells_the_power_state() {
 }
 
 #[tokio::test]
-async fn each_robot_call_has_its_own_quota() {
+async fn robots_list_and_single_reads_share_a_quota() {
     for steadily in [false, true] {
         let sim = Client::start().await;
         sim.switch(|behaviour| behaviour.robot_refills_steadily = steadily);
-        sim.add_robot_server(RobotSpec::new("a"));
+        let number = sim.add_robot_server(RobotSpec::new("a"));
         sim.set_remaining_robot_budget(1);
         assert_eq!(robot(&sim, "/server").await.status, 200);
-        let refused = robot(&sim, "/server").await;
+        let refused = robot(&sim, &format!("/server/{number}")).await;
         assert_eq!(refused.error(), (403, "RATE_LIMIT_EXCEEDED"));
         assert_eq!(refused.json["error"]["max_request"], 200);
         assert_eq!(robot(&sim, "/reset").await.status, 200);
@@ -122,4 +122,6 @@ async fn three_failed_logins_block_even_the_right_password() {
     assert_eq!(status("new").await, None);
     sim.unblock_robot();
     assert_eq!(status("new").await, Some(200));
+    sim.switch(|behaviour| behaviour.robot_bad_login_is_403 = true);
+    assert_eq!(status(&old).await, Some(403));
 }

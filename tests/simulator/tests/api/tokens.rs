@@ -45,9 +45,33 @@ async fn a_read_only_token_cannot_write() {
             .await
             .unwrap()
     };
-    assert_eq!(write().await.error(), (401, "token_readonly"));
-    sim.switch(|behaviour| behaviour.read_only_error = ReadOnlyError::Forbidden);
     assert_eq!(write().await.error(), (403, "forbidden"));
+    sim.switch(|behaviour| behaviour.read_only_error = ReadOnlyError::TokenReadonly);
+    assert_eq!(write().await.error(), (401, "token_readonly"));
+}
+
+#[tokio::test]
+async fn paths_under_actions_have_a_bucket_of_their_own() {
+    let sim = Client::start().await;
+    let server = sim.add_server(ServerSpec::new("a"));
+    let actions = format!("/servers/{server}/actions");
+    let get = async |path: &str| {
+        sim.with_token(&sim.token(), "GET", path, Value::Null)
+            .await
+            .unwrap()
+    };
+    sim.configure(|options| options.rate_limit = 3);
+    sim.set_remaining_budget(0);
+    assert_eq!(get("/servers").await.status, 429);
+    let polled = get(&actions).await;
+    assert_eq!(polled.header("ratelimit-limit"), "7200");
+    assert_eq!(polled.header("ratelimit-remaining"), "7199");
+
+    sim.configure(|options| options.action_rate_limit = 3);
+    sim.set_remaining_action_budget(0);
+    sim.set_remaining_budget(2);
+    assert_eq!(get(&actions).await.status, 429);
+    assert_eq!(get("/servers").await.header("ratelimit-remaining"), "1");
 }
 
 #[tokio::test]
