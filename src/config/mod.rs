@@ -1,5 +1,6 @@
 //! Settings: one table, read from flags, variables and a TOML file.
 
+pub mod annotation_key;
 pub mod annotations;
 pub mod environment;
 mod error;

@@ -6,8 +6,8 @@ use super::request::{Port, Request};
 use crate::{
     config::{
         Settings,
-        annotations::{Annotation, Annotations, HCCM_PREFIX, OWN_PREFIX, Scope},
-        table::Entry,
+        annotation_key::{Key, Row},
+        annotations::{Annotations, HCCM_PREFIX},
     },
     model::{
         Reason,
@@ -18,16 +18,13 @@ use crate::{
         },
     },
     plan::Snapshot,
-    text::{clean, join, nearest, quoted},
+    text::{clean, quoted},
 };
 
-const PORT_PREFIX: &str = "hccmd/port.";
 /// A hundred long domains fit.
 const MAX_VALUE_BYTES: usize = 32 << 10;
-/// HCCM documents these, but neither reads nor writes them.
-const UNUSED: [&str; 3] = ["id", "ipv4", "ipv6"];
-
-type Row = &'static Entry<Annotations, Annotation>;
+/// Each is an Event, and a part of every plan.
+const MAX_WARNINGS_PER_REASON: usize = 20;
 
 /// An annotation for one port.
 struct Override<'a> {
@@ -98,26 +95,23 @@ impl<'a> Request<'a> {
         let service = self.service;
         let mut overrides = Vec::new();
         for (key, text) in &service.annotations {
-            let is_unused = key
-                .strip_prefix(HCCM_PREFIX)
-                .is_some_and(|name| UNUSED.contains(&name));
-            if let Some((port, row)) = port_setting(key) {
-                overrides.push(Override {
+            match Key::of(key) {
+                Key::Port(port, row) => overrides.push(Override {
                     port,
                     row,
                     key,
                     text,
-                });
-            } else if let Some(row) = Annotations::TABLE
-                .iter()
-                .find(|row| is_key_of(&row.about, key))
-            {
-                self.given.insert(row.about.name);
-                self.problems
-                    .extend(apply(row, &mut self.annotations, key, text));
-            } else if !is_unused {
-                self.note(Reason::UnknownAnnotation, unknown(key));
+                }),
+                Key::Whole(row) => {
+                    self.given.insert(row.about.name);
+                    self.problems
+                        .extend(apply(row, &mut self.annotations, key, text));
+                }
+                Key::Unused | Key::Unknown => {}
             }
+        }
+        for complaint in &service.unknown_annotations {
+            self.note(Reason::UnknownAnnotation, complaint.clone());
         }
         for one in &overrides {
             if !service.ports.iter().any(|port| one.is_for(port)) {
@@ -155,7 +149,8 @@ impl<'a> Request<'a> {
     }
 
     fn note(&mut self, reason: Reason, message: String) {
-        if !self.is_leaving() {
+        let alike = self.warnings.iter().filter(|told| told.reason == reason);
+        if !self.is_leaving() && alike.count() < MAX_WARNINGS_PER_REASON {
             self.warnings
                 .push(Notice::new(self.reference(), reason, message));
         }
@@ -178,25 +173,6 @@ fn reason_to_skip(port: &ServicePort) -> Option<(Reason, &'static str)> {
     }
 }
 
-fn is_key_of(annotation: &Annotation, key: &str) -> bool {
-    if annotation.name.starts_with(OWN_PREFIX) {
-        key == annotation.name
-    } else {
-        key.strip_prefix(HCCM_PREFIX) == Some(annotation.name)
-    }
-}
-
-fn port_rows() -> impl Iterator<Item = Row> {
-    Annotations::TABLE
-        .iter()
-        .filter(|row| row.about.scope == Scope::Port)
-}
-
-fn port_setting(key: &str) -> Option<(&str, Row)> {
-    let (port, name) = key.strip_prefix(PORT_PREFIX)?.split_once('.')?;
-    Some((port, port_rows().find(|row| row.about.name == name)?))
-}
-
 fn apply(
     row: Row,
     annotations: &mut Annotations,
@@ -214,21 +190,4 @@ fn apply(
             format!("{key} is {}, {expected}", quoted(clean(text))),
         )
     })
-}
-
-fn unknown(key: &str) -> String {
-    let best = match key
-        .strip_prefix(PORT_PREFIX)
-        .and_then(|rest| rest.split_once('.'))
-    {
-        Some((port, _)) => nearest(
-            key,
-            port_rows().map(|row| format!("{PORT_PREFIX}{port}.{}", row.about.name)),
-        ),
-        None => nearest(key, Annotations::TABLE.iter().map(|row| row.about.key())),
-    };
-    format!(
-        "{key} is not a known annotation and has no effect. Did you mean {}?",
-        join(best)
-    )
 }

@@ -19,7 +19,10 @@ use super::{
 };
 use crate::{
     Labels,
-    config::annotations::{HCCM_PREFIX, OWN_PREFIX},
+    config::{
+        annotation_key::{self, Key},
+        annotations::{HCCM_PREFIX, OWN_PREFIX},
+    },
     text::join,
 };
 
@@ -37,8 +40,10 @@ pub struct Service {
     /// Whether it names our class, which no other controller serves.
     pub has_class: bool,
     pub finalizers: Vec<String>,
-    /// Only those under HCCM's prefix and ours.
+    /// The known ones under HCCM's prefix and ours.
     pub annotations: Labels,
+    /// What to say of the others there. It is worked out once, and not in every plan.
+    pub unknown_annotations: Vec<String>,
     pub ports: Vec<ServicePort>,
     pub selector: Labels,
     /// What its labels say, as those of a helper's copy do too.
@@ -161,6 +166,15 @@ impl Slim for Service {
         }
         ranges.retain(|range| !range.trim().is_empty());
         let is_read = |key: &str| key.starts_with(HCCM_PREFIX) || key.starts_with(OWN_PREFIX);
+        let mut known = Labels::new();
+        let mut unknown = Vec::new();
+        for (key, text) in annotations.into_iter().filter(|(key, _)| is_read(key)) {
+            if matches!(Key::of(&key), Key::Unknown) {
+                unknown.push(key);
+            } else {
+                known.insert(key, text);
+            }
+        }
         let service = Self {
             created: metadata
                 .creation_timestamp
@@ -170,10 +184,8 @@ impl Slim for Service {
                 && metadata.deletion_timestamp.is_none(),
             has_class: spec.load_balancer_class.as_deref() == Some(CLASS),
             finalizers: metadata.finalizers.unwrap_or_default(),
-            annotations: annotations
-                .into_iter()
-                .filter(|(key, _)| is_read(key))
-                .collect(),
+            annotations: known,
+            unknown_annotations: annotation_key::complaints(&unknown),
             ports: spec.ports,
             labelled_as,
             helping,
