@@ -1,9 +1,12 @@
-//! Whether memory stays flat while Nodes and Services, each with a new name, come and go.
+//! Whether memory stays flat while Nodes and Services, each with a new name, come and go, and
+//! Hetzner refuses some of the Services.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use hetzner_simulator::{Effect, Fault};
+use rig::ServiceSpec;
 use serde_json::Value;
 
 use crate::program::Program;
@@ -14,6 +17,7 @@ use crate::usage::Usage;
 
 const NODES: usize = 10;
 const SERVICES: usize = 5;
+const REFUSED_SERVICES: usize = 5;
 const SAMPLES: u32 = 10;
 /// Growth counts from this sample on. Before it, buffers and the allocator's pools are still
 /// filling.
@@ -41,6 +45,15 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
     stage
         .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
         .await?;
+    let refusal = Effect::Error(422, "invalid_input");
+    hetzner.inject(
+        Fault::on("POST", "/load_balancers", refusal)
+            .body_contains("refused-")
+            .always(),
+    );
+    for number in 0..REFUSED_SERVICES {
+        kube.add_service(refused_service(number)).await;
+    }
 
     let started = Instant::now();
     let mut rounds = 0;
@@ -52,6 +65,9 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
             stage.add_node(NODES + rounds).await;
             kube.add_service(service(SERVICES + rounds)).await;
             kube.delete_service(&service_name(rounds)).await;
+            kube.add_service(refused_service(REFUSED_SERVICES + rounds))
+                .await;
+            kube.delete_service(&format!("refused-{rounds}")).await;
             kube.delete_node(&node_name(rounds)).await;
             hetzner.delete_server(servers.pop_front().expect("there are always servers"));
             until(&daemon, || has_caught_up(&stage, newest)).await?;
@@ -65,6 +81,11 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
         });
     }
     Ok(report(&samples))
+}
+
+fn refused_service(number: usize) -> ServiceSpec {
+    let name = format!("refused-{number}");
+    ServiceSpec::new(&name).port(80).annotation("name", &name)
 }
 
 fn has_caught_up(stage: &Stage<'_>, newest_server: u64) -> bool {
