@@ -80,18 +80,12 @@ async fn one_rejected_target_blocks_no_other() {
         .await;
 }
 
-#[tokio::test]
-async fn past_the_limit_the_choice_is_stable_and_prefers_nodes_with_endpoints() {
-    let (cluster, servers) = Cluster::with_nodes::<27>().await;
-    let daemon = cluster.hccmd().spawn();
-    let balancer = cluster.serve(web()).await;
-    cluster.told("web", "MaxTargetsReached", "only 25").await;
-    let chosen = server_targets(&balancer);
+/// Gives the Service one pod, on a Node that is no target. Returns that Node's server.
+async fn run_pod_beside_the_targets(cluster: &Cluster, servers: &[u64], chosen: &[u64]) -> u64 {
     let left_out = servers
         .iter()
         .position(|server| !chosen.contains(server))
         .unwrap();
-
     let slice = json!({
         "apiVersion": "discovery.k8s.io/v1", "kind": "EndpointSlice", "addressType": "IPv4",
         "metadata": {"name": "web-1", "labels": {"kubernetes.io/service-name": "web"}},
@@ -104,9 +98,35 @@ async fn past_the_limit_the_choice_is_stable_and_prefers_nodes_with_endpoints() 
             slice,
         )
         .await;
+    servers[left_out]
+}
+
+#[tokio::test]
+async fn past_the_limit_with_policy_cluster_no_target_follows_a_pod() {
+    let (cluster, servers) = Cluster::with_nodes::<27>().await;
+    let daemon = cluster.hccmd().spawn();
+    let balancer = cluster.serve(web()).await;
+    cluster.told("web", "MaxTargetsReached", "only 25").await;
+    let chosen = server_targets(&balancer);
+
+    run_pod_beside_the_targets(&cluster, &servers, &chosen).await;
+    cluster.assert_converged(daemon, cluster.hccmd()).await;
+    assert_eq!(server_targets(&cluster.current(&balancer)), chosen);
+}
+
+#[tokio::test]
+async fn past_the_limit_with_policy_local_nodes_with_endpoints_come_first() {
+    let (cluster, servers) = Cluster::with_nodes::<27>().await;
+    let daemon = cluster.hccmd().spawn();
+    let local = web().spec(json!({"externalTrafficPolicy": "Local"}));
+    let balancer = cluster.serve(local).await;
+    cluster.told("web", "MaxTargetsReached", "only 25").await;
+    let chosen = server_targets(&balancer);
+
+    let host = run_pod_beside_the_targets(&cluster, &servers, &chosen).await;
     let now = cluster
         .until(&balancer, "the pod's Node is a target", |now| {
-            server_targets(now).contains(&servers[left_out])
+            server_targets(now).contains(&host)
         })
         .await;
     assert_eq!(

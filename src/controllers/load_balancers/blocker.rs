@@ -49,7 +49,7 @@ pub enum Blocker {
     },
     NoRoomForTarget,
     /// A Node without a pod could make room, so it matters where the pods are.
-    FullWhileDraining(Vec<ObjectRef>),
+    FullWhileDraining(Vec<Source>),
     /// A Node may still get connections.
     Draining,
     /// Too few of the targets that should take over can be added.
@@ -84,9 +84,9 @@ impl Blocker {
                 );
                 remarks.warn(service, Reason::MaxListenersReached, message);
             }
-            Self::FullWhileDraining(services) => {
-                for service in services {
-                    remarks.wait(snapshot.next_refresh(Source::Endpoints(service.clone())));
+            Self::FullWhileDraining(endpoints) => {
+                for source in endpoints {
+                    remarks.wait(snapshot.next_refresh(source.clone()));
                 }
             }
             Self::SwitchUnchecked => {

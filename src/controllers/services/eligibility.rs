@@ -37,15 +37,15 @@ pub fn exclusion(node: &Node, wanted: &Annotations) -> Option<String> {
     }
 }
 
-/// The Nodes with a pod of one of these Services. In zero-downtime mode a pod counts from when it
-/// is scheduled; otherwise its endpoint is seen only on a load balancer that cannot hold every
-/// Node.
+/// The Nodes with a pod of one of these Services that has policy Local; with policy Cluster any
+/// Node serves. In zero-downtime mode a pod counts from when it is scheduled; otherwise its endpoint
+/// is seen only on a load balancer that cannot hold every Node.
 pub fn hosts<'s, 'm>(
     snapshot: &'s Snapshot,
     services: impl Iterator<Item = &'m Seen<Service>>,
 ) -> BTreeSet<&'s str> {
     let mut hosts = BTreeSet::new();
-    for service in services {
+    for service in services.filter(|service| service.local_traffic) {
         hosts.extend(
             snapshot
                 .endpoints

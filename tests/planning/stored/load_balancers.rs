@@ -140,7 +140,9 @@ fn a_full_one_asks_where_the_pods_are() {
         ..ours()
     };
     balancer.kind.max_targets = 1;
-    world.serve(web(&[]), balancer);
+    let mut local = web(&[]);
+    local["spec"]["externalTrafficPolicy"] = json!("Local");
+    world.serve(local, balancer);
     world.assert_plan();
 }
 

@@ -8,7 +8,7 @@ use crate::{
         fleet::may_match,
         load_balancers::{
             blocker::Blocker,
-            wish::{Situation, Targets, known_hosts},
+            wish::{Situation, Targets, endpoint_sources, known_hosts},
         },
         services::request::Request,
     },
@@ -123,10 +123,7 @@ fn add(
     if lacks_room && services.iter().any(|service| service.is_draining) {
         hosts = known_hosts(draft.snapshot, services);
         draft.block(Blocker::FullWhileDraining(
-            services
-                .iter()
-                .map(|service| service.reference().clone())
-                .collect(),
+            endpoint_sources(services).collect(),
         ));
     }
     let is_host = |target: &Target| {

@@ -32,7 +32,7 @@ pub use self::{
     new::design,
     ports::{Ports, REDIRECT_PORT},
     settings::Properties,
-    targets::{Targets, known_hosts},
+    targets::{Targets, endpoint_sources, known_hosts},
 };
 
 /// A load balancer as it is, and whose it is.

@@ -30,12 +30,16 @@ use crate::{
     text::join,
 };
 
+/// Only with policy Local does it matter where the pods are.
+pub fn endpoint_sources(services: &[&Request<'_>]) -> impl Iterator<Item = Source> {
+    let local = services.iter().filter(|one| one.service.local_traffic);
+    local.map(|one| Source::Endpoints(one.reference().clone()))
+}
+
 /// Empty until every Service's endpoints have been asked for: a Node may be the only one of
 /// another's.
 pub fn known_hosts<'s>(snapshot: &'s Snapshot, services: &[&Request<'_>]) -> BTreeSet<&'s str> {
-    let are_known = services
-        .iter()
-        .all(|one| snapshot.was_tried(&Source::Endpoints(one.reference().clone())));
+    let are_known = endpoint_sources(services).all(|source| snapshot.was_tried(&source));
     if are_known {
         hosts(snapshot, services.iter().map(|one| one.service))
     } else {
@@ -238,8 +242,8 @@ impl<'a> Targets<'a> {
             });
     }
 
-    /// Past the limit, Nodes with endpoints come first and current targets next, so the choice is
-    /// stable.
+    /// Past the limit, Nodes with local endpoints come first and current targets next, so the
+    /// choice is stable.
     pub fn limit(
         &mut self,
         snapshot: &Snapshot,
@@ -262,9 +266,8 @@ impl<'a> Targets<'a> {
         if self.wanted.len() <= room {
             return;
         }
-        for member in members {
-            self.remarks
-                .wait(snapshot.next_refresh(Source::Endpoints(member.reference().clone())));
+        for source in endpoint_sources(members) {
+            self.remarks.wait(snapshot.next_refresh(source));
         }
         let hosts = known_hosts(snapshot, members);
         let mut ranked: Vec<(Target, &Seen<Node>)> =
@@ -279,9 +282,14 @@ impl<'a> Targets<'a> {
                 node.name(),
             )
         });
+        let preference = if endpoint_sources(members).next().is_some() {
+            "; those with endpoints come first"
+        } else {
+            ""
+        };
         let message = format!(
-            "The load balancer's type has room for only {room} of the eligible Nodes; those with \
-             endpoints come first. Set a larger type, load_balancers.max_type or a node-selector"
+            "The load balancer's type has room for only {room} of the eligible Nodes{preference}. \
+             Set a larger type, load_balancers.max_type or a node-selector"
         );
         warn_all(
             &mut self.remarks,
