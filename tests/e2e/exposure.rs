@@ -18,10 +18,12 @@ fn is_public(balancer: &Value) -> bool {
 
 #[tokio::test]
 async fn no_listener_is_added_until_the_public_interface_is_seen_to_be_off() {
-    for effect in [
-        Effect::Error(503, "unavailable"),
-        Effect::Error(403, "forbidden"),
-        Effect::ActionFails("failed"),
+    let step = "turn the public interface off";
+    for (effect, words) in [
+        (Effect::Error(503, "unavailable"), step),
+        (Effect::Error(422, "invalid_input"), step),
+        (Effect::Error(403, "forbidden"), "The token is read-only"),
+        (Effect::ActionFails("failed"), step),
     ] {
         let (cluster, [_]) = Cluster::with_nodes().await;
         let _daemon = cluster.routed().spawn();
@@ -37,13 +39,7 @@ async fn no_listener_is_added_until_the_public_interface_is_seen_to_be_off() {
         cluster
             .told("web", "PublicInterfaceOn", "It gets no listener")
             .await;
-        cluster
-            .told(
-                "web",
-                "SyncLoadBalancerFailed",
-                "turn the public interface off",
-            )
-            .await;
+        cluster.told("web", "SyncLoadBalancerFailed", words).await;
         assert_eq!(
             (
                 cluster.count("POST", "add_service"),
