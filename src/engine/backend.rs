@@ -11,9 +11,12 @@ use crate::{
         hetzner::{Error, Robot, metadata},
         kubernetes::{ApiServer, ledger::LedgerStore},
     },
-    model::hetzner::{Api, Host, Item, write::Write},
-    plan::Snapshot,
+    model::hetzner::{Api, Filter, Host, Item, List, write::Write},
+    plan::{Priority, Snapshot},
 };
+
+/// What polls leave to new work, at the most.
+const POLLING_RESERVE: u32 = 50;
 
 pub trait Backend: Send + Sync + 'static {
     type Kubernetes: ApiServer;
@@ -24,9 +27,13 @@ pub trait Backend: Send + Sync + 'static {
     fn kubernetes(&self) -> &Self::Kubernetes;
     fn ledger(&self) -> &LedgerStore<Self::Kubernetes>;
 
-    /// How long routine reads must wait, to leave the project its reserve of requests.
-    fn routine_delay(&self) -> Duration;
-    fn list<T: Item>(&self) -> impl Future<Output = Result<Vec<T>, Error>> + Send;
+    /// How long such reads must wait, to leave requests for what matters more.
+    fn delay(&self, priority: Priority) -> Duration;
+    fn list<T: Item>(
+        &self,
+        filter: Option<&Filter>,
+    ) -> impl Future<Output = Result<List<T>, Error>> + Send;
+    fn first_page<T: Item>(&self) -> impl Future<Output = Result<List<T>, Error>> + Send;
     /// `None` is proof that it does not exist.
     fn find<T: Item>(&self, id: T::Id) -> impl Future<Output = Result<Option<T>, Error>> + Send;
     /// Whether an action runs on it.
@@ -58,18 +65,28 @@ impl Backend for Clients {
         &self.ledger
     }
 
-    fn routine_delay(&self) -> Duration {
-        self.cloud
-            .budgets
-            .main
-            .time_until_above(self.settings.budget_reserve.0)
+    fn delay(&self, priority: Priority) -> Duration {
+        let reserve = self.settings.budget_reserve.0;
+        let floor = match priority {
+            Priority::Needed => return Duration::ZERO,
+            Priority::Polling => reserve.min(POLLING_RESERVE),
+            Priority::Routine => reserve,
+        };
+        self.cloud.budgets.main.time_until_above(floor)
     }
 
-    async fn list<T: Item>(&self) -> Result<Vec<T>, Error> {
+    async fn list<T: Item>(&self, filter: Option<&Filter>) -> Result<List<T>, Error> {
         match T::ABOUT.api {
-            Api::Cloud => self.cloud.list().await,
-            Api::Robot { .. } => robot(self)?.list().await,
+            Api::Cloud => self.cloud.list(filter).await,
+            Api::Robot { .. } => {
+                let items = robot(self)?.list().await?;
+                Ok(List { items, pages: 1 })
+            }
         }
+    }
+
+    async fn first_page<T: Item>(&self) -> Result<List<T>, Error> {
+        self.cloud.first_page().await
     }
 
     async fn find<T: Item>(&self, id: T::Id) -> Result<Option<T>, Error> {

@@ -151,8 +151,8 @@ impl<B: Backend> Engine<B> {
                 && self.tasks.is_empty()
                 && plan
                     .reads
-                    .keys()
-                    .all(|(source, _)| snapshot.was_tried(source));
+                    .iter()
+                    .all(|((source, _), &due)| snapshot.was_tried(source) || now() < due);
             if is_idle && self.watches.have_answered() {
                 return Ok((self.state.snapshot, self.state.plan));
             }
@@ -239,6 +239,11 @@ impl<B: Backend> Engine<B> {
                 .as_ref()
                 .map(|reason| format!("halted: {reason}")),
         );
+        let mut failures = snapshot.read_errors.iter();
+        let hetzner_wait = failures
+            .find(|(source, _)| source.is_cloud())
+            .map(|(_, cause)| format!("waiting for Hetzner's API: {cause}"));
+        HEALTH.set_wait(Dependency::Hetzner, hetzner_wait);
         let ledger_wait = plan
             .ledger_trouble
             .as_ref()
@@ -284,8 +289,8 @@ impl<B: Backend> Engine<B> {
 
     /// Returns when the next read is due.
     fn start_reads(&mut self) -> Option<Instant> {
-        let routine_delay = self.backend.routine_delay();
-        let (due, next) = self.state.take_due_reads(routine_delay, now());
+        let delay = |priority| self.backend.delay(priority);
+        let (due, next) = self.state.take_due_reads(delay, now());
         for source in due {
             let backend = self.backend.clone();
             self.tasks.spawn(async move {
@@ -320,16 +325,6 @@ impl<B: Backend> Engine<B> {
             warn!("cannot read {source}: {}", failure.cause);
         }
         self.state.take_reading(source, began, result, now());
-        let failure = self
-            .state
-            .snapshot
-            .read_errors
-            .iter()
-            .find(|(source, _)| source.is_cloud());
-        HEALTH.set_wait(
-            Dependency::Hetzner,
-            failure.map(|(_, cause)| format!("waiting for Hetzner's API: {cause}")),
-        );
     }
 
     fn take_report(&mut self, job: &Job, mut report: Report) {

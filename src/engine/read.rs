@@ -1,6 +1,6 @@
 //! Reads one source.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 
@@ -14,8 +14,8 @@ use crate::{
     plan::{Part, Snapshot, Source},
 };
 
-/// Puts what was read into the snapshot.
-pub type Reading = Box<dyn FnOnce(&mut Snapshot) + Send>;
+/// Puts what was read into the snapshot, given when the read began.
+pub type Reading = Box<dyn FnOnce(&mut Snapshot, Instant) + Send>;
 
 pub struct Failure {
     pub cause: String,
@@ -57,12 +57,12 @@ pub async fn read(backend: &impl Backend, source: &Source) -> Result<Reading, Fa
         }
         Source::Metadata => {
             let host = backend.host().await;
-            Ok(Box::new(|snapshot| snapshot.host = host))
+            Ok(Box::new(|snapshot, _| snapshot.host = host))
         }
         Source::Endpoints(service) => {
             let nodes = endpoints::node_names(backend.kubernetes(), &service).await;
             let nodes = nodes.map_err(|error| Failure::new(explain(&error), 1000, 60))?;
-            Ok(Box::new(|snapshot| {
+            Ok(Box::new(|snapshot, _| {
                 snapshot.endpoints.insert(service, nodes);
             }))
         }
@@ -83,24 +83,36 @@ impl<'a, B: Backend> ForKind for ReadItems<'a, B> {
 }
 
 async fn read_items<T: Item>(backend: &impl Backend, part: Part) -> Result<Reading, Error> {
-    let id = match part {
+    Ok(match part {
         Part::All => {
-            let all = backend.list::<T>().await?;
-            return Ok(Box::new(|snapshot| {
-                T::listing(&mut snapshot.inventory).replace(all)
-            }));
+            let list = backend.list::<T>(None).await?;
+            Box::new(|snapshot, began| snapshot.take_all(list, began))
         }
-        Part::One(id) | Part::Actions(id) => T::Id::from(id),
-    };
-    let asks_for_actions = matches!(part, Part::Actions(_));
-    if asks_for_actions && backend.is_busy::<T>(id).await? {
-        return Ok(Box::new(|_| {}));
-    }
-    let found = backend.find::<T>(id).await?;
-    Ok(Box::new(move |snapshot| {
-        T::listing(&mut snapshot.inventory).learn(id, found);
-        if asks_for_actions {
-            snapshot.idle.insert(Source::actions::<T>(id));
+        Part::FirstPage => {
+            let list = backend.first_page::<T>().await?;
+            Box::new(|snapshot, began| snapshot.take_first_page(list, began))
         }
-    }))
+        Part::Only(filter) => {
+            let list = backend.list::<T>(Some(&filter)).await?;
+            Box::new(move |snapshot, began| snapshot.take_filtered(&filter, list.items, began))
+        }
+        Part::Item(id) | Part::One(id) => {
+            let id = T::Id::from(id);
+            let found = backend.find::<T>(id).await?;
+            Box::new(move |snapshot, began| snapshot.take_item(id, found, began))
+        }
+        Part::Actions(id) => {
+            let id = T::Id::from(id);
+            if backend.is_busy::<T>(id).await? {
+                return Ok(Box::new(|_, _| {}));
+            }
+            // A list that began meanwhile may be from before the last action ended.
+            let idle_at = super::now();
+            let found = backend.find::<T>(id).await?;
+            Box::new(move |snapshot, _| {
+                snapshot.take_item(id, found, idle_at);
+                snapshot.idle.insert(Source::actions::<T>(id));
+            })
+        }
+    })
 }

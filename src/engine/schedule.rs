@@ -198,14 +198,12 @@ impl Jobs {
         self.repeats.record(job, now)
     }
 
-    pub fn awaited_sources(&self) -> BTreeSet<Source> {
-        let mut awaited = BTreeSet::new();
-        for hold in self.holds.values() {
-            if let Hold::Settling(sources, _) = hold {
-                awaited.extend(sources.iter().cloned());
-            }
-        }
-        awaited
+    pub fn awaited_sources(&self) -> impl Iterator<Item = &Source> {
+        let settling = self.holds.values().filter_map(|hold| match hold {
+            Hold::Settling(sources, _) => Some(sources),
+            Hold::Running => None,
+        });
+        settling.flatten()
     }
 
     /// Frees the claims whose results have been read. The plan must be made again before they are

@@ -2,7 +2,6 @@
 //! clock.
 
 use std::{
-    collections::BTreeSet,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -22,7 +21,7 @@ use crate::{
         kubernetes::{Notice, kinds::Objects},
         ledger::Ledger,
     },
-    plan::{Claim, Job, Outcome, Plan, Snapshot, Source},
+    plan::{Claim, Job, Outcome, Plan, Priority, Snapshot, Source},
 };
 
 /// Inputs come in bursts, such as the jobs that one poll of actions finishes.
@@ -93,14 +92,17 @@ impl State {
         self.memory.update(snapshot);
         self.plan = controllers::plan(snapshot, &self.memory);
         self.outdated_at = None;
+        for source in self.jobs.awaited_sources() {
+            let source = snapshot.resolve(source.clone());
+            self.plan.add_read(source, Priority::Needed, now);
+        }
+        self.plan.merge_reads(snapshot);
         // A plan that is empty for want of a list says nothing about what is wanted or at rest.
         if !snapshot.objects.are_known() {
             return;
         }
 
-        let is_wanted: BTreeSet<&Source> =
-            self.plan.reads.keys().map(|(source, _)| source).collect();
-        snapshot.forget_single_reads(|source| is_wanted.contains(source));
+        snapshot.forget_reads(&self.plan);
         self.memory
             .note_plan(snapshot, &self.plan, |claim| self.jobs.holds(claim));
         self.withhold_jobs_on_flawed_objects();
@@ -142,15 +144,14 @@ impl State {
     /// Returns the reads to start, and when the next falls due.
     pub fn take_due_reads(
         &mut self,
-        routine_delay: Duration,
+        delay: impl Fn(Priority) -> Duration,
         now: Instant,
     ) -> (Vec<Source>, Option<Instant>) {
         // An outdated plan's reads may just have been done.
         if !self.is_plan_current() {
             return (Vec::new(), None);
         }
-        self.reads
-            .take_due(&self.plan, self.jobs.awaited_sources(), routine_delay, now)
+        self.reads.take_due(&self.plan, delay, now)
     }
 
     pub fn take_reading(
@@ -163,9 +164,8 @@ impl State {
         self.reads.finish(&source, result.as_ref().err(), now);
         match result {
             Ok(reading) => {
-                reading(&mut self.snapshot);
-                self.snapshot.read_errors.remove(&source);
-                self.snapshot.read_at.insert(source, began);
+                reading(&mut self.snapshot, began);
+                self.snapshot.note_read(source, began);
                 self.jobs.settle(&self.snapshot);
             }
             Err(failure) => {

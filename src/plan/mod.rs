@@ -1,6 +1,7 @@
 //! The words that plans are made of: what to change, what to read, and why anything waits.
 
 mod backoff;
+mod economy;
 mod job;
 mod ledger_room;
 mod planner;

@@ -21,6 +21,8 @@ pub struct Plan {
     pub warnings: Vec<Notice>,
     /// When each source should next be read.
     pub reads: BTreeMap<(Source, Priority), Instant>,
+    /// What need not be read again, and must not be forgotten.
+    pub relied_on: BTreeSet<Source>,
     /// When time alone will change the plan.
     pub revisit_at: Option<Instant>,
     /// The pods to watch, beside those behind a shut gate. `None` for no pods at all.
@@ -31,6 +33,13 @@ pub struct Plan {
     pub trusts_token: bool,
     /// Why work waits for the ledger.
     pub ledger_trouble: Option<String>,
+}
+
+impl Plan {
+    pub fn add_read(&mut self, source: Source, priority: Priority, time: Instant) {
+        let earliest = self.reads.entry((source, priority)).or_insert(time);
+        *earliest = time.min(*earliest);
+    }
 }
 
 pub struct Planner<'a> {
@@ -128,7 +137,7 @@ impl<'a> Planner<'a> {
         let is_awaited = |((source, priority), at): (&(Source, Priority), &Instant)| {
             *priority == Priority::Needed
                 && *at <= snapshot.now
-                && !snapshot.read_errors.contains_key(source)
+                && snapshot.read_failure(source).is_none()
         };
         !self.plan.reads.iter().any(is_awaited)
             && self.plan.jobs.iter().all(|job| job.writes_to().is_none())
@@ -152,14 +161,22 @@ impl<'a> Planner<'a> {
     }
 
     pub fn wait(&mut self, wait: Wait) {
-        let (earliest, time) = match wait {
-            Wait::Until(time) => (self.plan.revisit_at.get_or_insert(time), time),
-            Wait::Read(source, priority, time) => (
-                self.plan.reads.entry((source, priority)).or_insert(time),
-                time,
-            ),
-        };
-        *earliest = time.min(*earliest);
+        match wait {
+            Wait::Until(time) => {
+                let earliest = self.plan.revisit_at.get_or_insert(time);
+                *earliest = time.min(*earliest);
+            }
+            Wait::Read(source, priority, time) => {
+                let source = self.snapshot.resolve(source);
+                self.plan.add_read(source, priority, time);
+            }
+            Wait::Reliance(source) => self.rely_on(source),
+        }
+    }
+
+    /// Keeps what was read of it from being forgotten, and asks for no read.
+    pub fn rely_on(&mut self, source: Source) {
+        self.plan.relied_on.insert(self.snapshot.resolve(source));
     }
 
     pub fn keep_fresh(&mut self, source: Source) {

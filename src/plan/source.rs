@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use crate::{
     config::Settings,
     model::{
-        hetzner::{Api, Item, Kind, write::Write},
+        hetzner::{Api, Filter, Item, Kind, write::Write},
         kubernetes::ObjectRef,
     },
 };
@@ -20,9 +20,16 @@ pub enum Source {
     Endpoints(ObjectRef),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// While a kind's list has one page, that page is read in place of the first four.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Part {
     All,
+    /// All if there is no other page; otherwise only how many there are.
+    FirstPage,
+    /// One item, for which a list does as well.
+    Item(i64),
+    Only(Filter),
+    /// One item by itself, which alone can prove that it is gone.
     One(i64),
     /// Whether an action runs on it, and if none does, the item as they left it.
     Actions(i64),
@@ -31,6 +38,23 @@ pub enum Part {
 impl Source {
     pub fn all<T: Item>() -> Self {
         Self::Hetzner(T::KIND, Part::All)
+    }
+
+    pub fn first_page<T: Item>() -> Self {
+        Self::Hetzner(T::KIND, Part::FirstPage)
+    }
+
+    pub fn item<T: Item>(id: T::Id) -> Self {
+        Self::Hetzner(T::KIND, Part::Item(id.into()))
+    }
+
+    pub fn named<T: Item>(name: &str) -> Self {
+        Self::Hetzner(T::KIND, Part::Only(Filter::Name(name.into())))
+    }
+
+    pub fn labelled<T: Item>(key: &'static str, values: &[&str]) -> Self {
+        let values = values.iter().map(|&value| value.into()).collect();
+        Self::Hetzner(T::KIND, Part::Only(Filter::Label(key, values)))
     }
 
     pub fn one<T: Item>(id: T::Id) -> Self {
@@ -43,16 +67,27 @@ impl Source {
 
     /// What shows the result of a write.
     pub fn result_of(write: &Write) -> Self {
-        Self::Hetzner(write.place().0, Part::All)
+        let (kind, id) = write.place();
+        let part = match (id, write.new_name()) {
+            (Some(id), _) => Part::Item(id),
+            (None, Some(name)) => Part::Only(Filter::Name(name.into())),
+            (None, None) => Part::All,
+        };
+        Self::Hetzner(kind, part)
     }
 
     pub fn is_cloud(&self) -> bool {
         matches!(self, Self::Hetzner(kind, _) if kind.about().api == Api::Cloud)
     }
 
-    /// Whether it concerns one object, and can be forgotten with it.
-    pub fn is_single(&self) -> bool {
-        !matches!(self, Self::Hetzner(_, Part::All) | Self::Metadata)
+    /// The list that has all that it has, and more.
+    pub fn whole(&self) -> Option<Self> {
+        match self {
+            Self::Hetzner(kind, Part::FirstPage | Part::Item(_) | Part::Only(_)) => {
+                Some(Self::Hetzner(*kind, Part::All))
+            }
+            _ => None,
+        }
     }
 
     /// How old a read may get while nothing waits on it.
@@ -71,8 +106,9 @@ impl fmt::Display for Source {
             Self::Hetzner(kind, part) => {
                 let noun = kind.about().noun;
                 match part {
-                    Part::All => write!(f, "the {noun}s"),
-                    Part::One(id) => write!(f, "{noun} {id}"),
+                    Part::All | Part::FirstPage => write!(f, "the {noun}s"),
+                    Part::Only(filter) => write!(f, "the {noun}s {filter}"),
+                    Part::Item(id) | Part::One(id) => write!(f, "{noun} {id}"),
                     Part::Actions(id) => write!(f, "the actions of {noun} {id}"),
                 }
             }

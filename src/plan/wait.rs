@@ -4,14 +4,19 @@
 use std::time::{Duration, Instant};
 
 use super::{Part, Snapshot, Source};
+use crate::model::hetzner::Item;
 
 const SHORTEST_CLOUD_POLL: Duration = Duration::from_secs(2);
 const SHORTEST_OTHER_POLL: Duration = Duration::from_secs(30);
+/// How often the length of a list is checked, while it is too long to read.
+const COUNTING_PERIOD: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
     /// Something waits on it.
     Needed,
+    /// Something waits on it, and the last read did not show it. It leaves room for new work.
+    Polling,
     /// A periodic check. It leaves the reserve to others.
     Routine,
 }
@@ -22,6 +27,8 @@ pub enum Priority {
 pub enum Wait {
     Until(Instant),
     Read(Source, Priority, Instant),
+    /// Nothing to wait for, but what was read of it must not be forgotten.
+    Reliance(Source),
 }
 
 impl Snapshot {
@@ -32,14 +39,14 @@ impl Snapshot {
 
     /// `None` once the source shows everything up to `since`.
     pub fn wait_for_read(&self, source: Source, since: Instant) -> Option<Wait> {
-        let Some(&last) = self.read_at.get(&source) else {
+        let Some(last) = self.read_time(&source) else {
             return Some(self.read_now(source));
         };
         if last >= since {
             return None;
         }
-        let gap = match source {
-            Source::Hetzner(kind, Part::All) => {
+        let gap = match self.resolve(source.clone()) {
+            Source::Hetzner(kind, Part::All | Part::FirstPage) => {
                 (kind.about().least_gap)(self.inventory.pages(kind))
             }
             _ => Duration::ZERO,
@@ -51,6 +58,17 @@ impl Snapshot {
         Wait::Read(source, Priority::Needed, self.now)
     }
 
+    /// For an item that the inventory neither has nor knows to be gone. A list may do at first,
+    /// but one that has missed it proves nothing.
+    pub fn look_for<T: Item>(&self, id: T::Id) -> Wait {
+        let item = Source::item::<T>(id);
+        if self.was_read(&item) {
+            self.read_now(Source::one::<T>(id))
+        } else {
+            self.read_now(item)
+        }
+    }
+
     /// The read that keeps a source as fresh as its kind asks.
     pub fn next_refresh(&self, source: Source) -> Wait {
         let period = source.refresh_period(&self.settings);
@@ -58,24 +76,59 @@ impl Snapshot {
     }
 
     pub fn next_refresh_within(&self, source: Source, period: Duration) -> Wait {
-        match self.read_at.get(&source) {
-            Some(&last) => Wait::Read(source, Priority::Routine, last + period),
+        match self.read_time(&source) {
+            Some(last) => {
+                let time = last + self.stretched(period, &source);
+                Wait::Read(source, Priority::Routine, time)
+            }
             None => self.read_now(source),
         }
     }
 
+    /// Keeps the whole of a short list as fresh as `period`, and of a long one only its length.
+    pub fn next_overview<T: Item>(&self, period: Duration) -> Wait {
+        let period = if self.is_large(T::KIND) {
+            COUNTING_PERIOD
+        } else {
+            period
+        };
+        self.next_refresh_within(Source::first_page::<T>(), period)
+    }
+
     /// For something awaited since `since`: a read at once, then ever less often.
     pub fn next_poll(&self, source: Source, since: Instant, longest: Duration) -> Wait {
-        if let Some(first) = self.wait_for_read(source.clone(), since) {
-            return first;
-        }
-        let last = self.read_at.get(&source).copied().unwrap_or(since);
         let shortest = if source.is_cloud() {
             SHORTEST_CLOUD_POLL
         } else {
             SHORTEST_OTHER_POLL
         };
-        let pause = ((last - since) / 2).max(shortest).min(longest);
-        Wait::Read(source, Priority::Needed, last + pause)
+        self.next_poll_between(source, since, shortest.min(longest), longest)
+    }
+
+    /// Where the two conflict, `shortest` holds.
+    pub fn next_poll_between(
+        &self,
+        source: Source,
+        since: Instant,
+        shortest: Duration,
+        longest: Duration,
+    ) -> Wait {
+        if let Some(first) = self.wait_for_read(source.clone(), since) {
+            return first;
+        }
+        let last = self.read_time(&source).unwrap_or(since);
+        let pause = ((last - since) / 2).min(longest).max(shortest);
+        let time = last + self.stretched(pause, &source);
+        Wait::Read(source, Priority::Polling, time)
+    }
+
+    /// A list that is read again and again costs as much in an hour however long it is.
+    fn stretched(&self, period: Duration, source: &Source) -> Duration {
+        match *source {
+            Source::Hetzner(kind, Part::All) if self.is_large(kind) => {
+                period.saturating_mul(self.inventory.pages(kind))
+            }
+            _ => period,
+        }
     }
 }

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
 use tracing::debug;
+use url::form_urlencoded;
 
 use super::{
     Budgets, Error,
@@ -22,7 +23,7 @@ use super::{
 use crate::{
     clients::fence::Fence,
     config::{Settings, secret::Secret},
-    model::hetzner::{Item, Listed, PAGE_SIZE, write::Write},
+    model::hetzner::{Filter, Item, List, Listed, PAGE_SIZE, write::Write},
     telemetry::metrics::METRICS,
 };
 
@@ -84,33 +85,34 @@ impl Cloud {
     }
 
     /// Reads every page. Pages can shift under us, so an item missing here may still exist.
-    pub async fn list<T: Item>(&self) -> Result<Vec<T>, Error> {
-        let (mut items, mut ahead) = self.page::<T>(1).await?;
+    pub async fn list<T: Item>(&self, filter: Option<&Filter>) -> Result<List<T>, Error> {
+        let (mut items, mut ahead) = self.page::<T>(filter, 1).await?;
+        let mut count = 1;
         while let Some(numbers) = ahead.take() {
             let mut pages = futures::stream::iter(numbers)
-                .map(|number| self.page::<T>(number))
+                .map(|number| self.page::<T>(filter, number))
                 .buffered(PAGES_AT_ONCE);
             while let Some((more, further)) = pages.try_next().await? {
                 items.extend(more);
+                count += 1;
                 ahead = further;
             }
         }
-        Ok(items)
+        Ok(List {
+            items,
+            pages: count,
+        })
     }
 
-    async fn page<T: Item>(&self, number: u64) -> Result<Page<T>, Error> {
-        let order = if T::ABOUT.listed == Listed::OldestFirst {
-            "&sort=id:asc"
-        } else {
-            ""
-        };
-        let reply = self
-            .get(&format!(
-                "/{}s?page={number}&per_page={PAGE_SIZE}{order}",
-                T::ABOUT.key
-            ))
-            .await?;
-        decode_page(&reply, number)
+    pub async fn first_page<T: Item>(&self) -> Result<List<T>, Error> {
+        let (items, ahead) = self.page::<T>(None, 1).await?;
+        let last = ahead.map_or(1, |ahead| *ahead.end());
+        let pages = last.try_into().unwrap_or(u32::MAX);
+        Ok(List { items, pages })
+    }
+
+    async fn page<T: Item>(&self, filter: Option<&Filter>, number: u64) -> Result<Page<T>, Error> {
+        decode_page(&self.get(&page_path::<T>(filter, number)).await?, number)
     }
 
     /// `None` is proof that the item does not exist in this project.
@@ -219,6 +221,18 @@ impl Cloud {
             }
         })
     }
+}
+
+pub fn page_path<T: Item>(filter: Option<&Filter>, number: u64) -> String {
+    let mut query = form_urlencoded::Serializer::new(String::new());
+    query.append_pair("page", &number.to_string());
+    query.append_pair("per_page", &PAGE_SIZE.to_string());
+    if T::ABOUT.listed == Listed::OldestFirst {
+        query.append_pair("sort", "id:asc");
+    }
+    query.extend_pairs(filter.map(Filter::parameter));
+    // Not every server reads a plus as a space.
+    format!("/{}s?{}", T::ABOUT.key, query.finish().replace('+', "%20"))
 }
 
 fn is_under_actions(path: &str) -> bool {

@@ -11,7 +11,7 @@ mod robot;
 
 pub use self::{
     budget::Budgets,
-    cloud::{Cloud, decode_page},
+    cloud::{Cloud, decode_page, page_path},
     error::Error,
     http::Reply,
     request::Request,

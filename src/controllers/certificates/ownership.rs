@@ -12,12 +12,7 @@ pub fn issuance(certificate: &Certificate) -> Option<Issuance> {
 }
 
 pub fn is_used(planner: &Planner<'_>, certificate: &Certificate) -> bool {
-    planner
-        .snapshot
-        .inventory
-        .load_balancers
-        .iter()
-        .any(|balancer| balancer.unreadable || balancer.uses(certificate.id))
+    certificate.may_be_used(&planner.snapshot.inventory.load_balancers)
 }
 
 /// Whether it was issued for this Service, or for one of its name before it.

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     controllers::fleet::Fleet,
     model::{
-        hetzner::{LoadBalancer, Target},
+        hetzner::Target,
         kubernetes::{
             helper::Role,
             helper_change::Policy,
@@ -25,7 +25,7 @@ use crate::{
         },
         ledger::Origin,
     },
-    plan::{Remarks, Snapshot, Source},
+    plan::{Remarks, Snapshot},
 };
 
 /// Time to remove a drained target. If that takes longer, every Node is put back to use meanwhile.
@@ -80,7 +80,7 @@ pub fn check(
         return open(Removal::AtOnce);
     }
     // The last routine list may be from before the Nodes that would carry the traffic were healthy.
-    let next_list = snapshot.wait_for_read(Source::all::<LoadBalancer>(), track.node_departed_at);
+    let next_list = snapshot.wait_for_read(subject.source.clone(), track.node_departed_at);
     let is_fresh = next_list.is_none();
     remarks.waits.extend(next_list);
     if (is_fresh || was_draining) && would_others_pass(fleet, subject) {

@@ -11,7 +11,6 @@ use super::{
 use crate::{
     model::{
         Reason,
-        hetzner::LoadBalancer,
         kubernetes::{
             ObjectRef, Uid,
             helper::{self, Helping, Role},
@@ -21,7 +20,7 @@ use crate::{
             store::Seen,
         },
     },
-    plan::{Claim, Job, Planner, Snapshot, Source, Step},
+    plan::{Claim, Job, Planner, Snapshot, Step},
 };
 
 /// The most that the API server takes in one slice.
@@ -104,7 +103,7 @@ pub fn awaits_listeners(
     let is_remembered =
         |&port: &u16| track.is_some_and(|track| track.last_node_port((role, port)).is_some());
     !subject.helpers.contains_key(&role)
-        && !snapshot.was_read(&Source::all::<LoadBalancer>())
+        && !subject.is_looked_up
         && snapshot.ledger.record_of(&subject.uid().0).is_some()
         && !subject.ports.keys().any(is_remembered)
 }
@@ -139,7 +138,7 @@ fn service_change(
         return None;
     }
     if awaits_listeners(snapshot, subject, subject.track, role) {
-        if let Some(failure) = snapshot.read_failure(&Source::all::<LoadBalancer>()) {
+        if let Some(failure) = snapshot.read_failure(&subject.source) {
             let message = format!(
                 "Helper Service {name} is made once the listeners' NodePorts are known. {failure}"
             );
@@ -195,9 +194,8 @@ fn node_port(snapshot: &Snapshot, subject: &Subject<'_>, role: Role, port: u16) 
         // A listener may have been moved to it since the last list.
         let last = subject.track?.last_node_port((role, port))?;
         let is_listed_since = snapshot
-            .read_at
-            .get(&Source::all::<LoadBalancer>())
-            .is_some_and(|&at| last.seen_at < at);
+            .read_time(&subject.source)
+            .is_some_and(|at| last.seen_at < at);
         (!is_listed_since && !subject.is_taken(last.number)).then_some(last.number)
     })
 }

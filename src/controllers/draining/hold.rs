@@ -6,14 +6,14 @@ use super::{subject::Subject, wiring};
 use crate::{
     controllers::fleet::Fleet,
     model::{
-        hetzner::{Health, LoadBalancer, Target},
+        hetzner::{Health, Target},
         kubernetes::{
             helper::Role,
             pod::{Gate, Pod},
             store::Seen,
         },
     },
-    plan::{Priority, Snapshot, Source, Wait},
+    plan::{Priority, Snapshot, Wait},
 };
 
 /// One list of load balancers serves every waiting pod, so this caps the reads at 1,200 an hour.
@@ -118,11 +118,7 @@ pub fn confirmation(
         return Confirmation::Awaited(None);
     }
     let is_open = pod.gate == Gate::Open;
-    if is_open
-        && snapshot
-            .read_errors
-            .contains_key(&Source::all::<LoadBalancer>())
-    {
+    if is_open && snapshot.read_failure(&subject.source).is_some() {
         let was_in_use = subject.balancer.is_none() || judge(fleet, subject, pod).is_ok();
         return if was_in_use {
             Confirmation::Given
@@ -169,8 +165,7 @@ fn judge_from(
     pod: &Pod,
     due: Instant,
 ) -> Option<Hold> {
-    let source = Source::all::<LoadBalancer>();
-    let cause = if snapshot.is_read_since(&source, due) {
+    let cause = if snapshot.is_read_since(&subject.source, due) {
         judge(fleet, subject, pod).err()?
     } else {
         Cause::Unchecked {
@@ -179,17 +174,19 @@ fn judge_from(
     };
     Some(Hold {
         cause: snapshot
-            .read_failure(&source)
+            .read_failure(&subject.source)
             .map_or(cause, Cause::ReadFailed),
-        next_read: Some(next_poll(snapshot, due)),
+        next_read: Some(next_poll(snapshot, subject, due)),
     })
 }
 
-fn next_poll(snapshot: &Snapshot, due: Instant) -> Wait {
-    let source = Source::all::<LoadBalancer>();
-    let shortest = SHORTEST_POLL * snapshot.inventory.load_balancers.pages();
+fn next_poll(snapshot: &Snapshot, subject: &Subject<'_>, due: Instant) -> Wait {
+    let source = subject.source.clone();
+    // What it would cost if every load balancer of ours had a rollout at once.
+    let own = u32::try_from(snapshot.ledger.load_balancers.len()).unwrap_or(u32::MAX);
+    let shortest = SHORTEST_POLL * own.clamp(1, snapshot.inventory.load_balancers.pages());
     let mut time = due;
-    if let Some(&last) = snapshot.read_at.get(&source) {
+    if let Some(last) = snapshot.read_time(&source) {
         let pause = (last.saturating_duration_since(due) / 2)
             .min(LONGEST_POLL)
             .max(shortest);

@@ -43,6 +43,10 @@ pub struct Subject<'a> {
     pub ports: BTreeMap<u16, &'a IntOrString>,
     pub helpers: BTreeMap<Role, &'a Seen<Service>>,
     pub balancer: Option<&'a LoadBalancer>,
+    /// What shows its load balancer.
+    pub source: Source,
+    /// Whether anything that serves it has been read.
+    pub is_looked_up: bool,
     /// The Service's own, as they are at Hetzner.
     pub listeners: Vec<&'a Listener>,
     /// Without Hetzner's word, the helpers must be taken to be in use.
@@ -98,6 +102,15 @@ impl<'a> Subject<'a> {
             .ports
             .iter()
             .filter(|port| port.protocol == "TCP" && request.ports.contains_key(&port.port));
+        let recorded_id = snapshot.ledger.record_of(request.uid()).map(|(id, _)| id);
+        let source = match balancer.map(|balancer| balancer.id).or(recorded_id) {
+            Some(id) => Source::item::<LoadBalancer>(id),
+            None => request.by_name(),
+        };
+        let is_looked_up = match recorded_id {
+            Some(_) => snapshot.was_read(&source),
+            None => request.is_looked_up(snapshot),
+        };
         let mut subject = Self {
             service,
             is_on,
@@ -119,7 +132,9 @@ impl<'a> Subject<'a> {
                 .flat_map(|one| one.listeners.values())
                 .filter(|listener| is_own(listener))
                 .collect(),
-            listeners_are_known: snapshot.was_read(&Source::all::<LoadBalancer>())
+            source,
+            is_looked_up,
+            listeners_are_known: is_looked_up
                 && balancer.map_or(recorded.is_none(), |balancer| !balancer.unreadable),
             used_ports: BTreeMap::new(),
             track,

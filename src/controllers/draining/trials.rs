@@ -10,14 +10,14 @@ use std::{
 use super::subject::Subject;
 use crate::{
     model::{
-        hetzner::{Listener, LoadBalancer},
+        hetzner::Listener,
         kubernetes::{
             helper::Role,
             pod::{Gate, Pod},
             store::Seen,
         },
     },
-    plan::{Snapshot, Source},
+    plan::Snapshot,
 };
 
 const SHORTEST_TRIAL: Duration = Duration::from_secs(10);
@@ -130,11 +130,7 @@ impl Trials {
     ) -> Verdict {
         let lag = snapshot.settings.detection_time.0 + snapshot.settings.report_lag.0;
         let due = change + (lag * 2).max(SHORTEST_TRIAL);
-        if snapshot
-            .read_at
-            .get(&Source::all::<LoadBalancer>())
-            .is_some_and(|&read| due <= read)
-        {
+        if snapshot.is_read_since(&subject.source, due) {
             return verdict(subject, port);
         }
         self.read_due = self.read_due.into_iter().chain([due]).min();

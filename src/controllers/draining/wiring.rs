@@ -11,12 +11,8 @@ use super::{
 use crate::{
     config::Protocol,
     controllers::services::request::{Port, Request},
-    model::{
-        Reason,
-        hetzner::{Listener, LoadBalancer},
-        kubernetes::helper::Role,
-    },
-    plan::{Planner, Priority, Snapshot, Source, Wait},
+    model::{Reason, hetzner::Listener, kubernetes::helper::Role},
+    plan::{Planner, Priority, Snapshot, Wait},
     text::value::{Number, Span},
 };
 
@@ -94,11 +90,7 @@ pub fn plan(planner: &mut Planner<'_>, request: &mut Request<'_>, subject: &Subj
         planner.wait(Wait::Until(time));
     }
     if let Some(time) = trust.trials.read_due {
-        planner.wait(Wait::Read(
-            Source::all::<LoadBalancer>(),
-            Priority::Needed,
-            time,
-        ));
+        planner.wait(Wait::Read(subject.source.clone(), Priority::Needed, time));
     }
     let is_frozen = !request.is_valid();
     for (&number, port) in &mut request.ports {

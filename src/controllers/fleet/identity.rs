@@ -5,18 +5,19 @@ use std::{cell::LazyCell, time::Duration};
 use super::{
     Fleet, Identity, Machine,
     evidence::Host,
-    matching::{Index, Mismatch},
+    matching::{Index, Match, Mismatch},
+    network,
 };
 use crate::{
     model::{
         ProviderId, Reason,
-        hetzner::{Network, Presence, RobotNumber, RobotServer, Server, ServerId},
+        hetzner::{Kind, Presence, RobotNumber, RobotServer, Server, ServerId},
         kubernetes::{
             node::{FOREIGN_LABEL, INFERRED, Node},
             store::Seen,
         },
     },
-    plan::{Planner, Snapshot, Source},
+    plan::{Planner, Source, Wait},
 };
 
 /// How long a Cloud match waits to learn whether Robot has a server of the same name.
@@ -56,20 +57,17 @@ pub fn find<'a, F: FnOnce() -> Index<'a>>(
 
 fn look_up_server<'a>(planner: &mut Planner<'a>, node: &Seen<Node>, id: ServerId) -> Identity<'a> {
     let snapshot = planner.snapshot;
-    let pending = Identity::Pending(Some(ProviderId::Cloud(id)));
-    let server = match snapshot.inventory.servers.presence(id) {
-        Presence::Listed(server) => server,
+    let first_look = || snapshot.wait_for_read(Source::item::<Server>(id), node.first_seen);
+    let wait = match snapshot.inventory.servers.presence(id) {
         Presence::Gone => return Identity::Gone(ProviderId::Cloud(id)),
-        Presence::Unknown => return pending,
+        // A new server gets its network moments before it joins, so an older read will not do.
+        Presence::Listed(server) if !node.is_uninitialised() || first_look().is_none() => {
+            return Identity::Cloud(server);
+        }
+        Presence::Listed(_) | Presence::Unknown => first_look(),
     };
-    // A new server gets its network moments before it joins, so an older list will not do.
-    if node.is_uninitialised()
-        && let Some(wait) = snapshot.wait_for_read(Source::all::<Server>(), node.first_seen)
-    {
-        planner.wait(wait);
-        return pending;
-    }
-    Identity::Cloud(server)
+    planner.wait(wait.unwrap_or(Wait::Reliance(Source::item::<Server>(id))));
+    Identity::Pending(Some(ProviderId::Cloud(id)))
 }
 
 fn look_up_robot_server<'a>(
@@ -97,7 +95,7 @@ fn look_up_robot_server<'a>(
     if !is_renamed_away {
         return Identity::Robot(number, Some(server));
     }
-    if let Some(wait) = snapshot.wait_for_read(Source::all::<RobotServer>(), node.changed) {
+    if let Some(wait) = snapshot.wait_for_read(Source::all::<RobotServer>(), node.turned) {
         planner.wait(wait);
         return Identity::Pending(None);
     }
@@ -109,11 +107,13 @@ fn search<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine: &mut Machin
     let snapshot = planner.snapshot;
     let node = machine.node;
     machine.identity = Identity::Pending(None);
-    // An older list may hold a deleted server of the same name.
-    if let Some(wait) = snapshot.wait_for_read(Source::all::<Server>(), node.first_seen) {
+    // An older read may hold a deleted server of the same name.
+    let by_name = Source::named::<Server>(node.name());
+    if let Some(wait) = snapshot.wait_for_read(by_name.clone(), node.first_seen) {
         return planner.wait(wait);
     }
-    if awaits_named_network(snapshot) {
+    planner.rely_on(by_name);
+    if network::is_awaited(snapshot) {
         return;
     }
     let found = index.find(node, !machine.inferred);
@@ -125,13 +125,22 @@ fn search<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine: &mut Machin
     {
         return planner.wait(wait);
     }
-    let depends_on_robot = snapshot.has_robot_login && !matches!(found, Ok(Host::Cloud(_)));
+    let is_in_cloud = found
+        .as_ref()
+        .is_ok_and(|found| matches!(found.host, Host::Cloud(_)));
+    let depends_on_robot = snapshot.has_robot_login && !is_in_cloud;
     if depends_on_robot
         && let Some(wait) = snapshot.wait_for_read(Source::all::<RobotServer>(), node.first_seen)
     {
         return planner.wait(wait);
     }
-    match found {
+    if !matches!(found, Ok(Match { is_plain: true, .. })) {
+        if let Some(wait) = snapshot.wait_for_read(Source::all::<Server>(), node.first_seen) {
+            return planner.wait(wait);
+        }
+        planner.keep_fresh(Source::all::<Server>());
+    }
+    match found.map(|found| found.host) {
         Ok(Host::Cloud(server)) => machine.identity = Identity::Cloud(server),
         Ok(Host::Robot(server)) => machine.identity = Identity::Robot(server.number, Some(server)),
         Err(mismatch) => {
@@ -150,12 +159,12 @@ fn search<'a>(planner: &mut Planner<'a>, index: &Index<'a>, machine: &mut Machin
 
 fn report_mismatch(planner: &mut Planner<'_>, node: &Seen<Node>, mismatch: &Mismatch) {
     let snapshot = planner.snapshot;
+    let by_name = Source::named::<Server>(node.name());
+    planner.keep_fresh(by_name.clone());
     let consequence = if node.is_uninitialised() {
-        planner.poll(
-            Source::all::<Server>(),
-            node.first_seen,
-            snapshot.settings.refresh_period.0,
-        );
+        for source in [by_name, Source::all::<Server>()] {
+            planner.poll(source, node.first_seen, snapshot.settings.refresh_period.0);
+        }
         "It stays tainted"
     } else {
         "It is left alone and is no target"
@@ -195,7 +204,7 @@ pub fn follow_succession<'a, F: FnOnce() -> Index<'a>>(
     }
     let is_gone = matches!(machine.identity, Identity::Gone(_));
     let successor = index.find_successor(node);
-    if awaits_named_network(snapshot) || successor.is_some() && !is_gone {
+    if network::is_awaited(snapshot) || successor.is_some() && !is_gone {
         if !is_gone {
             planner.read_now(Source::one::<Server>(id));
         }
@@ -204,11 +213,7 @@ pub fn follow_succession<'a, F: FnOnce() -> Index<'a>>(
     }
     let Some(server) = successor else {
         if is_gone {
-            planner.poll(
-                Source::all::<Server>(),
-                node.changed,
-                snapshot.settings.monitor_period.0,
-            );
+            look_for_successor(planner, machine, id);
         }
         return;
     };
@@ -222,9 +227,29 @@ pub fn follow_succession<'a, F: FnOnce() -> Index<'a>>(
     machine.identity = Identity::Cloud(server);
 }
 
-/// A private address means something only in the cluster's network.
-fn awaits_named_network(snapshot: &Snapshot) -> bool {
-    snapshot.settings.network.is_some() && !snapshot.was_tried(&Source::all::<Network>())
+fn look_for_successor(planner: &mut Planner<'_>, machine: &mut Machine<'_>, gone: ServerId) {
+    let snapshot = planner.snapshot;
+    let node = machine.node;
+    let places = [
+        Source::named::<Server>(node.name()),
+        Source::all::<Server>(),
+    ];
+    if snapshot.is_large(Kind::Server) {
+        let old = Source::item::<Server>(gone);
+        let gone_at = snapshot.read_time(&old).unwrap_or(node.first_seen);
+        planner.rely_on(old);
+        let mut waits = places
+            .iter()
+            .filter_map(|place| snapshot.wait_for_read(place.clone(), gone_at));
+        if let Some(wait) = waits.next() {
+            machine.identity = Identity::Pending(None);
+            planner.rely_on(places[0].clone());
+            return planner.wait(wait);
+        }
+    }
+    for place in places {
+        planner.poll(place, node.turned, snapshot.settings.monitor_period.0);
+    }
 }
 
 /// A list can miss a live server, so each one that a Node names is asked for by its ID.
@@ -234,7 +259,7 @@ pub fn look_up_missing(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         .machines
         .iter()
         .any(|machine| matches!(machine.identity, Identity::Robot(_, Some(_))));
-    for Machine { node, identity, .. } in &fleet.machines {
+    for machine @ Machine { node, identity, .. } in &fleet.machines {
         let Identity::Pending(id) = *identity else {
             continue;
         };
@@ -242,10 +267,12 @@ pub fn look_up_missing(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
             Some(ProviderId::Cloud(id))
                 if !fleet.is_halted() && snapshot.inventory.servers.get(id).is_none() =>
             {
+                let item = Source::item::<Server>(id);
                 let one = Source::one::<Server>(id);
-                let after_list = snapshot.wait_for_read(Source::all::<Server>(), node.first_seen);
-                planner.wait(after_list.unwrap_or(snapshot.read_now(one.clone())));
-                [Source::all::<Server>(), one]
+                if snapshot.is_read_since(&item, node.first_seen) {
+                    planner.read_now(one.clone());
+                }
+                [item, one]
             }
             Some(ProviderId::Robot(number)) => {
                 let one = Source::one::<RobotServer>(number);
@@ -263,7 +290,10 @@ pub fn look_up_missing(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
                 }
                 [Source::all::<RobotServer>(), one]
             }
-            _ => [Source::all::<Server>(), Source::all::<RobotServer>()],
+            _ => [
+                machine.first_look().unwrap_or(Source::all::<Server>()),
+                Source::all::<RobotServer>(),
+            ],
         };
         let failure = sources
             .iter()

@@ -46,12 +46,24 @@ enum Ground {
     PrivateAddress,
 }
 
+pub struct Match<'a> {
+    pub host: Host<'a>,
+    /// No server of another name could fit better, so the project need not be searched.
+    pub is_plain: bool,
+}
+
 pub struct Mismatch {
     /// What was searched for, and what was ruled out.
     pub searched: String,
     /// A server has the Node's name and private address, and another public one, as in a twin
     /// project.
     pub has_twin: bool,
+}
+
+fn is_plain(evidence: &Evidence<'_>, node: &Node) -> bool {
+    let may_be_in_a_network = |ip: &IpAddr| matches!(ip, IpAddr::V4(ip) if ip.is_private());
+    let has_address = evidence.public == PublicAddress::Same || evidence.has_private_ip;
+    evidence.name == Name::Exact && (has_address || !node_ips(node).iter().any(may_be_in_a_network))
 }
 
 pub struct Index<'a> {
@@ -192,7 +204,7 @@ impl<'a> Index<'a> {
 
     /// A Node that `asked` for a cloud provider is matched by name, else by address. Any other
     /// needs both, or a public address.
-    pub fn find(&self, node: &Seen<Node>, asked: bool) -> Result<Host<'a>, Mismatch> {
+    pub fn find(&self, node: &Seen<Node>, asked: bool) -> Result<Match<'a>, Mismatch> {
         let candidates = self.candidates(node);
         let weakest = if asked {
             Ground::PrivateAddress
@@ -216,7 +228,11 @@ impl<'a> Index<'a> {
             fitting = candidates.iter().map(|evidence| evidence.host).collect();
         }
         let searched = match fitting.as_slice() {
-            [host] => return Ok(*host),
+            &[host] => {
+                let mut evidence = candidates.iter().filter(|one| one.host.id() == host.id());
+                let is_plain = evidence.any(|evidence| is_plain(evidence, node));
+                return Ok(Match { host, is_plain });
+            }
             [] => self.nothing_fits(node, asked, &candidates),
             several => format!(
                 "Several servers fit: {}",

@@ -3,8 +3,10 @@
 mod evidence;
 mod identity;
 mod matching;
+pub mod members;
 pub mod network;
 pub mod project;
+mod refresh;
 
 use std::cell::LazyCell;
 
@@ -56,6 +58,16 @@ pub struct Machine<'a> {
 }
 
 impl Machine<'_> {
+    /// The first read that is made for its Cloud server. `None` if it needs none.
+    fn first_look(&self) -> Option<Source> {
+        match self.node.provider_id.as_deref().and_then(ProviderId::parse) {
+            _ if self.node.is_foreign() => None,
+            Some(ProviderId::Cloud(id)) => Some(Source::item::<Server>(id)),
+            Some(ProviderId::Robot(_)) => None,
+            None => Some(Source::named::<Server>(self.node.name())),
+        }
+    }
+
     pub fn is_behind(&self, target: Target) -> bool {
         match target {
             Target::Server { id, .. } => self.identity.provider_id() == Some(ProviderId::Cloud(id)),
@@ -99,7 +111,7 @@ impl<'a> Fleet<'a> {
 
     pub fn identify(planner: &mut Planner<'a>) -> Self {
         let snapshot = planner.snapshot;
-        planner.keep_fresh(Source::all::<Server>());
+        planner.wait(snapshot.next_overview::<Server>(snapshot.settings.refresh_period.0));
         if snapshot.has_robot_login {
             planner.keep_fresh(Source::all::<RobotServer>());
         }
@@ -123,6 +135,7 @@ impl<'a> Fleet<'a> {
         };
         fleet.network = ClusterNetwork::choose(planner, &fleet);
         identity::look_up_missing(planner, &fleet);
+        refresh::plan(planner, &fleet);
         fleet
     }
 }

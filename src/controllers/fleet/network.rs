@@ -21,6 +21,13 @@ pub fn named_in(snapshot: &Snapshot) -> Option<&Network> {
         .map(AsRef::as_ref)
 }
 
+/// A private address means something only in the cluster's network.
+pub fn is_awaited(snapshot: &Snapshot) -> bool {
+    snapshot.settings.network.is_some()
+        && named_in(snapshot).is_none()
+        && !snapshot.was_tried(&Source::all::<Network>())
+}
+
 pub enum ClusterNetwork<'a> {
     Named(&'a Network),
     /// Not named, and the only one that fits the Nodes' servers.
@@ -50,14 +57,15 @@ impl<'a> ClusterNetwork<'a> {
 
     fn named(planner: &mut Planner<'a>, name: &str) -> Self {
         let snapshot = planner.snapshot;
+        if let Some(network) = named_in(snapshot) {
+            planner.keep_fresh(Source::item::<Network>(network.id));
+            return Self::Named(network);
+        }
         planner.keep_fresh(Source::all::<Network>());
         if !snapshot.was_read(&Source::all::<Network>()) {
             return snapshot
                 .read_failure(&Source::all::<Network>())
                 .map_or(Self::Pending, Self::Missing);
-        }
-        if let Some(network) = named_in(snapshot) {
-            return Self::Named(network);
         }
         if let Some(since) = snapshot
             .objects

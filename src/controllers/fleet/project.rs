@@ -15,14 +15,11 @@ use super::{
 use crate::{
     model::{
         ProviderId, Reason,
-        hetzner::{
-            Item, Listing, LoadBalancer, LoadBalancerId, Network, Presence, Server, ServerId,
-            labels,
-        },
+        hetzner::{Item, Listing, LoadBalancer, LoadBalancerId, Network, Server, ServerId, labels},
         kubernetes::{service::Service, store::Seen},
         ledger::{self, Mark},
     },
-    plan::{Claim, Job, Planner, Snapshot, Source, Step},
+    plan::{Claim, Job, Planner, Snapshot, Source, Step, Wait},
 };
 
 /// A halt is told on this many Nodes; more would only flood the Events.
@@ -57,7 +54,7 @@ pub fn doubt(snapshot: &Snapshot) -> String {
 
 pub fn judge(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
     let snapshot = planner.snapshot;
-    let project = if !snapshot.was_read(&Source::all::<Server>()) {
+    let project = if !has_looked(snapshot, machines) {
         Project::Unread
     } else if knows_token(snapshot) || machines.iter().any(|machine| is_proof(snapshot, machine)) {
         Project::Confirmed
@@ -75,6 +72,20 @@ pub fn judge(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
         Project::Doubted => halt(planner, machines),
     }
     project
+}
+
+/// Whether the Nodes that were there at the start have been looked for. Before that, the cluster
+/// would seem smaller than it is.
+fn has_looked(snapshot: &Snapshot, machines: &[Machine<'_>]) -> bool {
+    let start = machines.iter().map(|machine| machine.node.first_seen).min();
+    let is_awaited = |machine: &Machine<'_>| {
+        matches!(machine.identity, Identity::Pending(_))
+            && Some(machine.node.first_seen) == start
+            && machine
+                .first_look()
+                .is_some_and(|source| !snapshot.was_tried(&source))
+    };
+    snapshot.was_read(&Source::first_page::<Server>()) && !machines.iter().any(is_awaited)
 }
 
 fn knows_token(snapshot: &Snapshot) -> bool {
@@ -217,12 +228,40 @@ impl<'a> Traces<'a> {
                 .any(|balancer| is_ours(balancer))
     }
 
+    /// A few are enough to tell our own project, without listing it.
+    fn samples(&self, snapshot: &Snapshot) -> Vec<Source> {
+        let servers = self.servers.iter().take(SAMPLE);
+        let balancers = self.load_balancers.iter().take(SAMPLE);
+        let networks = snapshot.ledger.routes.keys().take(SAMPLE);
+        let services = self.services.iter().take(SAMPLE);
+        let mut samples = Vec::new();
+        samples.extend(servers.map(|&id| Source::item::<Server>(id)));
+        samples.extend(balancers.map(|&id| Source::item::<LoadBalancer>(id)));
+        samples.extend(networks.map(|&id| Source::item::<Network>(id)));
+        samples.extend(services.map(|service| {
+            Source::labelled::<LoadBalancer>(labels::SERVICE_UID, &[&service.uid().0])
+        }));
+        samples
+    }
+
     fn look_for(&self, planner: &mut Planner<'_>) -> Project {
         let snapshot = planner.snapshot;
+        let samples = self.samples(snapshot);
+        for sample in &samples {
+            planner.rely_on(sample.clone());
+        }
         if self.is_visible(snapshot) {
             return Project::Confirmed;
         }
-        let mut lists = Vec::new();
+        let unread = samples.iter().filter(|sample| !snapshot.was_read(sample));
+        let unread: Vec<&Source> = unread.collect();
+        if !unread.is_empty() {
+            for sample in unread {
+                planner.read_now(sample.clone());
+            }
+            return Project::Unread;
+        }
+        let mut lists = vec![Source::all::<Server>()];
         if self.concern_load_balancers() {
             lists.push(Source::all::<LoadBalancer>());
         }
@@ -255,7 +294,7 @@ fn unsettled<T: Item>(listing: &Listing<T>, ids: &BTreeSet<T::Id>) -> impl Itera
     ids.iter()
         .copied()
         .take(SAMPLE)
-        .filter(|&id| matches!(listing.presence(id), Presence::Unknown))
+        .filter(|&id| listing.is_unknown(id))
 }
 
 /// For a cluster that has no trace yet, names and private addresses must do, unless something
@@ -266,6 +305,10 @@ fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
     if any(|identity| matches!(identity, Identity::Cloud(_))) {
         planner.keep_fresh(Source::Metadata);
         if !planner.snapshot.was_read(&Source::Metadata) {
+            return Project::Unread;
+        }
+        if let Some(wait) = wait_for_contradictions(planner.snapshot, machines) {
+            planner.wait(wait);
             return Project::Unread;
         }
         let is_contradicted = |machine: &Machine<'_>| {
@@ -286,6 +329,21 @@ fn by_likeness(planner: &mut Planner<'_>, machines: &[Machine<'_>]) -> Project {
     } else {
         Project::Unverifiable
     }
+}
+
+/// A twin shows in a search that is still under way, or in the absence of this host's own server.
+fn wait_for_contradictions(snapshot: &Snapshot, machines: &[Machine<'_>]) -> Option<Wait> {
+    let is_searched_for =
+        |machine: &Machine<'_>| matches!(machine.identity, Identity::Pending(None));
+    let is_suspect = |machine: &Machine<'_>| is_twin_of_this_host(snapshot, machine);
+    let source = if machines.iter().any(is_searched_for) {
+        Source::all::<Server>()
+    } else if machines.iter().any(is_suspect) {
+        Source::item::<Server>(snapshot.host.server?)
+    } else {
+        return None;
+    };
+    (!snapshot.was_read(&source)).then(|| snapshot.read_now(source))
 }
 
 /// Whether the Node that we run on was matched to another server than the metadata service names.

@@ -1,11 +1,15 @@
 //! Which load balancer each Service belongs to.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use super::{
     lookup::{Binding, Index},
     moves::{self, Mover},
-    orders,
+    orders, reads,
 };
 use crate::{
     controllers::services::{request::Request, status},
@@ -14,7 +18,7 @@ use crate::{
         hetzner::{LoadBalancer, LoadBalancerId, Presence, labels},
         ledger::{Mark, Record},
     },
-    plan::{Claim, Job, Planner, Source, Step},
+    plan::{Claim, Job, Planner, Step},
 };
 
 /// A load balancer and the Services that point at it, oldest first.
@@ -44,8 +48,17 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
     let mut bound: Bound<'_> = records.keys().map(|&id| (id, Vec::new())).collect();
     let mut unbound = Vec::new();
     let mut undecided = Vec::new();
+    let mut in_doubt = BTreeSet::new();
     for request in requests {
-        match index.find(planner, request) {
+        let search = reads::search(planner, request);
+        planner.note(search.remarks);
+        let binding = index.find(planner, request);
+        if !search.is_over {
+            undecided.push(request.uid());
+            in_doubt.extend(binding.id());
+            continue;
+        }
+        match binding {
             Binding::To(id) => bound.entry(id).or_default().push(request),
             Binding::ToOneOfSeveral(balancer) => {
                 bound.entry(balancer.id).or_default().push(request);
@@ -62,11 +75,8 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
                                make one of that name again; to get a new one, change the name \
                                annotation";
                 request.warn(planner, Reason::SyncLoadBalancerFailed, message);
-                planner.poll(
-                    Source::all::<LoadBalancer>(),
-                    request.service.changed,
-                    Duration::from_secs(60),
-                );
+                let since = request.service.changed;
+                planner.poll(request.by_name(), since, Duration::from_secs(60));
                 status::withdraw(planner, request, request.asked_name().unwrap_or_default());
             }
             Binding::Unknown => undecided.push(request.uid()),
@@ -82,11 +92,11 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
         let renamed_to_it = bound
             .values_mut()
             .find(|group| group.iter().any(|other| other.asked_name() == Some(&name)));
-        let next_list =
-            snapshot.wait_for_read(Source::all::<LoadBalancer>(), request.service.changed);
+        let next_read = |source| snapshot.wait_for_read(source, request.service.changed);
         if request.is_leaving() {
-            // A creation may have landed after the last list.
-            match next_list.or_else(|| orders::wait_for_unanswered(snapshot, request)) {
+            // A creation may have landed after the last read.
+            let own = reads::own(planner);
+            match next_read(own).or_else(|| orders::wait_for_unanswered(planner, request)) {
                 Some(wait) => planner.wait(wait),
                 None => bindings.without.push(request),
             }
@@ -96,7 +106,7 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
                 request,
             );
         } else if request.asked_name().is_some()
-            && let Some(wait) = next_list
+            && let Some(wait) = next_read(request.by_name())
         {
             planner.wait(wait);
         } else {
@@ -114,7 +124,7 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
         });
         match snapshot.inventory.load_balancers.presence(id) {
             // Without one of its Services, it would look as if that Service had left.
-            Presence::Listed(_) if has_undecided_member => {}
+            Presence::Listed(_) if has_undecided_member || in_doubt.contains(&id) => {}
             Presence::Listed(balancer) => {
                 let movers = movers.remove(&id).unwrap_or_default();
                 bindings.existing.push(Group {
@@ -124,7 +134,7 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
                     movers,
                 })
             }
-            Presence::Unknown => planner.read_now(Source::one::<LoadBalancer>(id)),
+            Presence::Unknown => planner.wait(snapshot.look_for::<LoadBalancer>(id)),
             Presence::Gone if requests.is_empty() => {
                 let forget = vec![Step::Record(Mark::LoadBalancer(id, None))];
                 planner.submit(Job::new(

@@ -7,7 +7,7 @@ use crate::{
     controllers::services::request::Request,
     model::{
         Reason,
-        hetzner::{LoadBalancer, write::Change},
+        hetzner::{LoadBalancer, LoadBalancerId, write::Change},
         kubernetes::ObjectRef,
     },
     plan::{Obstacle, Remarks, Snapshot, Source},
@@ -57,7 +57,7 @@ pub enum Blocker {
 
     /// Missing targets come before any is switched.
     TargetsMissing,
-    SwitchUnchecked,
+    SwitchUnchecked(LoadBalancerId),
     SwitchFailing,
     /// They need the public interface.
     PublicTargetsRemain,
@@ -89,9 +89,10 @@ impl Blocker {
                     remarks.wait(snapshot.next_refresh(source.clone()));
                 }
             }
-            Self::SwitchUnchecked => {
+            Self::SwitchUnchecked(id) => {
                 let period = HEALTH_PERIOD.min(snapshot.settings.drift_period.0);
-                remarks.wait(snapshot.next_refresh_within(Source::all::<LoadBalancer>(), period));
+                remarks
+                    .wait(snapshot.next_refresh_within(Source::item::<LoadBalancer>(*id), period));
             }
             _ => {}
         }
@@ -139,7 +140,7 @@ impl Blocker {
             | Self::Draining
             | Self::NoSuccessors
             | Self::TargetsMissing
-            | Self::SwitchUnchecked
+            | Self::SwitchUnchecked(_)
             | Self::PublicTargetsRemain => None,
         }
     }

@@ -7,7 +7,7 @@ use crate::{
         hetzner::{LoadBalancer, Presence, labels},
         ledger::Mark,
     },
-    plan::{Claim, Job, Planner, Source, Step},
+    plan::{Claim, Job, Planner, Step},
 };
 
 fn awaited_service(planner: &Planner<'_>, balancer: &LoadBalancer) -> Option<String> {
@@ -26,17 +26,11 @@ pub fn is_noted(planner: &Planner<'_>, balancer: &LoadBalancer) -> bool {
 /// Whether one was kept for this Service, and is still being looked for.
 pub fn is_missing(planner: &Planner<'_>, service: &str) -> bool {
     let snapshot = planner.snapshot;
-    let is_unknown = |id| {
-        matches!(
-            snapshot.inventory.load_balancers.presence(id),
-            Presence::Unknown
-        )
-    };
     snapshot
         .ledger
         .kept
         .iter()
-        .any(|(&id, other)| other == service && is_unknown(id))
+        .any(|(&id, other)| other == service && snapshot.inventory.load_balancers.is_unknown(id))
 }
 
 pub fn plan(planner: &mut Planner<'_>) {
@@ -49,7 +43,7 @@ pub fn plan(planner: &mut Planner<'_>) {
         Vec::from_iter(unnoted.map(|balancer| (balancer.id, awaited_service(planner, balancer))));
     for &id in snapshot.ledger.kept.keys() {
         match balancers.presence(id) {
-            Presence::Unknown => planner.read_now(Source::one::<LoadBalancer>(id)),
+            Presence::Unknown => planner.wait(snapshot.look_for::<LoadBalancer>(id)),
             Presence::Gone => notes.push((id, None)),
             Presence::Listed(_) => {}
         }

@@ -23,6 +23,16 @@ pub enum Binding<'a> {
     None,
 }
 
+impl Binding<'_> {
+    pub fn id(self) -> Option<LoadBalancerId> {
+        match self {
+            Self::To(id) | Self::Awaits(id) => Some(id),
+            Self::ToOneOfSeveral(balancer) => Some(balancer.id),
+            Self::Unknown | Self::None => None,
+        }
+    }
+}
+
 /// A load balancer that exists, and whose record lists the Service.
 pub struct Listing<'a> {
     pub balancer: &'a LoadBalancer,

@@ -13,12 +13,11 @@ mod orders;
 mod outstanding;
 mod owner;
 mod phases;
+mod reads;
 mod record;
 mod release;
 mod update;
 mod wish;
-
-use std::time::Duration;
 
 use self::release::release;
 use crate::{
@@ -29,16 +28,11 @@ use crate::{
         },
         services::{request::Request, status::Fate},
     },
-    model::{
-        Reason,
-        hetzner::{LoadBalancer, Server},
-    },
-    plan::{Planner, Snapshot, Source},
+    model::{Reason, hetzner::Server},
+    plan::{Planner, Source},
 };
 
-pub use self::drift::AtRest;
-
-const IDLE_PERIOD: Duration = Duration::from_secs(3600);
+pub use self::{drift::AtRest, reads::own};
 
 /// Returns the Services that have a place on a load balancer, or are about to.
 pub fn plan<'a, 's: 'a>(
@@ -48,14 +42,8 @@ pub fn plan<'a, 's: 'a>(
     requests: &'a [Request<'a>],
 ) -> Vec<&'a Request<'a>> {
     let snapshot = planner.snapshot;
-    let ledger = &snapshot.ledger;
-    let list = Source::all::<LoadBalancer>();
-    if requests.is_empty() && ledger.load_balancers.is_empty() && ledger.kept.is_empty() {
-        planner.keep_fresh_within(list.clone(), IDLE_PERIOD);
-    } else {
-        planner.keep_fresh(list.clone());
-    }
-    if let Some(cause) = cause_of_standstill(snapshot, fleet) {
+    reads::keep_own_fresh(planner, requests);
+    if let Some(cause) = cause_of_standstill(planner, fleet) {
         for request in requests {
             if request.is_leaving() || request.service.ingress.is_empty() {
                 request.warn(planner, Reason::SyncLoadBalancerFailed, &cause);
@@ -63,11 +51,12 @@ pub fn plan<'a, 's: 'a>(
         }
     }
     let mut served = Vec::new();
-    if fleet.is_halted() || !snapshot.was_read(&list) {
+    if fleet.is_halted() || !snapshot.was_read(&own(planner)) {
         return served;
     }
 
     let bindings = binding::bind(planner, requests);
+    reads::keep_others_fresh(planner, &bindings.existing);
     let recovering = orders::settle(planner, &bindings.existing);
     for group in &bindings.existing {
         if !recovering.contains(&group.balancer.id) {
@@ -84,11 +73,12 @@ pub fn plan<'a, 's: 'a>(
     served
 }
 
-fn cause_of_standstill(snapshot: &Snapshot, fleet: &Fleet<'_>) -> Option<String> {
+fn cause_of_standstill(planner: &Planner<'_>, fleet: &Fleet<'_>) -> Option<String> {
+    let snapshot = planner.snapshot;
     if fleet.project == Project::Doubted {
         return Some(project::doubt(snapshot));
     }
-    [Source::all::<Server>(), Source::all::<LoadBalancer>()]
+    [Source::first_page::<Server>(), own(planner)]
         .iter()
         .find_map(|source| snapshot.read_failure(source))
 }

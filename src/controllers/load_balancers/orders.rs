@@ -2,29 +2,30 @@
 
 use std::time::Duration;
 
-use super::binding::Group;
+use super::{binding::Group, reads};
 use crate::{
     controllers::services::request::Request,
     model::{
-        hetzner::{LoadBalancer, LoadBalancerId, labels, write::Write},
+        hetzner::{LoadBalancerId, labels, write::Write},
         kubernetes::Uid,
         ledger::{Mark, Member, Record},
     },
-    plan::{Claim, Job, Planner, Snapshot, Source, Step, Wait},
+    plan::{Claim, Job, Planner, Step, Wait},
 };
 
 /// How long lists are searched for a load balancer whose creation got no clear answer.
 const SEARCH_TIME: Duration = Duration::from_secs(15);
 
 /// Such a creation may land late, and one list may miss it. The finalizer stays meanwhile.
-pub fn wait_for_unanswered(snapshot: &Snapshot, request: &Request<'_>) -> Option<Wait> {
+pub fn wait_for_unanswered(planner: &Planner<'_>, request: &Request<'_>) -> Option<Wait> {
+    let snapshot = planner.snapshot;
     let is_its_creation = |write: &Write| match write {
         Write::CreateLoadBalancer(new) => {
             labels::has(&new.labels, labels::SERVICE_UID, request.uid())
         }
         _ => false,
     };
-    let list = Source::all::<LoadBalancer>();
+    let list = reads::own(planner);
     let failed_at = snapshot.writes.failed_at(is_its_creation)?;
     let since = failed_at.max(request.service.changed);
     let may_exist = snapshot.ledger.orders.contains_key(request.uid())

@@ -8,7 +8,7 @@ use super::{
     moves::Progress,
     outstanding::Outstanding,
     phases::Order,
-    record,
+    reads, record,
     release::release,
     wish::{Holder, Ports, Situation, Wish},
 };
@@ -63,6 +63,13 @@ pub fn plan<'a>(
         membership: &membership,
     };
     let wish = Wish::of(planner, &situation);
+    for target in situation.own_targets() {
+        if !wish.targets.known.contains(&target.into())
+            && let Some(wait) = reads::of_target(planner.snapshot, target)
+        {
+            planner.wait(wait);
+        }
+    }
     bring_in_line(planner, at_rest, &situation, &wish);
     planner.note(wish.remarks);
     membership.members

@@ -6,12 +6,20 @@ use crate::{
     controllers::fleet::{Fleet, Identity, Machine},
     model::{
         ProviderId, Reason,
-        hetzner::{Presence, RobotPower, RobotServer, Server},
+        hetzner::{Kind, Presence, RobotPower, RobotServer, Server},
         kubernetes::{Notice, node::NodeChange},
         ledger::{self, Mark},
     },
     plan::{Claim, Job, Planner, Snapshot, Source, Step, Wait},
 };
+
+/// What each watched Node adds to the pause between polls. Together they stay within a third of the
+/// Cloud API's budget, and within Robot's 500 reads an hour.
+const CLOUD_SHARE: Duration = Duration::from_secs(3);
+const ROBOT_SHARE: Duration = Duration::from_secs(12);
+const SHORTEST_POLL: Duration = Duration::from_secs(2);
+/// A Node that has never been seen Ready is most likely still starting.
+const SHORTEST_POLL_AT_START: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Power {
@@ -25,7 +33,7 @@ pub fn power(snapshot: &Snapshot, machine: &Machine<'_>) -> Power {
     let is_off = match machine.identity {
         _ if node.ready => false,
         Identity::Cloud(server)
-            if snapshot.is_read_since(&Source::all::<Server>(), node.changed) =>
+            if snapshot.is_read_since(&Source::item::<Server>(server.id), node.turned) =>
         {
             server.off
         }
@@ -39,34 +47,45 @@ pub fn power(snapshot: &Snapshot, machine: &Machine<'_>) -> Power {
     if is_off { Power::Off } else { Power::On }
 }
 
-/// Polls the server of a Node that is not Ready.
-pub fn keep_watch(planner: &mut Planner<'_>, fleet: &Fleet<'_>, machine: &Machine<'_>) {
-    let settings = &planner.snapshot.settings;
-    let node = machine.node;
-    let period = settings.monitor_period.0;
-    match machine.identity {
-        _ if node.ready => {}
-        Identity::Cloud(_) => planner.poll(Source::all::<Server>(), node.changed, period),
-        Identity::Robot(number, _) => {
-            let watched = fleet
-                .machines
-                .iter()
-                .filter(|other| !other.node.ready && matches!(other.identity, Identity::Robot(..)));
-            // Together they stay within Robot's 500 reads an hour.
-            let share =
-                Duration::from_secs(12) * u32::try_from(watched.count()).unwrap_or(u32::MAX);
-            planner.poll(
-                Source::all::<RobotServer>(),
-                node.changed,
-                settings.robot_refresh_period.0,
-            );
-            planner.poll(
-                Source::one::<RobotPower>(number),
-                node.changed,
-                period.max(share),
-            );
+/// Polls the servers of the Nodes that are not Ready.
+pub fn keep_watch(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
+    let mut in_cloud = Vec::new();
+    let mut at_robot = Vec::new();
+    for machine in fleet.machines.iter().filter(|machine| !machine.node.ready) {
+        match machine.identity {
+            Identity::Cloud(server) if !fleet.is_halted() => {
+                in_cloud.push((machine.node, server.id))
+            }
+            Identity::Robot(number, Some(_)) => at_robot.push((machine.node, number)),
+            _ => {}
         }
-        _ => {}
+    }
+    let snapshot = planner.snapshot;
+    let settings = &snapshot.settings;
+    let period = settings.monitor_period.0;
+    let count = |length: usize| u32::try_from(length).unwrap_or(u32::MAX);
+
+    let cloud_share = if snapshot.is_large(Kind::Server) {
+        CLOUD_SHARE * count(in_cloud.len()).min(snapshot.inventory.servers.pages())
+    } else {
+        Duration::ZERO
+    };
+    for (node, id) in in_cloud {
+        let shortest = if node.turned == node.first_seen {
+            SHORTEST_POLL_AT_START
+        } else {
+            SHORTEST_POLL
+        };
+        let shortest = shortest.min(period).max(cloud_share);
+        let source = Source::item::<Server>(id);
+        planner.wait(snapshot.next_poll_between(source, node.turned, shortest, period));
+    }
+
+    let power_period = period.max(ROBOT_SHARE * count(at_robot.len()));
+    for (node, number) in at_robot {
+        let list = Source::all::<RobotServer>();
+        planner.poll(list, node.turned, settings.robot_refresh_period.0);
+        planner.poll(Source::one::<RobotPower>(number), node.turned, power_period);
     }
 }
 

@@ -24,6 +24,9 @@ use crate::{
 };
 
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, routed: &Routed<'_>) {
+    if planner.snapshot.settings.monitors_nodes() {
+        lifecycle::keep_watch(planner, fleet);
+    }
     let mut deletions = lifecycle::Deletions::new(planner.snapshot);
     for machine in &fleet.machines {
         match machine.identity {
@@ -95,11 +98,11 @@ fn update(
         fill_in_provider_id(machine, &mut edit);
     }
 
-    let mut power = Power::Unknown;
-    if settings.monitors_nodes() {
-        lifecycle::keep_watch(planner, fleet, machine);
-        power = lifecycle::power(snapshot, machine);
-    }
+    let power = if settings.monitors_nodes() {
+        lifecycle::power(snapshot, machine)
+    } else {
+        Power::Unknown
+    };
     let taints = wanted_taints(node, initialises, power);
     if taints != node.taints {
         edit.taints = Some(taints);

@@ -176,12 +176,9 @@ fn wanted<'a>(
             });
             continue;
         }
-        planner.poll(
-            Source::all::<Server>(),
-            node.first_seen,
-            settings.refresh_period.0,
-        );
-        if snapshot.is_read_since(&Source::all::<Server>(), node.first_seen) {
+        let source = Source::item::<Server>(server.id);
+        planner.poll(source.clone(), node.first_seen, settings.refresh_period.0);
+        if snapshot.is_read_since(&source, node.first_seen) {
             let message = format!(
                 "Server {} is not in network {:?}. Attach it",
                 server.name, network.name

@@ -4,16 +4,18 @@ use ipnet::IpNet;
 
 use super::{overlap, pod_range};
 use crate::{
-    controllers::fleet::{Fleet, Identity, project::Project},
+    controllers::fleet::{Fleet, Identity, members, project::Project},
     model::{
-        hetzner::{Attachment, LoadBalancer, Network, Presence, Route, Server},
+        hetzner::{Network, Route},
         ledger::RouteClaim,
     },
-    plan::{Check, Planner, Source, Wait},
+    plan::{Check, Planner, Wait},
 };
 
 pub enum Standing {
     Stays,
+    /// Its gateway's holder may go.
+    StaysUntil(Wait),
     /// More must be read first.
     Unclear(Vec<Wait>),
     Goes(Vec<Check>),
@@ -144,58 +146,20 @@ pub fn standing(
 /// balancer of the network, each as of a time after the route was seen.
 fn by_gateway(planner: &Planner<'_>, network: &Network, route: Route) -> Standing {
     let snapshot = planner.snapshot;
-    let inventory = &snapshot.inventory;
-    let of_servers = inventory
-        .servers
-        .iter()
-        .flat_map(|server| &server.attachments);
-    let mut attachments = of_servers.chain(
-        inventory
-            .load_balancers
-            .iter()
-            .flat_map(|balancer| &balancer.attachment),
-    );
-    let holds = |attachment: &Attachment| {
-        attachment.network == network.id && attachment.holds(route.gateway)
-    };
-    if network.in_vswitch(route.gateway) || attachments.any(holds) {
+    if network.in_vswitch(route.gateway) {
         return Standing::Stays;
     }
-    let Some(&seen) = snapshot.read_at.get(&Source::all::<Network>()) else {
-        return Standing::Unclear(Vec::new());
+    if let Some(holder) = members::holder_of(snapshot, network.id, route.gateway, None) {
+        return Standing::StaysUntil(snapshot.next_refresh(holder.source));
+    }
+    let waits = members::wait_for_members(snapshot, network);
+    let is_unreadable = |&id| {
+        let balancer = snapshot.inventory.load_balancers.get(id);
+        balancer.is_some_and(|balancer| balancer.unreadable)
     };
-    let mut lists = Vec::from_iter(snapshot.wait_for_read(Source::all::<Server>(), seen));
-    if !network.load_balancers.is_empty() {
-        lists.extend(snapshot.wait_for_read(Source::all::<LoadBalancer>(), seen));
+    if waits.is_empty() && !network.load_balancers.iter().any(is_unreadable) {
+        Standing::Goes(Vec::new())
+    } else {
+        Standing::Unclear(waits)
     }
-    if !lists.is_empty() {
-        return Standing::Unclear(lists);
-    }
-    let servers = network
-        .servers
-        .iter()
-        .filter(|&&id| matches!(inventory.servers.presence(id), Presence::Unknown));
-    let balancers = network
-        .load_balancers
-        .iter()
-        .filter(|&&id| matches!(inventory.load_balancers.presence(id), Presence::Unknown));
-    let missed: Vec<Source> = servers
-        .map(|&id| Source::one::<Server>(id))
-        .chain(balancers.map(|&id| Source::one::<LoadBalancer>(id)))
-        .collect();
-    let is_unreadable = |id| {
-        inventory
-            .load_balancers
-            .get(id)
-            .is_some_and(|balancer| balancer.unreadable)
-    };
-    if missed.is_empty() && !network.load_balancers.iter().copied().any(is_unreadable) {
-        return Standing::Goes(Vec::new());
-    }
-    Standing::Unclear(
-        missed
-            .into_iter()
-            .map(|source| snapshot.read_now(source))
-            .collect(),
-    )
 }

@@ -58,6 +58,10 @@ impl<'a> Table<'a> {
                 Standing::Stays => {
                     table.staying.insert(route);
                 }
+                Standing::StaysUntil(wait) => {
+                    planner.wait(wait);
+                    table.staying.insert(route);
+                }
                 Standing::Unclear(waits) => {
                     waits.into_iter().for_each(|wait| planner.wait(wait));
                     table.unwanted.insert(route, Removal::Undecided);
@@ -85,12 +89,12 @@ impl<'a> Table<'a> {
             return RouteState::Present;
         }
         if let Some(problem) = self.lack_of_room(planner, route) {
-            return report(planner, node, problem);
+            return report(planner, self.network, node, problem);
         }
         let write = Write::AddRoute(self.network.id, route);
         if let Some(obstacle) = planner.snapshot.obstacle(&write) {
             planner.wait(obstacle.retry);
-            return report(planner, node, obstacle.message);
+            return report(planner, self.network, node, obstacle.message);
         }
         let in_the_way = self.in_the_way_of(route);
         if in_the_way
@@ -102,7 +106,7 @@ impl<'a> Table<'a> {
         for other in in_the_way {
             if let Err(obstacle) = self.remove(planner.snapshot, other) {
                 planner.wait(obstacle.retry);
-                return report(planner, node, obstacle.message);
+                return report(planner, self.network, node, obstacle.message);
             }
         }
         self.staying.insert(route);
@@ -179,9 +183,14 @@ fn clashes(existing: Route, new: Route) -> bool {
     existing.destination.prefix_len() > 0 && overlap(existing.destination, new.destination)
 }
 
-fn report(planner: &mut Planner<'_>, node: &Seen<Node>, problem: String) -> RouteState {
+fn report(
+    planner: &mut Planner<'_>,
+    network: &Network,
+    node: &Seen<Node>,
+    problem: String,
+) -> RouteState {
     planner.poll(
-        Source::all::<Network>(),
+        Source::item::<Network>(network.id),
         node.first_seen,
         planner.snapshot.settings.refresh_period.0,
     );

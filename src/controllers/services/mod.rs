@@ -1,6 +1,7 @@
 //! What a Service asks for, and what it is told.
 
 pub mod eligibility;
+pub mod lookups;
 mod reading;
 pub mod request;
 pub mod status;

@@ -74,10 +74,7 @@ pub fn certificates(found: &mut Findings, survey: &Survey, view: &View<'_>, serv
             );
         }
         let is_ours = labels::has(&certificate.labels, labels::CLUSTER, &view.cluster);
-        let is_used = inventory
-            .load_balancers
-            .iter()
-            .any(|balancer| balancer.uses(certificate.id));
+        let is_used = certificate.may_be_used(&inventory.load_balancers);
         let is_wanted = view
             .requests
             .iter()

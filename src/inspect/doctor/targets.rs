@@ -65,8 +65,8 @@ pub async fn firewalls(
     view: &View<'_>,
     served: &[Served<'_>],
 ) {
-    let firewalls = match survey.clients.cloud.list::<Firewall>().await {
-        Ok(firewalls) => firewalls,
+    let firewalls = match survey.clients.cloud.list::<Firewall>(None).await {
+        Ok(firewalls) => firewalls.items,
         Err(error) => return found.skip("firewalls", error.to_string()),
     };
     for (request, balancer) in served {

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Cause, CertificateId, Description, Item, or_default};
+use super::{
+    Cause, CertificateId, Description, Item, Listing, LoadBalancer, LoadBalancerId, or_default,
+};
 use crate::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -15,8 +17,16 @@ pub struct Certificate {
     #[serde(default, deserialize_with = "or_default")]
     pub domain_names: Vec<String>,
     pub not_valid_after: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    pub used_by: Vec<CertificateUser>,
     /// `None` for an uploaded certificate.
     pub status: Option<CertificateStatus>,
+}
+
+/// Only load balancers use certificates.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct CertificateUser {
+    pub id: LoadBalancerId,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -35,6 +45,17 @@ pub enum Issuance {
     #[default]
     #[serde(other)]
     Pending,
+}
+
+impl Certificate {
+    /// A load balancer's own word is the fresher, where we have it.
+    pub fn may_be_used(&self, balancers: &Listing<LoadBalancer>) -> bool {
+        let mut users = self.used_by.iter();
+        let has_unread_user =
+            balancers.pages() > 1 && users.any(|one| balancers.is_unknown(one.id));
+        let mut known = balancers.iter();
+        has_unread_user || known.any(|balancer| balancer.unreadable || balancer.uses(self.id))
+    }
 }
 
 impl Item for Certificate {

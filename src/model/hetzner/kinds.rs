@@ -6,8 +6,8 @@ use std::{fmt, hash::Hash, time::Duration};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Certificate, Firewall, LoadBalancer, LoadBalancerType, Network, RobotPower, RobotServer,
-    Server, listing::Listing,
+    Certificate, Filter, Firewall, LoadBalancer, LoadBalancerType, Network, RobotPower,
+    RobotServer, Server, listing::Listing,
 };
 use crate::config::Settings;
 
@@ -19,6 +19,8 @@ pub struct Description {
     /// Its name in messages.
     pub noun: &'static str,
     pub listed: Listed,
+    /// Whether, once its list has several pages, only the items that matter are read.
+    pub narrows: bool,
     /// How old its list may get while nothing waits on it.
     pub refresh_period: fn(&Settings) -> Duration,
     /// The least time between lists of so many pages, so that a stream of new objects shares a few.
@@ -33,6 +35,7 @@ impl Description {
             key,
             noun,
             listed: Listed::OldestFirst,
+            narrows: false,
             refresh_period: |settings| settings.refresh_period.0,
             least_gap: |_| Duration::ZERO,
         }
@@ -61,6 +64,11 @@ pub trait Item: Kept + DeserializeOwned + Send + Sync + 'static {
 
     /// What the inventory indexes it by.
     fn id(&self) -> Self::Id;
+
+    /// Whether a list with this filter has it.
+    fn passes(&self, _filter: &Filter) -> bool {
+        false
+    }
 
     /// Whether to remember it when a list lacks it, because nothing else knows its ID.
     fn is_worth_a_second_look(&self) -> bool {
@@ -121,6 +129,15 @@ macro_rules! kinds {
             pub fn pages(&self, kind: Kind) -> u32 {
                 match kind {
                     $(Kind::$item => self.$field.pages(),)*
+                }
+            }
+
+            /// Drops each item of a kind that is neither kept by its ID nor passes a filter.
+            pub fn keep_only(&mut self, kind: Kind, keeps: impl Fn(i64) -> bool, filters: &[&Filter]) {
+                match kind {
+                    $(Kind::$item => self.$field.keep_only(|item| {
+                        keeps(item.id().into()) || filters.iter().any(|filter| item.passes(filter))
+                    }),)*
                 }
             }
 

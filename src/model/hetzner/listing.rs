@@ -14,11 +14,19 @@ pub enum Presence<'a, T> {
     Unknown,
 }
 
+/// The answer to a request for a list.
+pub struct List<T> {
+    pub items: Vec<T>,
+    /// How many the whole list has, however many were read.
+    pub pages: u32,
+}
+
 #[derive(Clone)]
 pub struct Listing<T: Item> {
     items: BTreeMap<T::Id, Arc<T>>,
     gone: BTreeSet<T::Id>,
     missed: BTreeMap<T::Id, Arc<T>>,
+    pages: u32,
 }
 
 impl<T: Item> Default for Listing<T> {
@@ -27,6 +35,7 @@ impl<T: Item> Default for Listing<T> {
             items: BTreeMap::new(),
             gone: BTreeSet::new(),
             missed: BTreeMap::new(),
+            pages: 1,
         }
     }
 }
@@ -46,6 +55,10 @@ impl<T: Item> Listing<T> {
         self.items.get(&id)
     }
 
+    pub fn is_unknown(&self, id: T::Id) -> bool {
+        matches!(self.presence(id), Presence::Unknown)
+    }
+
     pub fn presence(&self, id: T::Id) -> Presence<'_, T> {
         match self.get(id) {
             Some(item) => Presence::Listed(item),
@@ -61,22 +74,37 @@ impl<T: Item> Listing<T> {
 
     /// The requests that reading the list takes.
     pub fn pages(&self) -> u32 {
-        u32::try_from(self.items.len().div_ceil(PAGE_SIZE).max(1)).unwrap_or(u32::MAX)
+        self.pages
+    }
+
+    pub fn set_pages(&mut self, pages: u32) {
+        self.pages = pages.max(1);
     }
 
     pub fn replace(&mut self, items: Vec<T>) {
-        let earlier = std::mem::take(&mut self.items).into_iter();
-        self.missed
-            .extend(earlier.filter(|(_, item)| item.is_worth_a_second_look()));
-        self.items = items
-            .into_iter()
-            .map(|item| (item.id(), Arc::new(item)))
-            .collect();
-        self.missed.retain(|id, _| !self.items.contains_key(id));
+        self.replace_some(items, |_| true);
+    }
+
+    /// Takes in a list that should have had each item for which `is_due` holds.
+    pub fn replace_some(&mut self, items: Vec<T>, is_due: impl Fn(&T) -> bool) {
+        for (id, item) in std::mem::take(&mut self.items) {
+            if !is_due(&item) {
+                self.items.insert(id, item);
+            } else if item.is_worth_a_second_look() {
+                self.missed.insert(id, item);
+            }
+        }
+        for item in items {
+            self.learn(item.id(), Some(item));
+        }
         while self.missed.len() > MAX_MISSED {
             self.missed.pop_first();
         }
-        self.gone.retain(|id| !self.items.contains_key(id));
+    }
+
+    /// What is proved to be gone stays so.
+    pub fn keep_only(&mut self, keeps: impl Fn(&T) -> bool) {
+        self.items.retain(|_, item| keeps(item));
     }
 
     pub fn retain(&mut self, keeps: impl Fn(T::Id) -> bool) {

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{
-    Attachment, CertificateId, Description, Health, Item, Listed, Listener, LoadBalancerId,
+    Attachment, CertificateId, Description, Filter, Health, Item, Listed, Listener, LoadBalancerId,
     LoadBalancerTypeId, Location, NetworkId, ServerId, Target,
 };
 use crate::Labels;
@@ -108,12 +108,17 @@ pub struct PublicAddress {
 impl Item for LoadBalancer {
     type Id = LoadBalancerId;
     const ABOUT: Description = Description {
+        narrows: true,
         refresh_period: |settings| settings.drift_period.0,
         ..Description::cloud("load_balancer", "load balancer")
     };
 
     fn id(&self) -> LoadBalancerId {
         self.id
+    }
+
+    fn passes(&self, filter: &Filter) -> bool {
+        filter.admits(&self.name, &self.labels)
     }
 
     fn stand_in(json: &str) -> Option<Self> {

@@ -9,6 +9,7 @@
 //! has no `timeout_idle` and no `https` check.
 
 mod certificate;
+mod filter;
 mod firewall;
 mod host;
 mod kinds;
@@ -28,11 +29,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::{
     certificate::{Certificate, Issuance},
+    filter::Filter,
     firewall::Firewall,
     host::Host,
     kinds::{Api, Description, ForKind, Inventory, Item, Kind, Listed},
     listener::{HealthCheck, Listener},
-    listing::{Listing, PAGE_SIZE, Presence},
+    listing::{List, Listing, PAGE_SIZE, Presence},
     load_balancer::{LoadBalancer, LoadBalancerType},
     network::{Network, Route},
     robot::{RobotPower, RobotServer},

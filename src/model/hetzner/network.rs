@@ -50,7 +50,10 @@ impl Network {
 
 impl Item for Network {
     type Id = NetworkId;
-    const ABOUT: Description = Description::cloud("network", "network");
+    const ABOUT: Description = Description {
+        narrows: true,
+        ..Description::cloud("network", "network")
+    };
 
     fn id(&self) -> NetworkId {
         self.id

@@ -38,6 +38,7 @@ impl Item for RobotServer {
         key: "server",
         noun: "Robot server",
         listed: Listed::AsItComes,
+        narrows: false,
         refresh_period: |settings| settings.robot_refresh_period.0,
         least_gap: |_| Duration::from_secs(5),
     };
@@ -139,6 +140,7 @@ impl Item for RobotPower {
         key: "reset",
         noun: "the power state of Robot server",
         listed: Listed::Never,
+        narrows: false,
         refresh_period: |settings| settings.monitor_period.0,
         least_gap: |_| Duration::ZERO,
     };

@@ -8,7 +8,7 @@ use std::{
 use ipnet::Ipv6Net;
 use serde::Deserialize;
 
-use super::{Description, Item, Location, NetworkId, ServerId, or_default};
+use super::{Description, Filter, Item, Location, NetworkId, ServerId, or_default};
 use crate::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -64,12 +64,17 @@ impl Server {
 impl Item for Server {
     type Id = ServerId;
     const ABOUT: Description = Description {
+        narrows: true,
         least_gap: |pages| Duration::from_millis(100) * pages.pow(2).min(50),
         ..Description::cloud("server", "server")
     };
 
     fn id(&self) -> ServerId {
         self.id
+    }
+
+    fn passes(&self, filter: &Filter) -> bool {
+        filter.admits(&self.name, &self.labels)
     }
 }
 

@@ -181,6 +181,10 @@ impl Watched for Node {
 impl Slim for Node {
     type Wire = NodeWire;
 
+    fn has_turned_since(&self, earlier: &Self) -> bool {
+        self.ready != earlier.ready
+    }
+
     fn slim(
         Wire {
             metadata,

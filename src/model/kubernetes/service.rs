@@ -141,6 +141,10 @@ impl Watched for Service {
 impl Slim for Service {
     type Wire = ServiceWire;
 
+    fn has_turned_since(&self, earlier: &Self) -> bool {
+        self.has_finalizer() != earlier.has_finalizer()
+    }
+
     fn slim(
         ServiceWire {
             metadata,

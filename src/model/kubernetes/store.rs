@@ -17,6 +17,11 @@ pub trait Slim: PartialEq + Sized {
 
     /// `None` for an object that is of no interest.
     fn slim(wire: Self::Wire) -> Option<Self>;
+
+    /// Whether it has entered or left service.
+    fn has_turned_since(&self, _earlier: &Self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -26,6 +31,8 @@ pub struct Seen<T> {
     pub first_seen: Instant,
     /// When a field that we read last changed.
     pub changed: Instant,
+    /// When it last entered or left service, or else was first seen.
+    pub turned: Instant,
     /// Why a part of it is missing from `object`.
     pub flaw: Option<String>,
     pub object: T,
@@ -261,6 +268,9 @@ impl<T: Slim> Store<T> {
             (Some(seen), Some(object)) => {
                 seen.version = version;
                 let changed = seen.object != object || seen.flaw != flaw;
+                if object.has_turned_since(&seen.object) {
+                    seen.turned = now;
+                }
                 seen.flaw = flaw;
                 seen.object = object;
                 if changed {
@@ -276,6 +286,7 @@ impl<T: Slim> Store<T> {
                         version,
                         first_seen: now,
                         changed: now,
+                        turned: now,
                         flaw,
                         object,
                     },

@@ -1,6 +1,8 @@
 //! Everything that a plan is made from.
 
 mod clock;
+mod forgetting;
+mod reads;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -44,8 +46,7 @@ pub struct Snapshot {
     pub idle: BTreeSet<Source>,
     /// The Nodes that run each Service's pods.
     pub endpoints: BTreeMap<ObjectRef, BTreeSet<String>>,
-    /// When the last successful read of each source began. It shows everything that happened
-    /// before.
+    /// When the last successful read of each source began. `read_time` also counts the lists.
     pub read_at: BTreeMap<Source, Instant>,
     /// Why the latest read of a source failed.
     pub read_errors: BTreeMap<Source, String>,
@@ -118,38 +119,5 @@ impl Snapshot {
             .services
             .get(key)
             .is_some_and(|service| service.uid().0 == uid)
-    }
-
-    pub fn was_read(&self, source: &Source) -> bool {
-        self.read_at.contains_key(source)
-    }
-
-    /// Whether the source shows everything up to `since`.
-    pub fn is_read_since(&self, source: &Source, since: Instant) -> bool {
-        self.read_at.get(source).is_some_and(|&last| last >= since)
-    }
-
-    /// Whether a read of the source has ended, either way.
-    pub fn was_tried(&self, source: &Source) -> bool {
-        self.read_at.contains_key(source) || self.read_errors.contains_key(source)
-    }
-
-    /// Drops what was read about single objects that the plan no longer asks about.
-    pub fn forget_single_reads(&mut self, is_wanted: impl Fn(&Source) -> bool) {
-        self.read_at
-            .retain(|source, _| !source.is_single() || is_wanted(source));
-        self.read_errors
-            .retain(|source, _| !source.is_single() || is_wanted(source));
-        self.endpoints
-            .retain(|service, _| is_wanted(&Source::Endpoints(service.clone())));
-        self.idle.retain(&is_wanted);
-        self.inventory
-            .forget_unlisted(|kind, id| is_wanted(&Source::Hetzner(kind, Part::One(id))));
-    }
-
-    pub fn read_failure(&self, source: &Source) -> Option<String> {
-        self.read_errors
-            .get(source)
-            .map(|cause| format!("Cannot read {source}: {cause}"))
     }
 }

@@ -11,10 +11,10 @@ use hccmd::{
     config::Settings,
     engine::Backend,
     model::{
-        hetzner::{Host, Item, write::Write},
+        hetzner::{Filter, Host, Item, List, write::Write},
         kubernetes::wire::Watchable,
     },
-    plan::Snapshot,
+    plan::{Priority, Snapshot},
 };
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -67,12 +67,16 @@ impl Backend for Simulated {
         &self.ledger
     }
 
-    fn routine_delay(&self) -> Duration {
+    fn delay(&self, _: Priority) -> Duration {
         Duration::ZERO
     }
 
-    async fn list<T: Item>(&self) -> Result<Vec<T>, Error> {
-        round_trip(&self.world, |world| world.cloud.list()).await
+    async fn list<T: Item>(&self, filter: Option<&Filter>) -> Result<List<T>, Error> {
+        round_trip(&self.world, |world| world.cloud.list(filter)).await
+    }
+
+    async fn first_page<T: Item>(&self) -> Result<List<T>, Error> {
+        self.list(None).await
     }
 
     async fn find<T: Item>(&self, id: T::Id) -> Result<Option<T>, Error> {

@@ -4,9 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use campaign::{HetznerFault, HetznerWrite, Project, list};
 use hccmd::{
-    clients::hetzner::{Error, Request},
+    clients::hetzner::{Error, Request, page_path},
     config::Settings,
-    model::hetzner::{Api, Cause, Item, write::Write},
+    model::hetzner::{Api, Cause, Filter, Item, List, write::Write},
 };
 use hetzner_simulator::{Effect, Simulator};
 use serde_json::{Value as Json, json};
@@ -15,6 +15,8 @@ pub struct Cloud {
     simulator: Arc<Simulator>,
     /// The one whose token the process uses.
     pub project: Project,
+    /// How long each list is said to be.
+    pages: u32,
     /// How many of the next requests to Robot fail.
     pub robot_failures: usize,
     pub faults: Vec<HetznerFault>,
@@ -28,10 +30,11 @@ pub struct Cloud {
 }
 
 impl Cloud {
-    pub fn new(simulator: Arc<Simulator>, settings: &Settings) -> Self {
+    pub fn new(simulator: Arc<Simulator>, settings: &Settings, pages: u32) -> Self {
         Self {
             simulator,
             project: Project::Ours,
+            pages,
             robot_failures: 0,
             faults: Vec::new(),
             locked: Vec::new(),
@@ -42,13 +45,18 @@ impl Cloud {
         }
     }
 
-    pub fn list<T: Item>(&mut self) -> Result<Vec<T>, Error> {
+    /// One page holds all that a history makes. In a crowded project it is said to be one of many.
+    pub fn list<T: Item>(&mut self, filter: Option<&Filter>) -> Result<List<T>, Error> {
         if T::ABOUT.api != Api::Cloud {
-            return self.list_at_robot();
+            let items = self.list_at_robot()?;
+            return Ok(List { items, pages: 1 });
         }
-        let plural = format!("{}s", T::ABOUT.key);
-        let reply = self.send("GET", &format!("/{plural}"), Json::Null)?;
-        Ok(list(&reply[plural]).iter().filter_map(decode).collect())
+        let reply = self.send("GET", &page_path::<T>(filter, 1), Json::Null)?;
+        let listed = list(&reply[format!("{}s", T::ABOUT.key)]);
+        Ok(List {
+            items: listed.iter().filter_map(decode).collect(),
+            pages: self.pages,
+        })
     }
 
     pub fn find<T: Item>(&mut self, id: T::Id) -> Result<Option<T>, Error> {
@@ -98,7 +106,8 @@ impl Cloud {
         Err(refusal(500, "INTERNAL_ERROR", "injected"))
     }
 
-    fn send(&mut self, method: &str, path: &str, body: Json) -> Result<Json, Error> {
+    fn send(&mut self, method: &str, target: &str, body: Json) -> Result<Json, Error> {
+        let path = target.split('?').next().unwrap();
         let is_held = |resource: &String| method != "GET" && resource_of(path) == *resource;
         if self.locked.iter().any(is_held) {
             return Err(refusal(423, "locked", "an action is running"));
@@ -120,15 +129,9 @@ impl Cloud {
             }
             _ => {}
         }
-        // One page holds all that a history makes.
-        let target = if method == "GET" {
-            format!("{path}?per_page=50")
-        } else {
-            path.into()
-        };
         let reply = match self.project {
-            Project::Ours => self.simulator.call(method, &target, body),
-            Project::Twin => self.simulator.call_in_other_project(method, &target, body),
+            Project::Ours => self.simulator.call(method, target, body),
+            Project::Twin => self.simulator.call_in_other_project(method, target, body),
         };
         let mut reply = reply.map_err(|error| refusal(error.status, &error.code, &error.message));
         match (effect, &mut reply) {

@@ -21,15 +21,28 @@ use self::stage::InProcess;
 
 const QUICK: std::ops::Range<u64> = 0..100;
 
+/// The lengths that the lists are said to have. hccmd reads a small project whole, and a large one
+/// by ID, name and label.
+const PAGES: [u32; 2] = [1, 40];
+
+/// In a project of each size. A failure comes with the size that it was found in.
+fn run_in_each(history: &History) -> Result<(), (Violation, u32)> {
+    for pages in PAGES {
+        let verdict = run(history, pages, false).0;
+        verdict.map_err(|violation| (violation, pages))?;
+    }
+    Ok(())
+}
+
 /// Also returns what happened.
-fn run(history: &History, is_traced: bool) -> (Result<(), Violation>, Vec<String>) {
+fn run(history: &History, pages: u32, is_traced: bool) -> (Result<(), Violation>, Vec<String>) {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .start_paused(true)
         .build()
         .unwrap();
     runtime.block_on(async {
-        let mut stage = InProcess::new(history, is_traced).await;
+        let mut stage = InProcess::new(history, pages, is_traced).await;
         (
             campaign::play(&mut stage, history).await,
             stage.into_trace(),
@@ -57,9 +70,9 @@ fn histories_that_found_faults_pass() {
             "lists miss a kept load balancer as its Service comes back",
         ),
     ] {
-        let verdict = run(&History::plain(seed), false).0;
+        let verdict = run_in_each(&History::plain(seed));
         assert_eq!(
-            verdict.map_err(|violation| violation.to_string()),
+            verdict.map_err(|(violation, pages)| format!("{violation}, with {pages} pages")),
             Ok(()),
             "seed {seed}: {situation}"
         );
@@ -154,9 +167,9 @@ fn themed_histories_that_found_faults_pass() {
             "a restart meets a full route table and a rebuilt server",
         ),
     ] {
-        let verdict = run(&History::generate(seed), false).0;
+        let verdict = run_in_each(&History::generate(seed));
         assert_eq!(
-            verdict.map_err(|violation| violation.to_string()),
+            verdict.map_err(|(violation, pages)| format!("{violation}, with {pages} pages")),
             Ok(()),
             "seed {seed}: {situation}"
         );
@@ -169,14 +182,17 @@ fn the_planners_survive_every_history() {
     let mut failures = BTreeMap::<&str, Vec<u64>>::new();
     for &seed in &seeds {
         let history = History::generate(seed);
-        let Err(violation) = run(&history, false).0 else {
+        let Err((violation, pages)) = run_in_each(&history) else {
             continue;
         };
         failures.entry(violation.invariant).or_default().push(seed);
-        eprintln!("CAMPAIGN_SEEDS={seed} fails with {violation}\n{history}");
+        eprintln!(
+            "CAMPAIGN_SEEDS={seed} fails with {violation}\nLists have {pages} pages.\n{history}"
+        );
         if seeds == [seed] {
-            let short = campaign::shrink(history, &violation, |shorter| run(shorter, false).0);
-            let (verdict, trace) = run(&short, true);
+            let short =
+                campaign::shrink(history, &violation, |shorter| run(shorter, pages, false).0);
+            let (verdict, trace) = run(&short, pages, true);
             let violation = verdict.expect_err("a history replays");
             eprintln!(
                 "Shortened, it fails with {violation}\n{short}{}\n",

@@ -45,7 +45,7 @@ pub struct InProcess {
 }
 
 impl InProcess {
-    pub async fn new(history: &History, is_traced: bool) -> Self {
+    pub async fn new(history: &History, pages: u32, is_traced: bool) -> Self {
         static OPTIONS: LazyLock<Options> = LazyLock::new(Options::default);
         let mut settings = Settings::default();
         let timings = TIMINGS.map(|(key, text)| (key, text.to_owned()));
@@ -57,7 +57,7 @@ impl InProcess {
             (entry.set)(&mut settings, &text).unwrap();
         }
         let simulator = Arc::new(Simulator::start(OPTIONS.clone()).await.unwrap());
-        let cloud = Cloud::new(simulator.clone(), &settings);
+        let cloud = Cloud::new(simulator.clone(), &settings, pages);
         Self {
             seed: history.seed,
             settings: settings.into(),

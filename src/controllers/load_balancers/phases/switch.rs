@@ -39,7 +39,7 @@ pub fn diff(mut draft: Draft<'_>, targets: &Targets<'_>, services: &[&Request<'_
     let has_failed =
         !witnesses.is_empty() && !may_all_fail && !witnesses.iter().copied().any(serves);
     if serves(old) && is_unchecked {
-        draft.block(Blocker::SwitchUnchecked);
+        draft.block(Blocker::SwitchUnchecked(balancer.id));
     } else if serves(old) && has_failed {
         draft.block(Blocker::SwitchFailing);
     } else {

@@ -7,11 +7,11 @@ use ipnet::Ipv4Net;
 use super::{Situation, targets::Reach};
 use crate::{
     controllers::{
-        fleet::{Fleet, network::ClusterNetwork},
+        fleet::{Fleet, members, network::ClusterNetwork},
         load_balancers::blocker::Blocker,
     },
     model::{
-        hetzner::{Attachment, LoadBalancerId, Network, NetworkId},
+        hetzner::{LoadBalancerId, Network, NetworkId},
         ledger::Origin,
     },
     plan::{Remarks, Snapshot, Source},
@@ -59,8 +59,7 @@ pub fn place(
         return Ok(None);
     }
     if let Some(ip) = ip {
-        remarks.wait(snapshot.next_refresh(Source::all::<Network>()));
-        check_address(snapshot, network, ip, Some(balancer.id))?;
+        check_address(snapshot, network, ip, Some(balancer.id), remarks)?;
     }
     Ok(Some(Place {
         network,
@@ -100,25 +99,16 @@ pub fn check_address(
     network: NetworkId,
     ip: Ipv4Addr,
     own: Option<LoadBalancerId>,
+    remarks: &mut Remarks,
 ) -> Result<(), Blocker> {
-    let inventory = &snapshot.inventory;
-    let known = inventory.networks.get(network).ok_or(Blocker::Unread)?;
-    let holds = |attachment: &Attachment| attachment.network == network && attachment.holds(ip);
-    let server = inventory
-        .servers
-        .iter()
-        .find(|server| server.attachments.iter().any(holds));
-    let balancer = inventory
-        .load_balancers
-        .iter()
-        .find(|other| Some(other.id) != own && other.attachment.iter().any(holds));
-    let holder = server
-        .map(|server| &server.name)
-        .or(balancer.map(|other| &other.name));
-    if let Some(holder) = holder {
+    remarks.wait(snapshot.next_refresh(Source::item::<Network>(network)));
+    let networks = &snapshot.inventory.networks;
+    let known = networks.get(network).ok_or(Blocker::Unread)?;
+    if let Some(holder) = members::holder_of(snapshot, network, ip, own) {
+        remarks.wait(snapshot.next_refresh(holder.source));
         return Err(Blocker::AddressTaken {
             ip,
-            holder: holder.clone(),
+            holder: holder.name.into(),
         });
     }
     if !known.in_cloud_subnet(ip) {
@@ -127,5 +117,10 @@ pub fn check_address(
             network: known.name.clone(),
         });
     }
-    Ok(())
+    let mut waits = members::wait_for_members(snapshot, known);
+    if waits.is_empty() {
+        return Ok(());
+    }
+    remarks.waits.append(&mut waits);
+    Err(Blocker::Unread)
 }

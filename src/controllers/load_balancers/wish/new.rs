@@ -13,7 +13,7 @@ use crate::{
     controllers::{fleet::Fleet, load_balancers::blocker::Blocker, services::request::Request},
     model::{
         hetzner::{
-            LoadBalancer, Network, Target, labels,
+            LoadBalancer, Target, labels,
             write::{NewLoadBalancer, Placement},
         },
         ledger::Origin,
@@ -37,8 +37,7 @@ pub fn design<'a>(
     };
     reach.network = attachment::network_for(fleet, &reach, Origin::Created)?;
     if let Some((network, ip)) = reach.network.zip(wanted.private_ipv4) {
-        remarks.wait(snapshot.next_refresh(Source::all::<Network>()));
-        attachment::check_address(snapshot, network, ip, None)?;
+        attachment::check_address(snapshot, network, ip, None, remarks)?;
     }
     let placement = placement(snapshot, fleet, &wanted, remarks)?;
     let nothing = LoadBalancer {

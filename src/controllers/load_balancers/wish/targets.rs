@@ -185,7 +185,7 @@ impl<'a> Targets<'a> {
                     }));
                 };
                 self.remarks.wait(snapshot.next_poll(
-                    Source::all::<Server>(),
+                    Source::item::<Server>(server.id),
                     node.first_seen,
                     snapshot.settings.refresh_period.0,
                 ));
