@@ -116,7 +116,7 @@ fn report(samples: &[Sample]) -> String {
     });
     let warm = &samples[WARM_SAMPLE - 1];
     let last = &samples[samples.len() - 1];
-    let growth = growth_percent(warm.usage, last.usage);
+    let growth = last.usage.growth_percent_since(warm.usage);
     format!(
         "{}\nMemory grew by {growth:.1}% after the first {} s. Flat (at most {FLAT_PERCENT}%): \
          {}.\n",
@@ -133,21 +133,4 @@ fn report(samples: &[Sample]) -> String {
         warm.at.as_secs(),
         verdict(growth <= FLAT_PERCENT),
     )
-}
-
-/// The kernel may take back the binary's pages, which would hide a growing heap from the peak.
-fn growth_percent(warm: Usage, last: Usage) -> f64 {
-    (last.peak_mib - warm.peak_mib).max(last.heap_mib - warm.heap_mib) / warm.peak_mib * 100.0
-}
-
-#[test]
-fn a_growing_heap_counts_even_under_a_steady_peak() {
-    let usage = |peak_mib, heap_mib| Usage {
-        peak_mib,
-        heap_mib,
-        resident_mib: peak_mib,
-        cpu_seconds: 0.0,
-    };
-    assert_eq!(growth_percent(usage(8.0, 2.0), usage(8.0, 3.0)), 12.5);
-    assert_eq!(growth_percent(usage(8.0, 2.0), usage(10.0, 3.0)), 25.0);
 }

@@ -25,10 +25,7 @@ pub async fn run(hccmd: &Program, duration: Duration) -> Result<String> {
         "{hccmd}: {SERVERS} servers and {LOAD_BALANCERS} load balancers, idle for {duration:?}"
     );
     let stage = Stage::new(hccmd).await?.with_routes();
-    for number in 0..SERVERS {
-        stage.add_server(number);
-    }
-    let (daemon, _) = stage.start_with_nodes(SERVERS).await?;
+    let daemon = stage.start_cluster(SERVERS).await?;
     let services = (0..LOAD_BALANCERS).map(|number| service(number).annotation("type", "lb21"));
     stage.serve(&daemon, services.collect(), SERVERS).await?;
 

@@ -7,6 +7,7 @@ mod hccm;
 mod idle;
 mod program;
 mod scale;
+mod spending;
 mod stage;
 mod table;
 mod usage;
@@ -30,7 +31,7 @@ struct Cli {
     #[arg(long, value_name = "PATH")]
     hccmd: Option<PathBuf>,
     /// Hetzner's controller, to compare with as shipped and tuned
-    #[arg(long, value_name = "PATH", conflicts_with = "mode")]
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["scale", "idle", "churn"])]
     hccm: Option<PathBuf>,
     /// Run only these parts of the comparison
     #[arg(
@@ -51,6 +52,18 @@ struct Cli {
     #[arg(long, group = "mode", value_name = "SECONDS", num_args = 0..=1, default_missing_value = "1800")]
     #[arg(value_parser = clap::value_parser!(u64).range(1..))]
     churn: Option<u64>,
+    /// Count requests in a large project and while something fails; hourly figures take this long
+    #[arg(long, group = "mode", value_name = "SECONDS", num_args = 0..=1, default_missing_value = "1200")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    spending: Option<u64>,
+    /// Run only these parts of --spending
+    #[arg(
+        long,
+        value_name = "WORK",
+        value_delimiter = ',',
+        requires = "spending"
+    )]
+    work: Vec<spending::Workload>,
 }
 
 #[tokio::main]
@@ -64,11 +77,16 @@ async fn main() -> Result<()> {
     let hccmd = Program::Hccmd(binary.clone());
     let started = Instant::now();
 
-    let report = match (cli.scale, cli.idle, cli.churn) {
-        (true, ..) => scale::run(&hccmd).await?,
-        (_, Some(seconds), _) => idle::run(&hccmd, Duration::from_secs(seconds)).await?,
-        (.., Some(seconds)) => churn::run(&hccmd, Duration::from_secs(seconds)).await?,
-        _ => comparison::run(&hccmd, hccm, &cli.only).await?,
+    let report = if cli.scale {
+        scale::run(&hccmd).await?
+    } else if let Some(seconds) = cli.idle {
+        idle::run(&hccmd, Duration::from_secs(seconds)).await?
+    } else if let Some(seconds) = cli.churn {
+        churn::run(&hccmd, Duration::from_secs(seconds)).await?
+    } else if let Some(seconds) = cli.spending {
+        spending::run(&hccmd, hccm, &cli.work, Duration::from_secs(seconds)).await?
+    } else {
+        comparison::run(&hccmd, hccm, &cli.only).await?
     };
     println!("{report}");
     println!(

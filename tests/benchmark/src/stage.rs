@@ -28,6 +28,7 @@ pub struct Stage<'a> {
     program: &'a Program,
     network: u64,
     has_routes: bool,
+    has_robot: bool,
 }
 
 /// What one piece of work took.
@@ -56,12 +57,20 @@ impl<'a> Stage<'a> {
             program,
             network,
             has_routes: false,
+            has_robot: false,
         })
     }
 
     pub fn with_routes(self) -> Self {
         Self {
             has_routes: true,
+            ..self
+        }
+    }
+
+    pub fn with_robot(self) -> Self {
+        Self {
+            has_robot: true,
             ..self
         }
     }
@@ -74,6 +83,11 @@ impl<'a> Stage<'a> {
             .env("HCLOUD_NETWORK_ROUTES_ENABLED", self.has_routes.to_string())
             .env("HCLOUD_LOAD_BALANCERS_LOCATION", "fsn1")
             .env("HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP", "true");
+        let launch = if self.has_robot {
+            launch.robot()
+        } else {
+            launch
+        };
         self.program.spawn(&self.world, launch)
     }
 
@@ -110,6 +124,26 @@ impl<'a> Stage<'a> {
                 requests: requests.len(),
             },
         ))
+    }
+
+    /// Returns once the controller has initialised so many Nodes, and has fallen silent.
+    pub async fn start_cluster(&self, nodes: usize) -> Result<Daemon> {
+        for number in 0..nodes {
+            self.add_server(number);
+        }
+        Ok(self.start_with_nodes(nodes).await?.0)
+    }
+
+    /// Those since they were last taken. A controller that has ended makes none, and must not pass
+    /// for a frugal one.
+    pub fn requests_of(&self, daemon: &Daemon) -> Result<Vec<LoggedRequest>> {
+        ensure!(
+            daemon.is_running(),
+            "{} ended:\n{}",
+            self.program,
+            daemon.log()
+        );
+        Ok(self.world.hetzner.take_requests())
     }
 
     /// Times new Services until each has its address, and its load balancer's last action has
@@ -216,7 +250,7 @@ pub async fn until(daemon: &Daemon, mut is_done: impl FnMut() -> bool) -> Result
 }
 
 /// Gives up on `work`, with the controller's last words, if the controller ends or takes too long.
-async fn supervise<T>(daemon: &Daemon, work: impl Future<Output = T>) -> Result<T> {
+pub async fn supervise<T>(daemon: &Daemon, work: impl Future<Output = T>) -> Result<T> {
     let started = Instant::now();
     let failure = async {
         while daemon.is_running() && started.elapsed() < PATIENCE {

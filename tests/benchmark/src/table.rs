@@ -5,6 +5,9 @@ pub enum Unit {
     Seconds,
     Mebibytes,
     Count,
+    /// A count divided among several.
+    Share,
+    Percent,
 }
 
 impl Unit {
@@ -14,6 +17,8 @@ impl Unit {
             Self::Seconds => format!("{value:.1} s"),
             Self::Mebibytes => format!("{value:.1} MiB"),
             Self::Count => format!("{value:.0}"),
+            Self::Share => format!("{value:.1}"),
+            Self::Percent => format!("{value:.1}%"),
         }
     }
 }

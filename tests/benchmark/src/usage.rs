@@ -23,6 +23,11 @@ impl Usage {
         Self::parse(&read("status")?, &read("stat")?).context("cannot read the controller's usage")
     }
 
+    /// The kernel may take back the binary's pages, which would hide a growing heap from the peak.
+    pub fn growth_percent_since(self, warm: Self) -> f64 {
+        (self.peak_mib - warm.peak_mib).max(self.heap_mib - warm.heap_mib) / warm.peak_mib * 100.0
+    }
+
     fn parse(status: &str, stat: &str) -> Option<Self> {
         let mib = |key: &str| {
             let kib = status
@@ -61,4 +66,16 @@ fn cpu_is_user_and_system_time_without_the_childrens() {
         ),
         (3.0, 2.0, 0.5, 1.5)
     );
+}
+
+#[test]
+fn a_growing_heap_counts_even_under_a_steady_peak() {
+    let usage = |peak_mib, heap_mib| Usage {
+        peak_mib,
+        heap_mib,
+        resident_mib: peak_mib,
+        cpu_seconds: 0.0,
+    };
+    assert_eq!(usage(8.0, 3.0).growth_percent_since(usage(8.0, 2.0)), 12.5);
+    assert_eq!(usage(10.0, 3.0).growth_percent_since(usage(8.0, 2.0)), 25.0);
 }

@@ -80,10 +80,7 @@ pub async fn new_services_step_by_step(program: &Program) -> Result<Cost> {
         .world
         .hetzner
         .configure(|options| options.behaviour.inline_private_targets = refuse);
-    for number in 0..NODES {
-        stage.add_server(number);
-    }
-    let (daemon, _) = stage.start_with_nodes(NODES).await?;
+    let daemon = stage.start_cluster(NODES).await?;
     stage
         .serve(&daemon, (0..SERVICES).map(service).collect(), NODES)
         .await
