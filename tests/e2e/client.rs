@@ -87,13 +87,18 @@ async fn every_page_is_read_and_an_odd_item_hides_no_other() {
             .hetzner
             .add_server(ServerSpec::new(format!("other-{n}")));
     }
-    let n1 = cluster.join(1).await;
+    // Only the whole list can tell whose address this is.
+    let n1 = cluster.server("named-otherwise", "10.0.0.11");
+    let node = NodeSpec::new("n1").node_ip(&cluster.public_ip(n1));
+    cluster.kube.add_node(node).await;
     let novelties = |reply: &mut Value| {
         for server in reply["servers"].as_array_mut().unwrap() {
             server["status"] = json!("levitating");
             server["hologram"] = json!({"new": [1]});
         }
-        reply["servers"][0]["private_net"] = json!("gone");
+        if let Some(first) = reply["servers"].get_mut(0) {
+            first["private_net"] = json!("gone");
+        }
     };
     cluster
         .hetzner
@@ -104,7 +109,8 @@ async fn every_page_is_read_and_an_odd_item_hides_no_other() {
         cluster.initialised("n1").await["spec"]["providerID"],
         format!("hcloud://{n1}")
     );
-    assert_eq!(cluster.count("GET", "/servers"), 3);
+    // The first page, the name, and then all three pages.
+    assert_eq!(cluster.count("GET", "/servers"), 1 + 1 + 3);
 }
 
 #[tokio::test]

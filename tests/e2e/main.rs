@@ -25,6 +25,7 @@ mod robot;
 mod routes;
 mod settings;
 mod sharing;
+mod spending;
 mod stored_format;
 mod strangers;
 mod support;
