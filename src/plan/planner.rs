@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Job, Priority, Remarks, Snapshot, Source, Wait,
+    Job, Part, Priority, Remarks, Snapshot, Source, Wait,
     ledger_room::{self, Retry, Room},
 };
 use crate::model::{
@@ -135,8 +135,11 @@ impl<'a> Planner<'a> {
     pub fn is_settled(&self) -> bool {
         let snapshot = self.snapshot;
         let is_awaited = |((source, priority), at): (&(Source, Priority), &Instant)| {
+            // A long list may have to sit out the gap after the last.
+            let is_long_list =
+                matches!(*source, Source::Hetzner(kind, Part::All) if snapshot.is_large(kind));
             *priority == Priority::Needed
-                && *at <= snapshot.now
+                && (*at <= snapshot.now || is_long_list)
                 && snapshot.read_failure(source).is_none()
         };
         !self.plan.reads.iter().any(is_awaited)

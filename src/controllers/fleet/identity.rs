@@ -227,28 +227,26 @@ pub fn follow_succession<'a, F: FnOnce() -> Index<'a>>(
     machine.identity = Identity::Cloud(server);
 }
 
+/// In a small project, the list that missed the server has already shown any successor.
 fn look_for_successor(planner: &mut Planner<'_>, machine: &mut Machine<'_>, gone: ServerId) {
     let snapshot = planner.snapshot;
     let node = machine.node;
-    let places = [
-        Source::named::<Server>(node.name()),
-        Source::all::<Server>(),
-    ];
+    let by_name = Source::named::<Server>(node.name());
     if snapshot.is_large(Kind::Server) {
         let old = Source::item::<Server>(gone);
         let gone_at = snapshot.read_time(&old).unwrap_or(node.first_seen);
         planner.rely_on(old);
-        let mut waits = places
-            .iter()
-            .filter_map(|place| snapshot.wait_for_read(place.clone(), gone_at));
-        if let Some(wait) = waits.next() {
+        planner.rely_on(by_name.clone());
+        let wait = snapshot
+            .wait_for_read(by_name.clone(), gone_at)
+            .or_else(|| snapshot.wait_for_read(Source::all::<Server>(), node.turned));
+        if let Some(wait) = wait {
             machine.identity = Identity::Pending(None);
-            planner.rely_on(places[0].clone());
             return planner.wait(wait);
         }
     }
-    for place in places {
-        planner.poll(place, node.turned, snapshot.settings.monitor_period.0);
+    for source in [by_name, Source::all::<Server>()] {
+        planner.poll(source, node.turned, snapshot.settings.monitor_period.0);
     }
 }
 

@@ -103,6 +103,10 @@ fn themed_histories_that_found_faults_pass() {
         ),
         (507, "a Service is deleted while it moves"),
         (
+            510,
+            "a restart in a large project meets a Ready Node whose server is gone",
+        ),
+        (
             716,
             "a namesake waits for the record of a Service that was removed by force",
         ),
