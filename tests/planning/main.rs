@@ -2,5 +2,7 @@
 
 mod load_balancers;
 mod nodes;
+mod reads;
 mod routes;
 mod stored;
+mod writes;

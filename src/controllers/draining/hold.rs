@@ -6,14 +6,14 @@ use super::{subject::Subject, wiring};
 use crate::{
     controllers::fleet::Fleet,
     model::{
-        hetzner::{Health, Target},
+        hetzner::{Health, LoadBalancer, Target},
         kubernetes::{
             helper::Role,
             pod::{Gate, Pod},
             store::Seen,
         },
     },
-    plan::{Priority, Snapshot, Wait},
+    plan::{Priority, Snapshot, Source, Wait},
 };
 
 /// One list of load balancers serves every waiting pod, so this caps the reads at 1,200 an hour.
@@ -181,10 +181,15 @@ fn judge_from(
 }
 
 fn next_poll(snapshot: &Snapshot, subject: &Subject<'_>, due: Instant) -> Wait {
-    let source = subject.source.clone();
-    // What it would cost if every load balancer of ours had a rollout at once.
+    // Priced as if every load balancer of ours had a rollout at once.
     let own = u32::try_from(snapshot.ledger.load_balancers.len()).unwrap_or(u32::MAX);
-    let shortest = SHORTEST_POLL * own.clamp(1, snapshot.inventory.load_balancers.pages());
+    let pages = snapshot.inventory.load_balancers.pages();
+    let source = if own < pages {
+        subject.source.clone()
+    } else {
+        Source::all::<LoadBalancer>()
+    };
+    let shortest = SHORTEST_POLL * own.clamp(1, pages);
     let mut time = due;
     if let Some(last) = snapshot.read_time(&source) {
         let pause = (last.saturating_duration_since(due) / 2)

@@ -8,9 +8,6 @@ use crate::{
     plan::{Part, Plan, Source},
 };
 
-/// How long a list, or a part of one, outlasts the plans that ask about it.
-const LAPSE: Duration = Duration::from_secs(600);
-
 impl Snapshot {
     pub fn forget_reads(&mut self, plan: &Plan) {
         let due = plan.reads.keys().map(|(source, _)| source);
@@ -48,9 +45,10 @@ impl Snapshot {
 
     /// How long after it was read it may be forgotten. `None` for never.
     fn lifetime(&self, source: &Source) -> Option<Duration> {
+        let lapse = 2 * self.settings.refresh_period.0;
         match source {
-            Source::Hetzner(kind, Part::All) => self.is_large(*kind).then_some(LAPSE),
-            Source::Hetzner(_, Part::Item(_) | Part::Only(_)) => Some(LAPSE),
+            Source::Hetzner(kind, Part::All) => self.is_large(*kind).then_some(lapse),
+            Source::Hetzner(_, Part::Item(_) | Part::Only(_)) => Some(lapse),
             Source::Hetzner(_, Part::FirstPage) | Source::Metadata => None,
             Source::Hetzner(_, Part::One(_) | Part::Actions(_)) | Source::Endpoints(_) => {
                 Some(Duration::ZERO)
