@@ -36,8 +36,8 @@ complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-resource-names
 complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_needs_command" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l log-level -d 'The least severe level to log' -r
@@ -96,8 +96,8 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-reso
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l log-level -d 'The least severe level to log' -r
@@ -116,8 +116,8 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-reso
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l log-level -d 'The least severe level to log' -r
@@ -135,8 +135,8 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-res
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l log-level -d 'The least severe level to log' -r
@@ -154,8 +154,8 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-resour
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-level -d 'The least severe level to log' -r
@@ -184,8 +184,8 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l log-level -d 'The least severe level to log' -r
@@ -203,8 +203,8 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l log-level -d 'The least severe level to log' -r
@@ -222,8 +222,8 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect-retry-period -d 'The time between renewals' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l node-status-update-frequency -d 'How often to read servers and networks when all is well' -r
-complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l log-level -d 'The least severe level to log' -r

@@ -27,8 +27,8 @@ _hccmd() {
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
@@ -176,8 +176,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
@@ -201,8 +201,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
@@ -225,8 +225,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
@@ -250,8 +250,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
@@ -302,8 +302,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
@@ -326,8 +326,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
@@ -350,8 +350,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
 '*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
 '*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
-'*--node-status-update-frequency=[How often to read servers and networks when all is well]:VALUE:_default' \
-'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \

@@ -161,10 +161,10 @@ table! {
     zone_label: bool = true, key("nodes.zone_label").variable("HCLOUD_INSTANCES_ZONE_LABEL_ENABLED");
     /// Server labels to keep on the Node: keys, or prefixes that end in `*`.
     copy_labels: Vec<String> = Vec::new(), key("nodes.copy_labels");
-    /// How often to read servers and networks when all is well.
+    /// How often to read servers and networks when all is well. A large project stretches it.
     refresh_period: Span<1, 86_400> = Span::of(300),
         key("nodes.refresh_period").flag("node-status-update-frequency");
-    /// The longest time between looks at the server of a Node that is not Ready.
+    /// The longest time between looks at the server of a Node that is not Ready, unless many are.
     monitor_period: Span<1, 3600> = Span::of(30), key("nodes.monitor_period").flag("node-monitor-period");
     /// How many Nodes may be deleted in one `deletion_period`. 0 deletes none.
     max_deletions: Number<0, 1000> = Number(10), key("nodes.max_deletions");
