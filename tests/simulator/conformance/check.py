@@ -17,7 +17,7 @@ from schema import ReplyValidator
 
 OPPOSITE_SWITCHES = """
     --inline-private-targets=refused --merge-nested-updates=false --busy-code=conflict
-    --timeout-may-exceed-interval=true --https-health-check-accepted=true --read-only-error=forbidden
+    --timeout-may-exceed-interval=true --https-health-check-accepted=true --read-only-error=token-readonly
     --effects-show=at-finish --stuck-action-holds-lock=false --newest-first=true
     --default-route-may-overlap=false --network-limit-error=invalid-input
     --load-balancers-count-as-members=true --certificate-in-use-error=resource-in-use
@@ -25,6 +25,7 @@ OPPOSITE_SWITCHES = """
     --new-target-health=unhealthy --selector-overflow-refused=true --selector-skips-unreachable=false
     --ipv6-targets-accepted=false --detach-drops-private-targets=false
     --load-balancer-ips-are-primary=true --usual-type-limits=false --unused-http-is-null=true
+    --outside-network-is-service-error=true --route-changes-queue=false --unknown-action-fails-poll=true
 """
 
 

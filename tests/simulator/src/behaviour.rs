@@ -54,6 +54,15 @@ pub struct Behaviour {
     /// Whether a public target without IPv4 gives `invalid_input` rather than its own code.
     #[arg(long, action = Set, default_value_t = false)]
     pub missing_ipv4_is_invalid_input: bool,
+    /// Whether a private target outside the network gives `service_error` rather than its own code.
+    #[arg(long, action = Set, default_value_t = false)]
+    pub outside_network_is_service_error: bool,
+    /// Whether route changes that are sent together run in turn, rather than being refused as busy.
+    #[arg(long, action = Set, default_value_t = true)]
+    pub route_changes_queue: bool,
+    /// Whether a poll that names an unknown action is a 404, rather than a list without it.
+    #[arg(long, action = Set, default_value_t = false)]
+    pub unknown_action_fails_poll: bool,
     /// A target's health until the health delay has passed.
     #[arg(long, default_value = "unknown")]
     pub new_target_health: NewTargetHealth,

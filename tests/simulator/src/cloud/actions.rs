@@ -163,6 +163,14 @@ impl Call<'_> {
         })
     }
 
+    /// Whether this change waits its turn behind the running ones, rather than being refused.
+    pub(super) fn queues(&self, resource: Resource, path: &[&str]) -> bool {
+        let mut running = self.project.actions.running.iter();
+        self.options.behaviour.route_changes_queue
+            && matches!(path, ["actions", "add_route" | "delete_route"])
+            && !running.any(|other| other.resource == resource && other.stuck)
+    }
+
     /// Whether a resource that this call creates should exist afterwards.
     pub(super) fn lands(&self) -> bool {
         !matches!(self.pace, Pace::Failing(_))
@@ -186,7 +194,15 @@ impl Call<'_> {
                     Ok(())
                 })
             };
-        self.schedule(command, resource, self.options.action_time, completion)
+        let duration = self.time_until_idle(resource) + self.options.action_time;
+        self.schedule(command, resource, duration, completion)
+    }
+
+    fn time_until_idle(&self, resource: Resource) -> Duration {
+        let running = self.project.actions.running.iter();
+        let ahead = running.filter(|other| other.resource == resource && !other.stuck);
+        let left = ahead.map(|other| other.duration.saturating_sub(other.since.elapsed()));
+        left.max().unwrap_or_default()
     }
 
     /// Starts an action whose outcome is decided when it ends.
@@ -231,8 +247,16 @@ impl Call<'_> {
 
 pub fn get(call: &Call, kind: Option<Kind>, id: u64) -> Result<Value> {
     let action = call.project.actions.history.get(&id);
-    let action = action.filter(|action| kind.is_none_or(|kind| action.resource.kind == kind));
+    let action = action.filter(|action| {
+        !call.hidden.contains(&id) && kind.is_none_or(|kind| action.resource.kind == kind)
+    });
     Ok(json!({"action": action.ok_or_else(|| ApiError::not_found("action"))?.render(id)}))
+}
+
+/// Whether a poll of several actions is refused for one that is unknown.
+pub fn poll_fails(call: &Call) -> bool {
+    let is_unknown = |id: &&str| id.parse().is_ok_and(|id| get(call, None, id).is_err());
+    call.options.behaviour.unknown_action_fails_poll && call.query.all("id").iter().any(is_unknown)
 }
 
 pub fn get_many(call: &Call) -> Result<Value> {

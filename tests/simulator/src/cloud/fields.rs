@@ -26,6 +26,11 @@ impl<'a> Fields<'a> {
     }
 
     /// Whether the key is there at all, even as null.
+    /// Whether the request has a body at all.
+    pub fn is_given(&self) -> bool {
+        !self.value.is_null()
+    }
+
     pub fn mentions(&self, key: &str) -> bool {
         self.value.get(key).is_some()
     }

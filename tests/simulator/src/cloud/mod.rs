@@ -11,6 +11,7 @@ mod labels;
 mod listing;
 mod load_balancers;
 mod networks;
+mod primary_ips;
 mod project;
 mod routes;
 mod servers;
@@ -23,7 +24,8 @@ pub use identity::Identity;
 pub use listing::Query;
 pub use load_balancers::{HealthCheck, HttpCheck, Service};
 pub use networks::Attachment;
-pub use project::{PrimaryIp, Project};
+pub use primary_ips::PrimaryIp;
+pub use project::Project;
 pub use servers::Server;
 
 use self::fields::Fields;
@@ -32,6 +34,15 @@ use crate::Options;
 use crate::error::{ApiError, Result};
 use crate::exchange::Reply;
 use crate::robot::Robot;
+
+const WITHOUT_BODY: [&str; 6] = [
+    "disable_public_interface",
+    "enable_public_interface",
+    "poweroff",
+    "poweron",
+    "retry",
+    "shutdown",
+];
 
 /// Everything a handler may see of one authenticated request, apart from its body.
 pub struct Call<'a> {
@@ -56,8 +67,13 @@ pub fn route(call: &mut Call, method: &str, path: &str, body: &Value) -> Result<
     let reply = match (collection, rest) {
         ("datacenters", _) => return Err(removed_endpoint()),
         ("firewalls", []) => return firewalls::route(call, method, body),
+        ("primary_ips", _) => return primary_ips::route(call, method, rest, &Fields::root(body)),
+        ("actions", []) if actions::poll_fails(call) => return Ok(plain_not_found()),
         ("actions", []) => actions::get_many(call),
-        ("actions", [id]) => actions::get(call, None, parse_id(id)?),
+        ("actions", [id]) => match actions::get(call, None, parse_id(id)?) {
+            Err(_) => return Ok(plain_not_found()),
+            found => found,
+        },
         (_, []) => catalog::list(call, collection),
         (_, [id]) => catalog::get(call, collection, parse_id(id)?),
         _ => Err(ApiError::not_found("path")),
@@ -104,7 +120,7 @@ fn route_existing(
     body: &Fields,
 ) -> Result<Reply> {
     let Resource { kind, id } = resource;
-    if method != "GET" {
+    if method != "GET" && !call.queues(resource, rest) {
         call.require_idle(resource)?;
     }
     let reply = match (method, rest) {
@@ -114,6 +130,13 @@ fn route_existing(
         ("GET", ["actions"]) => actions::list(call, kind, Some(id))?,
         ("GET", ["actions", action]) => actions::get(call, Some(kind), parse_id(action)?)?,
         ("GET", ["members"]) if kind == Kind::Network => networks::members(call, id)?,
+        ("POST", ["actions", name]) if WITHOUT_BODY.contains(name) && body.is_given() => {
+            return Err(ApiError::new(
+                400,
+                "json_error",
+                "this action takes no body",
+            ));
+        }
         ("POST", ["actions", name]) => {
             let action = match kind {
                 Kind::Server => servers::act(call, id, name, body),
@@ -191,6 +214,10 @@ fn delete(call: &mut Call, Resource { kind, id }: Resource) -> Result<Reply> {
 
 fn parse_id(text: &str) -> Result<u64> {
     text.parse().map_err(|_| ApiError::not_found("path"))
+}
+
+fn plain_not_found() -> Reply {
+    Reply::text(404, "text/plain", "404 page not found\n".into())
 }
 
 fn method_not_allowed() -> ApiError {

@@ -299,7 +299,7 @@ pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value>
         "delete_route" => {
             let route = Route::from_request(body)?;
             if !network.routes.contains(&route) {
-                return Err(ApiError::not_found("route"));
+                return Err(ApiError::refused("service_error", "the route is unknown"));
             }
             Box::new(move |network| network.routes.retain(|other| *other != route))
         }

@@ -1,7 +1,6 @@
 //! What one token sees.
 
 use std::collections::{BTreeMap, HashMap};
-use std::net::IpAddr;
 
 use serde_json::{Value, json};
 
@@ -9,7 +8,7 @@ use super::actions::{Actions, Failure};
 use super::certificates::Certificate;
 use super::load_balancers::LoadBalancer;
 use super::networks::Network;
-use super::{Identity, Location, Server};
+use super::{Identity, PrimaryIp, Server};
 use crate::Options;
 use crate::budget::Budget;
 
@@ -61,11 +60,6 @@ impl Resource {
     pub fn render(self) -> Value {
         json!({"id": self.id, "type": self.kind.name()})
     }
-}
-
-pub struct PrimaryIp {
-    pub ip: IpAddr,
-    pub location: &'static Location,
 }
 
 #[derive(Default)]

@@ -46,6 +46,11 @@ impl Server {
             .find(|attachment| attachment.network == network)
     }
 
+    /// For IPv4 and IPv6, far from any id that is counted out.
+    pub fn primary_ip_ids(&self) -> [u64; 2] {
+        [self.identity.id ^ (1 << 40), self.identity.id ^ (1 << 41)]
+    }
+
     /// Interface 0 is the public one.
     pub fn mac_address(&self, interface: u32) -> String {
         let [.., a, b, c] = self.identity.id.to_be_bytes();
@@ -54,12 +59,13 @@ impl Server {
 
     pub fn render(&self, project: &Project) -> Value {
         let id = self.identity.id;
+        let [ipv4_id, ipv6_id] = self.primary_ip_ids();
         let ipv4 = self.ipv4.map(|ip| {
-            json!({"id": id * 2, "ip": ip, "blocked": false, "dns_ptr": format!("static.{ip}.example.net")})
+            json!({"id": ipv4_id, "ip": ip, "blocked": false, "dns_ptr": format!("static.{ip}.example.net")})
         });
         let ipv6 = self
             .ipv6
-            .map(|prefix| json!({"id": id * 2 + 1, "ip": prefix, "blocked": false, "dns_ptr": []}));
+            .map(|prefix| json!({"id": ipv6_id, "ip": prefix, "blocked": false, "dns_ptr": []}));
         let private_net = (1..).zip(&self.private_net).map(|(interface, attachment)| {
             json!({
                 "network": attachment.network,

@@ -109,10 +109,10 @@ impl Checker {
 }
 
 async fn fetch(stream: &mut TcpStream, http: &HttpCheck) -> io::Result<String> {
-    let host = http
-        .domain
-        .as_ref()
-        .map_or(String::new(), |domain| format!("Host: {domain}\r\n"));
+    let host = match http.domain.as_str() {
+        "" => String::new(),
+        domain => format!("Host: {domain}\r\n"),
+    };
     stream
         .write_all(format!("GET {} HTTP/1.0\r\n{host}\r\n", http.path).as_bytes())
         .await?;

@@ -31,7 +31,7 @@ pub struct DataPlane {
 }
 
 /// What Hetzner's documentation leaves open about traffic.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct TrafficSwitches {
     /// The checks of a listener with PROXY send the header too.
     pub checks_carry_proxy_header: bool,
@@ -39,6 +39,16 @@ pub struct TrafficSwitches {
     pub new_target_in_rotation: bool,
     /// `update_service` makes every target of that listener new again.
     pub update_resets_health: bool,
+}
+
+impl Default for TrafficSwitches {
+    fn default() -> Self {
+        Self {
+            checks_carry_proxy_header: false,
+            new_target_in_rotation: true,
+            update_resets_health: false,
+        }
+    }
 }
 
 impl Default for DataPlane {

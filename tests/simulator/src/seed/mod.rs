@@ -149,15 +149,32 @@ impl Simulator {
 
     /// An unassigned Primary IP, for the `public_net` of a new load balancer.
     #[track_caller]
-    pub fn add_primary_ip(&self, location: &str, ip: &str) -> u64 {
-        let primary = PrimaryIp {
-            ip: parse(ip),
-            location: Location::find(location).expect("a known location"),
-        };
+    pub fn add_primary_ip(&self, name: &str, location: &str, ip: &str) -> u64 {
+        let location = Location::find(location).expect("a known location");
         let project = &mut self.world().main;
         let id = project.next_id();
+        let identity = Identity::new(id, name.into(), Default::default());
+        let primary = PrimaryIp::new(identity, parse(ip), location);
         project.primary_ips.insert(id, primary);
         id
+    }
+
+    /// As Hetzner does after a report of abuse.
+    #[track_caller]
+    pub fn set_primary_ip_blocked(&self, id: u64, is_blocked: bool) {
+        let mut world = self.world();
+        let primary = world.main.primary_ips.get_mut(&id);
+        primary.expect("a known Primary IP").blocked = is_blocked;
+    }
+
+    /// Gives its listeners `retries: 0`, which old ones hold and no request may send.
+    #[track_caller]
+    pub fn age_listeners(&self, load_balancer: u64) {
+        let mut world = self.world();
+        let balancer = world.main.load_balancers.get_mut(&load_balancer);
+        for service in &mut balancer.expect("a known load balancer").services {
+            service.health_check.retries = 0;
+        }
     }
 
     /// Every issuance that ends from now on fails if it covers `domain`.

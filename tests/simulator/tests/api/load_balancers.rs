@@ -285,23 +285,6 @@ async fn reverse_dns_needs_an_explicit_name_or_null() {
 }
 
 #[tokio::test]
-async fn public_addresses_may_be_primary_ips() {
-    let sim = Client::start().await;
-    let fields = json!({"public_net": {"ipv4": sim.add_primary_ip("fsn1", "192.0.2.7")}});
-    let public_net = sim.balancer(fields.clone()).state()["public_net"].take();
-    assert_eq!(
-        (&public_net["ipv4"]["ip"], &public_net["ipv6"]["id"]),
-        (&json!("192.0.2.7"), &Value::Null)
-    );
-    assert_eq!(
-        outcome(sim.create_balancer(fields)),
-        "invalid public_net.ipv4"
-    );
-    sim.switch(|behaviour| behaviour.load_balancer_ips_are_primary = true);
-    assert!(sim.balancer(json!({})).state()["public_net"]["ipv6"]["id"].is_u64());
-}
-
-#[tokio::test]
 async fn backdating_moves_the_creation_time() {
     let sim = Client::start().await;
     let balancer = sim.balancer(json!({}));

@@ -8,6 +8,7 @@ mod lists;
 mod load_balancers;
 mod metadata;
 mod networks;
+mod primary_ips;
 mod program;
 mod requests;
 mod robot;

@@ -40,7 +40,7 @@ async fn routes_follow_the_overlap_and_gateway_rules() {
     }
     assert_eq!(
         route(&sim, network, "delete_route", "10.244.0.0/24", "10.0.0.3"),
-        "404 not_found"
+        "422 service_error"
     );
     assert_eq!(
         route(&sim, network, "delete_route", "10.244.0.0/24", "10.0.0.2"),
@@ -113,7 +113,7 @@ async fn a_network_takes_a_hundred_servers_and_perhaps_no_load_balancer_on_top()
 }
 
 #[tokio::test]
-async fn a_network_is_locked_while_a_route_changes() {
+async fn route_changes_run_in_turn_or_lock_the_network() {
     let sim = Client::start().await;
     let path = format!("/networks/{}/actions/add_route", sim.default_network());
     let add = async |destination| {
@@ -124,6 +124,8 @@ async fn a_network_is_locked_while_a_route_changes() {
         .await
     };
     assert_eq!(add("10.244.0.0/24").await.status, 201);
+    assert_eq!(add("10.244.2.0/24").await.status, 201);
+    sim.switch(|behaviour| behaviour.route_changes_queue = false);
     assert_eq!(add("10.244.1.0/24").await.error(), (423, "locked"));
 }
 

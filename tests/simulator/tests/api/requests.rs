@@ -91,3 +91,23 @@ async fn the_log_holds_requests_but_not_direct_calls() {
     sim.clear_requests();
     assert!(sim.requests().is_empty());
 }
+
+#[tokio::test]
+async fn an_action_without_a_body_takes_none() {
+    let sim = Client::start().await;
+    let balancer = sim.balancer(json!({}));
+    assert_eq!(
+        balancer.act("enable_public_interface", json!({})),
+        "400 json_error"
+    );
+    assert_eq!(balancer.act("enable_public_interface", json!(null)), "ok");
+}
+
+#[tokio::test]
+async fn an_unknown_action_is_a_404_without_an_error_code() {
+    let sim = Client::start().await;
+    assert_eq!(sim.get("/actions/7").await.error(), (404, ""));
+    assert_eq!(sim.get("/actions?id=7").await.status, 200);
+    sim.switch(|behaviour| behaviour.unknown_action_fails_poll = true);
+    assert_eq!(sim.get("/actions?id=7").await.error(), (404, ""));
+}

@@ -17,7 +17,7 @@ async fn a_partial_service_is_defaulted() {
              "health_check": {"protocol": "tcp", "port": 30001, "interval": 15, "timeout": 10, "retries": 3}},
             {"protocol": "http", "listen_port": 80, "destination_port": 80, "proxyprotocol": false,
              "health_check": {"protocol": "http", "port": 80, "interval": 15, "timeout": 10, "retries": 3,
-                 "http": {"domain": null, "path": "/up", "response": "", "status_codes": ["2??", "3??"], "tls": false}},
+                 "http": {"domain": "", "path": "/up", "response": "", "status_codes": ["2??", "3??"], "tls": false}},
              "http": {"certificates": [], "redirect_http": false, "sticky_sessions": false,
                  "cookie_name": "HCLBSTICKY", "cookie_lifetime": 300, "timeout_idle": 50}},
         ])

@@ -40,7 +40,7 @@ async fn a_server_target_must_be_reachable() {
     );
     sim.switch(|behaviour| behaviour.missing_ipv4_is_invalid_input = true);
     assert_eq!(add(private, false), "invalid server");
-    assert_eq!(add(overseas, false), "invalid server");
+    assert_eq!(add(overseas, false), "422 unsupported_error");
     assert_eq!(add(1, false), "404 not_found");
     let foreign_ip = json!({"type": "server", "server": {"id": public, "ip": "192.0.2.1"}});
     assert_eq!(
@@ -132,7 +132,7 @@ async fn an_ip_target_is_a_robot_server_or_behind_a_vswitch() {
     assert_eq!(
         sim.balancer(json!({"location": "ash"}))
             .act("add_target", ip("203.0.113.5")),
-        "invalid ip"
+        "422 unsupported_error"
     );
 }
 

@@ -7,6 +7,8 @@ use serde_json::Value;
 
 use super::targets::Backend;
 use super::{LoadBalancer, Service, Target, not_attached, read_algorithm, read_type};
+use crate::EffectsShow;
+use crate::cloud::actions::Completion;
 use crate::cloud::fields::Fields;
 use crate::cloud::networks::Placement;
 use crate::cloud::project::Kind;
@@ -28,13 +30,18 @@ pub fn delete(call: &mut Call, id: u64) -> Result<Value> {
             "the load balancer is protected from deletion",
         ));
     }
-    Ok(call.start_action(
-        "delete_load_balancer",
-        Kind::LoadBalancer.with_id(id),
-        move |project| {
-            project.load_balancers.remove(&id);
-        },
-    ))
+    let resource = Kind::LoadBalancer.with_id(id);
+    if call.lands() && call.options.behaviour.effects_show == EffectsShow::AtStart {
+        call.project.load_balancers.remove(&id);
+    }
+    // Even where it is gone at once, its addresses are held until the action ends.
+    let completion: Completion = Box::new(move |project| {
+        project.load_balancers.remove(&id);
+        project.release_primary_ips(resource);
+        Ok(())
+    });
+    let duration = call.options.action_time;
+    Ok(call.schedule("delete_load_balancer", resource, duration, completion))
 }
 
 pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value> {

@@ -12,7 +12,7 @@ use crate::InlinePrivateTargets;
 use crate::cloud::fields::Fields;
 use crate::cloud::networks::Placement;
 use crate::cloud::project::Kind;
-use crate::cloud::{Call, Identity, Location, addresses};
+use crate::cloud::{Call, Identity, Location, PrimaryIp, Project, addresses};
 use crate::error::{ApiError, Result};
 
 pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Value> {
@@ -45,6 +45,7 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
     }
     if call.lands() {
         call.project.load_balancers.insert(id, bare.clone());
+        assign_addresses(call.project, &full);
     }
     let action = call.start_action(
         "create_load_balancer",
@@ -149,21 +150,16 @@ fn public_address(
             ..PublicAddress::default()
         });
     };
-    let primary = call
-        .project
-        .primary_ips
-        .get(&id)
-        .ok_or_else(|| ApiError::not_found("primary IP"))?;
-    let assigned = call
-        .project
-        .load_balancers
-        .values()
-        .any(|other| [other.ipv4.id, other.ipv6.id].contains(&Some(id)));
-    if assigned
-        || primary.location != balancer.location
-        || primary.ip.is_ipv4() != automatic.is_ipv4()
-    {
-        let problem = "must be an unassigned Primary IP of this family in this location";
+    let all = call.project.all_primary_ips();
+    let primary = all.iter().find(|ip| ip.identity.id == id);
+    let primary = primary.ok_or_else(|| ApiError::not_found("primary IP"))?;
+    let is_usable = primary.assignee.is_none()
+        && !primary.blocked
+        && primary.location == balancer.location
+        && primary.ip.is_ipv4() == automatic.is_ipv4();
+    if !is_usable || !balancer.public_interface {
+        let problem =
+            "needs the public interface, and a free Primary IP of this family and location";
         return Err(body.invalid(&format!("public_net.{family}"), problem));
     }
     Ok(PublicAddress {
@@ -171,4 +167,15 @@ fn public_address(
         ip: Some(primary.ip),
         ..PublicAddress::default()
     })
+}
+
+/// Its Primary IPs are taken from the moment that it exists.
+fn assign_addresses(project: &mut Project, balancer: &LoadBalancer) {
+    let holder = Kind::LoadBalancer.with_id(balancer.identity.id);
+    for address in [&balancer.ipv4, &balancer.ipv6] {
+        if let Some((id, ip)) = address.id.zip(address.ip) {
+            let automatic = PrimaryIp::automatic(id, ip, balancer.location, holder);
+            project.primary_ips.entry(id).or_insert(automatic).assignee = Some(holder);
+        }
+    }
 }

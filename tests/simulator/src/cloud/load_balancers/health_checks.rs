@@ -22,7 +22,8 @@ pub struct HealthCheck {
 
 #[derive(Clone, Serialize)]
 pub struct HttpCheck {
-    pub domain: Option<String>,
+    /// Empty where it is unset.
+    pub domain: String,
     pub path: String,
     pub response: String,
     pub status_codes: Vec<String>,
@@ -32,7 +33,7 @@ pub struct HttpCheck {
 impl Default for HttpCheck {
     fn default() -> Self {
         Self {
-            domain: None,
+            domain: String::new(),
             path: "/".to_owned(),
             response: String::new(),
             status_codes: vec!["2??".to_owned(), "3??".to_owned()],
@@ -61,7 +62,7 @@ impl HttpCheck {
         Ok(Self {
             // Here null is a value of its own: send no Host header.
             domain: if body.mentions("domain") {
-                body.text("domain", 0..=128)?
+                body.text("domain", 0..=128)?.unwrap_or_default()
             } else {
                 self.domain
             },

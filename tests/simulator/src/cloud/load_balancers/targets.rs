@@ -206,10 +206,16 @@ impl Target {
         behaviour: &Behaviour,
     ) -> Result<()> {
         if server.location.network_zone != balancer.location.network_zone {
-            return Err(ApiError::invalid("server", "is in another network zone"));
+            return Err(ApiError::refused(
+                "unsupported_error",
+                "the server is in another network zone",
+            ));
         }
         let (code, message) = match self.chosen_ip() {
             _ if self.use_private_ip && is_in(server, balancer.network()) => return Ok(()),
+            _ if self.use_private_ip && behaviour.outside_network_is_service_error => {
+                ("service_error", "the server is not in the network")
+            }
             _ if self.use_private_ip => (
                 "resolve_cloud_private_targets_error",
                 "the server is not in the network",
@@ -260,8 +266,8 @@ fn is_in(server: &Server, network: Option<u64>) -> bool {
 
 fn check_ip(call: &Call, balancer: &LoadBalancer, ip: IpAddr, is_owned: bool) -> Result<()> {
     if balancer.location.network_zone != "eu-central" {
-        return Err(ApiError::invalid(
-            "ip",
+        return Err(ApiError::refused(
+            "unsupported_error",
             "IP targets need a load balancer in eu-central",
         ));
     }

@@ -9,12 +9,19 @@ use super::backend::{Backend, FIRST};
 use super::balancer::{Balancer, NEVER, fast_checks, in_rotation_unchecked, listener, until};
 use crate::client::HOUR;
 
+fn idle_until_checked() -> TrafficSwitches {
+    TrafficSwitches {
+        new_target_in_rotation: false,
+        ..TrafficSwitches::default()
+    }
+}
+
 #[tokio::test]
 async fn the_api_shows_health_late() {
     let backend = Backend::start(FIRST, 0).await.unwrap();
     let options = DataPlane {
         report_lag: HOUR,
-        ..fast_checks(TrafficSwitches::default())
+        ..fast_checks(idle_until_checked())
     };
     let balancer = Balancer::start(options, &[FIRST], listener(backend.port)).await;
     balancer.rotation_becomes(&[FIRST]).await;
@@ -30,6 +37,7 @@ async fn a_new_target_starts_in_rotation_if_switched_for_its_load_balancer() {
         let switches_by_name = [(name.to_owned(), in_rotation_unchecked().switches)].into();
         let options = DataPlane {
             check_second: NEVER,
+            switches: idle_until_checked(),
             switches_by_name,
             ..DataPlane::default()
         };
@@ -45,7 +53,7 @@ async fn an_update_resets_health_if_switched() {
         let backend = Backend::start(FIRST, 0).await.unwrap();
         let options = fast_checks(TrafficSwitches {
             update_resets_health,
-            ..TrafficSwitches::default()
+            ..idle_until_checked()
         });
         let balancer = Balancer::start(options, &[FIRST], listener(backend.port)).await;
         balancer.rotation_becomes(&[FIRST]).await;
@@ -89,8 +97,7 @@ async fn http_checks_judge_the_reply() {
         let mut listener = listener(backend.port);
         listener["health_check"]["protocol"] = "http".into();
         listener["health_check"]["http"] = http.clone();
-        let balancer =
-            Balancer::start(fast_checks(TrafficSwitches::default()), &[FIRST], listener).await;
+        let balancer = Balancer::start(fast_checks(idle_until_checked()), &[FIRST], listener).await;
         until(&format!("{http} gives {expected}"), || {
             balancer.health(0) == expected
         })
