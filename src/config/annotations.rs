@@ -121,8 +121,8 @@ table! {
     name: Option<ResourceName> = None, named(Service, "name");
     /// The load balancer's type, changed in place. A new one is `lb11` without it.
     kind: Option<Keyword> = None, named(LoadBalancer, "type").variable("HCLOUD_LOAD_BALANCERS_TYPE");
-    /// Where to create it. Beats a network zone; empty cancels the setting. Without either: this
-    /// host's location, else that of most Nodes.
+    /// Where to create it. Beats a network zone; empty cancels the setting. Without either: where
+    /// its Primary IP is, else this host's location, else that of most Nodes.
     location: Option<Keyword> = None, named(LoadBalancer, "location").variable("HCLOUD_LOAD_BALANCERS_LOCATION");
     /// The network zone to create it in. Empty cancels the setting.
     network_zone: Option<Keyword> = None,
@@ -133,6 +133,10 @@ table! {
     /// Turn the public interface off. Until it is off, the Service gets no new listener.
     disable_public_network: Option<bool> = None,
         named(LoadBalancer, "disable-public-network").variable("HCLOUD_LOAD_BALANCERS_DISABLE_PUBLIC_NETWORK");
+    /// The Primary IP that a new load balancer takes as its IPv4 address: its ID, name or address.
+    public_ipv4: Option<ResourceName> = None, named(LoadBalancer, "public-net-ipv4");
+    /// The same for IPv6.
+    public_ipv6: Option<ResourceName> = None, named(LoadBalancer, "public-net-ipv6");
     /// Reverse DNS of the public IPv4 address.
     ipv4_rdns: Option<DnsName> = None, named(LoadBalancer, "ipv4-rdns");
     /// Reverse DNS of the public IPv6 address.

@@ -114,9 +114,10 @@ impl<B: Backend> Run<'_, B> {
 
     async fn write(&mut self, write: &Write) -> Result<(), Stop> {
         let result = self.backend.write(write).await;
-        let outcome = result
-            .as_ref()
-            .map_or_else(Outcome::from, |()| Outcome::Done);
+        let outcome = match &result {
+            Ok(()) => Outcome::Done,
+            Err(error) => error.outcome_of(write),
+        };
         self.report.writes.push((write.clone(), outcome.clone()));
         result.map_err(|error| match outcome {
             Outcome::Done => Stop::Outdated(error.to_string()),

@@ -15,7 +15,10 @@ use crate::{
     controllers::{
         fleet::{Identity, Machine},
         routes::pod_range,
-        services::{eligibility::exclusion, request::Request},
+        services::{
+            eligibility::{exclusion, start_exclusion, zone_exclusion},
+            request::Request,
+        },
     },
     model::kubernetes::ObjectRef,
     plan::{Claim, Snapshot, Step},
@@ -263,7 +266,11 @@ fn targeting(
     let filter = &request
         .decider(&survey.snapshot, &view.requests, "node-selector")
         .annotations;
-    let reason = exclusion(machine.node, filter).unwrap_or_else(|| match machine.identity {
+    let zone = balancer.and_then(|balancer| balancer.location.zone());
+    let excluded = exclusion(machine.node, filter)
+        .or_else(|| zone_exclusion(machine.identity, zone))
+        .or_else(|| start_exclusion(&survey.snapshot, machine, balancer));
+    let reason = excluded.unwrap_or_else(|| match machine.identity {
         Identity::Cloud(_) | Identity::Robot(..) if balancer.is_none() => {
             "there is no load balancer".into()
         }

@@ -88,7 +88,7 @@ reasons! {
     /// The IPv6 address that the Node states is not a global one.
     InvalidExternalIPv6: Fault, "Correct the annotation";
     /// The Node's route cannot be added, or an old one removed.
-    FailedToCreateRoute: Fault, "Attach the server, or remove the route that is in the way";
+    FailedToCreateRoute: Fault, "Attach the server, or remove the route or subnet that is in the way";
     /// The Node's pod range is outside the cluster's.
     ClusterCIDRMisconfigured: Fault, "Correct `routes.cluster_cidr`";
 
@@ -102,6 +102,12 @@ reasons! {
     NodePortMissing: Fault, "Set `allocateLoadBalancerNodePorts` to true";
     /// The Service has no port that a load balancer can serve.
     NoTCPPorts: Fault, "Add a TCP port, or change the Service's type";
+    /// The Service's NodePorts answer only over IPv6, and Hetzner reaches Nodes over IPv4.
+    IPv6OnlyService: Fault, "Set `ipFamilyPolicy` to `PreferDualStack`";
+    /// The load balancer does not keep a client's address on one Node.
+    SessionAffinityIgnored: Harmless, "Use `http-sticky-sessions`, or set `sessionAffinity` to `None`";
+    /// The load balancer has only a private address, and that is not to be published.
+    NothingToPublish: Fault, "Set `disable-private-ingress` to false, or set `hostname`";
     /// Hetzner cannot filter by source, so no port is opened.
     SourceRangesNotEnforced: Fault, "Remove the ranges, or set `hccmd/ignore-source-ranges`";
     /// The Service is private and its load balancer public, so no port is opened.
@@ -129,16 +135,24 @@ reasons! {
     SettingNotApplied: Harmless, "Change it where the load balancer is managed, or remove the annotation";
     /// A load balancer cannot move to another location.
     LocationNotChanged: Harmless, "Set the annotation back, or recreate the Service";
+    /// The address that the Service asks for cannot be had, so no load balancer is made.
+    PrimaryIPUnusable: Fault, "Name a free Primary IP in the load balancer's location, or ask for none";
+    /// The load balancer has another address than the Service asks for, and keeps it.
+    PrimaryIPNotChanged: Harmless, "Ask for the address that it has, or recreate the Service";
+    /// Hetzner will delete the Primary IP along with the load balancer.
+    PrimaryIPAutoDelete: Harmless, "Turn `auto_delete` off on the Primary IP";
     /// Hetzner is retiring the load balancer's type.
     LoadBalancerTypeDeprecated: Harmless, "Set another type";
     /// Another Service or a foreign listener holds the port.
-    PortConflict: Fault, "Use another port or another load balancer";
+    PortConflict: Fault, "Delete the foreign listener, or use another port or another load balancer";
     /// The load balancer's type has no room for a port.
     MaxListenersReached: Fault, "Set a larger type, or `load_balancers.max_type`";
     /// The load balancer's type has no room for every Node.
     MaxTargetsReached: Harmless, "Set a larger type, `load_balancers.max_type` or a node selector";
     /// A Node cannot be reached in the way that is asked for.
     NodeNotTargetable: Fault, "Attach its server, or change `use-private-ip`";
+    /// Targets that hccmd did not make reach Nodes in another way than `use-private-ip` asks.
+    ForeignTargetsDiffer: Fault, "Change or remove them where the load balancer is managed";
     /// No Node can be a target.
     UnAvailableLoadBalancer: Fault, "Lift the filter that the message names";
     /// No target that was switched between public and private passes its check.

@@ -123,6 +123,8 @@ fn a_refusal_is_remembered_only_while_it_can_matter() {
         labels: labels([("hccmd/cluster", "test"), ("hcloud-ccm/service-uid", "web")]),
         algorithm: None,
         public: true,
+        ipv4: None,
+        ipv6: None,
         network: None,
         listeners: Vec::new(),
         targets: Vec::new(),

@@ -17,6 +17,8 @@ use crate::{
 const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const IDS_PER_REQUEST: usize = 25;
+/// A new action may take a moment to be known everywhere.
+const UNKNOWN_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Deserialize)]
 pub struct Action {
@@ -100,26 +102,53 @@ impl Actions {
         struct Page {
             actions: Vec<Action>,
         }
-        let ids: Vec<String> = self
-            .waiters
-            .lock()
-            .keys()
-            .map(|id| format!("id={id}"))
-            .collect();
+        let ids: Vec<ActionId> = self.waiters.lock().keys().copied().collect();
         for chunk in ids.chunks(IDS_PER_REQUEST) {
-            // A failed poll says nothing about the actions; their deadlines still hold.
-            let reply = cloud.get(&format!("/actions?{}", chunk.join("&"))).await;
-            let Ok(page) = reply.and_then(|reply| reply.decode::<Page>()) else {
-                return;
+            let query: Vec<String> = chunk.iter().map(|id| format!("id={id}")).collect();
+            let reply = cloud.get(&format!("/actions?{}", query.join("&"))).await;
+            let actions = match reply.and_then(|reply| reply.decode::<Page>()) {
+                Ok(page) => page.actions,
+                Err(error) if error.is_not_found() => Vec::new(),
+                // A failed poll says nothing about the actions; their deadlines still hold.
+                Err(_) => return,
             };
-            for action in page.actions {
-                let id = action.id;
-                if let Some(outcome) = action.outcome()
-                    && let Some(waiter) = self.waiters.lock().remove(&id)
-                {
-                    let _ = waiter.done.send(outcome);
-                }
+            let mut left_out = chunk.to_vec();
+            for action in actions {
+                left_out.retain(|&id| id != action.id);
+                self.take(action);
             }
+            for id in left_out {
+                self.poll_alone(cloud, id).await;
+            }
+        }
+    }
+
+    /// An action that Hetzner does not know will never be seen to end, so its resource must tell.
+    async fn poll_alone(&self, cloud: &Cloud, id: ActionId) {
+        #[derive(Deserialize)]
+        struct One {
+            action: Action,
+        }
+        let reply = cloud.get(&format!("/actions/{id}")).await;
+        let since = self.waiters.lock().get(&id).map(|waiter| waiter.since);
+        let is_old = since.is_some_and(|since| since.elapsed() >= UNKNOWN_AFTER);
+        match reply.and_then(|reply| reply.decode::<One>()) {
+            Ok(one) => self.take(one.action),
+            Err(error) if error.is_not_found() && is_old => self.end(id, Err(Error::ActionUnknown)),
+            Err(_) => {}
+        }
+    }
+
+    fn take(&self, action: Action) {
+        let id = action.id;
+        if let Some(outcome) = action.outcome() {
+            self.end(id, outcome);
+        }
+    }
+
+    fn end(&self, id: ActionId, outcome: Result<(), Error>) {
+        if let Some(waiter) = self.waiters.lock().remove(&id) {
+            let _ = waiter.done.send(outcome);
         }
     }
 }

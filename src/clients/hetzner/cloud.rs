@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use aws_lc_rs::digest::{SHA256, digest};
 use futures::{StreamExt, TryStreamExt};
-use reqwest::Method;
+use reqwest::{Method, header::CONTENT_LENGTH};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::Instant;
@@ -182,6 +182,9 @@ impl Cloud {
             .bearer_auth(self.token.expose());
         if let Some(body) = body {
             request = request.json(&body);
+        } else if method == Method::POST {
+            // Proxies refuse a POST that states no length.
+            request = request.header(CONTENT_LENGTH, 0);
         }
         let (budget, gauge) = if is_under_actions(path) {
             (&self.budgets.actions, &METRICS.action_budget_remaining)

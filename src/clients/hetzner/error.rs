@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use crate::{
-    model::hetzner::Cause,
+    model::hetzner::{
+        Cause,
+        write::{Change, Write},
+    },
     plan::{Blame, Outcome},
 };
 
@@ -19,6 +22,8 @@ pub enum Error {
     ActionFailed(Cause),
     #[error("Hetzner's action is still running")]
     ActionOverdue,
+    #[error("Hetzner does not know the action that it started")]
+    ActionUnknown,
     #[error("Hetzner does not accept the token; check hetzner.token_file or HCLOUD_TOKEN")]
     BadToken,
     #[error(
@@ -38,14 +43,15 @@ pub enum Error {
 }
 
 /// Codes that say "not now" rather than "not this".
-const PASSING: [&str; 6] = [
+const PASSING: [&str; 5] = [
     "conflict",
     "locked",
     "maintenance",
     "rate_limit_exceeded",
     "robot_unavailable",
-    "service_error",
 ];
+/// Mostly "not this", but "not now" when a load balancer is being attached.
+const SERVICE_ERROR: &str = "service_error";
 
 impl Error {
     pub fn code(&self) -> Option<&str> {
@@ -58,6 +64,14 @@ impl Error {
     /// Only Hetzner's own word counts: a proxy's 404 page proves nothing.
     pub fn proves_absence(&self) -> bool {
         matches!(self, Self::Api { status: 404, cause } if cause.code == "not_found" || cause.code == "SERVER_NOT_FOUND")
+    }
+
+    /// With or without an error code.
+    pub fn is_not_found(&self) -> bool {
+        matches!(
+            self,
+            Self::Api { status: 404, .. } | Self::Unreadable { status: 404, .. }
+        )
     }
 
     /// Whether the same request would fail again until something changes.
@@ -91,19 +105,29 @@ impl Error {
         ];
         self.code().is_some_and(|code| stale.contains(&code))
     }
-}
 
-impl From<&Error> for Outcome {
-    fn from(error: &Error) -> Self {
-        if error.means_stale() {
-            Self::Done
-        } else if error.is_refusal() {
-            Self::Refused {
-                cause: error.to_string(),
-                blame: error.blame(),
+    /// What this error says of the write that met it.
+    pub fn outcome_of(&self, write: &Write) -> Outcome {
+        let is_service_error = match self {
+            Self::Api {
+                status: 400..500,
+                cause,
             }
+            | Self::ActionFailed(cause) => cause.code == SERVICE_ERROR,
+            _ => false,
+        };
+        let attaches = matches!(write, Write::ChangeLoadBalancer(_, Change::Attach { .. }));
+        let blame = if self.means_stale() {
+            return Outcome::Done;
+        } else if is_service_error {
+            (!attaches).then_some(Blame::Content)
         } else {
-            Self::Failed(error.to_string())
+            self.is_refusal().then(|| self.blame())
+        };
+        let cause = self.to_string();
+        match blame {
+            Some(blame) => Outcome::Refused { cause, blame },
+            None => Outcome::Failed(cause),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Request {
                 Self::put(format!("/certificates/{id}"), body)
             }
             Write::RetryCertificate(id) => {
-                Self::post(format!("/certificates/{id}/actions/retry"), json!({}))
+                Self::bare_post(format!("/certificates/{id}/actions/retry"))
             }
             Write::DeleteCertificate(id) => Self::delete(format!("/certificates/{id}")),
         }
@@ -102,12 +102,8 @@ impl Request {
                 action("detach_from_network"),
                 api::DetachLoadBalancerFromNetworkRequest::new(network.0),
             ),
-            Change::PublicInterface(true) => {
-                Self::post(action("enable_public_interface"), json!({}))
-            }
-            Change::PublicInterface(false) => {
-                Self::post(action("disable_public_interface"), json!({}))
-            }
+            Change::PublicInterface(true) => Self::bare_post(action("enable_public_interface")),
+            Change::PublicInterface(false) => Self::bare_post(action("disable_public_interface")),
             Change::AddListener(listener) => Self::post(action("add_service"), listener),
             Change::UpdateListener(listener) => Self::post(action("update_service"), listener),
             Change::RemoveListener(port) => Self::post(
@@ -130,6 +126,14 @@ impl Request {
             method: Method::POST,
             path,
             body: Some(json!(body)),
+        }
+    }
+
+    fn bare_post(path: String) -> Self {
+        Self {
+            method: Method::POST,
+            path,
+            body: None,
         }
     }
 
@@ -183,6 +187,11 @@ fn new_load_balancer(new: &NewLoadBalancer) -> Json {
     }
     let mut body = json!(request);
     body["services"] = json!(new.listeners);
+    for (family, id) in [("ipv4", new.ipv4), ("ipv6", new.ipv6)] {
+        if let Some(id) = id {
+            body["public_net"][family] = json!(id);
+        }
+    }
     body
 }
 

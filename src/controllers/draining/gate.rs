@@ -9,7 +9,7 @@ use super::{
 use crate::{
     controllers::{
         fleet::{Fleet, Machine},
-        services::eligibility::hosts,
+        services::eligibility::{hosts, zone_exclusion},
     },
     model::{
         Reason,
@@ -105,7 +105,17 @@ fn is_gating(snapshot: &Snapshot, fleet: &Fleet<'_>, subject: &Subject<'_>, pod:
         && !is_bypassed
         // A pod on a Node that is no target will never be checked.
         && subject.node(&pod.node).is_none_or(|node| !subject.excludes(node))
+        && !is_out_of_reach(fleet, subject, pod)
         && !is_crowded_out(snapshot, fleet, subject, pod)
+}
+
+fn is_out_of_reach(fleet: &Fleet<'_>, subject: &Subject<'_>, pod: &Pod) -> bool {
+    let zone = subject
+        .balancer
+        .and_then(|balancer| balancer.location.zone());
+    let mut machines = fleet.machines.iter();
+    let machine = machines.find(|machine| machine.node.name() == pod.node);
+    machine.is_some_and(|machine| zone_exclusion(machine.identity, zone).is_some())
 }
 
 /// Whether the load balancer is full of other Nodes that have pods of its Services, and so will

@@ -71,7 +71,10 @@ impl Machine<'_> {
     pub fn is_behind(&self, target: Target) -> bool {
         match target {
             Target::Server { id, .. } => self.identity.provider_id() == Some(ProviderId::Cloud(id)),
-            Target::Ip(ip) => self.node.has_address(ip),
+            Target::Ip(ip) => {
+                let is_its_servers = matches!(self.identity, Identity::Robot(_, Some(server)) if server.has_public(ip));
+                is_its_servers || self.node.has_address(ip)
+            }
         }
     }
 

@@ -26,6 +26,8 @@ pub enum Blocker {
     /// The load balancer is adopted.
     UpToItsOwner(Vec<Change>),
     NoLocation,
+    /// The public address that is asked for cannot be had, for this reason.
+    AddressUnusable(String),
 
     NoNetwork {
         cause: String,
@@ -116,6 +118,10 @@ impl Blocker {
                                annotation, or load_balancers.location";
                 failure(message.into())
             }
+            Self::AddressUnusable(cause) => Some((
+                Reason::PrimaryIPUnusable,
+                format!("No load balancer is made: {cause}"),
+            )),
             Self::NoNetwork { cause } => failure(format!("It needs a network. {cause}")),
             Self::AddressTaken { ip, holder } => {
                 failure(format!("The private-ipv4 {ip} is taken by {holder:?}"))

@@ -124,8 +124,16 @@ impl<'a> Table<'a> {
         self.steps
     }
 
-    /// Why the routes that stay leave no place for this one.
+    /// Why the subnets, and the routes that stay, leave no place for this one.
     fn lack_of_room(&self, planner: &Planner<'_>, route: Route) -> Option<String> {
+        let mut subnets = self.network.subnets.iter().map(|subnet| subnet.ip_range);
+        if let Some(subnet) = subnets.find(|&subnet| overlap(subnet, route.destination)) {
+            return Some(format!(
+                "The pod range {} overlaps subnet {subnet} of network {:?}, so Hetzner allows no \
+                 route for it. Delete that subnet, or give the cluster a pod range outside it",
+                route.destination, self.network.name
+            ));
+        }
         if let Some(&other) = self.staying.iter().find(|&&other| clashes(other, route)) {
             let mut message = format!(
                 "The route {other} is in the way of {route}, and is not ours to remove. Remove it, \

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    config::annotations::{Annotations, CertificateType},
+    config::annotations::{Annotations, CertificateType, HCCM_PREFIX},
     model::{
         Reason,
         hetzner::LoadBalancer,
@@ -195,7 +195,8 @@ impl<'a> Request<'a> {
 
     /// Whether it may get a load balancer, or join one.
     pub fn may_start(&self) -> bool {
-        self.is_valid() && !self.is_restricted() && !self.ports.is_empty()
+        let can_be_reached = !self.ports.is_empty() && !self.service.is_ipv6_only;
+        self.is_valid() && !self.is_restricted() && can_be_reached
     }
 
     /// Says what it asks for that no load balancer can do.
@@ -211,6 +212,27 @@ impl<'a> Request<'a> {
                  that with the annotation hccmd/ignore-source-ranges=true"
             );
             self.warn(planner, Reason::SourceRangesNotEnforced, message);
+        }
+        if self.service.is_ipv6_only {
+            let effect = if is_running {
+                "No connection arrives"
+            } else {
+                "No load balancer is set up"
+            };
+            let message = format!(
+                "{effect}: the Service's NodePorts answer only over IPv6, and Hetzner reaches \
+                 Nodes over IPv4. Set ipFamilyPolicy=PreferDualStack; clients can use IPv6 either way"
+            );
+            self.warn(planner, Reason::IPv6OnlyService, message);
+        }
+        let is_sticky = |port: &Port| port.annotations.sticky_sessions == Some(true);
+        if self.service.has_session_affinity && !self.ports.values().any(is_sticky) {
+            let message = format!(
+                "sessionAffinity does not hold through the load balancer, which spreads a \
+                 client's connections and hides its address. For HTTP, set \
+                 {HCCM_PREFIX}http-sticky-sessions=true; otherwise set sessionAffinity=None"
+            );
+            self.warn(planner, Reason::SessionAffinityIgnored, message);
         }
         if self.ports.is_empty() {
             self.warn(

@@ -24,6 +24,13 @@ pub fn publish(
     listeners: &[&Listener],
 ) {
     let ingress = ingress(request, balancer, listeners);
+    if ingress.is_empty() && !balancer.public_enabled && request.annotations.disable_private_ingress
+    {
+        let message = "The load balancer has no public interface, and its private address is not \
+                       to be published, so the Service stays pending. Set the annotation \
+                       disable-private-ingress=false, or hostname";
+        request.warn(planner, Reason::NothingToPublish, message);
+    }
     if ingress != request.service.ingress {
         let change = ServiceChange::Publish(ingress);
         let notice = Notice::new(

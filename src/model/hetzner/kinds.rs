@@ -6,8 +6,8 @@ use std::{fmt, hash::Hash, time::Duration};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Certificate, Filter, Firewall, LoadBalancer, LoadBalancerType, Network, RobotPower,
-    RobotServer, Server, listing::Listing,
+    Certificate, Filter, Firewall, LoadBalancer, LoadBalancerType, Location, Network, PrimaryIp,
+    RobotPower, RobotServer, Server, listing::Listing,
 };
 use crate::config::Settings;
 
@@ -164,6 +164,8 @@ kinds! {
     networks: Network,
     load_balancers: LoadBalancer,
     load_balancer_types: LoadBalancerType,
+    locations: Location,
+    primary_ips: PrimaryIp,
     certificates: Certificate,
     firewalls: Firewall,
     robot_servers: RobotServer,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{CertificateId, or_default};
 use crate::{
@@ -36,9 +36,15 @@ pub struct HealthCheck {
     pub port: u16,
     pub interval: u32,
     pub timeout: u32,
+    #[serde(serialize_with = "at_least_one")]
     pub retries: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub http: Option<HttpCheck>,
+}
+
+/// Old listeners hold `retries: 0`, which Hetzner refuses if it is sent back.
+fn at_least_one<S: Serializer>(retries: &u32, json: S) -> Result<S::Ok, S::Error> {
+    json.serialize_u32((*retries).max(1))
 }
 
 impl Default for HealthCheck {
@@ -57,6 +63,7 @@ impl Default for HealthCheck {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct HttpCheck {
+    #[serde(deserialize_with = "unless_empty")]
     pub domain: Option<String>,
     pub path: String,
     #[serde(
@@ -67,6 +74,11 @@ pub struct HttpCheck {
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
     pub status_codes: Vec<String>,
     pub tls: bool,
+}
+
+/// An unset domain reads back as an empty one.
+fn unless_empty<'de, D: Deserializer<'de>>(json: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::<String>::deserialize(json)?.filter(|domain| !domain.is_empty()))
 }
 
 impl Default for HttpCheck {

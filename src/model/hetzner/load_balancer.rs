@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::{
     Attachment, CertificateId, Description, Filter, Health, Item, Listed, Listener, LoadBalancerId,
-    LoadBalancerTypeId, Location, NetworkId, ServerId, Target,
+    LoadBalancerTypeId, Location, NetworkId, PrimaryIpId, ServerId, Target,
 };
 use crate::Labels;
 
@@ -34,8 +34,8 @@ pub struct LoadBalancer {
     pub attachment: Option<Attachment>,
     pub listeners: BTreeMap<u16, Listener>,
     pub targets: BTreeSet<Target>,
-    /// Servers that label-selector targets resolve to.
-    pub selected: BTreeSet<ServerId>,
+    /// What label-selector targets resolve to.
+    pub selected: BTreeSet<Target>,
     /// Places taken by label selectors and by kinds of target that we do not know.
     pub other_targets: usize,
     pub health: BTreeMap<Target, Vec<Health>>,
@@ -72,6 +72,11 @@ impl LoadBalancer {
         current.is_some_and(|current| current.trim_end_matches('.').eq_ignore_ascii_case(name))
     }
 
+    pub fn has_address(&self, ip: IpAddr) -> bool {
+        let private = self.attachment.as_ref().map(|own| own.ip.into());
+        [self.ipv4.ip, self.ipv6.ip, private].contains(&Some(ip))
+    }
+
     /// One state for each listener.
     pub fn health_of(&self, target: Target) -> &[Health] {
         self.health.get(&target).map_or(&[], Vec::as_slice)
@@ -101,6 +106,8 @@ pub struct Deprecation {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct PublicAddress {
+    /// Of its Primary IP. An old load balancer has none.
+    pub id: Option<PrimaryIpId>,
     pub ip: Option<IpAddr>,
     pub dns_ptr: Option<String>,
 }
@@ -245,9 +252,11 @@ impl From<Wire> for LoadBalancer {
             } else {
                 let resolved = target.targets.unwrap_or_default();
                 balancer.other_targets += resolved.len().max(1);
+                let private = target.use_private_ip == Some(true);
+                let servers = resolved.iter().filter_map(WireTarget::server_id);
                 balancer
                     .selected
-                    .extend(resolved.iter().filter_map(WireTarget::server_id));
+                    .extend(servers.map(|id| Target::Server { id, private }));
                 balancer.health.extend(
                     resolved
                         .into_iter()

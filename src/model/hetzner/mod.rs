@@ -17,7 +17,9 @@ pub mod labels;
 mod listener;
 mod listing;
 mod load_balancer;
+mod location;
 mod network;
+mod primary_ip;
 mod robot;
 mod server;
 mod target;
@@ -35,8 +37,10 @@ pub use self::{
     kinds::{Api, Description, ForKind, Inventory, Item, Kind, Listed},
     listener::{HealthCheck, Listener},
     listing::{List, Listing, PAGE_SIZE, Presence},
-    load_balancer::{LoadBalancer, LoadBalancerType},
+    load_balancer::{LoadBalancer, LoadBalancerType, PublicAddress},
+    location::{Location, ROBOT_ZONE},
     network::{Network, Route},
+    primary_ip::PrimaryIp,
     robot::{RobotPower, RobotServer},
     server::{Attachment, Server},
     target::{Health, Target},
@@ -73,17 +77,12 @@ ids!(
     FirewallId,
     LoadBalancerId,
     LoadBalancerTypeId,
+    LocationId,
     NetworkId,
+    PrimaryIpId,
     RobotNumber,
     ServerId
 );
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-pub struct Location {
-    pub name: String,
-    #[serde(default)]
-    pub network_zone: String,
-}
 
 /// Why Hetzner refused a request, or why an action or an issuance failed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]

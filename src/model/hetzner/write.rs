@@ -7,7 +7,7 @@ use std::{
 
 use ipnet::Ipv4Net;
 
-use super::{CertificateId, Kind, Listener, LoadBalancerId, NetworkId, Route, Target};
+use super::{CertificateId, Kind, Listener, LoadBalancerId, NetworkId, PrimaryIpId, Route, Target};
 use crate::{
     Labels,
     config::annotations::Algorithm,
@@ -43,6 +43,9 @@ pub struct NewLoadBalancer {
     pub labels: Labels,
     pub algorithm: Option<Algorithm>,
     pub public: bool,
+    /// The Primary IPs to take. Without one, it gets an address that goes with it.
+    pub ipv4: Option<PrimaryIpId>,
+    pub ipv6: Option<PrimaryIpId>,
     pub network: Option<NetworkId>,
     pub listeners: Vec<Listener>,
     pub targets: Vec<Target>,
@@ -143,7 +146,9 @@ impl fmt::Display for Write {
                     new.kind,
                     new.name,
                     new.targets.len()
-                )
+                )?;
+                let mut taken = new.ipv4.into_iter().chain(new.ipv6);
+                taken.try_for_each(|id| write!(f, ", Primary IP {id}"))
             }
             Self::ChangeLoadBalancer(_, change) => change.fmt(f),
             Self::DeleteLoadBalancer(id) => {

@@ -8,17 +8,22 @@ use serde_json::{Value as Json, json};
 const WARNING: &str = "hccmd/Warning";
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     r#type: String,
     status: String,
     pub reason: String,
     pub message: String,
+    last_transition_time: Option<String>,
 }
 
 impl Condition {
     pub fn find<'a>(all: &'a [Self], kind: &str) -> Option<&'a Self> {
         all.iter().find(|condition| condition.r#type == kind)
+    }
+
+    pub fn since(&self) -> Option<Timestamp> {
+        self.last_transition_time.as_ref()?.parse().ok()
     }
 
     pub fn is_true(&self) -> bool {

@@ -52,6 +52,8 @@ pub struct Node {
     pub addresses: Vec<NodeAddress>,
     pub kubelet_port: u16,
     pub ready: bool,
+    /// As its kubelet or the control plane has noted it.
+    pub unready_since: Option<Timestamp>,
     pub network_unavailable: Option<bool>,
     /// A network plugin keeps that condition, as Cilium does, and would set it again.
     pub is_network_plugins: bool,
@@ -238,6 +240,9 @@ impl Slim for Node {
                 .collect(),
             kubelet_port: stated_port.filter(|&port| port != 0).unwrap_or(10_250),
             ready: condition("Ready") == Some(true),
+            unready_since: Condition::find(&status.conditions, "Ready")
+                .filter(|ready| !ready.is_true())
+                .and_then(Condition::since),
             network_unavailable: condition("NetworkUnavailable"),
             is_network_plugins: !matches!(
                 network_reason,

@@ -54,6 +54,11 @@ pub struct Service {
     pub publishes_unready: bool,
     pub restricts_sources: bool,
     pub local_traffic: bool,
+    /// Its `loadBalancerIP`, which Kubernetes does not check.
+    pub asked_ip: Option<String>,
+    /// Its NodePorts then answer only over IPv6.
+    pub is_ipv6_only: bool,
+    pub has_session_affinity: bool,
     pub ingress: Vec<Ingress>,
     pub warning: Noted,
 }
@@ -111,6 +116,10 @@ pub struct Spec {
     r#type: String,
     load_balancer_class: Option<String>,
     load_balancer_source_ranges: Vec<String>,
+    #[serde(rename = "loadBalancerIP")]
+    load_balancer_ip: String,
+    ip_families: Vec<String>,
+    session_affinity: String,
     external_traffic_policy: String,
     publish_not_ready_addresses: bool,
     selector: Labels,
@@ -198,6 +207,9 @@ impl Slim for Service {
             restricts_sources: !ranges.is_empty()
                 && ranges.iter().all(|range| range.trim() != "0.0.0.0/0"),
             local_traffic: spec.external_traffic_policy == "Local",
+            asked_ip: Some(spec.load_balancer_ip.trim().to_owned()).filter(|ip| !ip.is_empty()),
+            is_ipv6_only: spec.ip_families == ["IPv6"],
+            has_session_affinity: spec.session_affinity == "ClientIP",
             ingress: status.load_balancer.ingress,
             warning: Noted::of(&status.conditions),
         };

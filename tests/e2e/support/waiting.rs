@@ -98,6 +98,15 @@ impl Cluster {
         .await;
     }
 
+    pub async fn until_unwarned(&self, service: &str) {
+        self.quiet().await;
+        eventually(&format!("{service} has no warning"), async || {
+            let status = self.kube.service(service).await.unwrap()["status"].take();
+            status["conditions"].as_array().is_none_or(Vec::is_empty)
+        })
+        .await;
+    }
+
     /// Waits for an Event, and returns its message.
     pub async fn told(&self, object: &str, reason: &str, words: &str) -> String {
         eventually(

@@ -6,7 +6,9 @@ mod exposure;
 mod holder;
 mod listener;
 mod new;
+mod placement;
 mod ports;
+mod primary_ips;
 mod settings;
 mod sizing;
 mod targets;
@@ -132,17 +134,17 @@ impl<'a> Wish<'a> {
             keep_the_way_in(&mut wanted, balancer);
         }
         settings::remark(situation, &wanted, remarks);
+        primary_ips::remark(snapshot, situation, &wanted, remarks);
         self.description = Description::in_use(planner, situation, remarks);
         self.interface = Interface::decide(situation, &wanted, &self.ports);
         remarks.append(self.interface.remarks(situation, &self.ports));
 
         let reach = Reach {
-            wanted: &wanted,
             public: balancer.public_enabled && self.interface != Interface::TurnsOff,
-            network: balancer.network(),
+            ..Reach::of(balancer, &wanted)
         };
         self.targets = Targets::choose(snapshot, situation.fleet, &reach, members);
-        self.targets.leave_out_covered(situation);
+        self.targets.leave_out_covered(situation, &reach);
         if is_held {
             self.targets.hold(situation, members);
         } else {
@@ -168,13 +170,9 @@ impl<'a> Wish<'a> {
         let balancer = situation.balancer();
         let mut wanted = settings::merge(snapshot, movers, &mut self.remarks);
         keep_the_way_in(&mut wanted, balancer);
-        let reach = Reach {
-            wanted: &wanted,
-            public: balancer.public_enabled,
-            network: balancer.network(),
-        };
+        let reach = Reach::of(balancer, &wanted);
         self.targets = Targets::choose(snapshot, situation.fleet, &reach, movers);
-        self.targets.leave_out_covered(situation);
+        self.targets.leave_out_covered(situation, &reach);
         self.targets.hold(situation, movers);
         self.limit_targets(snapshot, situation, movers);
     }

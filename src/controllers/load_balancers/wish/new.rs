@@ -1,15 +1,12 @@
 //! The wish for a load balancer that does not exist yet.
 
-use std::collections::BTreeMap;
-
 use super::{
-    Ports, Targets, attachment, settings,
+    Ports, Targets, attachment, placement, primary_ips, settings,
     sizing::{self, Need},
     targets::Reach,
 };
 use crate::{
     Labels,
-    config::annotations::Annotations,
     controllers::{fleet::Fleet, load_balancers::blocker::Blocker, services::request::Request},
     model::{
         hetzner::{
@@ -18,7 +15,7 @@ use crate::{
         },
         ledger::Origin,
     },
-    plan::{Planner, Remarks, Snapshot, Source},
+    plan::{Planner, Remarks},
 };
 
 pub fn design<'a>(
@@ -30,16 +27,22 @@ pub fn design<'a>(
 ) -> Result<NewLoadBalancer, Blocker> {
     let snapshot = planner.snapshot;
     let wanted = settings::merge(snapshot, members, remarks);
+    let addresses = primary_ips::choose(snapshot, &wanted, members, remarks)?;
+    let placement = match &addresses.location {
+        Some(location) => Placement::Location(location.name.clone()),
+        None => placement::choose(snapshot, fleet, &wanted, remarks)?,
+    };
     let mut reach = Reach {
         wanted: &wanted,
         public: wanted.disable_public_network != Some(true),
         network: None,
+        zone: placement::zone_of(snapshot, fleet, &placement, remarks)?,
+        balancer: None,
     };
     reach.network = attachment::network_for(fleet, &reach, Origin::Created)?;
     if let Some((network, ip)) = reach.network.zip(wanted.private_ipv4) {
         attachment::check_address(snapshot, network, ip, None, remarks)?;
     }
-    let placement = placement(snapshot, fleet, &wanted, remarks)?;
     let nothing = LoadBalancer {
         public_enabled: reach.public,
         ..LoadBalancer::default()
@@ -63,10 +66,12 @@ pub fn design<'a>(
     };
     Ok(NewLoadBalancer {
         name: name.into(),
-        placement,
+        placement: placement.clone(),
         labels: first_labels(&planner.cluster, members),
         algorithm: wanted.algorithm,
         public: reach.public,
+        ipv4: addresses.ipv4,
+        ipv6: addresses.ipv6,
         network,
         listeners: ports.listeners().take(kind.max_services).cloned().collect(),
         targets: targets.wanted.into_keys().filter(is_possible).collect(),
@@ -85,36 +90,4 @@ fn first_labels(cluster: &str, members: &[&Request<'_>]) -> Labels {
         .map(|member| member.reference().key());
     labels::set_retained_by(&mut labels, retainer.as_deref());
     labels
-}
-
-fn placement(
-    snapshot: &Snapshot,
-    fleet: &Fleet<'_>,
-    wanted: &Annotations,
-    remarks: &mut Remarks,
-) -> Result<Placement, Blocker> {
-    if let Some(location) = &wanted.location {
-        return Ok(Placement::Location(location.0.clone()));
-    }
-    if let Some(zone) = &wanted.network_zone {
-        return Ok(Placement::NetworkZone(zone.0.clone()));
-    }
-    remarks.wait(snapshot.next_refresh(Source::Metadata));
-    if !snapshot.was_read(&Source::Metadata) {
-        return Err(Blocker::Unread);
-    }
-    let mut counts = BTreeMap::<&String, usize>::new();
-    for server in fleet.servers() {
-        *counts.entry(&server.location.name).or_default() += 1;
-    }
-    let commonest = counts
-        .into_iter()
-        .rev()
-        .max_by_key(|&(_, count)| count)
-        .map(|(name, _)| name);
-    let location = snapshot.host.location.as_ref().or(commonest);
-    location
-        .cloned()
-        .map(Placement::Location)
-        .ok_or(Blocker::NoLocation)
 }

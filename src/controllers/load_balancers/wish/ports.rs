@@ -300,14 +300,17 @@ impl<'a> Ports<'a> {
             .get(&port)
             .map(|wanted| wanted.owner.reference());
         for loser in rivals.filter(|rival| Some(rival.reference()) != winner) {
-            let winner = winner.map_or_else(
-                || "a listener that hccmd did not make".into(),
-                ToString::to_string,
-            );
-            let mut message = format!(
-                "Port {port} of the load balancer is held by {winner}. Use another port or another \
-                 load balancer"
-            );
+            let mut message = match winner {
+                Some(winner) => format!(
+                    "Port {port} of the load balancer is held by {winner}. Use another port or \
+                     another load balancer"
+                ),
+                None => format!(
+                    "Port {port} of the load balancer is held by a listener that hccmd did not \
+                     make. Delete that listener where the load balancer is managed, or use another \
+                     port"
+                ),
+            };
             let leads_to_node_port = balancer
                 .listeners
                 .get(&port)

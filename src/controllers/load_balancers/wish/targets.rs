@@ -10,10 +10,10 @@ use super::Situation;
 use crate::{
     config::annotations::Annotations,
     controllers::{
-        fleet::{Fleet, Identity},
+        fleet::{Fleet, Identity, Machine},
         load_balancers::blocker::warn_all,
         services::{
-            eligibility::{EXCLUDED_LABEL, exclusion, hosts},
+            eligibility::{EXCLUDED_LABEL, exclusion, hosts, start_exclusion, zone_exclusion},
             request::Request,
         },
     },
@@ -52,9 +52,26 @@ pub struct Reach<'r> {
     pub wanted: &'r Annotations,
     pub public: bool,
     pub network: Option<NetworkId>,
+    pub zone: Option<&'r str>,
+    /// `None` for one that is yet to be made.
+    pub balancer: Option<&'r LoadBalancer>,
 }
 
-impl Reach<'_> {
+impl<'r> Reach<'r> {
+    pub fn of(balancer: &'r LoadBalancer, wanted: &'r Annotations) -> Self {
+        Self {
+            wanted,
+            public: balancer.public_enabled,
+            network: balancer.network(),
+            zone: balancer.location.zone(),
+            balancer: Some(balancer),
+        }
+    }
+
+    fn exclusion(&self, machine: &Machine<'_>) -> Option<String> {
+        exclusion(machine.node, self.wanted).or_else(|| zone_exclusion(machine.identity, self.zone))
+    }
+
     fn is_private(&self, server: &Server) -> bool {
         self.wanted
             .use_private_ip
@@ -65,7 +82,7 @@ impl Reach<'_> {
         let mut eligible = fleet
             .machines
             .iter()
-            .filter(|machine| exclusion(machine.node, self.wanted).is_none());
+            .filter(|machine| self.exclusion(machine).is_none());
         let is_private_only =
             |server: &Server| self.is_private(server) && !server.attachments.is_empty();
         self.wanted.use_private_ip == Some(true)
@@ -129,7 +146,9 @@ impl<'a> Targets<'a> {
                 machine.identity,
                 Identity::Foreign | Identity::Unmatched | Identity::Gone(_)
             );
-            if let Some(reason) = exclusion(node, reach.wanted)
+            if let Some(reason) = reach
+                .exclusion(machine)
+                .or_else(|| start_exclusion(snapshot, machine, reach.balancer))
                 .or_else(|| is_unknown.then(|| "without a Hetzner server".into()))
             {
                 *excluded.entry(reason).or_default() += 1;
@@ -226,20 +245,53 @@ impl<'a> Targets<'a> {
         }
     }
 
-    /// Drops what the load balancer reaches through a target that is not ours.
-    pub fn leave_out_covered(&mut self, situation: &Situation<'_>) {
+    /// Drops what the load balancer reaches through a target that is not ours, and says where that
+    /// is not the way that was asked for.
+    pub fn leave_out_covered(&mut self, situation: &Situation<'_>, reach: &Reach<'_>) {
         let balancer = situation.balancer();
-        let present: BTreeMap<TargetKey, bool> = balancer
-            .targets
-            .iter()
-            .map(|&target| (target.into(), situation.owns(target)))
+        let selected = balancer.selected.iter().map(|&target| (target, false));
+        let direct = balancer.targets.iter();
+        let direct = direct.map(|&target| (target, situation.owns(target)));
+        let present: BTreeMap<TargetKey, (Target, bool)> = selected
+            .chain(direct)
+            .map(|(target, is_ours)| (target.into(), (target, is_ours)))
             .collect();
-        self.wanted
-            .retain(|&target, _| match (present.get(&target.into()), target) {
-                (Some(&ours), _) => ours,
-                (None, Target::Server { id, .. }) => !balancer.selected.contains(&id),
-                (None, Target::Ip(_)) => true,
-            });
+        let mut otherwise = Vec::new();
+        self.wanted.retain(|&target, node| {
+            let Some(&(foreign, false)) = present.get(&target.into()) else {
+                return true;
+            };
+            if foreign != target {
+                otherwise.push(node.name());
+            }
+            false
+        });
+        let asked = reach
+            .wanted
+            .use_private_ip
+            .or((!reach.public).then_some(true));
+        let Some(wants_private) = asked else { return };
+        if otherwise.is_empty() {
+            return;
+        }
+        let message = format!(
+            "Targets that hccmd did not make reach {} {}, and the Service asks for the other way. \
+             Set use_private_ip={wants_private} on them where the load balancer is managed, or \
+             remove them",
+            some_of(&otherwise),
+            if wants_private {
+                "publicly"
+            } else {
+                "privately"
+            }
+        );
+        let members = &situation.membership.members;
+        warn_all(
+            &mut self.remarks,
+            members,
+            Reason::ForeignTargetsDiffer,
+            &message,
+        );
     }
 
     /// Past the limit, Nodes with local endpoints come first and current targets next, so the
