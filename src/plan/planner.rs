@@ -11,6 +11,7 @@ use super::{
 };
 use crate::model::{
     Reason,
+    hetzner::Item,
     kubernetes::{Notice, ObjectRef, Uid, pod::Selection, service::API_SERVICE},
 };
 
@@ -180,6 +181,11 @@ impl<'a> Planner<'a> {
     /// Keeps what was read of it from being forgotten, and asks for no read.
     pub fn rely_on(&mut self, source: Source) {
         self.plan.relied_on.insert(self.snapshot.resolve(source));
+    }
+
+    /// Those that bear the cluster's label, as each that we make does.
+    pub fn own<T: Item>(&self) -> Source {
+        Source::of_cluster::<T>(&self.cluster)
     }
 
     pub fn keep_fresh(&mut self, source: Source) {

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use crate::{
     config::Settings,
     model::{
-        hetzner::{Api, Filter, Item, Kind, write::Write},
+        hetzner::{Api, Filter, Item, Kind, labels, write::Write},
         kubernetes::ObjectRef,
     },
 };
@@ -55,6 +55,10 @@ impl Source {
     pub fn labelled<T: Item>(key: &'static str, values: &[&str]) -> Self {
         let values = values.iter().map(|&value| value.into()).collect();
         Self::Hetzner(T::KIND, Part::Only(Filter::Label(key, values)))
+    }
+
+    pub fn of_cluster<T: Item>(name: &str) -> Self {
+        Self::labelled::<T>(labels::CLUSTER, &[name])
     }
 
     pub fn one<T: Item>(id: T::Id) -> Self {

@@ -10,8 +10,8 @@ mod supply;
 mod sweep;
 
 use crate::{
-    controllers::{fleet::Fleet, load_balancers, services::request::Request},
-    model::hetzner::Certificate,
+    controllers::{fleet::Fleet, services::request::Request},
+    model::hetzner::{Certificate, LoadBalancer},
     plan::{Planner, Source},
 };
 
@@ -30,7 +30,7 @@ pub fn plan(
     served: &[&Request<'_>],
 ) {
     planner.keep_fresh(Source::all::<Certificate>());
-    if fleet.is_halted() || !planner.snapshot.was_read(&load_balancers::own(planner)) {
+    if fleet.is_halted() || !planner.snapshot.was_read(&planner.own::<LoadBalancer>()) {
         return;
     }
     for request in served {

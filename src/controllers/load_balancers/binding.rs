@@ -95,7 +95,7 @@ pub fn bind<'a, 's: 'a>(planner: &mut Planner<'s>, requests: &'a [Request<'a>]) 
         let next_read = |source| snapshot.wait_for_read(source, request.service.changed);
         if request.is_leaving() {
             // A creation may have landed after the last read.
-            let own = reads::own(planner);
+            let own = planner.own::<LoadBalancer>();
             match next_read(own).or_else(|| orders::wait_for_unanswered(planner, request)) {
                 Some(wait) => planner.wait(wait),
                 None => bindings.without.push(request),

@@ -28,11 +28,14 @@ use crate::{
         },
         services::{request::Request, status::Fate},
     },
-    model::{Reason, hetzner::Server},
+    model::{
+        Reason,
+        hetzner::{LoadBalancer, Server},
+    },
     plan::{Planner, Source},
 };
 
-pub use self::{drift::AtRest, reads::own};
+pub use self::drift::AtRest;
 
 /// Returns the Services that have a place on a load balancer, or are about to.
 pub fn plan<'a, 's: 'a>(
@@ -51,7 +54,7 @@ pub fn plan<'a, 's: 'a>(
         }
     }
     let mut served = Vec::new();
-    if fleet.is_halted() || !snapshot.was_read(&own(planner)) {
+    if fleet.is_halted() || !snapshot.was_read(&planner.own::<LoadBalancer>()) {
         return served;
     }
 
@@ -78,7 +81,10 @@ fn cause_of_standstill(planner: &Planner<'_>, fleet: &Fleet<'_>) -> Option<Strin
     if fleet.project == Project::Doubted {
         return Some(project::doubt(snapshot));
     }
-    [Source::first_page::<Server>(), own(planner)]
-        .iter()
-        .find_map(|source| snapshot.read_failure(source))
+    [
+        Source::first_page::<Server>(),
+        planner.own::<LoadBalancer>(),
+    ]
+    .iter()
+    .find_map(|source| snapshot.read_failure(source))
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::{binding::Group, reads};
+use super::binding::Group;
 use crate::{
     controllers::services::request::Request,
     model::{
-        hetzner::{LoadBalancerId, labels, write::Write},
+        hetzner::{LoadBalancer, LoadBalancerId, labels, write::Write},
         kubernetes::Uid,
         ledger::{Mark, Member, Record},
     },
@@ -25,7 +25,7 @@ pub fn wait_for_unanswered(planner: &Planner<'_>, request: &Request<'_>) -> Opti
         }
         _ => false,
     };
-    let list = reads::own(planner);
+    let list = planner.own::<LoadBalancer>();
     let failed_at = snapshot.writes.failed_at(is_its_creation)?;
     let since = failed_at.max(request.service.changed);
     let may_exist = snapshot.ledger.orders.contains_key(request.uid())

@@ -16,15 +16,6 @@ const IDLE_PERIOD: Duration = Duration::from_secs(3600);
 /// So many UIDs keep a selector under 1,000 characters.
 const UIDS_PER_READ: usize = 25;
 
-/// Those that bear the cluster's label, as each that we make does.
-pub fn own(planner: &Planner<'_>) -> Source {
-    of_cluster(&planner.cluster)
-}
-
-fn of_cluster(name: &str) -> Source {
-    Source::labelled::<LoadBalancer>(labels::CLUSTER, &[name])
-}
-
 pub fn keep_own_fresh(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
     let snapshot = planner.snapshot;
     let ledger = &snapshot.ledger;
@@ -40,7 +31,7 @@ pub fn keep_own_fresh(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
     planner.wait(snapshot.next_overview::<LoadBalancer>(period(has_any)));
     let mut known = snapshot.inventory.load_balancers.iter();
     let has_own = known.any(|balancer| is_own(planner, balancer)) || !ledger.orders.is_empty();
-    planner.keep_fresh_within(own(planner), period(has_any && has_own));
+    planner.keep_fresh_within(planner.own::<LoadBalancer>(), period(has_any && has_own));
 }
 
 fn is_own(planner: &Planner<'_>, balancer: &LoadBalancer) -> bool {
@@ -103,7 +94,8 @@ pub fn search(planner: &Planner<'_>, request: &Request<'_>) -> Search {
         // What was kept for it bears a cluster's label.
         let earlier = request.annotations.take_over_from.iter();
         let clusters = earlier.map(|name| &name.0).chain([&planner.cluster]);
-        lookups.extend(clusters.map(|name| request.lately(snapshot, of_cluster(name))));
+        let labelled = clusters.map(|name| Source::of_cluster::<LoadBalancer>(name));
+        lookups.extend(labelled.map(|source| request.lately(snapshot, source)));
     }
     for lookup in lookups {
         let Some(wait) = snapshot.wait_for_read(lookup.source.clone(), lookup.since) else {
