@@ -147,7 +147,7 @@ async fn a_public_interface_turned_on_since_the_last_read_gets_no_new_port() {
     let _daemon = cluster.routed().spawn();
     let balancer = cluster.serve(private("web", 80)).await;
     cluster.quiet().await;
-    cluster.act(&balancer, "enable_public_interface", json!({}));
+    cluster.act(&balancer, "enable_public_interface", Value::Null);
     cluster
         .hetzner
         .inject(Fault::on("POST", "*/disable_public_interface", Effect::Html(503)).always());

@@ -58,6 +58,9 @@ async fn the_manuals_configurations_are_valid_and_its_commands_exist() {
 async fn the_manuals_services_are_served_without_a_warning() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     cluster.hetzner.add_certificate("shop");
+    cluster
+        .hetzner
+        .add_primary_ip("store-v4", "fsn1", "192.0.2.7");
     let _daemon = cluster.routed().spawn();
     let manifests = blocks("yaml")
         .into_iter()

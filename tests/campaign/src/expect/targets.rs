@@ -44,6 +44,7 @@ pub fn check(group: &Group<'_>) -> Result<(), Violation> {
             .iter()
             .filter(|(target, _)| !is_there(target))
             .map(|(_, node)| node)
+            .filter(|node| !may_look_new(group, node))
             .collect();
         let is_full = !group.is_adopted() && present.len() == MAX_TARGETS;
         if is_full && !missing.is_empty() {
@@ -54,6 +55,13 @@ pub fn check(group: &Group<'_>) -> Result<(), Violation> {
     };
     ensure!(is_right, "wrong targets", "{present:?} of {}", group.name());
     Ok(())
+}
+
+/// These Nodes' conditions bear no time, so one that is not Ready may seem never to have been.
+fn may_look_new(group: &Group<'_>, name: &str) -> bool {
+    let mut machines = group.model.machines.iter().enumerate();
+    let machine = machines.find(|(slot, _)| node_name(*slot) == name);
+    machine.is_some_and(|(_, machine)| machine.node.as_ref().is_some_and(|node| !node.is_ready))
 }
 
 /// hccmd has no proof that it added this target, or that a Robot server is gone.
