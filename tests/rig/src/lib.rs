@@ -25,6 +25,7 @@ pub use control_plane::CONTROLLER_USER;
 pub use control_plane::audit::KubeWrite;
 pub use daemon::Daemon;
 pub use gateway::{Gateway, Verb};
+pub use http::internet_client;
 pub use kube::{CLOUD_TAINT, Event, Kube, NodeSpec, ServiceSpec};
 pub use launch::{Finished, Launch};
 pub use nix::sys::signal::Signal;

@@ -28,6 +28,9 @@ pub struct Options {
     pub first_id: u64,
     /// Makes load balancers forward traffic and check their targets, in place of `health_delay`.
     pub data_plane: Option<DataPlane>,
+    /// Gives the servers and load balancers that are made through the API addresses in 127.0.0.0/8,
+    /// so that a client reaches a listener at the address that the API shows.
+    pub loopback_addresses: bool,
     pub behaviour: Behaviour,
 }
 
@@ -45,6 +48,7 @@ impl Default for Options {
             load_balancer_quota: 20,
             first_id: 1001,
             data_plane: None,
+            loopback_addresses: false,
             behaviour: Behaviour::default(),
         }
     }

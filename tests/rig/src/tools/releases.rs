@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use aws_lc_rs::digest;
-use reqwest::{Certificate, Client, Response};
+use reqwest::{Client, Response};
 
 use super::{Tool, progress};
 use crate::http;
@@ -28,17 +28,10 @@ pub(super) struct Releases {
 impl Releases {
     /// `RIG_KUBERNETES_MIRROR` and `RIG_ETCD_MIRROR` replace the base URLs.
     pub fn official() -> Result<Self> {
-        let mut client = http::client();
-        for root in rustls_native_certs::load_native_certs().certs {
-            // One root that rustls rejects would otherwise fail the whole client.
-            if rustls::RootCertStore::empty().add(root.clone()).is_ok() {
-                client = client.add_root_certificate(Certificate::from_der(&root)?);
-            }
-        }
         let base_url =
             |variable, default: &str| env::var(variable).unwrap_or_else(|_| default.into());
         Ok(Self {
-            client: client.build()?,
+            client: http::internet_client()?.build()?,
             kubernetes_url: base_url("RIG_KUBERNETES_MIRROR", "https://dl.k8s.io/release"),
             etcd_url: base_url(
                 "RIG_ETCD_MIRROR",

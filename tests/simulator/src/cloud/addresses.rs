@@ -13,6 +13,11 @@ pub fn load_balancer_ipv4(id: u64) -> Ipv4Addr {
     ipv4(Ipv4Addr::new(198, 19, 0, 0), 128, id)
 }
 
+pub fn on_loopback(ip: Ipv4Addr) -> Ipv4Addr {
+    let [_, b, c, d] = ip.octets();
+    Ipv4Addr::new(127, b, c, d)
+}
+
 pub fn robot_ipv4(number: u64) -> Ipv4Addr {
     ipv4(Ipv4Addr::new(198, 19, 128, 0), 128, number)
 }

@@ -200,6 +200,8 @@ fn entries(call: &Call, collection: &str) -> Result<Vec<Value>> {
         "load_balancer_types" => Ok(LoadBalancerType::ALL
             .map(|kind| kind.render(&call.options.behaviour))
             .into()),
+        // They cannot be made here.
+        "floating_ips" | "volumes" => Ok(Vec::new()),
         _ => Err(ApiError::not_found("path")),
     }
 }

@@ -23,6 +23,8 @@ pub struct Server {
     pub ipv4: Option<Ipv4Addr>,
     pub ipv6: Option<Ipv6Net>,
     pub private_net: Vec<Attachment>,
+    /// Where the data plane finds it, whichever address a target names.
+    pub loopback: Option<Ipv4Addr>,
     pub since: Instant,
 }
 
@@ -35,6 +37,7 @@ impl Server {
             ipv4: Some(addresses::server_ipv4(identity.id)),
             ipv6: Some(addresses::server_ipv6(identity.id)),
             private_net: Vec::new(),
+            loopback: None,
             since: Instant::now(),
             identity,
         }
@@ -114,6 +117,10 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
     };
     let id = identity.id;
     let mut server = Server::new(identity, location, server_type(body)?.to_owned());
+    if call.options.loopback_addresses {
+        server.ipv4 = server.ipv4.map(addresses::on_loopback);
+        server.loopback = server.ipv4;
+    }
     if let Some(public_net) = body.object("public_net")? {
         let has_ipv4 = public_net.boolean("enable_ipv4")?.unwrap_or(true);
         let has_ipv6 = public_net.boolean("enable_ipv6")?.unwrap_or(true);

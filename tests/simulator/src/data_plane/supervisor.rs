@@ -27,6 +27,8 @@ struct Tasks {
 struct Wanted<'a> {
     id: ListenerId,
     service: &'a Service,
+    /// The load balancer's own address, where that is on loopback.
+    host: Option<IpAddr>,
     targets: &'a BTreeSet<IpAddr>,
     switches: TrafficSwitches,
     options: &'a DataPlane,
@@ -53,6 +55,7 @@ fn follow_api(
     for (&load_balancer, balancer) in &mut main.load_balancers {
         let targets = balancer.target_addresses(&main.servers);
         let switches = options.switches_for(&balancer.identity.name);
+        let host = balancer.loopback();
         let services = &balancer.services;
         let frontends = &mut balancer.frontends;
         frontends.retain(|port, _| services.iter().any(|service| service.listen_port == *port));
@@ -64,6 +67,7 @@ fn follow_api(
             let wanted = Wanted {
                 id,
                 service,
+                host,
                 targets: &targets,
                 switches,
                 options,
@@ -124,7 +128,10 @@ impl Wanted<'_> {
         world: &SharedWorld,
     ) -> io::Result<Tasks> {
         let socket = TcpSocket::new_v4()?;
-        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        let own_port = u16::try_from(self.id.port).ok();
+        let anywhere = (Ipv4Addr::LOCALHOST.into(), 0);
+        socket.set_reuseaddr(true)?;
+        socket.bind(self.host.zip(own_port).unwrap_or(anywhere).into())?;
         let socket = socket.listen(BACKLOG)?;
         let address = socket.local_addr()?;
         frontends.insert(

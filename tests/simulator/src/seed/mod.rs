@@ -4,6 +4,7 @@
 mod specs;
 
 use std::fmt::Display;
+use std::net::Ipv4Addr;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -157,6 +158,11 @@ impl Simulator {
         let primary = PrimaryIp::new(identity, parse(ip), location);
         project.primary_ips.insert(id, primary);
         id
+    }
+
+    /// Where a server's programs must listen, with `Options::loopback_addresses`.
+    pub fn loopback_of(&self, server: u64) -> Option<Ipv4Addr> {
+        self.world().main.servers.get(&server)?.loopback
     }
 
     /// As Hetzner does after a report of abuse.

@@ -73,13 +73,11 @@ fn furnish(
     body: &Fields,
 ) -> Result<LoadBalancer> {
     let id = balancer.identity.id;
-    balancer.ipv4 = public_address(
-        call,
-        &balancer,
-        body,
-        "ipv4",
-        addresses::load_balancer_ipv4(id).into(),
-    )?;
+    let mut automatic = addresses::load_balancer_ipv4(id);
+    if call.options.loopback_addresses {
+        automatic = addresses::on_loopback(automatic);
+    }
+    balancer.ipv4 = public_address(call, &balancer, body, "ipv4", automatic.into())?;
     balancer.ipv6 = public_address(
         call,
         &balancer,

@@ -62,6 +62,11 @@ impl LoadBalancer {
             .map(|attachment| attachment.network)
     }
 
+    /// Its public address, if this machine can listen on that.
+    pub fn loopback(&self) -> Option<IpAddr> {
+        self.ipv4.ip.filter(IpAddr::is_loopback)
+    }
+
     pub fn certificates(&self) -> BTreeSet<u64> {
         self.services
             .iter()

@@ -186,7 +186,8 @@ impl Target {
 
     fn address_of(&self, balancer: &LoadBalancer, server: &Server) -> Option<IpAddr> {
         if self.use_private_ip {
-            return Some(server.attachment(balancer.network()?)?.ip.into());
+            let private = server.attachment(balancer.network()?)?.ip;
+            return Some(server.loopback.unwrap_or(private).into());
         }
         self.chosen_ip().or(server.ipv4.map(IpAddr::V4))
     }
@@ -391,9 +392,12 @@ fn render_health(
                 Some(health) => health.reported(Instant::now(), data_plane.report_lag),
                 None => Status::of_new_target(data_plane.switches_for(&balancer.identity.name)),
             };
-            return status.render(service.listen_port);
+            if status != Status::Unknown {
+                return status.render(service.listen_port);
+            }
         }
-        let settled = since.max(service.since).elapsed() >= options.health_delay;
+        let settled = options.data_plane.is_none()
+            && since.max(service.since).elapsed() >= options.health_delay;
         let status = known.unwrap_or(match options.behaviour.new_target_health {
             NewTargetHealth::Unknown if !settled => "unknown",
             NewTargetHealth::Unhealthy if !settled => "unhealthy",
