@@ -43,18 +43,23 @@ impl AtRest {
     /// Names the writes that undo someone else's change.
     pub fn drift(&self, balancer: &LoadBalancer, writes: &[Write]) -> Option<String> {
         let before = self.0.get(&balancer.id)?;
-        let restores = |write: &Write| match write {
-            Write::ChangeLoadBalancer(_, Change::AddTarget(target)) => {
-                before.targets.contains(target)
+        let restores = |write: &Write| {
+            let Write::ChangeLoadBalancer(_, change) = write else {
+                return false;
+            };
+            match change {
+                Change::AddTarget(target) => before.targets.contains(target),
+                Change::AddListener(listener) | Change::UpdateListener(listener) => {
+                    before.listeners.get(&listener.listen_port)
+                        != balancer.listeners.get(&listener.listen_port)
+                }
+                Change::Algorithm(_) => before.algorithm != balancer.algorithm,
+                Change::Type(_) => before.kind.name != balancer.kind.name,
+                Change::PublicInterface(_) => before.public_enabled != balancer.public_enabled,
+                Change::ReverseDns(ip, name) => before.has_reverse_dns(*ip, name),
+                Change::Attach { .. } => before.attachment != balancer.attachment,
+                _ => false,
             }
-            Write::ChangeLoadBalancer(
-                _,
-                Change::AddListener(listener) | Change::UpdateListener(listener),
-            ) => {
-                before.listeners.get(&listener.listen_port)
-                    != balancer.listeners.get(&listener.listen_port)
-            }
-            _ => false,
         };
         let undone = join(writes.iter().filter(|write| restores(write)));
         (!undone.is_empty()).then(|| {

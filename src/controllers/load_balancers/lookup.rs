@@ -158,6 +158,13 @@ impl<'a> Index<'a> {
         }
         let listings = self.listings(request);
         if let Some(recorded) = self.by_record(request, &listings) {
+            let ledger = &self.snapshot.ledger;
+            let mut labelled = self.labelled_for(request).iter();
+            let has_stray = labelled.any(|other| !ledger.load_balancers.contains_key(&other.id));
+            // One that was just ordered for a move has no record yet.
+            if has_stray && !ledger.orders.contains_key(request.uid()) {
+                return Binding::ToOneOfSeveral(recorded);
+            }
             return Binding::To(recorded.id);
         }
         match self.labelled_for(request) {
