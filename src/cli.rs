@@ -9,18 +9,26 @@ use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::{
-    app,
+    app, cleanup,
     config::{Config, ConfigError, Sources, flags::Flags, reference},
-    inspect::{self, Survey, doctor::doctor, explain, preview::Preview, settings, status::status},
+    inspect::{
+        self, Progress, Survey, doctor::doctor, explain, inventory, preview::Preview, settings,
+        status::Status,
+    },
     install,
     telemetry::logs,
-    text::table,
+    text::{
+        self, plain, table,
+        value::{LabelValue, Value},
+    },
 };
 
 const SUCCEEDED: u8 = 0;
 const FAILED: u8 = 1;
 const BAD_CONFIGURATION: u8 = 2;
 const HAS_CHANGES: u8 = 3;
+
+const READING: &str = "Reading the cluster and the project";
 
 /// A Kubernetes cloud controller manager for Hetzner. With no command, it runs the daemon.
 #[derive(Parser)]
@@ -38,12 +46,19 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Show the leader, the request budget, Nodes, load balancers and routes
-    Status,
+    /// Show the leader, the request budget, Nodes, load balancers, routes, and what waits
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
     /// Show why a Node or Service is as it is
     Explain {
         /// node/NAME or service/NAMESPACE/NAME
         object: explain::Subject,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
     },
     /// Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes
     Plan {
@@ -54,6 +69,14 @@ enum Command {
         #[arg(long)]
         rollback: bool,
     },
+    /// List by cluster what hccmd or HCCM made at Hetzner, and its price. Needs only a token
+    Inventory {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Delete what the cluster of --cluster-name, which is gone, has left at Hetzner
+    Cleanup(cleanup::Options),
     /// Check, show or import the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -86,7 +109,14 @@ enum ConfigCommand {
 pub fn command(flags: &[Arg]) -> clap::Command {
     let with_flags = |command: clap::Command| command.args(flags);
     let mut top = with_flags(Cli::command());
-    for name in ["doctor", "status", "explain", "plan"] {
+    for name in [
+        "doctor",
+        "status",
+        "explain",
+        "plan",
+        "inventory",
+        "cleanup",
+    ] {
         top = top.mut_subcommand(name, with_flags);
     }
     top.mut_subcommand("config", |mut config| {
@@ -134,6 +164,12 @@ enum Failure {
     Import(#[from] inspect::import::Error),
 
     #[error(transparent)]
+    CleanUp(#[from] cleanup::Error),
+
+    #[error("give the cluster's name with --cluster-name; `hccmd inventory` lists the names")]
+    NoClusterName,
+
+    #[error(transparent)]
     Install(#[from] install::Error),
 
     #[error(transparent)]
@@ -143,7 +179,7 @@ enum Failure {
 impl Failure {
     fn exit_code(&self) -> u8 {
         match self {
-            Self::Configure(_) => BAD_CONFIGURATION,
+            Self::Configure(_) | Self::NoClusterName => BAD_CONFIGURATION,
             Self::Install(error) => error.exit_code(),
             _ => FAILED,
         }
@@ -186,12 +222,8 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<Outcome, Failure> 
     };
     match command {
         Command::Doctor { json } => {
-            let findings = block_on(doctor(sources))?;
-            let output = if json {
-                as_json(&findings)?
-            } else {
-                findings.as_text()
-            };
+            let findings = showing("Checking", doctor(sources))?;
+            let output = show(json, &findings, findings.as_text())?;
             let code = if findings.has_fault() {
                 FAILED
             } else {
@@ -201,18 +233,14 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<Outcome, Failure> 
         }
         Command::Plan { json, rollback } => {
             let config = load_the_daemons(sources)?;
-            let survey = block_on(Survey::take(&config))??;
+            let survey = showing(READING, Survey::take(&config))??;
             let provenance = settings::provenance(&config);
             let preview = if rollback {
                 Preview::of_changes(inspect::rollback::losses(&survey)?, provenance)
             } else {
                 Preview::of(&survey.plan, provenance)
             };
-            let output = if json {
-                as_json(&preview)?
-            } else {
-                preview.as_text()
-            };
+            let output = show(json, &preview, preview.as_text())?;
             let code = if preview.changes.is_empty() {
                 SUCCEEDED
             } else {
@@ -220,15 +248,34 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<Outcome, Failure> 
             };
             Ok(Outcome { output, code })
         }
-        Command::Status => {
+        Command::Status { json } => {
             let config = load_the_daemons(sources)?;
-            let report = block_on(async { status(&Survey::take(&config).await?).await })??;
-            Ok(report.into())
+            let status = showing(READING, async {
+                Status::of(&Survey::take(&config).await?).await
+            })??;
+            Ok(show(json, &status, status.as_text())?.into())
         }
-        Command::Explain { object } => {
+        Command::Explain { object, json } => {
             let config = load_the_daemons(sources)?;
-            let survey = block_on(Survey::take(&config))??;
-            Ok(explain::explain(&survey, &object, &config.origins)?.into())
+            let explanation = showing(READING, async {
+                explain::explain(&Survey::take(&config).await?, &object, &config.origins).await
+            })??;
+            Ok(show(json, &explanation, explanation.as_text())?.into())
+        }
+        Command::Inventory { json } => {
+            let (sources, only) = take_cluster_name(sources)?;
+            let config = load_the_daemons(&sources)?;
+            let progress = Progress::start(READING);
+            let inventory = block_on(inventory::take(&config, only.as_deref(), &progress))??;
+            Ok(show(json, &inventory, inventory.as_text())?.into())
+        }
+        Command::Cleanup(options) => {
+            let (sources, cluster) = take_cluster_name(sources)?;
+            let cluster = cluster.ok_or(Failure::NoClusterName)?;
+            let config = load(&sources)?;
+            let print = |line: &str| _ = writeln!(io::stdout(), "{line}");
+            block_on(cleanup::clean_up(&config, &cluster, &options, &print))??;
+            Ok(Outcome::default())
         }
         Command::Config(command) => run_config(command, sources).map(Outcome::from),
         Command::Install(command) => {
@@ -239,6 +286,19 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<Outcome, Failure> 
             install::uninstall(command)?;
             Ok(Outcome::default())
         }
+    }
+}
+
+/// Where the flag picks one of the project's clusters, it does not name the one at hand. Nor does a
+/// file or variable pick one, since that would be the running cluster's.
+fn take_cluster_name(sources: &Sources) -> Result<(Sources, Option<String>), Failure> {
+    let mut sources = sources.clone();
+    let Some(given) = sources.flags.values.remove("cluster-name") else {
+        return Ok((sources, None));
+    };
+    match LabelValue::read(text::clean(&given)) {
+        Some(LabelValue(name)) if !name.is_empty() => Ok((sources, Some(name))),
+        _ => Err(Failure::NoClusterName),
     }
 }
 
@@ -263,7 +323,7 @@ fn run_config(command: ConfigCommand, sources: &Sources) -> Result<String, Failu
         ConfigCommand::Import { workload } => {
             let own = settings::local_without_token(sources)?;
             let import = inspect::import::import(&own, workload.as_deref());
-            Ok(block_on(import)??)
+            Ok(showing("Looking for HCCM", import)??)
         }
         ConfigCommand::Example => Ok(reference::example()),
         ConfigCommand::Schema => as_json(&reference::schema()),
@@ -277,7 +337,7 @@ fn load(sources: &Sources) -> Result<Config, Failure> {
 }
 
 fn load_the_daemons(sources: &Sources) -> Result<Config, Failure> {
-    let config = block_on(settings::of_the_daemon(sources))??;
+    let config = showing("Reading the settings", settings::of_the_daemon(sources))??;
     tell_remarks(&config);
     let provenance = settings::provenance(&config);
     tell(&format!("the settings come from {provenance}"));
@@ -293,12 +353,22 @@ fn tell_remarks(config: &Config) {
     }
 }
 
-fn tell(line: &str) {
-    let _ = writeln!(io::stderr(), "hccmd: {line}");
+fn tell(message: &str) {
+    let lines: Vec<String> = message.lines().map(plain).collect();
+    let _ = writeln!(io::stderr(), "hccmd: {}", lines.join("\n"));
+}
+
+fn show(json: bool, value: &impl Serialize, text: String) -> Result<String, Failure> {
+    if json { as_json(value) } else { Ok(text) }
 }
 
 fn as_json(value: &impl Serialize) -> Result<String, Failure> {
     Ok(serde_json::to_string_pretty(value)? + "\n")
+}
+
+fn showing<T>(activity: &str, work: impl Future<Output = T>) -> Result<T, Failure> {
+    let _shown_until_dropped = Progress::start(activity);
+    block_on(work)
 }
 
 fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Failure> {

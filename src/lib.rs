@@ -2,6 +2,7 @@
 //! binary.
 
 mod app;
+mod cleanup;
 pub mod cli;
 pub mod clients;
 pub mod config;

@@ -9,9 +9,10 @@ use std::{
 use proc_macro2::{TokenStream, TokenTree};
 
 /// From the top. Those on one level do not use each other.
-const LEVELS: [&[&str]; 11] = [
+const LEVELS: [&[&str]; 12] = [
     &["main"],
     &["cli"],
+    &["cleanup"],
     &["app", "inspect", "install"],
     &["engine"],
     &["clients"],

@@ -16,6 +16,9 @@ _hccmd() {
             ",$1")
                 cmd="hccmd"
                 ;;
+            hccmd,cleanup)
+                cmd="hccmd__subcmd__cleanup"
+                ;;
             hccmd,config)
                 cmd="hccmd__subcmd__config"
                 ;;
@@ -30,6 +33,9 @@ _hccmd() {
                 ;;
             hccmd,install)
                 cmd="hccmd__subcmd__install"
+                ;;
+            hccmd,inventory)
+                cmd="hccmd__subcmd__inventory"
                 ;;
             hccmd,plan)
                 cmd="hccmd__subcmd__plan"
@@ -76,6 +82,9 @@ _hccmd() {
             hccmd__subcmd__config__subcmd__help,show)
                 cmd="hccmd__subcmd__config__subcmd__help__subcmd__show"
                 ;;
+            hccmd__subcmd__help,cleanup)
+                cmd="hccmd__subcmd__help__subcmd__cleanup"
+                ;;
             hccmd__subcmd__help,config)
                 cmd="hccmd__subcmd__help__subcmd__config"
                 ;;
@@ -90,6 +99,9 @@ _hccmd() {
                 ;;
             hccmd__subcmd__help,install)
                 cmd="hccmd__subcmd__help__subcmd__install"
+                ;;
+            hccmd__subcmd__help,inventory)
+                cmd="hccmd__subcmd__help__subcmd__inventory"
                 ;;
             hccmd__subcmd__help,plan)
                 cmd="hccmd__subcmd__help__subcmd__plan"
@@ -152,7 +164,7 @@ _hccmd() {
 
     case "${cmd}" in
         hccmd)
-            opts="-h -V --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help --version install uninstall doctor status explain plan config help"
+            opts="-h -V --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help --version install uninstall doctor status explain plan inventory cleanup config help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -171,6 +183,100 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --master)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-resource-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-resource-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-lease-duration)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-renew-deadline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-retry-period)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-status-update-frequency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-monitor-period)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --configure-cloud-routes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-format)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        hccmd__subcmd__cleanup)
+            opts="-h --yes --include-retained --include-healthy --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cluster-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --controllers)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -252,7 +358,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__config__subcmd__check)
-            opts="-h --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -271,6 +377,10 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -450,7 +560,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__config__subcmd__import)
-            opts="-h --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -469,6 +579,10 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -550,7 +664,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__config__subcmd__show)
-            opts="-h --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -569,6 +683,10 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -636,7 +754,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__doctor)
-            opts="-h --json --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -655,6 +773,10 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -722,7 +844,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__explain)
-            opts="-h --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -741,6 +863,10 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -808,8 +934,22 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__help)
-            opts="install uninstall doctor status explain plan config help"
+            opts="install uninstall doctor status explain plan inventory cleanup config help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        hccmd__subcmd__help__subcmd__cleanup)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -975,6 +1115,20 @@ _hccmd() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        hccmd__subcmd__help__subcmd__inventory)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         hccmd__subcmd__help__subcmd__plan)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1088,13 +1242,17 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__install__subcmd__k3s)
-            opts="-h --agent --token-file --network --cluster-name --cluster-cidr --node-ip --flannel-iface --no-node-ip --dual-stack --wait --data-dir --k3s-config --root --dry-run --help"
+            opts="-h --agent --token-file --token-secret --network --cluster-name --cluster-cidr --node-ip --flannel-iface --no-node-ip --dual-stack --wait --data-dir --k3s-config --root --dry-run --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --token-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1141,8 +1299,8 @@ _hccmd() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        hccmd__subcmd__plan)
-            opts="-h --json --rollback --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+        hccmd__subcmd__inventory)
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1161,6 +1319,100 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --master)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-resource-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-resource-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-lease-duration)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-renew-deadline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-retry-period)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-status-update-frequency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-monitor-period)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --configure-cloud-routes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-format)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        hccmd__subcmd__plan)
+            opts="-h --json --rollback --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cluster-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --controllers)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1228,7 +1480,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__status)
-            opts="-h --config --cluster-name --controllers --dry-run --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1247,6 +1499,10 @@ _hccmd() {
                     return 0
                     ;;
                 --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

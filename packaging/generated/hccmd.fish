@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_hccmd_global_optspecs
-    string join \n config= cluster-name= controllers= dry-run= kubeconfig= master= leader-elect= leader-elect-resource-name= leader-elect-resource-namespace= leader-elect-lease-duration= leader-elect-renew-deadline= leader-elect-retry-period= node-status-update-frequency= node-monitor-period= configure-cloud-routes= cluster-cidr= log-level= log-format= h/help V/version
+    string join \n config= cluster-name= controllers= dry-run= token-secret= kubeconfig= master= leader-elect= leader-elect-resource-name= leader-elect-resource-namespace= leader-elect-lease-duration= leader-elect-renew-deadline= leader-elect-retry-period= node-status-update-frequency= node-monitor-period= configure-cloud-routes= cluster-cidr= log-level= log-format= h/help V/version
 end
 
 function __fish_hccmd_needs_command
@@ -28,6 +28,7 @@ complete -c hccmd -n "__fish_hccmd_needs_command" -l config -d 'The configuratio
 complete -c hccmd -n "__fish_hccmd_needs_command" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_needs_command" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_needs_command" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -47,15 +48,18 @@ complete -c hccmd -n "__fish_hccmd_needs_command" -s V -l version -d 'Print vers
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "install" -d 'Set this host up'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "uninstall" -d 'Undo `install`, leaving everything at Hetzner as it is'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "doctor" -d 'Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault'
-complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers and routes'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers, routes, and what waits'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "explain" -d 'Show why a Node or Service is as it is'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "plan" -d 'Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "inventory" -d 'List by cluster what hccmd or HCCM made at Hetzner, and its price. Needs only a token'
+complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "cleanup" -d 'Delete what the cluster of --cluster-name, which is gone, has left at Hetzner'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "config" -d 'Check, show or import the configuration'
 complete -c hccmd -n "__fish_hccmd_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and not __fish_seen_subcommand_from k3s help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l token-file -d 'Read the Hetzner Cloud API token from this file, or from standard input if `-` [default: $HCLOUD_TOKEN]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l token-secret -d 'Keep no token on this host, and read it from this Secret, such as kube-system/hcloud' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l network -d 'Name or ID of the private network that the nodes share; on a server, turns routes on' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l cluster-name -d 'Tells this cluster\'s resources from those of other clusters in the Hetzner project' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand install; and __fish_seen_subcommand_from k3s" -l cluster-cidr -d 'The IPv4 range of the pods [default: k3s\'s cluster-cidr]' -r
@@ -88,6 +92,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l config -d 'The co
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand doctor" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -108,6 +113,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l config -d 'The co
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -122,11 +128,13 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l configure-cloud-r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand status" -l json -d 'Print JSON'
 complete -c hccmd -n "__fish_hccmd_using_subcommand status" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -141,11 +149,13 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l configure-cloud-
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l log-level -d 'The least severe level to log' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -l json -d 'Print JSON'
 complete -c hccmd -n "__fish_hccmd_using_subcommand explain" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -163,6 +173,50 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l log-format -d '`aut
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l json -d 'Print JSON'
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -l rollback -d 'Show instead what HCCM would strip or delete if it came back'
 complete -c hccmd -n "__fish_hccmd_using_subcommand plan" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -l json -d 'Print JSON'
+complete -c hccmd -n "__fish_hccmd_using_subcommand inventory" -s h -l help -d 'Print help'
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l config -d 'The configuration file [default: /etc/hccmd/config.toml]' -r -F
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l controllers -d 'The controllers to run' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l leader-elect-resource-name -d 'The Lease\'s name. HCCM uses the same' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l leader-elect-resource-namespace -d 'The namespace of the Lease and of the ledger' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l leader-elect-lease-duration -d 'How long standbys wait for a silent leader' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l leader-elect-renew-deadline -d 'How long a leader keeps writing after its last renewal' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l leader-elect-retry-period -d 'The time between renewals' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l node-status-update-frequency -d 'How often to read servers and networks when all is well. A large project stretches it' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l node-monitor-period -d 'The longest time between looks at the server of a Node that is not Ready, unless many are' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l configure-cloud-routes -d 'Keep a route for each Node\'s pod range. Needs `hetzner.network`' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l cluster-cidr -d 'The cluster\'s pod ranges. A route inside them whose gateway nothing holds is removed' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l log-level -d 'The least severe level to log' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l log-format -d '`auto` is the journal under systemd and plain text elsewhere. Changing it needs a restart' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l yes -d 'Delete. Without it, only show what would be deleted'
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l include-retained -d 'Also the load balancers that were retained or kept for a Service'
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -l include-healthy -d 'Also the load balancers that still have healthy targets'
+complete -c hccmd -n "__fish_hccmd_using_subcommand cleanup" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -s h -l help -d 'Print help'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "example" -d 'Print a configuration file with every setting commented out'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and not __fish_seen_subcommand_from example schema check show import help" -f -a "schema" -d 'Print a JSON schema of the file, for editors'
@@ -176,6 +230,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from check" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -195,6 +250,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from show" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -214,6 +270,7 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l cluster-name -d 'Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the `kubernetes` Service. Give a cluster restored from another\'s backup a name of its own' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l controllers -d 'The controllers to run' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l dry-run -d 'Log each change instead of making it. Takes no Lease' -r
+complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l token-secret -d 'A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd needs the right to get it' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l kubeconfig -d 'The kubeconfig. Without it: k3s\'s or RKE2\'s cloud controller identity, Talos\'s token flow, or the pod\'s ServiceAccount' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l master -d 'The API server\'s URL, in place of the one in the credentials' -r
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from import" -l leader-elect -d 'Hold a Lease, so that one of several copies writes' -r
@@ -235,14 +292,16 @@ complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subc
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "show" -d 'Show each setting and where it comes from, with secrets hidden'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "import" -d 'Print the settings of the cluster\'s HCCM as a configuration file, without its secrets'
 complete -c hccmd -n "__fish_hccmd_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "install" -d 'Set this host up'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "uninstall" -d 'Undo `install`, leaving everything at Hetzner as it is'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "doctor" -d 'Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers and routes'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "explain" -d 'Show why a Node or Service is as it is'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "plan" -d 'Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "config" -d 'Check, show or import the configuration'
-complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan config help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "install" -d 'Set this host up'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "uninstall" -d 'Undo `install`, leaving everything at Hetzner as it is'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "doctor" -d 'Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "status" -d 'Show the leader, the request budget, Nodes, load balancers, routes, and what waits'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "explain" -d 'Show why a Node or Service is as it is'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "plan" -d 'Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "inventory" -d 'List by cluster what hccmd or HCCM made at Hetzner, and its price. Needs only a token'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "cleanup" -d 'Delete what the cluster of --cluster-name, which is gone, has left at Hetzner'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "config" -d 'Check, show or import the configuration'
+complete -c hccmd -n "__fish_hccmd_using_subcommand help; and not __fish_seen_subcommand_from install uninstall doctor status explain plan inventory cleanup config help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from install" -f -a "k3s" -d 'Set up this k3s host: on a server hccmd\'s service and k3s\'s settings, on an agent only the latter'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from uninstall" -f -a "k3s" -d 'Undo `install k3s` on this host. Load balancers, routes and Kubernetes objects stay'
 complete -c hccmd -n "__fish_hccmd_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "example" -d 'Print a configuration file with every setting commented out'

@@ -19,6 +19,7 @@ _hccmd() {
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -63,6 +64,7 @@ _arguments "${_arguments_options[@]}" : \
             (k3s)
 _arguments "${_arguments_options[@]}" : \
 '--token-file=[Read the Hetzner Cloud API token from this file, or from standard input if \`-\` \[default\: \$HCLOUD_TOKEN\]]:FILE:_files' \
+'(--token-file)--token-secret=[Keep no token on this host, and read it from this Secret, such as kube-system/hcloud]:NAMESPACE/NAME:_default' \
 '--network=[Name or ID of the private network that the nodes share; on a server, turns routes on]:NAME:_default' \
 '--cluster-name=[Tells this cluster'\''s resources from those of other clusters in the Hetzner project]:NAME:_default' \
 '(--agent)--cluster-cidr=[The IPv4 range of the pods \[default\: k3s'\''s cluster-cidr\]]:CIDR:_default' \
@@ -72,7 +74,7 @@ _arguments "${_arguments_options[@]}" : \
 '--data-dir=[k3s'\''s data directory \[default\: k3s'\''s data-dir\]]:DIR:_files' \
 '--k3s-config=[k3s'\''s configuration file \[default\: as k3s'\''s unit says, or /etc/rancher/k3s/config.yaml\]]:FILE:_files' \
 '--root=[Work on the system image under this directory, and start or stop nothing]:DIR:_files' \
-'(--token-file --cluster-name)--agent[This host is a k3s agent\: only set its address, and make its kubelet wait for a cloud controller]' \
+'(--token-file --token-secret --cluster-name)--agent[This host is a k3s agent\: only set its address, and make its kubelet wait for a cloud controller]' \
 '(--node-ip)--no-node-ip[Set no address, so that k3s uses the public one]' \
 '--dual-stack[The cluster has IPv4 and IPv6 \[default\: as k3s'\''s cluster-cidr says, which an agent lacks\]]' \
 '--dry-run[Print the steps and change nothing]' \
@@ -168,6 +170,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -193,6 +196,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -207,6 +211,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'--json[Print JSON]' \
 '-h[Print help]' \
 '--help[Print help]' \
 && ret=0
@@ -217,6 +222,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -231,6 +237,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'--json[Print JSON]' \
 '-h[Print help]' \
 '--help[Print help]' \
 ':object -- node/NAME or service/NAMESPACE/NAME:_default' \
@@ -242,6 +249,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -258,6 +266,60 @@ _arguments "${_arguments_options[@]}" : \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--json[Print JSON]' \
 '--rollback[Show instead what HCCM would strip or delete if it came back]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(inventory)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'--json[Print JSON]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(cleanup)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
+'--yes[Delete. Without it, only show what would be deleted]' \
+'--include-retained[Also the load balancers that were retained or kept for a Service]' \
+'--include-healthy[Also the load balancers that still have healthy targets]' \
 '-h[Print help]' \
 '--help[Print help]' \
 && ret=0
@@ -294,6 +356,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -318,6 +381,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -342,6 +406,7 @@ _arguments "${_arguments_options[@]}" : \
 '*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
 '*--controllers=[The controllers to run]:VALUE:_default' \
 '*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
 '*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
 '*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
 '*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
@@ -473,6 +538,14 @@ _arguments "${_arguments_options[@]}" : \
 _arguments "${_arguments_options[@]}" : \
 && ret=0
 ;;
+(inventory)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(cleanup)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
 (config)
 _arguments "${_arguments_options[@]}" : \
 ":: :_hccmd__subcmd__help__subcmd__config_commands" \
@@ -528,13 +601,20 @@ _hccmd_commands() {
 'install:Set this host up' \
 'uninstall:Undo \`install\`, leaving everything at Hetzner as it is' \
 'doctor:Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault' \
-'status:Show the leader, the request budget, Nodes, load balancers and routes' \
+'status:Show the leader, the request budget, Nodes, load balancers, routes, and what waits' \
 'explain:Show why a Node or Service is as it is' \
 'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
+'inventory:List by cluster what hccmd or HCCM made at Hetzner, and its price. Needs only a token' \
+'cleanup:Delete what the cluster of --cluster-name, which is gone, has left at Hetzner' \
 'config:Check, show or import the configuration' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__cleanup_commands] )) ||
+_hccmd__subcmd__cleanup_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd cleanup commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__config_commands] )) ||
 _hccmd__subcmd__config_commands() {
@@ -631,13 +711,20 @@ _hccmd__subcmd__help_commands() {
 'install:Set this host up' \
 'uninstall:Undo \`install\`, leaving everything at Hetzner as it is' \
 'doctor:Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault' \
-'status:Show the leader, the request budget, Nodes, load balancers and routes' \
+'status:Show the leader, the request budget, Nodes, load balancers, routes, and what waits' \
 'explain:Show why a Node or Service is as it is' \
 'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
+'inventory:List by cluster what hccmd or HCCM made at Hetzner, and its price. Needs only a token' \
+'cleanup:Delete what the cluster of --cluster-name, which is gone, has left at Hetzner' \
 'config:Check, show or import the configuration' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__cleanup_commands] )) ||
+_hccmd__subcmd__help__subcmd__cleanup_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help cleanup commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__help__subcmd__config_commands] )) ||
 _hccmd__subcmd__help__subcmd__config_commands() {
@@ -702,6 +789,11 @@ _hccmd__subcmd__help__subcmd__install__subcmd__k3s_commands() {
     local commands; commands=()
     _describe -t commands 'hccmd help install k3s commands' commands "$@"
 }
+(( $+functions[_hccmd__subcmd__help__subcmd__inventory_commands] )) ||
+_hccmd__subcmd__help__subcmd__inventory_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help inventory commands' commands "$@"
+}
 (( $+functions[_hccmd__subcmd__help__subcmd__plan_commands] )) ||
 _hccmd__subcmd__help__subcmd__plan_commands() {
     local commands; commands=()
@@ -754,6 +846,11 @@ _hccmd__subcmd__install__subcmd__help__subcmd__k3s_commands() {
 _hccmd__subcmd__install__subcmd__k3s_commands() {
     local commands; commands=()
     _describe -t commands 'hccmd install k3s commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__inventory_commands] )) ||
+_hccmd__subcmd__inventory_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd inventory commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__plan_commands] )) ||
 _hccmd__subcmd__plan_commands() {

@@ -2,20 +2,24 @@
 
 use std::future::pending;
 
-use super::work::{Lasting, Work};
+use super::{
+    monitoring,
+    work::{Lasting, Work},
+};
 use crate::{
+    Shared,
     clients::{
         fence::Fence,
         kubernetes::{
             election::{self, Elector},
             hccm::Lookout,
+            secret,
         },
     },
     config::Config,
     telemetry::{
         health::{Dependency, HEALTH},
         metrics::METRICS,
-        server,
     },
 };
 
@@ -42,6 +46,7 @@ impl<'a> Daemon<'a> {
                 config,
                 lasting,
                 fence,
+                fetched: Shared::default(),
             },
         }
     }
@@ -50,20 +55,26 @@ impl<'a> Daemon<'a> {
     pub async fn run(&mut self) {
         let settings = self.work.config.settings.clone();
         let connection = self.work.lasting.connection.clone();
-        let metrics = async {
-            if settings.metrics_enabled {
-                server::serve(settings.metrics_address).await;
+        let secret_name = self.work.config.secret_name().cloned();
+        let fetched = self.work.fetched.clone();
+        let follow_secret = async {
+            if let Some(name) = &secret_name {
+                connection.established().await;
+                secret::follow(connection.client(None), name, &fetched).await;
             }
         };
         let lead = async {
             // A Talos worker has no token, and stops here without ever looking for credentials.
-            self.work.await_token().await;
+            if secret_name.is_none() {
+                self.work.await_token().await;
+            }
             tokio::join!(connection.maintain(&settings), async {
                 connection.established().await;
+                self.work.await_token().await;
                 self.lead_forever().await;
             });
         };
-        tokio::join!(metrics, lead);
+        tokio::join!(monitoring::serve(&settings), follow_secret, lead);
     }
 
     pub async fn stop(&mut self) {

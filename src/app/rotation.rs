@@ -1,4 +1,4 @@
-//! Secrets that change on disk. A new one replaces the one in use only after Hetzner accepts it,
+//! Secrets that change. A new one replaces the one in use only after Hetzner accepts it,
 //! and the old one is at hand until the new one has proved itself.
 
 use std::time::Duration;

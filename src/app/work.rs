@@ -6,6 +6,7 @@ use tokio::time::{sleep, timeout};
 
 use super::rotation::Rotating;
 use crate::{
+    Shared,
     clients::{
         Clients, Limits,
         fence::Fence,
@@ -14,7 +15,7 @@ use crate::{
     },
     config::{
         Config,
-        secret::{Login, Secret},
+        secret::{Fetched, Login, Secret},
     },
     engine::{Engine, Trial},
     telemetry::health::{Dependency, HEALTH},
@@ -45,12 +46,13 @@ pub struct Work<'a> {
     pub config: Config,
     pub lasting: &'a mut Lasting,
     pub fence: Fence,
+    pub fetched: Shared<Fetched>,
 }
 
 impl Work<'_> {
     pub async fn await_token(&mut self) {
         while self.lasting.token.in_use().is_none() {
-            let token = self.config.token.read_token();
+            let token = self.config.token.read_token(&self.fetched.lock());
             HEALTH.set_wait_after(&token, Dependency::Token, "a Hetzner token");
             match token {
                 Ok(token) => self.lasting.token.start_with(token),
@@ -62,12 +64,15 @@ impl Work<'_> {
     /// A new secret starts a new engine: it may be for another project, and the two must never mix.
     pub async fn run_forever(&mut self) {
         let Lasting { token, login, .. } = &*self.lasting;
-        let read_token = || self.config.token.read_token().ok();
-        let read_login = || self.config.robot_login.as_ref()?.read().ok();
+        let read_token = || self.config.token.read_token(&self.fetched.lock()).ok();
+        let read_login = || {
+            let source = self.config.robot_login.as_ref()?;
+            source.read(&self.fetched.lock()).ok()?
+        };
         let check_token = async |token: &Secret| self.check_token(token).await;
         let check_login = async |login: &Login| self.check_login(login).await;
 
-        // The files may have changed while this copy stood by.
+        // They may have changed while this copy stood by.
         let offer_token = async { Some(token.offer(read_token()?, &check_token).await) };
         let offer_login = async { Some(login.offer(read_login()?, &check_login).await) };
         let catch_up = futures::future::join(offer_token, offer_login);

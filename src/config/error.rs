@@ -80,7 +80,8 @@ pub enum Problem {
     ReadToken { origin: Origin, source: SecretError },
 
     #[error(
-        "no Hetzner token: {0}. Put the token there, or set hetzner.token_file or HCLOUD_TOKEN"
+        "no Hetzner token: {0}. Put the token there, or set hetzner.token_file or HCLOUD_TOKEN, or \
+         name a Secret with --token-secret"
     )]
     NoToken(#[source] SecretError),
 
@@ -102,4 +103,7 @@ pub enum Warning {
 
     #[error("Robot's login has no effect without robot.enabled (ROBOT_ENABLED=true)")]
     UnusedRobotLogin,
+
+    #[error("hetzner.token and hetzner.token_file have no effect beside hetzner.token_secret")]
+    UnusedToken,
 }

@@ -11,7 +11,7 @@ use super::{
     knob::knobs,
     layers::Layers,
     origin::{Origin, Origins},
-    secret::{LoginSource, SecretSource},
+    secret::{Fetched, LoginSource, PASSWORD_KEY, SecretName, SecretSource, TOKEN_KEY, USER_KEY},
     settings::Settings,
     variables,
 };
@@ -53,6 +53,12 @@ impl Config {
             && self.token == other.token
             && self.robot_login == other.robot_login
     }
+
+    /// The Secret that the token or Robot's login comes from.
+    pub fn secret_name(&self) -> Option<&SecretName> {
+        let of_robot = || self.robot_login.as_ref()?.user.secret_name();
+        self.token.secret_name().or_else(of_robot)
+    }
 }
 
 impl Sources {
@@ -81,6 +87,10 @@ impl Sources {
         let has_robot_user = settings.robot_user.is_some() || settings.robot_user_file.is_some();
         if has_robot_user && !settings.robot_enabled {
             warnings.push(Warning::UnusedRobotLogin);
+        }
+        let has_local_token = settings.token.is_some() || settings.token_file.is_some();
+        if has_local_token && token.secret_name().is_some() {
+            warnings.push(Warning::UnusedToken);
         }
         Ok(Config {
             settings,
@@ -159,10 +169,17 @@ impl Sources {
             settings.token_file.as_deref(),
         );
         let (origin, token) = given.unzip();
+        if let Some(name) = &settings.token_secret {
+            let of_secret = layers.origins.get("hetzner.token_secret");
+            let mut rivals = origin.iter().zip(of_secret);
+            if !rivals.any(|(given, secret)| given.outranks(secret)) {
+                return Ok(SecretSource::Key(name.clone(), TOKEN_KEY));
+            }
+        }
         let token = token
             .or_else(|| self.systemd_credential("hcloud-token"))
             .unwrap_or_else(|| SecretSource::File(DEFAULT_TOKEN_FILE.into()));
-        match token.read_token() {
+        match token.read_token(&Fetched::default()) {
             Err(source) if !settings.idle_without_token => Err(match origin.cloned() {
                 Some(origin) => Problem::ReadToken { origin, source },
                 None => Problem::NoToken(source),
@@ -195,10 +212,15 @@ impl Sources {
         match (user, password) {
             (Some(user), Some(password)) => {
                 let login = LoginSource { user, password };
-                login.read().map_err(Problem::ReadRobotLogin)?;
+                login
+                    .read(&Fetched::default())
+                    .map_err(Problem::ReadRobotLogin)?;
                 Ok(Some(login))
             }
-            (None, None) => Ok(None),
+            (None, None) => Ok(settings.token_secret.as_ref().map(|name| LoginSource {
+                user: SecretSource::Key(name.clone(), USER_KEY),
+                password: SecretSource::Key(name.clone(), PASSWORD_KEY),
+            })),
             _ => Err(Problem::HalfRobotLogin),
         }
     }

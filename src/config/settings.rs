@@ -7,7 +7,11 @@ use std::{
 
 use ipnet::IpNet;
 
-use super::{annotations::Annotations, secret::Secret, table::table};
+use super::{
+    annotations::Annotations,
+    secret::{Secret, SecretName},
+    table::table,
+};
 use crate::text::value::{
     DnsName, Endpoint, Keyword, LabelValue, Number, ResourceName, Span, checked, choice,
 };
@@ -109,6 +113,9 @@ table! {
     /// A file that holds the token. Without either setting: the systemd credential `hcloud-token`,
     /// then `/etc/hccmd/token`.
     token_file: Option<PathBuf> = None, key("hetzner.token_file").variable("HCLOUD_TOKEN_FILE");
+    /// A Secret whose keys `token`, `robot-user` and `robot-password` are read, and followed. hccmd
+    /// needs the right to get it.
+    token_secret: Option<SecretName> = None, key("hetzner.token_secret").flag("token-secret");
     /// The cluster's private network, by name or ID. Naming it turns routes on and attaches every load balancer.
     network: Option<ResourceName> = None, key("hetzner.network").variable("HCLOUD_NETWORK");
     /// The Cloud API's base URL.
@@ -227,6 +234,8 @@ table! {
     /// Where to serve them.
     metrics_address: SocketAddr = (Ipv4Addr::LOCALHOST, 8233).into(),
         key("metrics.address").variable("HCLOUD_METRICS_ADDRESS");
+    /// Serve them on this Cloud server's addresses in private networks too, at the same port.
+    metrics_private: bool = false, key("metrics.private");
 
     /// The least severe level to log.
     log_level: LogLevel = LogLevel::Info, key("log.level").flag("log-level");

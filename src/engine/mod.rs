@@ -7,6 +7,7 @@ mod objects;
 mod read;
 mod repeats;
 mod schedule;
+mod setbacks;
 mod state;
 mod verify;
 mod watches;
@@ -223,6 +224,7 @@ impl<B: Backend> Engine<B> {
         }
         self.recorder.set_warnings(&plan.warnings, began);
         METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason.name()));
+        HEALTH.set_setbacks(self.state.setbacks.entries(began, self.backend.host_time()));
         METRICS.plans.inc();
         METRICS.watched_pods.set(
             snapshot

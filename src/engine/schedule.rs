@@ -66,6 +66,17 @@ impl Jobs {
         self.kubernetes.running > 0
     }
 
+    /// Or waits to read what it wrote.
+    pub fn is_writing_to_hetzner(&self) -> bool {
+        self.changes.running + self.creations.running > 0 || self.awaited_sources().next().is_some()
+    }
+
+    pub fn retry_at(&self, job: &Job) -> Option<Instant> {
+        let last = self.history.last(&job.signature());
+        last.map(|last| last.retry_at())
+            .max(self.repeats.retry_at(job))
+    }
+
     pub fn has_backlog(&self) -> bool {
         self.kubernetes.queue.len() > MAX_KUBERNETES_JOBS
     }

@@ -13,6 +13,7 @@ use super::{
     due_reads::Reads,
     read::{Failure, Reading},
     schedule::Jobs,
+    setbacks::Setbacks,
 };
 use crate::{
     controllers::{self, Memory},
@@ -21,7 +22,8 @@ use crate::{
         kubernetes::{Notice, kinds::Objects},
         ledger::Ledger,
     },
-    plan::{Claim, Job, Outcome, Plan, Priority, Snapshot, Source},
+    plan::{Attempt, Claim, Job, Outcome, Outlook, Plan, Priority, Snapshot, Source, Step},
+    text::join,
 };
 
 /// Inputs come in bursts, such as the jobs that one poll of actions finishes.
@@ -40,6 +42,7 @@ pub struct State {
     pub memory: Memory,
     pub plan: Plan,
     pub jobs: Jobs,
+    pub setbacks: Setbacks,
     reads: Reads,
     /// Since when the snapshot has been newer than the plan.
     outdated_at: Option<Instant>,
@@ -57,6 +60,7 @@ impl State {
             memory: Memory::default(),
             plan: Plan::default(),
             jobs: Jobs::default(),
+            setbacks: Setbacks::default(),
             reads: Reads::default(),
             outdated_at: None,
             planning: Duration::ZERO,
@@ -106,6 +110,8 @@ impl State {
         self.memory
             .note_plan(snapshot, &self.plan, |claim| self.jobs.holds(claim));
         self.withhold_jobs_on_flawed_objects();
+        self.setbacks
+            .note_plan(&self.plan, self.jobs.is_writing_to_hetzner(), now);
     }
 
     /// What is missing from our copy of an object would be undone by a change planned from it.
@@ -187,17 +193,25 @@ impl State {
             self.memory.note_write(job, &write, &outcome, now);
             snapshot.note_write(write, outcome, now);
         }
-        let failures = self.jobs.finish(
-            job,
-            report.failure.map_or(Outcome::Done, Outcome::Failed),
-            &answers,
-            now,
-        );
+        let failure = report.failure;
+        let outcome = failure.clone().map_or(Outcome::Done, Outcome::Failed);
+        let failures = self.jobs.finish(job, outcome, &answers, now);
         self.outdate_plan(now);
-        if failures > 1 {
-            report.trouble
-        } else {
-            Vec::new()
+        if failures <= 1 || report.trouble.is_empty() {
+            return Vec::new();
         }
+        let steps = job.steps.iter();
+        let tried = steps.filter(|step| !matches!(step, Step::Record(_) | Step::Announce(_)));
+        let outlook = Outlook {
+            last: Some(Attempt {
+                what: join(tried.map(Step::purpose)),
+                answer: failure.unwrap_or_else(|| "it was done, and does not last".into()),
+                at: now,
+            }),
+            next: self.jobs.retry_at(job),
+        };
+        self.setbacks
+            .note_trouble(job, report.trouble.clone(), outlook);
+        report.trouble
     }
 }

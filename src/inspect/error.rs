@@ -2,7 +2,7 @@
 
 use super::connect::ConnectError;
 use crate::{
-    clients::{OpenError, kubernetes::explain},
+    clients::{OpenError, hetzner, kubernetes::explain},
     config::secret::SecretError,
     engine::SurveyError,
     text::quoted,
@@ -18,6 +18,9 @@ pub enum Error {
 
     #[error("{}", describe_opening(.0))]
     OpenClients(#[from] OpenError),
+
+    #[error(transparent)]
+    Hetzner(#[from] hetzner::Error),
 
     #[error(transparent)]
     Survey(#[from] SurveyError),

@@ -1,18 +1,22 @@
-//! The commands that look and change nothing: `plan`, `status`, `explain`, `doctor` and `config
-//! import`.
+//! The commands that look and change nothing: `plan`, `status`, `explain`, `doctor`, `inventory`
+//! and `config import`.
 //!
 //! Each reads what the daemon would read and runs the daemon's own planner, so none can disagree
 //! with it.
 
-mod connect;
+pub mod connect;
 pub mod doctor;
 mod error;
 pub mod explain;
 pub mod import;
+pub mod inventory;
+pub mod leader;
 pub mod preview;
+mod progress;
 pub mod rollback;
 pub mod settings;
 pub mod status;
 mod survey;
+mod troubles;
 
-pub use self::{error::Error, survey::Survey};
+pub use self::{error::Error, progress::Progress, survey::Survey};

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::{model::Reason, plan::Plan};
+use crate::{model::Reason, plan::Plan, text::plain};
 
 /// The JSON form is a public interface.
 #[derive(Serialize)]
@@ -76,8 +76,8 @@ impl Preview {
 
         let mut text = String::new();
         for group in lines.chunk_by(|a, b| a.0 == b.0) {
-            text += &format!("{}\n", group[0].0);
-            text.extend(group.iter().map(|(_, line)| format!("  {line}\n")));
+            text += &format!("{}\n", plain(group[0].0));
+            text.extend(group.iter().map(|(_, line)| format!("  {}\n", plain(line))));
         }
         text + &match self.changes.len() {
             0 => "Nothing to change.\n".into(),

@@ -2,22 +2,20 @@
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-use kube::{Api, Client};
-
-use super::{Error, connect::connect};
+use super::{
+    Error,
+    connect::{connect, fetch},
+    leader::Leader,
+};
 use crate::{
-    clients::{Clients, Limits, fence::Fence, kubernetes::election::lease::Lease},
-    config::{Config, secret::LoginSource},
+    clients::{Clients, Limits, fence::Fence},
+    config::Config,
     controllers::{
         fleet::{Fleet, Machine},
         services::request::Request,
     },
     engine::Engine,
-    model::{
-        hetzner::{Health, LoadBalancer, Target},
-        kubernetes::{Notice, ObjectRef},
-    },
+    model::hetzner::{Health, LoadBalancer, Target},
     plan::{Plan, Planner, Snapshot},
 };
 
@@ -35,39 +33,16 @@ pub struct View<'a> {
     pub requests: Vec<Request<'a>>,
 }
 
-/// Who holds a Lease, if it has not run out by this machine's clock.
-pub async fn lease_holder(
-    client: Client,
-    namespace: &str,
-    name: &str,
-) -> Result<Option<String>, Error> {
-    let lease = Api::<Lease>::namespaced(client, namespace)
-        .get_opt(name)
-        .await
-        .map_err(|error| Error::ReadLease(error.into()))?;
-    let Some(Lease { spec, .. }) = lease else {
-        return Ok(None);
-    };
-    let renewed = spec
-        .renew_time
-        .and_then(|time| time.parse::<Timestamp>().ok());
-    // A minute's allowance for clocks that differ.
-    let life = i64::from(spec.lease_duration_seconds) + 60;
-    let is_current =
-        renewed.is_some_and(|time| Timestamp::now().duration_since(time).as_secs() < life);
-    Ok((is_current && !spec.holder_identity.is_empty()).then_some(spec.holder_identity))
-}
-
 impl Survey {
     pub async fn take(config: &Config) -> Result<Self, Error> {
         let settings = Arc::new(config.settings.clone());
         let connection = connect(&settings).await?;
-        let token = config.token.read_token()?;
-        let login = config
-            .robot_login
-            .as_ref()
-            .map(LoginSource::read)
-            .transpose()?;
+        let fetched = fetch(&settings, config.secret_name()).await?;
+        let token = config.token.read_token(&fetched)?;
+        let login = match &config.robot_login {
+            Some(source) => source.read(&fetched)?,
+            None => None,
+        };
         let limits = Limits::default();
         let closed = Fence::default();
         let clients = Clients::open(settings, &connection, token, login, &limits, &closed).await?;
@@ -93,21 +68,8 @@ impl Survey {
         })
     }
 
-    pub async fn leader(&self) -> Result<Option<String>, Error> {
-        let settings = &self.snapshot.settings;
-        lease_holder(
-            self.clients.kube.clone(),
-            &settings.lease_namespace.0,
-            &settings.lease_name.0,
-        )
-        .await
-    }
-
-    pub fn warnings<'a>(&'a self, object: &'a ObjectRef) -> impl Iterator<Item = &'a Notice> {
-        self.plan
-            .warnings
-            .iter()
-            .filter(move |notice| notice.object == *object)
+    pub async fn leader(&self) -> Result<Option<Leader>, Error> {
+        Leader::of_hccmd(self.clients.kube.clone(), &self.snapshot.settings).await
     }
 }
 

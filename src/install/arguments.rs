@@ -7,9 +7,12 @@ use std::{
 
 use ipnet::Ipv4Net;
 
-use crate::text::{
-    self,
-    value::{ResourceName, Value, is_label_value},
+use crate::{
+    config::secret::SecretName,
+    text::{
+        self,
+        value::{ResourceName, Value, is_label_value},
+    },
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +31,9 @@ pub enum Invalid {
          them"
     )]
     ClusterName,
+
+    #[error("give a Secret as NAMESPACE/NAME, such as kube-system/hcloud")]
+    SecretName,
 
     #[error("give an IPv4 range such as 10.42.0.0/16")]
     PodRange,
@@ -61,6 +67,10 @@ pub fn parse_cluster_name(text: &str) -> Result<String, Invalid> {
         return Err(Invalid::ClusterName);
     }
     Ok(text.into())
+}
+
+pub fn parse_secret_name(text: &str) -> Result<SecretName, Invalid> {
+    SecretName::read(text::clean(text)).ok_or(Invalid::SecretName)
 }
 
 pub fn parse_pod_range(text: &str) -> Result<Ipv4Net, Invalid> {

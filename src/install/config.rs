@@ -15,6 +15,7 @@ pub const CONFIG: &str = DEFAULT_FILE;
 pub const CLUSTER_NAME: &str = "cluster_name";
 pub const NETWORK: &str = "hetzner.network";
 pub const TOKEN_FILE: &str = "hetzner.token_file";
+pub const TOKEN_SECRET: &str = "hetzner.token_secret";
 pub const CLUSTER_CIDR: &str = "routes.cluster_cidr";
 pub const ADDRESS_FAMILY: &str = "nodes.address_family";
 pub const DATA_DIR: &str = "kubernetes.data_dir";

@@ -120,6 +120,12 @@ pub enum Error {
     )]
     NoToken,
 
+    #[error(
+        "hccmd reads its token from the Secret {0}; put it there, or remove hetzner.token_secret \
+         first"
+    )]
+    TokenBesideSecret(String),
+
     // Names no path: one that cannot be opened may well be the token itself.
     #[error(
         "cannot read --token-file: {0}; it takes the name of a file that holds the token, or `-`"

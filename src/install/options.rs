@@ -3,6 +3,7 @@
 use std::{net::IpAddr, path::PathBuf, time::Duration};
 
 use super::{arguments, host::Host};
+use crate::config::secret::SecretName;
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(60);
 
@@ -23,13 +24,18 @@ pub enum Uninstall {
 pub struct InstallOptions {
     /// This host is a k3s agent: only set its address, and make its kubelet wait for a cloud
     /// controller
-    #[arg(long, conflicts_with_all = ["token_file", "cluster_name"])]
+    #[arg(long, conflicts_with_all = ["token_file", "token_secret", "cluster_name"])]
     pub(super) agent: bool,
 
     /// Read the Hetzner Cloud API token from this file, or from standard input if `-` [default:
     /// $HCLOUD_TOKEN]
     #[arg(long, value_name = "FILE")]
     pub(super) token_file: Option<PathBuf>,
+
+    /// Keep no token on this host, and read it from this Secret, such as kube-system/hcloud
+    #[arg(long, value_name = "NAMESPACE/NAME", conflicts_with = "token_file")]
+    #[arg(value_parser = arguments::parse_secret_name)]
+    pub(super) token_secret: Option<SecretName>,
 
     /// Name or ID of the private network that the nodes share; on a server, turns routes on
     #[arg(long, value_name = "NAME", value_parser = arguments::parse_network)]

@@ -12,7 +12,7 @@ use crate::{
     config::{
         ROBOT_USER_ALIAS,
         export::Exported,
-        secret::{Secret, SecretSource},
+        secret::{Fetched, Secret, SecretSource},
     },
     text::{self, value::Value},
 };
@@ -88,7 +88,8 @@ impl Half {
                 continue;
             }
             let secret = if variable.ends_with("_FILE") {
-                SecretSource::File(PathBuf::from(value)).read().ok()
+                let file = SecretSource::File(PathBuf::from(value));
+                file.read(&Fetched::default()).ok()
             } else {
                 Secret::read(value)
             };

@@ -18,11 +18,12 @@ use super::{
     token::{self, TOKEN},
 };
 use crate::{
-    config::{AddressFamily, export::Exported},
+    config::{AddressFamily, export::Exported, secret::SecretName},
     text::value::Value,
 };
 
 const MANIFEST: &str = include_str!("../../k3s-manifests/hccmd.yaml");
+const TOKEN_RIGHT: &str = include_str!("../../k3s-manifests/extras/token-secret.yaml");
 
 pub struct Server<'a> {
     pub options: &'a InstallOptions,
@@ -33,9 +34,20 @@ pub struct Server<'a> {
 
 impl Server<'_> {
     pub fn plan(&self, plan: &mut Plan, host: &Host, config: Option<&Config>) -> Result<(), Error> {
-        plan_token(plan, host, self.options, config)?;
+        let configured = self.daemon.settings.token_secret.as_ref();
+        let secret = self.options.token_secret.as_ref().or(configured);
+        match secret {
+            Some(name) if self.options.token_file.is_some() => {
+                return Err(Error::TokenBesideSecret(name.0.clone()));
+            }
+            Some(name) => plan.notes.push(format!(
+                "hccmd waits until the Secret {} holds the key `token`; no token is saved here",
+                name.0
+            )),
+            None => plan_token(plan, host, self.options, config)?,
+        }
         self.plan_config(plan, host, config)?;
-        plan_manifest(plan, host, self.data_dir)
+        plan_manifest(plan, host, self.data_dir, secret)
     }
 
     fn plan_config(
@@ -88,6 +100,9 @@ impl Server<'_> {
         let mut entries = Exported::new();
         if let Some(name) = &options.cluster_name {
             entries.insert(config::CLUSTER_NAME.into(), name.clone());
+        }
+        if let Some(name) = &options.token_secret {
+            entries.insert(config::TOKEN_SECRET.into(), name.0.clone());
         }
         if let Some(network) = &options.network {
             entries.insert(config::NETWORK.into(), network.clone());
@@ -146,11 +161,25 @@ fn plan_token(
     token::plan_write(plan, host, &token)
 }
 
-fn plan_manifest(plan: &mut Plan, host: &Host, data_dir: &Path) -> Result<(), Error> {
+fn plan_manifest(
+    plan: &mut Plan,
+    host: &Host,
+    data_dir: &Path,
+    secret: Option<&SecretName>,
+) -> Result<(), Error> {
     // k3s will put its keys here.
     let server = data_dir.join("server");
     if !host.has(&server) {
         plan.steps.push(Step::CreatePrivateDirectory(server));
     }
-    managed::plan_write(plan, host, &k3s::manifest_path(data_dir), MANIFEST)
+    // In one file, since k3s removes the objects that leave a manifest, and not those of one that
+    // is deleted.
+    let mut manifest = MANIFEST.to_owned();
+    if let Some((namespace, name)) = secret.map(SecretName::parts) {
+        manifest += "---\n";
+        manifest += &TOKEN_RIGHT
+            .replace("[\"hcloud\"]", &format!("[\"{name}\"]"))
+            .replace(": \"kube-system\"", &format!(": \"{namespace}\""));
+    }
+    managed::plan_write(plan, host, &k3s::manifest_path(data_dir), &manifest)
 }

@@ -5,6 +5,7 @@ pub mod kubernetes;
 pub mod ledger;
 mod provider_id;
 mod reason;
+pub mod report;
 
 pub use self::{
     provider_id::ProviderId,

@@ -4,7 +4,8 @@ use std::{cmp::Ordering, fmt};
 
 use serde::Serialize;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     /// Something was done.
     Normal,
@@ -58,23 +59,26 @@ reasons! {
     DeletedLoadBalancer: Normal, "";
 
     /// The token sees nothing of this cluster, so nothing is changed.
-    ServersNotVisible: Fault, "Use a token of the cluster's project";
+    ServersNotVisible: Fault,
+        "Put a token of the cluster's project in `hetzner.token_file`, or in the Secret of `hetzner.token_secret`";
     /// The ledger is full or cannot be written, so nothing new is made.
-    LedgerNotWritable: Fault, "Make room in the ledger, or restore the right to write it";
+    LedgerNotWritable: Fault,
+        "Run `kubectl apply -f k3s-manifests/hccmd.yaml`; if the ledger is full, delete Services or kept load balancers";
     /// The API server keeps refusing a change to the object, or something undoes it.
-    KubernetesWriteFailed: Fault, "Let hccmd's writes through RBAC, quotas and admission";
+    KubernetesWriteFailed: Fault,
+        "Run `kubectl apply -f k3s-manifests/hccmd.yaml`, or exempt hccmd from the quota or admission rule that is named";
     /// A value in the object cannot be decoded, so it is left alone.
-    UnreadableObject: Fault, "Correct or remove the field";
+    UnreadableObject: Fault, "Correct or remove the field that is named, with `kubectl edit`";
 
     /// No server is known to be the Node's.
     InstanceLookupFailed: Fault,
-        "Name the server like the Node, correct the network's name, or label the Node `hccmd/foreign=true`";
+        "Name the server like the Node, correct `hetzner.network`, or label the Node `hccmd/foreign=true`";
     /// The Node has another provider's ID, and matches no server.
     UnknownProviderIDPrefix: Harmless, "Name the server like the Node, or label the Node `hccmd/foreign=true`";
     /// The Node's server is gone, and the Node may not be deleted.
-    ServerNotFound: Fault, "Delete the Node, or wait for the limit on deletions";
+    ServerNotFound: Fault, "Run `kubectl delete node`, or raise `nodes.max_deletions`";
     /// A new server stands in for the one that the Node names.
-    ServerReplaced: Harmless, "Delete the Node and restart its kubelet";
+    ServerReplaced: Harmless, "Run `kubectl delete node`, and restart its kubelet";
     /// The kubelet's certificate lacks the InternalIP, so `kubectl logs` fails.
     InternalIPNotInCertificate: Fault, "Set `node-ip` in the configuration of k3s or RKE2";
     /// The private address is not published, because the kubelet's certificate lacks it.
@@ -84,24 +88,27 @@ reasons! {
     /// A Robot server's InternalIP is public, or of the wrong family.
     MisconfiguredInternalIP: Harmless, "Correct the kubelet's `--node-ip`, or `nodes.address_family`";
     /// The Node states an IPv6 address, and only IPv4 is published.
-    IgnoredExternalIPv6: Harmless, "Set `nodes.address_family`, or remove the annotation";
+    IgnoredExternalIPv6: Harmless,
+        "Set `nodes.address_family` to `dualstack`, or remove the annotation `instance.hetzner.cloud/external-ipv6`";
     /// The IPv6 address that the Node states is not a global one.
-    InvalidExternalIPv6: Fault, "Correct the annotation";
+    InvalidExternalIPv6: Fault, "Correct the annotation `instance.hetzner.cloud/external-ipv6`";
     /// The Node's route cannot be added, or an old one removed.
-    FailedToCreateRoute: Fault, "Attach the server, or remove the route or subnet that is in the way";
+    FailedToCreateRoute: Fault,
+        "Run `hcloud server attach-to-network`, or `hcloud network remove-route` or `remove-subnet` for what is in the way";
     /// The Node's pod range is outside the cluster's.
     ClusterCIDRMisconfigured: Fault, "Correct `routes.cluster_cidr`";
 
     /// An annotation's value is wrong, so the Service's annotations are not applied.
-    InvalidAnnotation: Fault, "Correct the value";
+    InvalidAnnotation: Fault,
+        "Give the annotation that is named a value that is expected, with `kubectl annotate --overwrite`";
     /// An annotation has no effect.
-    UnknownAnnotation: Harmless, "Correct its name, or remove it";
+    UnknownAnnotation: Harmless, "Correct the annotation's name, or remove it with `kubectl annotate`";
     /// A port is not TCP, and is skipped.
-    UnsupportedProtocolConfigured: Harmless, "Serve that port in another way";
+    UnsupportedProtocolConfigured: Harmless, "Move the port from `spec.ports` to a Service of type NodePort";
     /// A port has no NodePort, and is skipped.
     NodePortMissing: Fault, "Set `allocateLoadBalancerNodePorts` to true";
     /// The Service has no port that a load balancer can serve.
-    NoTCPPorts: Fault, "Add a TCP port, or change the Service's type";
+    NoTCPPorts: Fault, "Add a TCP port to `spec.ports`, or set `spec.type` to `NodePort`";
     /// The Service's NodePorts answer only over IPv6, and Hetzner reaches Nodes over IPv4.
     IPv6OnlyService: Fault, "Set `ipFamilyPolicy` to `PreferDualStack`";
     /// The load balancer does not keep a client's address on one Node.
@@ -109,62 +116,80 @@ reasons! {
     /// The load balancer has only a private address, and that is not to be published.
     NothingToPublish: Fault, "Set `disable-private-ingress` to false, or set `hostname`";
     /// Hetzner cannot filter by source, so no port is opened.
-    SourceRangesNotEnforced: Fault, "Remove the ranges, or set `hccmd/ignore-source-ranges`";
+    SourceRangesNotEnforced: Fault,
+        "Remove `loadBalancerSourceRanges`, or set `hccmd/ignore-source-ranges` to open the ports to everyone";
     /// The Service is private and its load balancer public, so no port is opened.
-    PublicInterfaceOn: Fault, "Remove what needs the public interface, or name another load balancer";
+    PublicInterfaceOn: Fault,
+        "Give the Service a load balancer of its own with `name`, or set `disable-public-network` on all that share it";
 
     /// A change to the load balancer cannot be made.
-    SyncLoadBalancerFailed: Fault, "Mend the cause that the message quotes";
+    SyncLoadBalancerFailed: Fault,
+        "Correct the annotation or setting that is named. For `resource_limit_exceeded`, run `hcloud load-balancer delete` on one that is not needed, or raise the limit in Hetzner's console. An edit of the Service is tried at once";
     /// Hetzner does not delete the load balancer.
-    DeleteLoadBalancerFailed: Fault, "Mend the cause that the message quotes";
+    DeleteLoadBalancerFailed: Fault,
+        "Give hccmd a Read & Write token, or set `hccmd/retain` to let the Service go and keep the load balancer";
     /// The load balancer was changed or deleted outside Kubernetes, and is restored.
-    LoadBalancerDrift: Fault, "Stop whatever else manages it";
+    LoadBalancerDrift: Fault,
+        "Put the change in the Service's annotations, and take the load balancer from other tools: `terraform state rm`";
     /// The load balancer is another cluster's, or another Service's.
-    LoadBalancerNotOurs: Fault, "Name another, or set `hccmd/take-over-from`";
+    LoadBalancerNotOurs: Fault, "Set `name` to another, or set `hccmd/take-over-from` as the message says";
     /// The load balancer is another namespace's.
-    LoadBalancerNotShared: Fault, "Set `hccmd/share-with` there, or name another";
+    LoadBalancerNotShared: Fault, "Set `hccmd/share-with` on a Service there, or set `name` to another";
     /// Several load balancers bear the Service's UID.
-    DuplicateLoadBalancer: Fault, "Delete those that are not used";
+    DuplicateLoadBalancer: Fault, "Run `hcloud load-balancer delete` on those that are not used";
     /// A new name takes the Service to other addresses.
-    LoadBalancerMoving: Harmless, "If the new name was a slip, set it back";
+    LoadBalancerMoving: Harmless,
+        "If it was a slip, set `name` back; otherwise it ends after `load_balancers.move_grace`";
     /// Another load balancer has the name, so this one is not renamed.
-    NameTaken: Fault, "Choose another name, or recreate the Service";
+    NameTaken: Fault, "Set `name` to one that is free, or recreate the Service";
     /// An older Service on the same load balancer sets another value.
-    SettingConflict: Harmless, "Make the Services agree";
+    SettingConflict: Harmless,
+        "Give the annotation that is named the same value on both Services, with `kubectl annotate --overwrite`";
     /// A setting is its owner's to change, or would expose another Service.
-    SettingNotApplied: Harmless, "Change it where the load balancer is managed, or remove the annotation";
+    SettingNotApplied: Harmless,
+        "Make the change where the load balancer is managed, or remove the annotation with `kubectl annotate`";
     /// A load balancer cannot move to another location.
-    LocationNotChanged: Harmless, "Set the annotation back, or recreate the Service";
+    LocationNotChanged: Harmless, "Set `location` or `network-zone` back, or recreate the Service";
     /// The address that the Service asks for cannot be had, so no load balancer is made.
-    PrimaryIPUnusable: Fault, "Name a free Primary IP in the load balancer's location, or ask for none";
+    PrimaryIPUnusable: Fault,
+        "Set `public-net-ipv4`, `public-net-ipv6` or `loadBalancerIP` to a free Primary IP of the location, or remove it";
     /// The load balancer has another address than the Service asks for, and keeps it.
-    PrimaryIPNotChanged: Harmless, "Ask for the address that it has, or recreate the Service";
+    PrimaryIPNotChanged: Harmless,
+        "Remove `public-net-ipv4`, `public-net-ipv6` or `loadBalancerIP`, or recreate the Service";
     /// Hetzner will delete the Primary IP along with the load balancer.
-    PrimaryIPAutoDelete: Harmless, "Turn `auto_delete` off on the Primary IP";
+    PrimaryIPAutoDelete: Harmless, "Run `hcloud primary-ip update --auto-delete=false`";
     /// Hetzner is retiring the load balancer's type.
-    LoadBalancerTypeDeprecated: Harmless, "Set another type";
+    LoadBalancerTypeDeprecated: Harmless, "Set the annotation `type` to another";
     /// Another Service or a foreign listener holds the port.
-    PortConflict: Fault, "Delete the foreign listener, or use another port or another load balancer";
+    PortConflict: Fault,
+        "Change the port in `spec.ports`, set `name` to another, or run `hcloud load-balancer delete-service` on a foreign listener";
     /// The load balancer's type has no room for a port.
-    MaxListenersReached: Fault, "Set a larger type, or `load_balancers.max_type`";
+    MaxListenersReached: Fault, "Set the annotation `type` to a larger one, or set `load_balancers.max_type`";
     /// The load balancer's type has no room for every Node.
-    MaxTargetsReached: Harmless, "Set a larger type, `load_balancers.max_type` or a node selector";
+    MaxTargetsReached: Harmless,
+        "Set the annotation `type` to a larger one, or set `load_balancers.max_type` or `node-selector`";
     /// A Node cannot be reached in the way that is asked for.
-    NodeNotTargetable: Fault, "Attach its server, or change `use-private-ip`";
+    NodeNotTargetable: Fault,
+        "Run `hcloud server attach-to-network`, change `use-private-ip`, or set what the message names";
     /// Targets that hccmd did not make reach Nodes in another way than `use-private-ip` asks.
-    ForeignTargetsDiffer: Fault, "Change or remove them where the load balancer is managed";
+    ForeignTargetsDiffer: Fault,
+        "Change them where the load balancer is managed, or run `hcloud load-balancer remove-target`";
     /// No Node can be a target.
-    UnAvailableLoadBalancer: Fault, "Lift the filter that the message names";
+    UnAvailableLoadBalancer: Fault,
+        "Correct `node-selector`, or remove the label or taint that the message names from a Node";
     /// No target that was switched between public and private passes its check.
-    TargetSwitchPaused: Fault, "Open the NodePorts to the load balancer's new source address";
+    TargetSwitchPaused: Fault,
+        "Open the NodePorts to the load balancer's new source address, or set `use-private-ip` back";
     /// Hetzner is issuing the certificate.
-    CertificatePending: Harmless, "Wait a few minutes";
+    CertificatePending: Harmless, "None is needed: it ends by itself within minutes";
     /// The certificate was not issued or renewed.
-    CertificateFailed: Fault, "Put the domain's zone in Hetzner DNS";
+    CertificateFailed: Fault,
+        "Put the domain's zone in Hetzner DNS, or correct `http-managed-certificate-domains`; an edit of the Service is tried at once";
     /// The helper Services or a readiness gate do not work.
-    ZeroDowntimeUnavailable: Fault, "Let the helper Services through RBAC, quotas, admission and firewalls";
+    ZeroDowntimeUnavailable: Fault,
+        "Lift the RBAC rule, quota, admission rule or firewall that is named, or remove `hccmd/zero-downtime`";
     /// The pods stop before the load balancer has let go of them.
-    PreStopTooShort: Harmless, "Give the container a longer preStop sleep";
+    PreStopTooShort: Harmless, "Give the container the `preStop` sleep that the message names";
 }
 
 impl Reason {

@@ -276,6 +276,12 @@ impl Job {
         )
     }
 
+    pub fn concerns(&self, object: &ObjectRef) -> bool {
+        self.claims.contains(&Claim::Object(object.uid.clone()))
+            || self.subject == object.to_string()
+            || self.steps.iter().any(|step| step.object() == Some(object))
+    }
+
     /// Its writes to Hetzner.
     pub fn writes(&self) -> impl Iterator<Item = &Write> {
         self.steps.iter().filter_map(|step| match step {

@@ -4,6 +4,7 @@ mod backoff;
 mod economy;
 mod job;
 mod ledger_room;
+mod outlook;
 mod planner;
 mod remarks;
 mod snapshot;
@@ -15,6 +16,7 @@ pub use self::backoff::{Backoff, Blame, Outcome};
 pub use self::job::{Check, Claim, Job, Step};
 pub use self::planner::{Plan, Planner};
 pub use self::{
+    outlook::{Attempt, Outlook},
     remarks::Remarks,
     wait::{Priority, Wait},
     writes::{Obstacle, Writes},

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Job, Part, Priority, Remarks, Snapshot, Source, Wait,
+    Job, Outlook, Part, Priority, Remarks, Snapshot, Source, Wait,
     ledger_room::{self, Retry, Room},
 };
 use crate::model::{
@@ -20,6 +20,8 @@ pub struct Plan {
     pub jobs: Vec<Job>,
     /// Why things wait or are refused, on the objects concerned.
     pub warnings: Vec<Notice>,
+    /// For the warnings that end, or are tried again, at a known time.
+    pub outlooks: BTreeMap<Notice, Outlook>,
     /// When each source should next be read.
     pub reads: BTreeMap<(Source, Priority), Instant>,
     /// What need not be read again, and must not be forgotten.
@@ -100,7 +102,11 @@ impl<'a> Planner<'a> {
         let snapshot = self.snapshot;
         if let Err(hindrance) = self.room.reserve(snapshot, &job) {
             for object in ledger_room::waiting_for(snapshot, &job) {
-                self.warn(object, Reason::LedgerNotWritable, &hindrance.message);
+                let notice = Notice::new(object, Reason::LedgerNotWritable, &hindrance.message);
+                match &hindrance.retry {
+                    Retry::After(wait) => self.note(Remarks::until(notice, wait.clone(), None)),
+                    Retry::Now | Retry::OnceThereIsRoom => self.plan.warnings.push(notice),
+                }
             }
             self.plan.ledger_trouble = Some(hindrance.message);
             match hindrance.retry {
@@ -161,6 +167,7 @@ impl<'a> Planner<'a> {
 
     pub fn note(&mut self, mut remarks: Remarks) {
         self.plan.warnings.append(&mut remarks.warnings);
+        self.plan.outlooks.extend(remarks.outlooks);
         remarks.waits.into_iter().for_each(|wait| self.wait(wait));
     }
 

@@ -1,6 +1,6 @@
 //! What a computation has to say beside its result.
 
-use super::Wait;
+use super::{Attempt, Outlook, Wait};
 use crate::model::{
     Reason,
     kubernetes::{Notice, ObjectRef},
@@ -12,9 +12,20 @@ use crate::model::{
 pub struct Remarks {
     pub warnings: Vec<Notice>,
     pub waits: Vec<Wait>,
+    pub outlooks: Vec<(Notice, Outlook)>,
 }
 
 impl Remarks {
+    /// A warning whose next step comes at the end of `wait`.
+    pub fn until(notice: Notice, wait: Wait, last: Option<Attempt>) -> Self {
+        let next = wait.end();
+        Self {
+            warnings: vec![notice.clone()],
+            waits: vec![wait],
+            outlooks: vec![(notice, Outlook { last, next })],
+        }
+    }
+
     pub fn warn(&mut self, object: &ObjectRef, reason: Reason, message: impl Into<String>) {
         self.warnings.push(Notice::new(object, reason, message));
     }
@@ -26,5 +37,6 @@ impl Remarks {
     pub fn append(&mut self, mut other: Self) {
         self.warnings.append(&mut other.warnings);
         self.waits.append(&mut other.waits);
+        self.outlooks.append(&mut other.outlooks);
     }
 }

@@ -31,6 +31,15 @@ pub enum Wait {
     Reliance(Source),
 }
 
+impl Wait {
+    pub fn end(&self) -> Option<Instant> {
+        match *self {
+            Self::Until(time) | Self::Read(_, _, time) => Some(time),
+            Self::Reliance(_) => None,
+        }
+    }
+}
+
 impl Snapshot {
     /// `None` once the time has come.
     pub fn wait_until(&self, time: Instant) -> Option<Wait> {

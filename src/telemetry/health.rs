@@ -10,7 +10,10 @@ use std::{
 use sd_notify::NotifyState;
 use tracing::{info, warn};
 
-use crate::Shared;
+use crate::{
+    Shared,
+    model::report::{Entry, Report},
+};
 
 pub static HEALTH: LazyLock<Health> = LazyLock::new(Health::default);
 
@@ -71,6 +74,7 @@ pub struct Health(Shared<State>);
 struct State {
     role: String,
     waits: BTreeMap<Dependency, String>,
+    setbacks: Vec<Entry>,
     /// When each running loop must have turned again.
     deadlines: BTreeMap<&'static str, Instant>,
 }
@@ -146,10 +150,11 @@ impl Health {
         self.0.lock().waits.contains_key(&dependency)
     }
 
-    /// Forgets the waits of work that has stopped.
+    /// Forgets the waits and setbacks of work that has stopped.
     pub fn forget_waits_from(&self, first: Dependency) {
         let mut state = self.0.lock();
         state.waits.split_off(&first);
+        state.setbacks.clear();
         state.publish();
     }
 
@@ -168,6 +173,18 @@ impl Health {
         };
         ["token", "kubernetes", "hccm", "hetzner", "project"]
             .map(|name| (name, state.waits.keys().map(kind).any(|one| one == name)))
+    }
+
+    pub fn set_setbacks(&self, entries: Vec<Entry>) {
+        self.0.lock().setbacks = entries;
+    }
+
+    /// For the commands, as JSON.
+    pub fn report(&self, leader: &str) -> String {
+        let state = self.0.lock();
+        let of_the_work = state.waits.range(Dependency::Watch("")..);
+        let waits = of_the_work.map(|(_, reason)| reason.clone()).collect();
+        Report::encode(leader, waits, &state.setbacks)
     }
 
     pub fn runs(&self, name: &str) -> bool {

@@ -12,5 +12,5 @@ pub use self::{
     file::read,
     hash::{checksum, stable_hash},
     likeness::nearest,
-    words::{clean, has_token, hide_tokens, join, quoted},
+    words::{clean, has_token, hide_tokens, join, plain, quoted},
 };

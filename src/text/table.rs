@@ -32,7 +32,7 @@ fn shown(cell: &str) -> String {
     if cell.is_empty() {
         "-".into()
     } else {
-        cell.replace(char::is_control, " ")
+        super::plain(cell)
     }
 }
 

@@ -18,6 +18,13 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
+/// Text from outside, for a terminal: it cannot break its line, move the cursor or turn its
+/// neighbours around.
+pub fn plain(text: &str) -> String {
+    let sets_direction = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(|c: char| c.is_control() || sets_direction(c), " ")
+}
+
 /// A token pasted into the wrong setting must not come back in the error about it.
 pub fn hide_tokens(text: &str) -> String {
     let is_boundary = |c: char| !c.is_ascii_alphanumeric();

@@ -23,7 +23,7 @@ use super::{
 use crate::{
     clients::fence::Fence,
     config::{Settings, secret::Secret},
-    model::hetzner::{Filter, Item, List, Listed, PAGE_SIZE, write::Write},
+    model::hetzner::{Filter, Item, List, Listed, PAGE_SIZE, Pricing, write::Write},
     telemetry::metrics::METRICS,
 };
 
@@ -82,6 +82,14 @@ impl Cloud {
 
     pub async fn check_token(&self) -> Result<(), Error> {
         self.get("/locations?per_page=1").await.map(drop)
+    }
+
+    pub async fn pricing(&self) -> Result<Pricing, Error> {
+        #[derive(Deserialize)]
+        struct Body {
+            pricing: Pricing,
+        }
+        Ok(self.get("/pricing").await?.decode::<Body>()?.pricing)
     }
 
     /// Reads every page. Pages can shift under us, so an item missing here may still exist.

@@ -9,6 +9,7 @@ mod error;
 pub mod events;
 pub mod hccm;
 pub mod ledger;
+pub mod secret;
 pub mod watch;
 
 pub use self::{

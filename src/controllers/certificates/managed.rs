@@ -16,8 +16,9 @@ use crate::{
     model::{
         Reason,
         hetzner::{Certificate, Issuance, labels, write::Write},
+        kubernetes::Notice,
     },
-    plan::{Claim, Job, Planner, Source, Step},
+    plan::{Attempt, Claim, Job, Planner, Remarks, Source, Step},
     text::{join, stable_hash},
 };
 
@@ -118,10 +119,17 @@ pub fn plan(planner: &mut Planner<'_>, attempts: &Attempts, request: &Request<'_
                 "The certificate for {domains} was not issued: {cause}. It is retried every 15 \
                  minutes, and when an annotation changes"
             );
-            request.warn(planner, Reason::CertificateFailed, message);
             if let Some(wait) = planner.snapshot.wait_until(retry_due(attempts, request)) {
-                planner.wait(wait);
-            } else if choice.own.contains(&current) {
+                let notice = Notice::new(request.reference(), Reason::CertificateFailed, message);
+                let last = attempts.last_for(request).map(|at| Attempt {
+                    what: format!("have the certificate for {domains} issued"),
+                    answer: cause,
+                    at,
+                });
+                return planner.note(Remarks::until(notice, wait, last));
+            }
+            request.warn(planner, Reason::CertificateFailed, message);
+            if choice.own.contains(&current) {
                 submit(
                     planner,
                     request,
@@ -248,8 +256,7 @@ fn retry_due(attempts: &Attempts, request: &Request<'_>) -> Instant {
 
 fn submit(planner: &mut Planner<'_>, request: &Request<'_>, claim: Claim, write: Write) {
     if let Some(obstacle) = planner.snapshot.obstacle(&write) {
-        planner.wait(obstacle.retry);
-        return request.warn(planner, Reason::CertificateFailed, obstacle.message);
+        return planner.note(obstacle.remarks(request.reference(), Reason::CertificateFailed));
     }
     planner.submit(Job::new(
         request.reference().to_string(),

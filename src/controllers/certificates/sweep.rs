@@ -87,7 +87,7 @@ fn next_write(snapshot: &Snapshot, certificate: &Certificate) -> Result<Write, W
         return Err(wait);
     }
     match snapshot.obstacle(&write) {
-        Some(obstacle) => Err(obstacle.retry),
+        Some(obstacle) => Err(obstacle.retry()),
         None => Ok(write),
     }
 }

@@ -8,9 +8,9 @@ use crate::{
     model::{
         Reason,
         hetzner::{LoadBalancer, LoadBalancerId, write::Change},
-        kubernetes::ObjectRef,
+        kubernetes::{Notice, ObjectRef},
     },
-    plan::{Obstacle, Remarks, Snapshot, Source},
+    plan::{Obstacle, Remarks, Snapshot, Source, Wait},
     text::join,
 };
 
@@ -26,8 +26,11 @@ pub enum Blocker {
     /// The load balancer is adopted.
     UpToItsOwner(Vec<Change>),
     NoLocation,
-    /// The public address that is asked for cannot be had, for this reason.
-    AddressUnusable(String),
+    /// The public address that is asked for cannot be had.
+    AddressUnusable {
+        cause: String,
+        poll: Box<Wait>,
+    },
 
     NoNetwork {
         cause: String,
@@ -73,7 +76,21 @@ impl Blocker {
             warn_all(&mut remarks, audience, reason, &message);
         }
         match self {
-            Self::Refused(obstacle) => remarks.wait(obstacle.retry.clone()),
+            Self::Refused(obstacle) => {
+                remarks.wait(obstacle.retry());
+                for request in audience {
+                    let reason = Reason::SyncLoadBalancerFailed;
+                    remarks.append(obstacle.remarks(request.reference(), reason));
+                }
+            }
+            Self::AddressUnusable { cause, poll } => {
+                let message = format!("No load balancer is made: {cause}");
+                for request in audience {
+                    let notice =
+                        Notice::new(request.reference(), Reason::PrimaryIPUnusable, &message);
+                    remarks.append(Remarks::until(notice, Wait::clone(poll), None));
+                }
+            }
             Self::NoRoomForListener {
                 service,
                 port,
@@ -101,11 +118,10 @@ impl Blocker {
         remarks
     }
 
-    /// `None` for what passes by itself, follows from another blocker, or concerns one Service.
+    /// `None` for what passes by itself, follows from another blocker, or is told by `remarks`.
     fn warning(&self) -> Option<(Reason, String)> {
         let failure = |message: String| Some((Reason::SyncLoadBalancerFailed, message));
         match self {
-            Self::Refused(obstacle) => failure(obstacle.message.clone()),
             Self::UpToItsOwner(changes) => {
                 let message = format!(
                     "The load balancer is adopted, so it is up to its owner to {}",
@@ -118,10 +134,6 @@ impl Blocker {
                                annotation, or load_balancers.location";
                 failure(message.into())
             }
-            Self::AddressUnusable(cause) => Some((
-                Reason::PrimaryIPUnusable,
-                format!("No load balancer is made: {cause}"),
-            )),
             Self::NoNetwork { cause } => failure(format!("It needs a network. {cause}")),
             Self::AddressTaken { ip, holder } => {
                 failure(format!("The private-ipv4 {ip} is taken by {holder:?}"))
@@ -139,6 +151,8 @@ impl Blocker {
                 Some((Reason::TargetSwitchPaused, message.into()))
             }
             Self::Unread
+            | Self::Refused(_)
+            | Self::AddressUnusable { .. }
             | Self::NotYetOurs
             | Self::NoRoomForListener { .. }
             | Self::NoRoomForTarget

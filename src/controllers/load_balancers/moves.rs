@@ -7,9 +7,10 @@ use crate::{
     model::{
         Reason,
         hetzner::{LoadBalancer, LoadBalancerId},
+        kubernetes::Notice,
         ledger::{Mark, Member, Record},
     },
-    plan::{Claim, Job, Planner, Remarks, Snapshot, Step},
+    plan::{Claim, Job, Outlook, Planner, Remarks, Snapshot, Step},
     text::value::Value,
 };
 
@@ -60,11 +61,13 @@ impl Mover<'_> {
         let is_served_there =
             request.is_valid() && there.is_some() && self.has_arrived(snapshot, group.balancer);
         let is_exposed_here = request.wants_privacy() && group.balancer.public_enabled;
+        let mut next = None;
         let until = if !is_served_there {
             "until the Service is served there".to_owned()
         } else if !is_exposed_here
             && let Some(wait) = snapshot.wait_until(request.service.changed + grace.0)
         {
+            next = wait.end();
             remarks.wait(wait);
             format!("for {} more (load_balancers.move_grace)", grace.show())
         } else {
@@ -80,7 +83,11 @@ impl Mover<'_> {
                  set the name back to {old_name:?}",
                 request.asked_name().unwrap_or_default()
             );
-            remarks.warn(request.reference(), Reason::LoadBalancerMoving, message);
+            let notice = Notice::new(request.reference(), Reason::LoadBalancerMoving, message);
+            remarks.warnings.push(notice.clone());
+            remarks
+                .outlooks
+                .push((notice, Outlook { last: None, next }));
         }
         (Progress::Lingers, remarks)
     }

@@ -187,9 +187,8 @@ fn deletion(
     let Some(obstacle) = planner.snapshot.obstacle(&write) else {
         return Some(write);
     };
-    planner.wait(obstacle.retry);
     for user in users {
-        user.warn(planner, Reason::DeleteLoadBalancerFailed, &obstacle.message);
+        planner.note(obstacle.remarks(user.reference(), Reason::DeleteLoadBalancerFailed));
     }
     None
 }

@@ -10,7 +10,7 @@ use crate::{
         kubernetes::{Notice, node::NodeChange},
         ledger::{self, Mark},
     },
-    plan::{Claim, Job, Planner, Snapshot, Source, Step, Wait},
+    plan::{Claim, Job, Planner, Remarks, Snapshot, Source, Step, Wait},
 };
 
 /// What each watched Node adds to the pause between polls. Together they stay within a third of the
@@ -110,6 +110,10 @@ impl Deletions {
             return;
         }
         let is_counted = self.recent.contains_key(&node.uid().0);
+        let kept_because = |cause: &str| {
+            let message = format!("Server {id} is gone, but the Node stays because {cause}");
+            Notice::new(&node.reference, Reason::ServerNotFound, message)
+        };
         let reason_to_keep = if machine.inferred {
             "it was only matched by name and address. Delete it yourself"
         } else if node.ready {
@@ -124,8 +128,11 @@ impl Deletions {
                 .max()
                 .unwrap_or_default();
             let wait = settings.deletion_period.0.saturating_sub(age);
-            planner.wait(Wait::Until(snapshot.now + wait.max(Duration::from_secs(1))));
-            "nodes.max_deletions Nodes were already deleted in this nodes.deletion_period"
+            let wait = Wait::Until(snapshot.now + wait.max(Duration::from_secs(1)));
+            let notice = kept_because(
+                "nodes.max_deletions Nodes were already deleted in this nodes.deletion_period",
+            );
+            return planner.note(Remarks::until(notice, wait, None));
         } else {
             self.planned += usize::from(!is_counted);
             let mut counted = self.recent.clone();
@@ -146,10 +153,7 @@ impl Deletions {
                 .push(Claim::Other("Node deletion", String::new()));
             return planner.submit(job);
         };
-        planner.warn(
-            &node.reference,
-            Reason::ServerNotFound,
-            format!("Server {id} is gone, but the Node stays because {reason_to_keep}"),
-        );
+        let notice = kept_because(reason_to_keep);
+        planner.warn(&notice.object, notice.reason, notice.message);
     }
 }

@@ -93,7 +93,7 @@ impl<'a> Table<'a> {
         }
         let write = Write::AddRoute(self.network.id, route);
         if let Some(obstacle) = planner.snapshot.obstacle(&write) {
-            planner.wait(obstacle.retry);
+            planner.note(obstacle.remarks(&node.reference, Reason::FailedToCreateRoute));
             return report(planner, self.network, node, obstacle.message);
         }
         let in_the_way = self.in_the_way_of(route);
@@ -105,7 +105,7 @@ impl<'a> Table<'a> {
         }
         for other in in_the_way {
             if let Err(obstacle) = self.remove(planner.snapshot, other) {
-                planner.wait(obstacle.retry);
+                planner.note(obstacle.remarks(&node.reference, Reason::FailedToCreateRoute));
                 return report(planner, self.network, node, obstacle.message);
             }
         }
@@ -118,7 +118,7 @@ impl<'a> Table<'a> {
     pub fn finish(mut self, planner: &mut Planner<'_>) -> Vec<Step> {
         for route in Vec::from_iter(self.unwanted.keys().copied()) {
             if let Err(obstacle) = self.remove(planner.snapshot, route) {
-                planner.wait(obstacle.retry);
+                planner.wait(obstacle.retry());
             }
         }
         self.steps

@@ -5,7 +5,11 @@ use k8s_openapi::api::{
     authorization::v1::{SelfSubjectAccessReview, SubjectAccessReview},
     rbac::v1::{ClusterRoleBinding, PolicyRule},
 };
-use kube::{Api, Client, Resource, api::PostParams, core::Request};
+use kube::{
+    Api, Client, Resource,
+    api::{ListParams, PostParams},
+    core::Request,
+};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
@@ -70,9 +74,12 @@ pub async fn rbac(found: &mut Findings, client: &Client, settings: &Settings) {
     let bindings = Api::<ClusterRoleBinding>::all(client.clone());
     let user = match bindings.get("hccmd").await {
         Ok(binding) => bound_user(binding),
-        Err(error) if status_code(&error) == Some(404) => {
-            return found.fault("rbac", "The ClusterRoleBinding hccmd does not exist", APPLY);
-        }
+        Err(error) if status_code(&error) == Some(404) => match of_the_chart(&bindings).await {
+            Some(binding) => bound_user(binding),
+            None => {
+                return found.fault("rbac", "The ClusterRoleBinding hccmd does not exist", APPLY);
+            }
+        },
         Err(_) => None,
     };
     let who = user.as_deref().unwrap_or("This identity");
@@ -83,7 +90,23 @@ pub async fn rbac(found: &mut Findings, client: &Client, settings: &Settings) {
             Err(error) => return found.skip("rbac", explain(&error)),
         }
     }
+    if let Some(secret) = &settings.token_secret {
+        let (namespace, name) = secret.parts();
+        let right =
+            json!({"verb": "get", "resource": "secrets", "namespace": namespace, "name": name});
+        if let Ok(false) = is_allowed(client, user.as_deref(), right).await {
+            let message = format!("{who} may not get the Secret {}", secret.0);
+            let fix =
+                "Run `hccmd install k3s` again, or apply k3s-manifests/extras/token-secret.yaml";
+            found.fault("rbac", message, fix);
+        }
+    }
     found.pass("rbac", format!("{who} has every right that hccmd needs"));
+}
+
+async fn of_the_chart(bindings: &Api<ClusterRoleBinding>) -> Option<ClusterRoleBinding> {
+    let labelled = ListParams::default().labels("app.kubernetes.io/name=hccmd");
+    bindings.list(&labelled).await.ok()?.items.pop()
 }
 
 fn bound_user(binding: ClusterRoleBinding) -> Option<String> {

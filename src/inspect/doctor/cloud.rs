@@ -38,9 +38,11 @@ pub fn project(found: &mut Findings, survey: &Survey, view: &View<'_>) {
             "network",
             format!("The servers share network {id}; routes are off, as none is named"),
         ),
-        ClusterNetwork::Missing(cause) => {
-            found.fault("network", cause, "Name a network of the token's project")
-        }
+        ClusterNetwork::Missing(cause) => found.fault(
+            "network",
+            cause,
+            "Set hetzner.network to a network of the token's project",
+        ),
         ClusterNetwork::Undecided(_) | ClusterNetwork::Pending => {
             found.pass("network", "No network is in use; routes are off")
         }
@@ -121,7 +123,8 @@ pub fn limits(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[
         }
     };
     let (remaining, limit) = survey.clients.cloud.budgets.main.level();
-    let fix = "Find the client that spends them; hcloud_api_requests_total shows hccmd's share";
+    let fix = "Slow down the project's other clients, such as Terraform or the autoscaler, or \
+               raise load_balancers.drift_period and nodes.refresh_period";
     check(
         limit.saturating_sub(remaining) as usize,
         limit as usize,
@@ -133,13 +136,14 @@ pub fn limits(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[
             network.routes.len(),
             MAX_ROUTES,
             format!("routes of network {:?}", network.name),
-            "Remove unused routes, or use an overlay CNI",
+            "Remove unused ones with `hcloud network remove-route`, or use an overlay CNI and set \
+             routes.enabled = false",
         );
         check(
             network.servers.len(),
             MAX_NETWORK_SERVERS,
             format!("server places of network {:?}", network.name),
-            "Use fewer, larger servers",
+            "Use fewer, larger servers: `hcloud server change-type`",
         );
     }
     let mut seen = BTreeSet::new();
@@ -148,7 +152,7 @@ pub fn limits(found: &mut Findings, survey: &Survey, view: &View<'_>, served: &[
         if !is_new {
             continue;
         }
-        let fix = "Set a larger type, or load_balancers.max_type";
+        let fix = "Set the annotation type to a larger one, or set load_balancers.max_type";
         check(
             balancer.targets.len() + balancer.other_targets,
             balancer.kind.max_targets,

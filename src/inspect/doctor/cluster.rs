@@ -5,12 +5,12 @@ use std::path::Path;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, Client};
 
-use super::{Findings, Level, first_few, k3s};
+use super::{Findings, first_few, k3s};
 use crate::{
     clients::kubernetes::hccm::{Lookout, Sight},
     controllers::fleet::{Identity, Machine},
-    inspect::{Survey, survey::View},
-    model::{Severity, kubernetes::service::Ingress},
+    inspect::{Survey, leader::Leader, survey::View, troubles::Troubles},
+    model::kubernetes::service::Ingress,
     plan::Step,
 };
 
@@ -19,7 +19,8 @@ pub async fn hccm(found: &mut Findings, client: &Client) {
         Ok(Sight::Running(pod)) => found.fault(
             "hccm",
             format!("HCCM is running as pod {pod}, so hccmd holds off"),
-            "Scale it to zero or remove it",
+            "Stop it: `kubectl -n kube-system scale deployment hcloud-cloud-controller-manager \
+             --replicas 0`, or remove its DaemonSet",
         ),
         Ok(Sight::Absent) => found.pass("hccm", "HCCM is not running"),
         Ok(Sight::Blind) => found.skip("hccm", "Pods may not be listed"),
@@ -52,45 +53,47 @@ fn never_asked(machine: &Machine<'_>) -> bool {
     machine.inferred && matches!(machine.identity, Identity::Cloud(_) | Identity::Robot(..))
 }
 
-pub async fn leader(found: &mut Findings, survey: &Survey) {
-    match survey.leader().await {
-        Ok(Some(holder)) => found.pass("leader", format!("{holder} holds the Lease")),
+/// Returns the leader, if one is known.
+pub async fn leader(found: &mut Findings, survey: &Survey) -> Option<Leader> {
+    let leader = survey.leader().await;
+    match &leader {
+        Ok(Some(leader)) => {
+            for wait in leader.report.iter().flat_map(|report| &report.waits) {
+                let fix = "Do on the leader's host what the message says: its token, rights or \
+                           network differ from this command's. It then goes on by itself";
+                found.fault("leader", format!("{}: {wait}", leader.identity), fix);
+            }
+            found.pass("leader", format!("{} holds the Lease", leader.identity));
+        }
         Ok(None) if survey.snapshot.settings.leader_elect => found.fault(
             "leader",
             "No hccmd holds the Lease",
-            "See `systemctl status hccmd` or `talosctl logs ext-hccmd`",
+            "Start it on a control-plane host: `systemctl restart hccmd`, or `talosctl service \
+             ext-hccmd restart`",
         ),
         Ok(None) => found.pass("leader", "Leader election is off"),
         Err(cause) => found.skip("leader", cause.to_string()),
     }
+    leader.ok().flatten()
 }
 
-pub fn objects(found: &mut Findings, survey: &Survey) {
-    for notice in &survey.plan.warnings {
-        let row = notice.reason.row();
-        let level = match row.severity {
-            Severity::Fault => Level::Fault,
-            Severity::Harmless | Severity::Normal => Level::Warning,
-        };
-        found.add(
-            "objects",
-            level,
-            format!("{}: {}", notice.object, notice.message),
-            &format!("{}. `hccmd explain {}` shows more", row.fix, notice.object),
-        );
+pub fn objects(found: &mut Findings, survey: &Survey, leader: Option<&Leader>) {
+    let troubles = Troubles::gather(survey, leader);
+    for trouble in &troubles.all {
+        found.add_trouble("objects", trouble);
     }
-    let due = survey
-        .plan
-        .jobs
-        .iter()
-        .flat_map(|job| &job.steps)
-        .filter_map(Step::describe)
-        .count();
-    if due > 0 {
+    let jobs = survey.plan.jobs.iter();
+    let mut due = Vec::new();
+    for job in jobs.filter(|job| !troubles.hold_up(job)) {
+        let changes = job.steps.iter().filter_map(Step::describe);
+        due.extend(changes.map(|change| format!("{}: {change}", job.subject)));
+    }
+    if !due.is_empty() {
         found.warn(
             "objects",
-            format!("Changes are due: {due}"),
-            "`hccmd plan` lists them. If they stay, the leader's log says why",
+            format!("Changes are due: {}. {}", due.len(), first_few(due.iter())),
+            "A leader makes them within load_balancers.drift_period. If it has other settings \
+             than this command, run `systemctl reload hccmd` on each control-plane host",
         );
     }
     found.pass("objects", "No Node or Service has a warning");

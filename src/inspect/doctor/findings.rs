@@ -2,7 +2,14 @@
 
 use std::io::{self, IsTerminal};
 
+use jiff::Timestamp;
 use serde::Serialize;
+
+use crate::{
+    inspect::troubles::Trouble,
+    model::{Severity, report::Try},
+    text::plain,
+};
 
 /// The JSON form is a public interface.
 #[derive(Default, Serialize)]
@@ -16,6 +23,18 @@ struct Finding {
     level: Level,
     message: String,
     fix: Option<String>,
+    #[serde(flatten)]
+    warning: Option<OfObject>,
+}
+
+/// What a finding has besides if it is a Node's or a Service's warning.
+#[derive(Serialize)]
+struct OfObject {
+    reason: String,
+    last_try: Option<Try>,
+    next_step: Option<Timestamp>,
+    #[serde(skip)]
+    history: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -52,6 +71,25 @@ impl Findings {
             level,
             message: message.into(),
             fix: (!fix.is_empty()).then(|| fix.into()),
+            warning: None,
+        });
+    }
+
+    pub(super) fn add_trouble(&mut self, check: &'static str, trouble: &Trouble) {
+        self.findings.push(Finding {
+            check,
+            level: match trouble.severity {
+                Severity::Fault => Level::Fault,
+                Severity::Harmless | Severity::Normal => Level::Warning,
+            },
+            message: format!("{}: {}", trouble.reference, trouble.message()),
+            fix: Some(trouble.fix.into()),
+            warning: Some(OfObject {
+                reason: trouble.reason.clone(),
+                last_try: trouble.last_try.clone(),
+                next_step: trouble.next_step,
+                history: trouble.history(),
+            }),
         });
     }
 
@@ -95,8 +133,10 @@ impl Findings {
             } else {
                 text += word;
             }
-            let message = finding.message.replace(char::is_control, " ");
-            text += &format!("  {:13} {message}\n", finding.check);
+            text += &format!("  {:13} {}\n", finding.check, plain(&finding.message));
+            for line in finding.warning.iter().flat_map(|one| &one.history) {
+                text += &format!("{:23}{}\n", "", plain(line));
+            }
             if let Some(fix) = &finding.fix {
                 text += &format!("{:23}Fix: {fix}\n", "");
             }

@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use super::{Findings, first_few};
 use crate::{
     config::Settings,
-    inspect::{Survey, survey::lease_holder},
+    inspect::{Survey, leader::Leader},
     model::kubernetes::{node::Node, wire::Wire},
 };
 
@@ -35,7 +35,7 @@ pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) 
         );
     }
     // hccmd's own identity may not read this Lease; the Nodes' arguments cover that case.
-    let holder = lease_holder(
+    let holder = Leader::of(
         client.clone(),
         "kube-system",
         "k3s-cloud-controller-manager",
@@ -43,7 +43,10 @@ pub async fn rivals(found: &mut Findings, client: &Client, settings: &Settings) 
     if let Ok(Some(holder)) = holder.await {
         found.fault(
             "k3s",
-            format!("k3s's own cloud controller is running as {holder}"),
+            format!(
+                "k3s's own cloud controller is running as {}",
+                holder.identity
+            ),
             K3S_FIX,
         );
     }

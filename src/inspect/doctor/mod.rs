@@ -30,7 +30,7 @@ pub async fn doctor(sources: &Sources) -> Findings {
                 found.fault(
                     "config",
                     line,
-                    "Correct it; `hccmd config check` tries again",
+                    "Correct or remove the setting that is named",
                 );
             }
             return found;
@@ -58,8 +58,9 @@ pub async fn doctor(sources: &Sources) -> Findings {
     k3s::rivals(&mut found, &client, &config.settings).await;
 
     if let Err(error) = project(&mut found, &config).await {
-        let fix = "Use a read-and-write token of the project that holds the Nodes' servers, on a \
-                   host that reaches Hetzner";
+        let fix = "Give a Read & Write token of the project that holds the Nodes' servers, in \
+                   hetzner.token_file, HCLOUD_TOKEN or hetzner.token_secret, on a host that \
+                   reaches Hetzner";
         found.fault("project", error.to_string(), fix);
     }
     found
@@ -72,8 +73,8 @@ async fn project(found: &mut Findings, config: &Config) -> Result<(), Error> {
     cloud::project(found, &survey, &view);
     k3s::arguments(found, &survey);
     cluster::kubelets(found, &view);
-    cluster::leader(found, &survey).await;
-    cluster::objects(found, &survey);
+    let leader = cluster::leader(found, &survey).await;
+    cluster::objects(found, &survey, leader.as_ref());
     cluster::ipvs(found, &survey, &view).await;
     families::of_nodes(found, &survey);
     let served = cloud::served(&survey, &view);

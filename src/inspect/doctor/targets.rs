@@ -55,7 +55,8 @@ fn health_of_port(found: &mut Findings, request: &Request<'_>, states: &[(&str, 
         Level::Fault
     };
     let message = format!("{} has unhealthy targets: {failing}", request.reference());
-    let fix = "Check that the Service has ready pods, and that each Node answers on its NodePort";
+    let fix = "Give the Service a ready pod that listens on its targetPort, and open its NodePort \
+               in each Node's firewall; or correct its health-check annotations";
     found.add("targets", level, message, fix);
 }
 

@@ -14,7 +14,9 @@ use crate::{
 pub fn advice_for_secret(knob: &Knob) -> String {
     match knob.key.trim_end_matches("_file") {
         "hetzner.token" => {
-            "Put it in /etc/hccmd/token, or give it to `hccmd install k3s --token-file`.".into()
+            "Put it in /etc/hccmd/token, or give it to `hccmd install k3s --token-file`. Or leave \
+             it in its Secret, and name that in hetzner.token_secret."
+                .into()
         }
         key => format!("Put it in a file on each host, and name that in {key}_file."),
     }

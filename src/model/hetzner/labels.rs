@@ -45,6 +45,11 @@ pub fn retained_by(labels: &Labels) -> Option<String> {
     ))
 }
 
+/// The Service, as `namespace/name`, for whose sake a load balancer is to stay.
+pub fn stays_for(labels: &Labels) -> Option<String> {
+    kept_for(labels).or_else(|| retained_by(labels))
+}
+
 pub fn set_retained_by(labels: &mut Labels, service: Option<&str>) {
     labels.retain(|key, _| key != RETAINED_NAMESPACE && key != RETAINED_SERVICE);
     if let Some((namespace, name)) = service.and_then(|service| service.split_once('/')) {

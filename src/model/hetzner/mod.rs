@@ -19,6 +19,7 @@ mod listing;
 mod load_balancer;
 mod location;
 mod network;
+mod pricing;
 mod primary_ip;
 mod robot;
 mod server;
@@ -40,6 +41,7 @@ pub use self::{
     load_balancer::{LoadBalancer, LoadBalancerType, PublicAddress},
     location::{Location, ROBOT_ZONE},
     network::{Network, Route},
+    pricing::{Price, Pricing},
     primary_ip::PrimaryIp,
     robot::{RobotPower, RobotServer},
     server::{Attachment, Server},

@@ -61,12 +61,9 @@ impl Writes {
             };
             is_excused |= matches!(extent, Extent::Token | Extent::Limit(..));
             let streak = self.streaks.entry(extent.clone());
-            streak.or_insert_with(|| Streak::new(extent, now)).extend(
-                witness,
-                earlier.as_ref(),
-                cause_of(&outcome),
-                now,
-            );
+            let streak = streak.or_insert_with(|| Streak::new(extent, now));
+            streak.extend(witness, earlier.as_ref(), cause_of(&outcome), now);
+            streak.tried = write.to_string();
         }
         self.end_streaks(write, &outcome, earlier.as_ref());
         self.own.record(gist.clone(), outcome, now);

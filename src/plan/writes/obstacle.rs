@@ -8,13 +8,14 @@ use super::{
 };
 use crate::{
     model::{
+        Reason,
         hetzner::{
             labels,
             write::{Change, Write},
         },
-        kubernetes::{service::Service, store::Seen},
+        kubernetes::{Notice, ObjectRef, service::Service, store::Seen},
     },
-    plan::{Outcome, Snapshot, Wait, backoff::History},
+    plan::{Attempt, Outcome, Remarks, Snapshot, Wait, backoff::History},
 };
 
 /// After this many passing failures in a row, a write stops holding up the ones behind it.
@@ -26,7 +27,21 @@ const UNWANTED_AFTER: Duration = Duration::from_secs(300);
 #[derive(Clone, Debug)]
 pub struct Obstacle {
     pub message: String,
-    pub retry: Wait,
+    retry_at: Instant,
+    /// Its own, or that of the write which last probed their common cause.
+    last: Option<Attempt>,
+}
+
+impl Obstacle {
+    pub fn retry(&self) -> Wait {
+        Wait::Until(self.retry_at)
+    }
+
+    /// Tells an object that waits for the write.
+    pub fn remarks(&self, object: &ObjectRef, reason: Reason) -> Remarks {
+        let notice = Notice::new(object, reason, &self.message);
+        Remarks::until(notice, self.retry(), self.last.clone())
+    }
 }
 
 impl Snapshot {
@@ -37,7 +52,10 @@ impl Snapshot {
         let mut streaks = self.writes.streaks_over(write);
         streaks.retain(|streak| !self.was_edited_since(write, streak.at));
         let times = streaks.iter().map(|streak| streak.retry_at(last));
-        let retry = self.wait_until(times.chain(own.map(History::retry_at)).max()?)?;
+        let retry_at = times.chain(own.map(History::retry_at)).max()?;
+        if retry_at <= self.now {
+            return None;
+        }
 
         // Words that name no target stay the same while Nodes come and go, and so are said once.
         let message = match (streaks.first(), own) {
@@ -61,7 +79,22 @@ impl Snapshot {
                 streak?.cause
             ),
         };
-        Some(Obstacle { message, retry })
+        let of_others = streaks.iter().map(|streak| Attempt {
+            what: streak.tried.clone(),
+            answer: streak.cause.clone(),
+            at: streak.at,
+        });
+        let of_its_own = own.map(|own| Attempt {
+            what: write.to_string(),
+            answer: cause_of(&own.outcome).into(),
+            at: own.at,
+        });
+        let last = of_others.chain(of_its_own).max_by_key(|one| one.at);
+        Some(Obstacle {
+            message,
+            retry_at,
+            last,
+        })
     }
 
     /// An edit is the operator's way to say "try again".

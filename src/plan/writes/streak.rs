@@ -46,7 +46,9 @@ impl Extent {
 
 pub struct Streak {
     pub extent: Extent,
-    /// Hetzner's latest answer.
+    /// The latest write, in words.
+    pub tried: String,
+    /// Hetzner's answer to it.
     pub cause: String,
     /// When that came.
     pub at: Instant,
@@ -60,6 +62,7 @@ impl Streak {
     pub fn new(extent: Extent, now: Instant) -> Self {
         Self {
             extent,
+            tried: String::new(),
             cause: String::new(),
             at: now,
             witnesses: HashSet::new(),

@@ -2,6 +2,7 @@
 
 mod config;
 mod doctor;
+mod pending;
 mod status;
 
 use rig::Finished;

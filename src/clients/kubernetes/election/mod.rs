@@ -19,6 +19,7 @@ use super::{explain, status_code, watch};
 use crate::{
     clients::fence::Fence,
     config::Settings,
+    model::report,
     telemetry::{
         health::{Dependency, HEALTH, Pulse},
         metrics::METRICS,
@@ -270,10 +271,10 @@ impl Elector {
 
     /// The metadata keeps its `resourceVersion`, so the write fails if anyone wrote in between.
     fn claimed(&self, mut metadata: ObjectMeta, old: LeaseSpec) -> Lease {
-        metadata
-            .annotations
-            .get_or_insert_default()
-            .insert(published::KEY.into(), self.published.clone());
+        metadata.annotations.get_or_insert_default().extend([
+            (published::KEY.into(), self.published.clone()),
+            (report::KEY.into(), HEALTH.report(&self.identity)),
+        ]);
         let now = Some(format!("{:.6}", Timestamp::now()));
         let is_renewal = old.holder_identity == self.identity;
         let spec = LeaseSpec {

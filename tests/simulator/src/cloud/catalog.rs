@@ -114,7 +114,7 @@ pub fn render_server_type(name: &str) -> Value {
         "storage_type": "local",
         "deprecation": null,
         "locations": LOCATIONS.iter().map(offered).collect::<Value>(),
-        "prices": prices(),
+        "prices": prices(4.0),
     })
 }
 
@@ -149,6 +149,10 @@ impl LoadBalancerType {
         }
     }
 
+    fn prices(self) -> Value {
+        prices(10.0 * f64::from(self as u8))
+    }
+
     pub fn limits(self, behaviour: &Behaviour) -> Limits {
         let (services, targets, certificates, connections) =
             match (self, behaviour.usual_type_limits) {
@@ -177,20 +181,42 @@ impl LoadBalancerType {
             "max_assigned_certificates": limits.certificates,
             "max_connections": limits.connections,
             "deprecation": null,
-            "prices": prices(),
+            "prices": self.prices(),
         })
     }
 }
 
-fn prices() -> Value {
-    let price = json!({"net": "1.0000000000", "gross": "1.1900000000"});
-    json!([{
-        "location": Location::first().name,
-        "included_traffic": INCLUDED_TRAFFIC,
-        "price_hourly": price,
-        "price_monthly": price,
-        "price_per_tb_traffic": price,
-    }])
+/// A month is dearer outside Europe.
+fn prices(monthly: f64) -> Value {
+    let price =
+        |net: f64| json!({"net": format!("{net:.10}"), "gross": format!("{:.10}", net * 1.19)});
+    let local = |location: &Location| {
+        let factor = if location.network_zone == "eu-central" {
+            1.0
+        } else {
+            2.0
+        };
+        json!({
+            "location": location.name,
+            "included_traffic": INCLUDED_TRAFFIC,
+            "price_hourly": price(1.0),
+            "price_monthly": price(monthly * factor),
+            "price_per_tb_traffic": price(1.0),
+        })
+    };
+    LOCATIONS.iter().map(local).collect()
+}
+
+/// Only the parts for what can be made here.
+pub fn pricing() -> Value {
+    let types = LoadBalancerType::ALL
+        .map(|kind| json!({"id": kind as u64, "name": kind.name(), "prices": kind.prices()}));
+    json!({"pricing": {
+        "currency": "EUR",
+        "vat_rate": "19.00",
+        "load_balancer_types": types,
+        "primary_ips": [{"type": "ipv4", "prices": prices(0.5)}, {"type": "ipv6", "prices": prices(0.0)}],
+    }})
 }
 
 fn entries(call: &Call, collection: &str) -> Result<Vec<Value>> {

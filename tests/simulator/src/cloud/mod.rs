@@ -66,6 +66,7 @@ pub fn route(call: &mut Call, method: &str, path: &str, body: &Value) -> Result<
     }
     let reply = match (collection, rest) {
         ("datacenters", _) => return Err(removed_endpoint()),
+        ("pricing", []) => Ok(catalog::pricing()),
         ("firewalls", []) => return firewalls::route(call, method, body),
         ("primary_ips", _) => return primary_ips::route(call, method, rest, &Fields::root(body)),
         ("actions", []) if actions::poll_fails(call) => return Ok(plain_not_found()),

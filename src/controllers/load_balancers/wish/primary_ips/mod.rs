@@ -46,7 +46,13 @@ pub fn choose<'a>(
     let changed = members.iter().map(|member| member.service.changed).max();
     let since = changed.unwrap_or(snapshot.now);
     for asked in Asked::all(wanted, members) {
-        let blocked = |cause: Unusable| Blocker::AddressUnusable(format!("{asked} {cause}"));
+        let Search { source, found } = asked.search(snapshot);
+        let poll = snapshot.next_poll(source.clone(), since, LONGEST_POLL);
+        let unusable = |cause: String| Blocker::AddressUnusable {
+            cause,
+            poll: poll.clone().into(),
+        };
+        let blocked = |cause: Unusable| unusable(format!("{asked} {cause}"));
         if asked.is_field() {
             let address = asked
                 .address()
@@ -55,11 +61,10 @@ pub fn choose<'a>(
                 continue;
             }
         }
-        let Search { source, found } = asked.search(snapshot);
-        remarks.wait(snapshot.next_poll(source.clone(), since, LONGEST_POLL));
+        remarks.wait(poll.clone());
         if !snapshot.is_read_since(&source, since) {
             let failure = snapshot.read_failure(&source);
-            return Err(failure.map_or(Blocker::Unread, Blocker::AddressUnusable));
+            return Err(failure.map_or(Blocker::Unread, unusable));
         }
         let Some(ip) = found else {
             return Err(blocked(why_not_found(snapshot, &asked, since, remarks)?));

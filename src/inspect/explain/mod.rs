@@ -1,11 +1,15 @@
 //! `hccmd explain`: why one Node or Service is as it is.
 
+mod explanation;
+
 use std::str::FromStr;
 
+use self::explanation::{Balancer, Change, Explanation, Facts, Targeting};
 use super::{
     Error, Survey,
-    status::server_of,
+    status::{BalancerName, server_of},
     survey::{View, target_of},
+    troubles::Troubles,
 };
 use crate::{
     config::{
@@ -21,8 +25,8 @@ use crate::{
         },
     },
     model::kubernetes::ObjectRef,
-    plan::{Claim, Snapshot, Step},
-    text::{join, nearest, table::render},
+    plan::{Snapshot, Step},
+    text::{join, nearest},
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,22 +58,46 @@ impl FromStr for Subject {
     }
 }
 
-pub fn explain(survey: &Survey, subject: &Subject, origins: &Origins) -> Result<String, Error> {
+pub async fn explain(
+    survey: &Survey,
+    subject: &Subject,
+    origins: &Origins,
+) -> Result<Explanation, Error> {
     let view = survey.view()?;
-    let (object, sections) = match subject {
+    let troubles = Troubles::gather(survey, survey.leader().await?.as_ref());
+    let about = |object: &ObjectRef, facts, settings: Vec<[String; 3]>, targets| Explanation {
+        object: object.to_string(),
+        facts,
+        settings: settings.into_iter().map(Into::into).collect(),
+        targets,
+        warnings: troubles.of(object).cloned().collect(),
+        changes: changes(survey, object, &troubles),
+    };
+    Ok(match subject {
         Subject::Node(name) => {
             let machine = find_node(&view, name)?;
-            let sections = node(survey, &view, machine, origins);
-            (&machine.node.reference, sections)
+            let requests = view.requests.iter();
+            let targets = requests.map(|request| targeting(survey, &view, request, machine));
+            about(
+                &machine.node.reference,
+                node(survey, machine),
+                node_settings(survey, origins),
+                targets.collect(),
+            )
         }
         Subject::Service(key) => {
             let request = find_service(&view, key)?;
-            let sections = service(survey, &view, request, origins);
-            (request.reference(), sections)
+            let load_balancer = load_balancer(&survey.snapshot, request);
+            let machines = view.fleet.machines.iter();
+            let targets = machines.map(|machine| targeting(survey, &view, request, machine));
+            about(
+                request.reference(),
+                Facts::Service { load_balancer },
+                annotations(&survey.snapshot, &view, request, origins),
+                targets.collect(),
+            )
         }
-    };
-    let sections = sections.join("\n");
-    Ok(format!("{object}\n{sections}\n{}", outlook(survey, object)))
+    })
 }
 
 fn find_node<'v, 'a>(view: &'v View<'a>, name: &str) -> Result<&'v Machine<'a>, Error> {
@@ -96,30 +124,17 @@ fn find_service<'v, 'a>(view: &'v View<'a>, key: &str) -> Result<&'v Request<'a>
     })
 }
 
-fn outlook(survey: &Survey, object: &ObjectRef) -> String {
-    let claim = Claim::Object(object.uid.clone());
-    let jobs = survey
-        .plan
-        .jobs
-        .iter()
-        .filter(|job| job.claims.contains(&claim) || job.subject == object.to_string());
-    let changes = jobs
-        .flat_map(|job| &job.steps)
-        .filter_map(Step::describe)
-        .map(|change| format!("Due: {change}\n"));
-    let lines: String = survey
-        .warnings(object)
-        .map(|notice| format!("{}: {}\n", notice.reason, notice.message))
-        .chain(changes)
-        .collect();
-    if lines.is_empty() {
-        "Nothing is due or being waited for.\n".into()
-    } else {
-        lines
+fn changes(survey: &Survey, object: &ObjectRef, troubles: &Troubles) -> Vec<Change> {
+    let mut changes = Vec::new();
+    for job in survey.plan.jobs.iter().filter(|job| job.concerns(object)) {
+        let held_up = troubles.hold_up(job);
+        let described = job.steps.iter().filter_map(Step::describe);
+        changes.extend(described.map(|change| Change { change, held_up }));
     }
+    changes
 }
 
-fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origins) -> Vec<String> {
+fn node(survey: &Survey, machine: &Machine<'_>) -> Facts {
     let node = machine.node;
     let settings = &survey.snapshot.settings;
     let matched = match (machine.identity, machine.inferred, &node.provider_id) {
@@ -141,74 +156,37 @@ fn node(survey: &Survey, view: &View<'_>, machine: &Machine<'_>, origins: &Origi
             .find(|route| route.destination == range)
             .map_or_else(|| format!("none for {range}"), ToString::to_string),
     };
-    let addresses = join(
-        node.addresses
-            .iter()
-            .map(|one| format!("{} {}", one.type_, one.address)),
-    );
-    let facts = format!(
-        "Server     {}{matched}\nAddresses  {addresses}\nRoute      {route}\n",
-        server_of(machine.identity)
-    );
+    let addresses = node.addresses.iter();
+    Facts::Node {
+        server: format!("{}{matched}", server_of(machine.identity)),
+        addresses: addresses
+            .map(|one| format!("{} {}", one.type_, one.address))
+            .collect(),
+        route,
+    }
+}
+
+fn node_settings(survey: &Survey, origins: &Origins) -> Vec<[String; 3]> {
     let applies = |row: &[String; 3]| {
         ["nodes.", "routes.", "hetzner.network"]
             .iter()
             .any(|prefix| row[0].starts_with(prefix))
     };
-    let services = view.requests.iter().map(|request| {
-        [
-            request.reference().key(),
-            targeting(survey, view, request, machine),
-        ]
-    });
-    vec![
-        facts,
-        render(
-            ["SETTING", "VALUE", "FROM"],
-            origins.rows(settings).filter(applies),
-        ),
-        render(["SERVICE", "TARGET"], services),
-    ]
+    let rows = origins.rows(&survey.snapshot.settings);
+    rows.filter(applies).collect()
 }
 
-fn service(
-    survey: &Survey,
-    view: &View<'_>,
-    request: &Request<'_>,
-    origins: &Origins,
-) -> Vec<String> {
-    let nodes = view.fleet.machines.iter().map(|machine| {
-        [
-            machine.node.name().into(),
-            targeting(survey, view, request, machine),
-        ]
-    });
-    let annotations = annotations(&survey.snapshot, view, request, origins);
-    vec![
-        load_balancer(&survey.snapshot, request),
-        render(["SETTING", "VALUE", "FROM"], annotations),
-        render(["NODE", "TARGET"], nodes),
-    ]
-}
-
-fn load_balancer(snapshot: &Snapshot, request: &Request<'_>) -> String {
-    let Some(balancer) = request.balancer(snapshot) else {
-        return "Load balancer  none\n".into();
-    };
-    let mut facts = format!(
-        "Load balancer  {} ({}), {} in {}",
-        balancer.name, balancer.id, balancer.kind.name, balancer.location.name
-    );
-    let mut users = String::new();
-    if let Some(record) = snapshot.ledger.load_balancers.get(&balancer.id) {
-        facts += &format!(", {:?}", record.origin).to_lowercase();
-        users = join(record.members.values().map(|member| &member.service));
-    }
-    facts += &format!("\nUsed by        {users}\n");
-    for listener in balancer.listeners.values() {
-        facts += &format!("Listener       {listener}\n");
-    }
-    facts
+fn load_balancer(snapshot: &Snapshot, request: &Request<'_>) -> Option<Balancer> {
+    let balancer = request.balancer(snapshot)?;
+    let record = snapshot.ledger.load_balancers.get(&balancer.id);
+    let members = record.iter().flat_map(|record| record.members.values());
+    let listeners = balancer.listeners.values();
+    Some(Balancer {
+        name: BalancerName::of(balancer),
+        origin: record.map(|record| format!("{:?}", record.origin).to_lowercase()),
+        used_by: members.map(|member| member.service.clone()).collect(),
+        listeners: listeners.map(ToString::to_string).collect(),
+    })
 }
 
 /// Each annotation's name, value and source.
@@ -255,13 +233,19 @@ fn targeting(
     view: &View<'_>,
     request: &Request<'_>,
     machine: &Machine<'_>,
-) -> String {
+) -> Targeting {
+    let verdict = |is_target: bool, detail: String| Targeting {
+        node: machine.node.name().into(),
+        service: request.reference().key(),
+        is_target,
+        detail,
+    };
     let balancer = request.balancer(&survey.snapshot);
     if let Some((target, states)) = balancer.and_then(|balancer| target_of(balancer, machine)) {
         let own = states
             .iter()
             .filter(|state| request.ports.contains_key(&state.listen_port));
-        return format!("yes, as {target}: {}", join(own));
+        return verdict(true, format!("as {target}: {}", join(own)));
     }
     let filter = &request
         .decider(&survey.snapshot, &view.requests, "node-selector")
@@ -279,5 +263,5 @@ fn targeting(
         }
         other => format!("its server is {}", server_of(other)),
     });
-    format!("no: {reason}")
+    verdict(false, reason)
 }
