@@ -2,6 +2,7 @@
 
 mod annotations;
 mod certificates;
+mod chart;
 mod client;
 mod conditions;
 mod credentials;

@@ -56,3 +56,30 @@ fn a_missing_or_malformed_token_is_explained_and_not_shown() {
         );
     }
 }
+
+#[test]
+fn a_secret_takes_the_tokens_place_and_the_right_to_it_lasts_as_long_as_the_setting() {
+    const MANIFEST: &str = "/var/lib/rancher/k3s/server/manifests/hccmd.yaml";
+    let image = SystemImage::packaged();
+    image.refuse(&["--token-secret", "hcloud"], "NAMESPACE/NAME");
+    image.install(&["--token-secret", "csi/007"]);
+    assert!(!image.has(TOKEN) && image.read(CONFIG).contains("token_secret = \"csi/007\""));
+    // An upgrade does not repeat the flag.
+    image.expect(0, &mut image.command("install", &[]), "");
+    let objects: Vec<serde_json::Value> =
+        serde_saphyr::from_multiple(&image.read(MANIFEST)).unwrap();
+    let role = &objects[4];
+    assert_eq!(role["metadata"]["namespace"], "csi");
+    assert_eq!(role["rules"][0]["resourceNames"][0], "007");
+    assert_eq!(objects[5]["subjects"][2]["namespace"], "kube-system");
+
+    image.write("/given", SECRET);
+    let given = image.path("/given");
+    image.refuse(
+        &["--token-file", given.to_str().unwrap()],
+        "the Secret csi/007",
+    );
+    image.write(CONFIG, "");
+    image.install(&[]);
+    assert!(image.has(TOKEN) && !image.read(MANIFEST).contains("secrets"));
+}

@@ -63,7 +63,7 @@ pub async fn take(
         let Some(owner) = owner(&balancer.labels) else {
             continue;
         };
-        let used_by = at_hand(&owner).map(|usage| usage.users_of(balancer.id));
+        let used_by = at_hand(&owner).map(|usage| usage.users_of(balancer));
         let items = by_cluster.entry(owner).or_default();
         items.push(Item {
             used_by: used_by.clone(),

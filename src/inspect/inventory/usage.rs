@@ -1,6 +1,6 @@
 //! What the cluster at hand uses.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 
@@ -11,14 +11,15 @@ use crate::{
         Error, Survey,
         status::{self, RouteRow},
     },
-    model::hetzner::{Certificate, LoadBalancerId, labels},
+    model::hetzner::{Certificate, LoadBalancer, LoadBalancerId, labels},
 };
 
 pub struct Usage {
     pub cluster: String,
     /// From each Service's UID to its `namespace/name`.
     services: BTreeMap<String, String>,
-    users: BTreeMap<LoadBalancerId, Vec<String>>,
+    users: BTreeMap<LoadBalancerId, BTreeSet<String>>,
+    by_asked_name: BTreeMap<String, Vec<String>>,
     pub leftover_routes: Vec<RouteRow>,
 }
 
@@ -27,17 +28,18 @@ impl Usage {
         let view = survey.view()?;
         let snapshot = &survey.snapshot;
         let mut services = BTreeMap::new();
-        let mut users = BTreeMap::<LoadBalancerId, Vec<String>>::new();
+        let mut users = BTreeMap::<LoadBalancerId, BTreeSet<String>>::new();
+        let mut by_asked_name = BTreeMap::<String, Vec<String>>::new();
         for request in &view.requests {
             let name = request.reference().key();
             services.insert(request.uid().to_owned(), name.clone());
             // A Service that is moving uses two.
             let recorded = snapshot.ledger.records_of(request.uid()).map(|(id, _)| id);
             for id in recorded.chain(request.balancer(snapshot).map(|one| one.id)) {
-                let known = users.entry(id).or_default();
-                if !known.contains(&name) {
-                    known.push(name.clone());
-                }
+                users.entry(id).or_default().insert(name.clone());
+            }
+            if let Some(asked) = request.asked_name() {
+                by_asked_name.entry(asked.into()).or_default().push(name);
             }
         }
         let mut routes = match view.fleet.network {
@@ -53,6 +55,7 @@ impl Usage {
             cluster: view.cluster,
             services,
             users,
+            by_asked_name,
             leftover_routes: routes,
         })
     }
@@ -62,8 +65,14 @@ impl Usage {
         self.service_of(labels).map(|_| self.cluster.clone())
     }
 
-    pub fn users_of(&self, balancer: LoadBalancerId) -> Vec<String> {
-        self.users.get(&balancer).cloned().unwrap_or_default()
+    /// One that a Service still waits for counts too, since the unused may well be deleted.
+    pub fn users_of(&self, balancer: &LoadBalancer) -> Vec<String> {
+        let served = self.users.get(&balancer.id).into_iter().flatten();
+        let naming = self.by_asked_name.get(&balancer.name).into_iter().flatten();
+        let all = served
+            .chain(naming)
+            .chain(self.service_of(&balancer.labels));
+        BTreeSet::from_iter(all).into_iter().cloned().collect()
     }
 
     pub fn users_of_certificate(&self, certificate: &Certificate) -> Vec<String> {
@@ -71,7 +80,8 @@ impl Usage {
             return vec![service.clone()];
         }
         let balancers = certificate.used_by.iter();
-        balancers.flat_map(|one| self.users_of(one.id)).collect()
+        let users = balancers.filter_map(|one| self.users.get(&one.id));
+        users.flatten().cloned().collect()
     }
 
     fn service_of(&self, labels: &Labels) -> Option<&String> {

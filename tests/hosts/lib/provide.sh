@@ -41,6 +41,14 @@ provide_for() {
       provide_debian ip:iproute2 jq:jq shellcheck:shellcheck
       provide_cloud_init
       ;;
+    monitoring)
+      provide_control_plane
+      provide_conda helm kubernetes-helm=4.2.0
+      provide_promtool
+      command -v prometheus >/dev/null || die "put prometheus on PATH"
+      HCCMD=$(built hccmd)
+      export HCCMD
+      ;;
     reproducible)
       provide_build_tools
       provide_release
@@ -123,16 +131,23 @@ provide_release() {
 }
 
 provide_cluster() {
+  provide_control_plane
+  provide_release
+}
+
+provide_control_plane() {
   provide_debian curl:curl ip:iproute2 jq:jq openssl:openssl
   provide_conda etcd etcd=3.4.16
   provide_conda kube-apiserver kubernetes-server=1.34.3
   provide_conda kubectl kubernetes-client=1.34.3
-  provide_release
-  if [[ -z ${SIMULATOR:-} ]]; then
-    SIMULATOR=$(cd "$repository" && cargo build --quiet --package hetzner-simulator --bins --message-format json-render-diagnostics |
-      jq -r '.executable // empty')
-    export SIMULATOR
-  fi
+  [[ -n ${SIMULATOR:-} ]] || SIMULATOR=$(built hetzner-simulator)
+  export SIMULATOR
+}
+
+# built PROGRAM: prints the path of its debug build. Naming a test gives the features of tests/run, and so shares its build.
+built() {
+  (cd "$repository" && cargo build --quiet --workspace --bins --test control_plane --message-format json-render-diagnostics) |
+    jq -r --arg name "$1" 'select(.target.name == $name) | .executable // empty'
 }
 
 provide_debian_root() {

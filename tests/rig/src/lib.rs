@@ -30,6 +30,6 @@ pub use kube::{CLOUD_TAINT, Event, Kube, NodeSpec, ServiceSpec};
 pub use launch::{Finished, Launch};
 pub use nix::sys::signal::Signal;
 pub use proxy::Proxy;
-pub use tools::{Datastore, Tools};
+pub use tools::{Datastore, Tools, locate_helm};
 pub use wait::{Outcome, eventually, within};
 pub use world::World;

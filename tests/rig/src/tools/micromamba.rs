@@ -52,5 +52,6 @@ fn package(tool: Tool, kubernetes: &str) -> String {
         Tool::Etcd => "etcd>=3.4".into(),
         Tool::KubeApiserver => format!("kubernetes-server={kubernetes}"),
         Tool::Kubectl => format!("kubernetes-client={kubernetes}"),
+        Tool::Helm => "kubernetes-helm>=3.14".into(),
     }
 }

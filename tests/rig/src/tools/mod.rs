@@ -1,4 +1,4 @@
-//! Finds or fetches the datastore and Kubernetes: `PATH`, our cache, micromamba, then the official
+//! Finds or fetches the datastore, Kubernetes and Helm: `PATH`, our cache, micromamba, then the official
 //! releases.
 
 mod choice;
@@ -53,22 +53,31 @@ impl Tools {
     }
 }
 
+/// Apart from the others, since few tests need it.
+pub async fn locate_helm() -> Result<PathBuf> {
+    let sources = Sources::from_environment()?;
+    sources.fetch_missing(&[Tool::Helm]).await?;
+    sources.find(Tool::Helm).context("helm is missing")
+}
+
 /// The programs that their makers publish as binaries.
 #[derive(Clone, Copy, PartialEq)]
 enum Tool {
     Etcd,
     KubeApiserver,
     Kubectl,
+    Helm,
 }
 
 impl Tool {
-    const ALL: [Self; 3] = [Self::Etcd, Self::KubeApiserver, Self::Kubectl];
+    const CLUSTER: [Self; 3] = [Self::Etcd, Self::KubeApiserver, Self::Kubectl];
 
     fn name(self) -> &'static str {
         match self {
             Self::Etcd => "etcd",
             Self::KubeApiserver => "kube-apiserver",
             Self::Kubectl => "kubectl",
+            Self::Helm => "helm",
         }
     }
 }
@@ -97,9 +106,7 @@ impl Sources {
     }
 
     async fn locate(&self) -> Result<Tools> {
-        if !self.missing().is_empty() {
-            self.fetch_missing().await?;
-        }
+        self.fetch_missing(&Tool::CLUSTER).await?;
         let path = |tool: Tool| {
             self.find(tool)
                 .with_context(|| format!("{} is missing", tool.name()))
@@ -140,27 +147,31 @@ impl Sources {
     fn find(&self, tool: Tool) -> Option<PathBuf> {
         let cached = || executable(&self.cache().join(tool.name()));
         // Another version on `PATH` would pass for the one that was asked for.
-        if self.choice.kubernetes.is_some() && tool != Tool::Etcd {
+        if self.choice.kubernetes.is_some() && matches!(tool, Tool::KubeApiserver | Tool::Kubectl) {
             return cached();
         }
         self.on_path(tool.name()).or_else(cached)
     }
 
-    fn missing(&self) -> Vec<Tool> {
+    fn missing(&self, wanted: &[Tool]) -> Vec<Tool> {
         let is_needed = |tool: Tool| tool != Tool::Etcd || self.choice.datastore == Datastore::Etcd;
-        Tool::ALL
-            .into_iter()
+        wanted
+            .iter()
+            .copied()
             .filter(|&tool| is_needed(tool) && self.find(tool).is_none())
             .collect()
     }
 
-    async fn fetch_missing(&self) -> Result<()> {
+    async fn fetch_missing(&self, wanted: &[Tool]) -> Result<()> {
+        if self.missing(wanted).is_empty() {
+            return Ok(());
+        }
         let cache = self.cache();
         let _lock = lock(&cache)
             .await
             .with_context(|| format!("cannot use {}", cache.display()))?;
         // Whoever held the lock may have done the work.
-        let missing = self.missing();
+        let missing = self.missing(wanted);
         if missing.is_empty() {
             return Ok(());
         }
@@ -185,7 +196,7 @@ impl Sources {
                 )),
             }
         }
-        for tool in self.missing() {
+        for tool in self.missing(wanted) {
             let place = match self.choice.kubernetes {
                 Some(_) => format!("in {}", cache.display()),
                 None => "on PATH".into(),

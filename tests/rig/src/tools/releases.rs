@@ -15,6 +15,8 @@ use crate::http;
 use crate::sandbox::Sandbox;
 
 pub(super) const ETCD_VERSION: &str = "3.5.21";
+const HELM_URL: &str = "https://get.helm.sh";
+const HELM_VERSION: &str = "3.19.0";
 const REPORT_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(super) struct Releases {
@@ -58,6 +60,13 @@ impl Releases {
         if let Tool::Etcd = tool {
             return self.download_etcd(architecture, staging).await;
         }
+        if let Tool::Helm = tool {
+            let archive = format!("helm-v{HELM_VERSION}-linux-{architecture}.tar.gz");
+            let checksums = format!("{archive}.sha256sum");
+            self.download_verified(HELM_URL, &archive, &checksums, staging.dir())
+                .await?;
+            return unpack(&archive, &format!("linux-{architecture}/helm"), staging);
+        }
         let name = tool.name();
         let base = format!(
             "{}/v{kubernetes}/bin/linux/{architecture}",
@@ -73,18 +82,7 @@ impl Releases {
         let archive = format!("{release}.tar.gz");
         self.download_verified(&base, &archive, "SHA256SUMS", staging.dir())
             .await?;
-
-        let member = format!("{release}/etcd");
-        let mut tar = staging.group().command("tar");
-        tar.current_dir(staging.dir())
-            .args(["--no-same-owner", "-xzf", &archive, &member]);
-        let output = tar.output().context("cannot run tar")?;
-        ensure!(
-            output.status.success(),
-            "tar failed: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Ok(staging.dir().join(member))
+        unpack(&archive, &format!("{release}/etcd"), staging)
     }
 
     async fn download_verified(
@@ -115,6 +113,19 @@ impl Releases {
     async fn get(&self, url: &str) -> Result<Response> {
         Ok(self.client.get(url).send().await?.error_for_status()?)
     }
+}
+
+fn unpack(archive: &str, member: &str, staging: &Sandbox) -> Result<PathBuf> {
+    let mut tar = staging.group().command("tar");
+    tar.current_dir(staging.dir())
+        .args(["--no-same-owner", "-xzf", archive, member]);
+    let output = tar.output().context("cannot run tar")?;
+    ensure!(
+        output.status.success(),
+        "tar failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(staging.dir().join(member))
 }
 
 /// Reads Kubernetes's format, a bare checksum, and etcd's, which is that of `sha256sum`.

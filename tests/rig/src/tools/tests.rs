@@ -149,7 +149,7 @@ async fn each_architecture_gets_its_own_builds() {
         let tools = mirror.sources(architecture).locate().await.unwrap();
         assert_eq!(
             contents(&tools),
-            Tool::ALL.map(|tool| format!("{} {published}", tool.name()))
+            Tool::CLUSTER.map(|tool| format!("{} {published}", tool.name()))
         );
     }
     assert!(
