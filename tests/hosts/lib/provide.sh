@@ -44,8 +44,7 @@ provide_for() {
     monitoring)
       provide_control_plane
       provide_conda helm kubernetes-helm=4.2.0
-      provide_promtool
-      command -v prometheus >/dev/null || die "put prometheus on PATH"
+      provide_conda prometheus prometheus=2.34.0
       HCCMD=$(built hccmd)
       export HCCMD
       ;;
@@ -89,6 +88,8 @@ provide_promtool() {
     apt-get update -qq >&2 || true
     (cd "$prefix" && apt-get download -qq prometheus 2>/dev/null && dpkg -x prometheus_*.deb .) || die "put promtool on PATH"
   fi
+  # Debian's server lacks Kubernetes discovery, and must not be found in place of one that has it.
+  rm -f "$prefix/usr/bin/prometheus"
   PATH=$PATH:$prefix/usr/bin
 }
 
