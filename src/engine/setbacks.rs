@@ -1,7 +1,7 @@
 //! The warnings that stand, each with what was last tried, for the commands to show.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     time::{Duration, Instant},
 };
 
@@ -24,6 +24,7 @@ pub struct Setbacks {
     planned: BTreeMap<Notice, (Outlook, Instant)>,
     /// What no plan tells of, by the signature of the job that meets it.
     of_jobs: HashMap<u64, (Vec<Notice>, Outlook)>,
+    unattached: Vec<Outlook>,
 }
 
 impl Setbacks {
@@ -38,6 +39,7 @@ impl Setbacks {
             let outlook = plan.outlooks.get(notice).cloned().unwrap_or_default();
             self.planned.insert(notice.clone(), (outlook, now));
         }
+        self.unattached.clone_from(&plan.unattached);
         if !self.of_jobs.is_empty() {
             let wanted: HashSet<u64> = plan.jobs.iter().map(Job::signature).collect();
             self.of_jobs.retain(|job, _| wanted.contains(job));
@@ -57,6 +59,20 @@ impl Setbacks {
             };
             Timestamp::from_second(exact.unwrap_or(host_time).as_second()).unwrap_or(host_time)
         };
+        let stamped = |outlook: &Outlook| {
+            let last_try = outlook.last.as_ref().map(|last| Try {
+                at: stamp(last.at),
+                what: last.what.clone(),
+                answer: last.answer.clone(),
+            });
+            (last_try, outlook.next.map(stamp))
+        };
+        let unattached = BTreeSet::from_iter(self.unattached.iter().map(stamped));
+        let unattached = unattached.into_iter().map(|(last_try, next_step)| Entry {
+            last_try,
+            next_step,
+            ..Entry::default()
+        });
         let planned = self.planned.iter();
         let planned = planned.map(|(notice, (outlook, _))| (notice, outlook));
         let of_jobs = self
@@ -66,12 +82,7 @@ impl Setbacks {
 
         let mut alike = BTreeMap::<_, Vec<String>>::new();
         for (notice, outlook) in planned.chain(of_jobs) {
-            let last_try = outlook.last.as_ref().map(|last| Try {
-                at: stamp(last.at),
-                what: last.what.clone(),
-                answer: last.answer.clone(),
-            });
-            let next_step = outlook.next.map(stamp);
+            let (last_try, next_step) = stamped(outlook);
             let uids = alike.entry((notice.reason, &notice.message, last_try, next_step));
             uids.or_default().push(notice.object.uid.0.clone());
         }
@@ -84,6 +95,7 @@ impl Setbacks {
                 last_try,
                 next_step,
             })
+            .chain(unattached)
             .collect()
     }
 }

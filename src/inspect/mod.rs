@@ -8,6 +8,7 @@ pub mod connect;
 pub mod doctor;
 mod error;
 pub mod explain;
+mod history;
 pub mod import;
 pub mod inventory;
 pub mod leader;

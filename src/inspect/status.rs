@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::{
     Error, Survey,
+    history::History,
     survey::View,
-    troubles::{Trouble, Troubles},
+    troubles::{Trouble, Troubles, UNATTACHED},
 };
 use crate::{
     controllers::{
@@ -35,6 +36,8 @@ pub struct Status {
     /// `None` unless a network is named.
     routes: Option<Vec<RouteRow>>,
     warnings: Vec<Trouble>,
+    /// Those that no Node or Service waits for.
+    refusals: Vec<History>,
 }
 
 #[derive(Serialize)]
@@ -110,6 +113,7 @@ impl Status {
             cluster: view.cluster,
             waits: troubles.waits,
             warnings: troubles.all,
+            refusals: troubles.unattached,
         })
     }
 
@@ -118,6 +122,9 @@ impl Status {
         sections.extend(self.routes.as_ref().map(|routes| self.routes(routes)));
         for warning in &self.warnings {
             sections.push(format!("{}: {}", warning.reference, warning.as_text()));
+        }
+        for refusal in &self.refusals {
+            sections.push(format!("{UNATTACHED}:\n{}", refusal.as_text(2)));
         }
         sections.join("\n")
     }

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Survey, leader::Leader};
+use super::{Survey, history::History, leader::Leader};
 use crate::{
     model::{
         Reason, Severity,
         kubernetes::{ObjectRef, condition::Noted},
-        report::Try,
     },
     plan::{Job, Step},
     text::plain,
 };
+
+pub const UNATTACHED: &str = "A change keeps failing that no Node or Service waits for";
 
 /// The JSON form is a public interface.
 #[derive(Clone, Serialize)]
@@ -27,11 +28,8 @@ pub struct Trouble {
     message: String,
     pub fix: &'static str,
     source: Source,
-    pub last_try: Option<Try>,
-    pub next_step: Option<Timestamp>,
-    /// The present, by the clock of the two above.
-    #[serde(skip)]
-    now: Timestamp,
+    #[serde(flatten)]
+    pub history: History,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -48,6 +46,8 @@ pub struct Troubles {
     /// What keeps the leader from all of its work, or a whole part.
     pub waits: Vec<String>,
     pub all: Vec<Trouble>,
+    /// Refused writes that no object waits for.
+    pub unattached: Vec<History>,
 }
 
 impl Troubles {
@@ -64,12 +64,16 @@ impl Troubles {
         let report = leader.and_then(|leader| leader.report.as_ref());
 
         let mut found = BTreeMap::<&ObjectRef, Vec<Trouble>>::new();
+        let mut unattached = Vec::new();
+        let now = leader.map_or(Timestamp::UNIX_EPOCH, |leader| leader.renewed);
         for entry in report.iter().flat_map(|report| &report.entries) {
+            let history = History::of(entry, now);
+            if entry.uids.is_empty() {
+                unattached.push(history.clone());
+            }
             for &(object, _) in entry.uids.iter().filter_map(|uid| by_uid.get(uid.as_str())) {
                 found.entry(object).or_default().push(Trouble {
-                    last_try: entry.last_try.clone(),
-                    next_step: entry.next_step,
-                    now: leader.map_or(Timestamp::UNIX_EPOCH, |leader| leader.renewed),
+                    history: history.clone(),
                     ..Trouble::new(object, &entry.reason, &entry.message, Source::Leader)
                 });
             }
@@ -104,6 +108,7 @@ impl Troubles {
         Self {
             waits: report.map_or_else(Vec::new, |report| report.waits.clone()),
             all: found.into_values().flatten().collect(),
+            unattached,
         }
     }
 
@@ -114,13 +119,16 @@ impl Troubles {
     /// Whether the daemon has met trouble with what a fresh plan takes to be due.
     pub fn hold_up(&self, job: &Job) -> bool {
         let changes: Vec<String> = job.steps.iter().filter_map(Step::describe).collect();
-        self.all.iter().any(|one| match &one.last_try {
-            Some(last) => job.concerns(&one.reference) || changes.contains(&last.what),
-            None if one.source == Source::Condition && one.severity == Severity::Fault => {
-                job.concerns(&one.reference)
-            }
-            None => false,
-        })
+        let was_tried = |history: &History| {
+            let last = history.last_try.as_ref();
+            last.is_some_and(|last| changes.contains(&last.what))
+        };
+        let stops_it = |one: &Trouble| {
+            let is_noted_fault = one.source == Source::Condition && one.severity == Severity::Fault;
+            let stops_its_object = one.history.last_try.is_some() || is_noted_fault;
+            was_tried(&one.history) || stops_its_object && job.concerns(&one.reference)
+        };
+        self.all.iter().any(stops_it) || self.unattached.iter().any(was_tried)
     }
 }
 
@@ -136,9 +144,7 @@ impl Trouble {
             message: message.into(),
             fix: row.map_or("Do what the message says", |row| row.fix),
             source,
-            last_try: None,
-            next_step: None,
-            now: Timestamp::UNIX_EPOCH,
+            history: History::default(),
         }
     }
 
@@ -149,39 +155,9 @@ impl Trouble {
         }
     }
 
-    /// What was tried and what comes next, a sentence each.
-    pub fn history(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        if let Some(Try { at, what, answer }) = &self.last_try {
-            let ago = between(*at, self.now);
-            lines.push(format!("Last tried {ago} ago: {what}"));
-            lines.push(format!("Answer: {answer}"));
-        }
-        let step = if self.last_try.is_some() {
-            "Next try"
-        } else {
-            "Next step"
-        };
-        match self.next_step {
-            Some(next) if next > self.now => {
-                lines.push(format!("{step} in {}", between(self.now, next)));
-            }
-            Some(_) => lines.push(format!("{step} now")),
-            None => {}
-        }
-        lines
-    }
-
     pub fn as_text(&self) -> String {
         let mut text = plain(&format!("{}: {}", self.reason, self.message())) + "\n";
-        for line in self.history() {
-            text += &format!("  {}\n", plain(&line));
-        }
+        text += &self.history.as_text(2);
         text + &format!("  Fix: {}\n", self.fix)
     }
-}
-
-fn between(from: Timestamp, to: Timestamp) -> String {
-    let seconds = to.duration_since(from).as_secs().max(0);
-    format!("{:#}", SignedDuration::from_secs(seconds))
 }

@@ -21,8 +21,8 @@ pub struct Report {
     pub is_cut: bool,
 }
 
-/// One warning, and all the objects that have it.
-#[derive(Clone, Serialize, Deserialize)]
+/// One warning, and all the objects that have it. With no object, it is only a refused write.
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Entry {
     pub uids: Vec<String>,
     pub reason: String,

@@ -22,6 +22,8 @@ pub struct Plan {
     pub warnings: Vec<Notice>,
     /// For the warnings that end, or are tried again, at a known time.
     pub outlooks: BTreeMap<Notice, Outlook>,
+    /// Refused writes that no Node or Service waits for.
+    pub unattached: Vec<Outlook>,
     /// When each source should next be read.
     pub reads: BTreeMap<(Source, Priority), Instant>,
     /// What need not be read again, and must not be forgotten.
@@ -168,6 +170,7 @@ impl<'a> Planner<'a> {
     pub fn note(&mut self, mut remarks: Remarks) {
         self.plan.warnings.append(&mut remarks.warnings);
         self.plan.outlooks.extend(remarks.outlooks);
+        self.plan.unattached.append(&mut remarks.unattached);
         remarks.waits.into_iter().for_each(|wait| self.wait(wait));
     }
 

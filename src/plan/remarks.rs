@@ -13,6 +13,16 @@ pub struct Remarks {
     pub warnings: Vec<Notice>,
     pub waits: Vec<Wait>,
     pub outlooks: Vec<(Notice, Outlook)>,
+    pub unattached: Vec<Outlook>,
+}
+
+impl From<Wait> for Remarks {
+    fn from(wait: Wait) -> Self {
+        Self {
+            waits: vec![wait],
+            ..Self::default()
+        }
+    }
 }
 
 impl Remarks {
@@ -21,8 +31,8 @@ impl Remarks {
         let next = wait.end();
         Self {
             warnings: vec![notice.clone()],
-            waits: vec![wait],
             outlooks: vec![(notice, Outlook { last, next })],
+            ..wait.into()
         }
     }
 
@@ -38,5 +48,6 @@ impl Remarks {
         self.warnings.append(&mut other.warnings);
         self.waits.append(&mut other.waits);
         self.outlooks.append(&mut other.outlooks);
+        self.unattached.append(&mut other.unattached);
     }
 }

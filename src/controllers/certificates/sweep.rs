@@ -6,7 +6,7 @@ use super::ownership::{belongs, is_used};
 use crate::{
     controllers::services::request::Request,
     model::hetzner::{Certificate, labels, write::Write},
-    plan::{Claim, Job, Planner, Snapshot, Source, Step, Wait},
+    plan::{Claim, Job, Planner, Remarks, Snapshot, Source, Step, Wait},
 };
 
 /// Another cluster may have taken one over since the hourly read.
@@ -27,7 +27,7 @@ pub fn plan(planner: &mut Planner<'_>, requests: &[Request<'_>]) {
                     vec![Step::Hetzner(write)],
                 ));
             }
-            Err(wait) => planner.wait(wait),
+            Err(remarks) => planner.note(remarks),
         }
     }
 }
@@ -52,7 +52,7 @@ fn is_unwanted(planner: &Planner<'_>, requests: &[Request<'_>], certificate: &Ce
 }
 
 /// First a label that starts the grace period, then the deletion.
-fn next_write(snapshot: &Snapshot, certificate: &Certificate) -> Result<Write, Wait> {
+fn next_write(snapshot: &Snapshot, certificate: &Certificate) -> Result<Write, Remarks> {
     let grace = snapshot.settings.certificate_grace.0;
     let id = certificate.id;
     let since = certificate
@@ -60,7 +60,9 @@ fn next_write(snapshot: &Snapshot, certificate: &Certificate) -> Result<Write, W
         .get(labels::UNUSED_SINCE)
         .and_then(|text| text.parse::<i64>().ok());
     let write = match since.map(|since| snapshot.age_of(since)) {
-        Some(waited) if waited < grace => return Err(Wait::Until(snapshot.now + (grace - waited))),
+        Some(waited) if waited < grace => {
+            return Err(Wait::Until(snapshot.now + (grace - waited)).into());
+        }
         None if !grace.is_zero() => {
             let now = snapshot.stamp();
             // Whole minutes, so that a refused write stays the same write and backs off.
@@ -84,10 +86,10 @@ fn next_write(snapshot: &Snapshot, certificate: &Certificate) -> Result<Write, W
         .checked_sub(OLDEST_LIST)
         .unwrap_or(snapshot.now);
     if let Some(wait) = snapshot.wait_for_read(Source::all::<Certificate>(), lately) {
-        return Err(wait);
+        return Err(wait.into());
     }
     match snapshot.obstacle(&write) {
-        Some(obstacle) => Err(obstacle.retry()),
+        Some(obstacle) => Err(obstacle.unattached()),
         None => Ok(write),
     }
 }

@@ -76,8 +76,8 @@ impl Blocker {
             warn_all(&mut remarks, audience, reason, &message);
         }
         match self {
+            Self::Refused(obstacle) if audience.is_empty() => remarks = obstacle.unattached(),
             Self::Refused(obstacle) => {
-                remarks.wait(obstacle.retry());
                 for request in audience {
                     let reason = Reason::SyncLoadBalancerFailed;
                     remarks.append(obstacle.remarks(request.reference(), reason));

@@ -118,7 +118,7 @@ impl<'a> Table<'a> {
     pub fn finish(mut self, planner: &mut Planner<'_>) -> Vec<Step> {
         for route in Vec::from_iter(self.unwanted.keys().copied()) {
             if let Err(obstacle) = self.remove(planner.snapshot, route) {
-                planner.wait(obstacle.retry());
+                planner.note(obstacle.unattached());
             }
         }
         self.steps

@@ -82,6 +82,10 @@ pub fn objects(found: &mut Findings, survey: &Survey, leader: Option<&Leader>) {
     for trouble in &troubles.all {
         found.add_trouble("objects", trouble);
     }
+    for refusal in &troubles.unattached {
+        let fix = "Lift the cause in the answer, or make that change yourself with `hcloud`";
+        found.add_refusal("objects", refusal, fix);
+    }
     let jobs = survey.plan.jobs.iter();
     let mut due = Vec::new();
     for job in jobs.filter(|job| !troubles.hold_up(job)) {

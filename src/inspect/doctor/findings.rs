@@ -2,12 +2,14 @@
 
 use std::io::{self, IsTerminal};
 
-use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::{
-    inspect::troubles::Trouble,
-    model::{Severity, report::Try},
+    inspect::{
+        history::History,
+        troubles::{Trouble, UNATTACHED},
+    },
+    model::Severity,
     text::plain,
 };
 
@@ -23,18 +25,11 @@ struct Finding {
     level: Level,
     message: String,
     fix: Option<String>,
+    /// Of a Node's or a Service's warning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
     #[serde(flatten)]
-    warning: Option<OfObject>,
-}
-
-/// What a finding has besides if it is a Node's or a Service's warning.
-#[derive(Serialize)]
-struct OfObject {
-    reason: String,
-    last_try: Option<Try>,
-    next_step: Option<Timestamp>,
-    #[serde(skip)]
-    history: Vec<String>,
+    history: Option<History>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -71,7 +66,8 @@ impl Findings {
             level,
             message: message.into(),
             fix: (!fix.is_empty()).then(|| fix.into()),
-            warning: None,
+            reason: None,
+            history: None,
         });
     }
 
@@ -84,12 +80,19 @@ impl Findings {
             },
             message: format!("{}: {}", trouble.reference, trouble.message()),
             fix: Some(trouble.fix.into()),
-            warning: Some(OfObject {
-                reason: trouble.reason.clone(),
-                last_try: trouble.last_try.clone(),
-                next_step: trouble.next_step,
-                history: trouble.history(),
-            }),
+            reason: Some(trouble.reason.clone()),
+            history: Some(trouble.history.clone()),
+        });
+    }
+
+    pub(super) fn add_refusal(&mut self, check: &'static str, history: &History, fix: &str) {
+        self.findings.push(Finding {
+            check,
+            level: Level::Warning,
+            message: UNATTACHED.into(),
+            fix: Some(fix.into()),
+            reason: None,
+            history: Some(history.clone()),
         });
     }
 
@@ -134,9 +137,7 @@ impl Findings {
                 text += word;
             }
             text += &format!("  {:13} {}\n", finding.check, plain(&finding.message));
-            for line in finding.warning.iter().flat_map(|one| &one.history) {
-                text += &format!("{:23}{}\n", "", plain(line));
-            }
+            text.extend(finding.history.iter().map(|history| history.as_text(23)));
             if let Some(fix) = &finding.fix {
                 text += &format!("{:23}Fix: {fix}\n", "");
             }

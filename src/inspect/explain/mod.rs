@@ -64,7 +64,9 @@ pub async fn explain(
     origins: &Origins,
 ) -> Result<Explanation, Error> {
     let view = survey.view()?;
-    let troubles = Troubles::gather(survey, survey.leader().await?.as_ref());
+    // Whoever may not read the Lease still gets the rest.
+    let leader = survey.leader().await.unwrap_or_default();
+    let troubles = Troubles::gather(survey, leader.as_ref());
     let about = |object: &ObjectRef, facts, settings: Vec<[String; 3]>, targets| Explanation {
         object: object.to_string(),
         facts,

@@ -15,7 +15,7 @@ use crate::{
         },
         kubernetes::{Notice, ObjectRef, service::Service, store::Seen},
     },
-    plan::{Attempt, Outcome, Remarks, Snapshot, Wait, backoff::History},
+    plan::{Attempt, Outcome, Outlook, Remarks, Snapshot, Wait, backoff::History},
 };
 
 /// After this many passing failures in a row, a write stops holding up the ones behind it.
@@ -33,8 +33,20 @@ pub struct Obstacle {
 }
 
 impl Obstacle {
-    pub fn retry(&self) -> Wait {
+    fn retry(&self) -> Wait {
         Wait::Until(self.retry_at)
+    }
+
+    /// For a write that no object waits for, such as the removal of a departed Node's route.
+    pub fn unattached(&self) -> Remarks {
+        let outlook = Outlook {
+            last: self.last.clone(),
+            next: Some(self.retry_at),
+        };
+        Remarks {
+            unattached: vec![outlook],
+            ..self.retry().into()
+        }
     }
 
     /// Tells an object that waits for the write.

@@ -91,6 +91,34 @@ async fn what_holds_up_all_of_the_leaders_work_is_shown_to_a_better_token() {
 }
 
 #[tokio::test]
+async fn a_refusal_that_no_object_waits_for_is_shown_too() {
+    let (cluster, [_, _]) = Cluster::with_nodes().await;
+    let _daemon = cluster.routed().spawn();
+    let routes = [
+        ("10.244.1.0/24", "10.0.0.11"),
+        ("10.244.2.0/24", "10.0.0.12"),
+    ];
+    cluster.until_routes(&routes).await;
+    let refusal = Effect::Error(422, "invalid_input");
+    cluster
+        .hetzner
+        .inject(Fault::on("POST", "*/delete_route", refusal).always());
+    cluster.kube.delete_node("n2").await;
+    for command in ["status", "doctor"] {
+        let finished = eventually("the refusal is shown", async || {
+            let finished = cluster.routed().arg(command).output().await;
+            finished.stdout.contains("Next try").then_some(finished)
+        })
+        .await;
+        assert_lines(
+            &finished,
+            &["ago: delete route 10.244.2.0/24", "(invalid_input)"],
+        );
+        assert!(!finished.stdout.contains("are due"));
+    }
+}
+
+#[tokio::test]
 async fn names_and_answers_from_outside_stay_text() {
     let (cluster, [_]) = Cluster::with_nodes().await;
     let _daemon = cluster.routed().spawn();
