@@ -118,6 +118,15 @@ impl<'a> Fleet<'a> {
         if snapshot.has_robot_login {
             planner.keep_fresh(Source::all::<RobotServer>());
         }
+        // A new cluster's project is judged by this host too, so the two reads go together.
+        let is_new = snapshot
+            .objects
+            .nodes
+            .iter()
+            .all(|node| node.is_uninitialised());
+        if is_new && !snapshot.was_read(&Source::first_page::<Server>()) {
+            planner.keep_fresh(Source::Metadata);
+        }
         let index = LazyCell::new(|| Index::new(snapshot));
         let mut machines: Vec<Machine<'a>> = snapshot
             .objects
