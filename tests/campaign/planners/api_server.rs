@@ -69,7 +69,10 @@ impl ApiServer {
         merge(&mut object, &manifest);
         object["metadata"]["uid"] =
             json!(format!("{:08}-0000-4000-8000-000000000000", self.writes));
-        object["metadata"]["creationTimestamp"] = json!(now.strftime("%FT%TZ").to_string());
+        // A Node that fails in its first minute looks, after a restart, as if it had never been Ready.
+        let age = Duration::from_secs(if kind == Kind::Node { 3600 } else { 0 });
+        let created = now - age;
+        object["metadata"]["creationTimestamp"] = json!(created.strftime("%FT%TZ").to_string());
         Some(self.store(kind, object))
     }
 
@@ -101,10 +104,12 @@ impl ApiServer {
     /// A strategic merge patch of one condition.
     pub fn patch_condition(&mut self, kind: Kind, key: &str, patch: &Json) -> Option<Json> {
         let mut condition = patch["status"]["conditions"][0].clone();
-        // They come from the real clock, and a seed must replay.
-        condition
-            .as_object_mut()?
-            .retain(|field, _| !field.ends_with("Time"));
+        // hccmd's come from the real clock, and a seed must replay.
+        if condition["type"] != "Ready" {
+            condition
+                .as_object_mut()?
+                .retain(|field, _| !field.ends_with("Time"));
+        }
         self.edit(kind, key, &patch["metadata"], |object| {
             let others = list(&object["status"]["conditions"])
                 .iter()

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use campaign::{Complaints, Fault, History, Kind, Project, Right, Stage, Writes};
+use campaign::{Complaints, Fault, History, Kind, Project, Right, Stage, Writes, list};
 use hccmd::config::Settings;
 use hetzner_simulator::{Options, Simulator};
 use serde_json::{Value as Json, json};
@@ -150,7 +150,16 @@ impl Stage for InProcess {
     }
 
     async fn set_ready(&mut self, node: &str, ready: bool) {
-        let condition = json!({"type": "Ready", "status": if ready { "True" } else { "Unknown" }});
+        let status = if ready { "True" } else { "Unknown" };
+        let since = self.world.with(|world| {
+            let object = json!(world.api.get(Kind::Node, node));
+            let mut conditions = list(&object["status"]["conditions"]).iter();
+            match conditions.find(|one| one["type"] == "Ready" && one["status"] == status) {
+                Some(same) => same["lastTransitionTime"].clone(),
+                None => json!(world.wall_clock().strftime("%FT%TZ").to_string()),
+            }
+        });
+        let condition = json!({"type": "Ready", "status": status, "lastTransitionTime": since});
         let patch = json!({"status": {"conditions": [condition]}});
         self.act(
             || format!("{node} is Ready: {ready}"),

@@ -6,6 +6,7 @@ use super::{group::Group, is_explained};
 use crate::{
     Violation,
     history::Wish,
+    list,
     model::{MAX_TARGETS, node_name},
     play::ensure,
     pods,
@@ -57,11 +58,13 @@ pub fn check(group: &Group<'_>) -> Result<(), Violation> {
     Ok(())
 }
 
-/// These Nodes' conditions bear no time, so one that is not Ready may seem never to have been.
+/// One that is not Ready, and does not say since when, may seem never to have been.
 fn may_look_new(group: &Group<'_>, name: &str) -> bool {
-    let mut machines = group.model.machines.iter().enumerate();
-    let machine = machines.find(|(slot, _)| node_name(*slot) == name);
-    machine.is_some_and(|(_, machine)| machine.node.as_ref().is_some_and(|node| !node.is_ready))
+    let node = group.view.node(name).into_iter();
+    let mut conditions = node.flat_map(|node| list(&node["status"]["conditions"]));
+    conditions.any(|one| {
+        one["type"] == "Ready" && one["status"] != "True" && one["lastTransitionTime"].is_null()
+    })
 }
 
 /// hccmd has no proof that it added this target, or that a Robot server is gone.
