@@ -8,6 +8,7 @@ use rig::{CLOUD_TAINT, Daemon, Launch, NodeSpec, World, within};
 use serde_json::{Value, json};
 
 use crate::hccm;
+use crate::intended::STOPPED_SERVER;
 use crate::scenario::Scenario;
 use crate::snapshot::{Snapshot, items};
 
@@ -144,6 +145,7 @@ impl<'a> Cluster<'a> {
         add(14, ServerSpec::new("draining"));
         let renamed = add(15, ServerSpec::new("named-otherwise"));
         let stopped = add(16, ServerSpec::new("stopped"));
+        assert_eq!(stopped.to_string(), STOPPED_SERVER);
         hetzner.set_server_status(stopped, "off");
         add(18, ServerSpec::new("no-node"));
 

@@ -2,6 +2,9 @@
 
 use crate::snapshot::Difference;
 
+/// The one server whose Node has never been Ready.
+pub const STOPPED_SERVER: &str = "1010";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Intended {
     /// `hccmd/cluster` on what hccmd makes, so that it never takes or deletes another cluster's.
@@ -24,10 +27,12 @@ pub enum Intended {
     /// A Node that joined without the cloud taint gets the labels it lacks, which volumes depend
     /// on.
     FilledNodeLabels,
+    /// A Node that has never been Ready is no target, as it would get traffic before its first check.
+    NeverReadyNode,
 }
 
 impl Intended {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::ClusterLabel,
         Self::CertificateOwnerLabels,
         Self::ProxyIpMode,
@@ -36,6 +41,7 @@ impl Intended {
         Self::DiscoveredInternalIp,
         Self::UnlabelledAdoption,
         Self::FilledNodeLabels,
+        Self::NeverReadyNode,
     ];
 
     /// The only ones that hccmd brings to a world that HCCM made.
@@ -103,6 +109,9 @@ impl Intended {
                 ],
             ) => hccmd.is_null(),
             (Self::FilledNodeLabels, ["nodes", "untainted", "labels", _]) => hccm.is_null(),
+            (Self::NeverReadyNode, ["load balancers", _, "targets", STOPPED_SERVER, ..]) => {
+                hccmd.is_null()
+            }
             _ => false,
         }
     }

@@ -70,7 +70,7 @@ pub fn annotations_with_a_network() -> Scenario {
             .chain(private)
             .collect(),
         servers_are_in_network: true,
-        intended: &[ClusterLabel, ProxyIpMode],
+        intended: &[ClusterLabel, ProxyIpMode, NeverReadyNode],
         ..Scenario::default()
     }
 }
@@ -79,7 +79,12 @@ pub fn annotations_without_a_network() -> Scenario {
     Scenario {
         services: services_that_need_no_network(),
         servers_are_in_network: true,
-        intended: &[ClusterLabel, ProxyIpMode, DiscoveredInternalIp],
+        intended: &[
+            ClusterLabel,
+            ProxyIpMode,
+            DiscoveredInternalIp,
+            NeverReadyNode,
+        ],
         ..Scenario::default()
     }
 }
@@ -126,7 +131,7 @@ pub fn variables_with_a_network() -> Scenario {
             service("overrides", &overrides),
         ],
         servers_are_in_network: true,
-        intended: &[ClusterLabel, ProxyIpMode],
+        intended: &[ClusterLabel, ProxyIpMode, NeverReadyNode],
         ..Scenario::default()
     }
 }
@@ -150,7 +155,7 @@ pub fn variables_without_a_network() -> Scenario {
                 &[("location", "nbg1"), ("ipv6-disabled", "false")],
             ),
         ],
-        intended: &[ClusterLabel, ProxyIpMode],
+        intended: &[ClusterLabel, ProxyIpMode, NeverReadyNode],
         ..Scenario::default()
     }
 }
@@ -184,7 +189,12 @@ pub fn certificates() -> Scenario {
             service("managed", &managed).ports(&[443]),
             service("staging", &staging).ports(&[443]),
         ],
-        intended: &[ClusterLabel, CertificateOwnerLabels, ProxyIpMode],
+        intended: &[
+            ClusterLabel,
+            CertificateOwnerLabels,
+            ProxyIpMode,
+            NeverReadyNode,
+        ],
         changed_by_takeover: &[
             "service/default/managed",
             "service/default/staging",
@@ -198,7 +208,12 @@ pub fn a_node_and_a_load_balancer_made_by_others() -> Scenario {
     Scenario {
         services: vec![service("adopting", &[("name", "made-by-hand")])],
         has_untainted_node: true,
-        intended: &[ProxyIpMode, UnlabelledAdoption, FilledNodeLabels],
+        intended: &[
+            ProxyIpMode,
+            UnlabelledAdoption,
+            FilledNodeLabels,
+            NeverReadyNode,
+        ],
         changed_by_takeover: &["node/untainted"],
         ..Scenario::default()
     }
@@ -227,6 +242,7 @@ pub fn health_checks_outside_the_api_schema() -> Scenario {
             ProxyIpMode,
             PlainHttpCheck,
             ClampedCheckTimeout,
+            NeverReadyNode,
         ],
         changed_by_takeover: &["service/default/implied-https-check"],
         ..Scenario::default()
@@ -248,7 +264,7 @@ pub fn robot_without_credentials() -> Scenario {
             service("overrides", &[("disable-private-ingress", "false")]),
         ],
         servers_are_in_network: true,
-        intended: &[ClusterLabel, ProxyIpMode],
+        intended: &[ClusterLabel, ProxyIpMode, NeverReadyNode],
         ..Scenario::default()
     }
 }
