@@ -202,7 +202,12 @@ fn delete_replaced(
     for &old in choice.own.iter().filter(|other| other.id != current.id) {
         let may_delete = choice.is_ours(old) || choice.is_ours(current);
         let is_needed = is_used(planner, old) || is_issued(old) && !is_issued(current);
-        if may_delete && !is_needed {
+        if !may_delete || is_needed {
+            continue;
+        }
+        if may_be_locked(old) {
+            planner.note(polling(planner.snapshot, request, POLL_PERIOD));
+        } else {
             submit(
                 planner,
                 request,
@@ -211,6 +216,11 @@ fn delete_replaced(
             );
         }
     }
+}
+
+/// Issuing is an action, and a write that it holds up would read as a failed certificate.
+fn may_be_locked(certificate: &Certificate) -> bool {
+    issuance(certificate) == Some(Issuance::Pending)
 }
 
 /// HCCM must find exactly one certificate by this name and label, should the cluster go back to it.
@@ -227,7 +237,7 @@ fn describe(
     };
     let labels = owned_labels(planner, request, current.labels.clone());
     let differs = *name != current.name || labels != current.labels;
-    if choice.is_ours(current) && differs {
+    if choice.is_ours(current) && differs && !may_be_locked(current) {
         let write = Write::DescribeCertificate {
             id: current.id,
             name: name.clone(),

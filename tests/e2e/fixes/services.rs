@@ -146,6 +146,15 @@ async fn a_certificate_gets_its_domain_and_its_time() {
         .kube
         .annotate("web", DOMAINS, Some("example.com"))
         .await;
+    // The new one may now take the old one's name, but Hetzner can lock it while it is issued.
+    eventually("only the new certificate is left", async || {
+        let all = cluster.hetzner.certificates();
+        all.len() == 1 && all[0]["domain_names"] == json!(["example.com"])
+    })
+    .await;
+    cluster.reread("/certificates").await;
+    let writes = cluster.hetzner.writes();
+    assert!(writes.iter().all(|write| write.status < 400), "{writes:?}");
     scene.clears(Reason::CertificateFailed).await;
     let time_passes = async { cluster.hetzner.finish_actions() };
     scene
