@@ -26,6 +26,7 @@ OPPOSITE_SWITCHES = """
     --ipv6-targets-accepted=false --detach-drops-private-targets=false
     --load-balancer-ips-are-primary=true --usual-type-limits=false --unused-http-is-null=true
     --outside-network-is-service-error=true --route-changes-queue=false --unknown-action-fails-poll=true
+    --assign-needs-unassign=true --missing-family-is-invalid-input=true
 """
 
 

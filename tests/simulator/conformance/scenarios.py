@@ -212,6 +212,24 @@ def load_balancer_targets(client: Client) -> None:
     assert not balancer.targets and not balancer.private_net
 
 
+def floating_ips(client: Client) -> None:
+    server = present(client.servers.get_by_name("node-1"))
+    for family in ("ipv4", "ipv6"):
+        made = client.floating_ips.create(family, name=family, home_location=Location(name="fsn1"))
+        address = made.floating_ip
+        assert made.action is None and address.server is None
+        finish(address.assign(server))
+        first = present(address.ip).replace("::/64", "::1")
+        finish(address.change_dns_ptr(first, "front.example.com"))
+        address.reload()
+        assert present(address.server).id == server.id
+        assert address.dns_ptr == [{"ip": first, "dns_ptr": "front.example.com"}]
+        with refused("must_be_unassigned"):
+            address.delete()
+        finish(address.unassign())
+        assert address.delete()
+
+
 SCENARIOS: list[Callable[[Client], None]] = [
     catalogue,
     servers,
@@ -220,4 +238,5 @@ SCENARIOS: list[Callable[[Client], None]] = [
     load_balancer_settings,
     load_balancer_services,
     load_balancer_targets,
+    floating_ips,
 ]

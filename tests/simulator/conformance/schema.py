@@ -15,6 +15,7 @@ class ReplyValidator:
         document = json.loads(path.read_text())
         _update_servers(document["components"]["schemas"])
         _update_load_balancers(document["components"]["schemas"])
+        _update_floating_ips(document["components"]["schemas"])
         _update_paths(document["paths"])
         self._paths: Schema = document["paths"]
         self._components = {
@@ -124,6 +125,11 @@ def _update_load_balancers(schemas: Schema) -> None:
     ]
     health = schemas["load_balancer_target_health_status"]["properties"]
     health.update(detail={"type": "string"}, http_status_code={"type": "integer"})
+
+
+def _update_floating_ips(schemas: Schema) -> None:
+    """As the live API answers when no server is given."""
+    schemas["create_floating_ip_response"]["properties"]["action"]["nullable"] = True
 
 
 def _update_paths(paths: Schema) -> None:

@@ -87,6 +87,21 @@ pub struct Behaviour {
     /// Whether the `http` of a TCP service or check is null rather than absent.
     #[arg(long, action = Set, default_value_t = false)]
     pub unused_http_is_null: bool,
+    /// Whether a Floating IP must be unassigned before another server can have it.
+    #[arg(long, action = Set, default_value_t = false)]
+    pub assign_needs_unassign: bool,
+    /// Whether a server without a Floating IP's family gives `invalid_input`, or `service_error`.
+    #[arg(long, action = Set, default_value_t = false)]
+    pub missing_family_is_invalid_input: bool,
+    /// Whether a Floating IP that is moving gets no packets, rather than its old holder.
+    #[arg(long, action = Set, default_value_t = false)]
+    pub traffic_stops_during_move: bool,
+    /// Whether the gateway asks by ARP for a Floating IPv4, rather than routing it to the server.
+    #[arg(long, action = Set, default_value_t = true)]
+    pub gateway_asks_by_arp: bool,
+    /// Whether the gateway asks by NDP for each address of a Floating /64, rather than routing it.
+    #[arg(long, action = Set, default_value_t = false)]
+    pub floating_ipv6_on_link: bool,
     /// Whether Robot's quotas refill steadily rather than all at once after an hour.
     #[arg(long, action = Set, default_value_t = false)]
     pub robot_refills_steadily: bool,

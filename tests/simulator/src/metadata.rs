@@ -5,12 +5,14 @@ use crate::exchange::{Reply, Request};
 use crate::world::World;
 
 pub(crate) fn answer(world: &World, request: &Request) -> Reply {
-    let host = world
-        .metadata_host
-        .and_then(|id| world.main.servers.get(&id));
+    let (host, path) = match named_host(&request.path) {
+        Some((id, path)) => (Some(id), path),
+        None => (world.metadata_host, request.path.as_str()),
+    };
+    let host = host.and_then(|id| world.main.servers.get(&id));
     let is_read = request.method == "GET";
     let key = if is_read {
-        request.path.strip_prefix("/hetzner/v1/metadata")
+        path.strip_prefix("/hetzner/v1/metadata")
     } else {
         None
     };
@@ -22,6 +24,13 @@ pub(crate) fn answer(world: &World, request: &Request) -> Reply {
         Some(text) => Reply::text(200, "text/plain", text),
         None => Reply::text(404, "text/plain", "not found\n".to_owned()),
     }
+}
+
+/// The id in `/host/ID/…`, and the path after it.
+fn named_host(path: &str) -> Option<(u64, &str)> {
+    let rest = path.strip_prefix("/host/")?;
+    let (id, path) = rest.split_at(rest.find('/')?);
+    Some((id.parse().ok()?, path))
 }
 
 fn value(project: &Project, host: &Server, key: &str) -> Option<String> {

@@ -82,6 +82,11 @@ impl Simulator {
         format!("http://{}", self.address)
     }
 
+    /// The same as one server sees it, whichever is the metadata host.
+    pub fn metadata_url_of(&self, server: u64) -> String {
+        format!("http://{}/host/{server}", self.address)
+    }
+
     pub fn token(&self) -> String {
         world::TOKEN.to_owned()
     }
@@ -184,6 +189,12 @@ impl Simulator {
             .values()
             .map(|certificate| certificate.render(&world.main))
             .collect()
+    }
+
+    pub fn floating_ips(&self) -> Vec<Value> {
+        let world = self.world();
+        let all = world.main.floating_ips.values();
+        all.map(|ip| ip.render()).collect()
     }
 
     /// Null when there is no such server.

@@ -13,6 +13,15 @@ pub fn load_balancer_ipv4(id: u64) -> Ipv4Addr {
     ipv4(Ipv4Addr::new(198, 19, 0, 0), 128, id)
 }
 
+/// No load balancer has the same id.
+pub fn floating_ipv4(id: u64) -> Ipv4Addr {
+    load_balancer_ipv4(id)
+}
+
+pub fn floating_ipv6(id: u64) -> Ipv6Net {
+    ipv6(0x4000, id)
+}
+
 pub fn on_loopback(ip: Ipv4Addr) -> Ipv4Addr {
     let [_, b, c, d] = ip.octets();
     Ipv4Addr::new(127, b, c, d)

@@ -216,6 +216,7 @@ pub fn pricing() -> Value {
         "vat_rate": "19.00",
         "load_balancer_types": types,
         "primary_ips": [{"type": "ipv4", "prices": prices(0.5)}, {"type": "ipv6", "prices": prices(0.0)}],
+        "floating_ips": [{"type": "ipv4", "prices": prices(3.0)}, {"type": "ipv6", "prices": prices(1.0)}],
     }})
 }
 
@@ -227,7 +228,7 @@ fn entries(call: &Call, collection: &str) -> Result<Vec<Value>> {
             .map(|kind| kind.render(&call.options.behaviour))
             .into()),
         // They cannot be made here.
-        "floating_ips" | "volumes" => Ok(Vec::new()),
+        "volumes" => Ok(Vec::new()),
         _ => Err(ApiError::not_found("path")),
     }
 }

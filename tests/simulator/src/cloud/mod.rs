@@ -2,10 +2,12 @@
 
 mod actions;
 pub mod addresses;
+mod aliases;
 mod catalog;
 mod certificates;
 mod fields;
 mod firewalls;
+mod floating_ips;
 mod identity;
 mod labels;
 mod listing;
@@ -35,13 +37,14 @@ use crate::error::{ApiError, Result};
 use crate::exchange::Reply;
 use crate::robot::Robot;
 
-const WITHOUT_BODY: [&str; 6] = [
+const WITHOUT_BODY: [&str; 7] = [
     "disable_public_interface",
     "enable_public_interface",
     "poweroff",
     "poweron",
     "retry",
     "shutdown",
+    "unassign",
 ];
 
 /// Everything a handler may see of one authenticated request, apart from its body.
@@ -144,6 +147,7 @@ fn route_existing(
                 Kind::LoadBalancer => load_balancers::act(call, id, name, body),
                 Kind::Network => networks::act(call, id, name, body),
                 Kind::Certificate => certificates::act(call, id, name),
+                Kind::FloatingIp => floating_ips::act(call, id, name, body),
             }?;
             return Ok(Reply::json(201, json!({"action": action})));
         }
@@ -167,7 +171,7 @@ fn list(call: &Call, kind: Kind) -> Result<Value> {
                     .allows("type", project.certificates[&found.id].type_name())
             });
         }
-        Kind::LoadBalancer | Kind::Network => {}
+        Kind::LoadBalancer | Kind::Network | Kind::FloatingIp => {}
     }
     let identities = listing::select(call, identities)?;
     listing::page(call, kind.collection(), &identities, |identity| {
@@ -188,6 +192,7 @@ fn create(call: &mut Call, kind: Kind, body: &Fields) -> Result<Value> {
         Kind::LoadBalancer => load_balancers::create(call, identity, body),
         Kind::Network => networks::create(call, identity, body),
         Kind::Certificate => certificates::create(call, identity, body),
+        Kind::FloatingIp => floating_ips::create(call, identity, body),
     }
 }
 
@@ -210,6 +215,7 @@ fn delete(call: &mut Call, Resource { kind, id }: Resource) -> Result<Reply> {
         }
         Kind::Network => networks::delete(call, id).map(|()| Reply::no_content())?,
         Kind::Certificate => certificates::delete(call, id).map(|()| Reply::no_content())?,
+        Kind::FloatingIp => floating_ips::delete(call, id).map(|()| Reply::no_content())?,
     })
 }
 

@@ -1,11 +1,13 @@
 //! What one token sees.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::net::Ipv4Addr;
 
 use serde_json::{Value, json};
 
 use super::actions::{Actions, Failure};
 use super::certificates::Certificate;
+use super::floating_ips::FloatingIp;
 use super::load_balancers::LoadBalancer;
 use super::networks::Network;
 use super::{Identity, PrimaryIp, Server};
@@ -18,6 +20,7 @@ pub enum Kind {
     LoadBalancer,
     Network,
     Certificate,
+    FloatingIp,
 }
 
 impl Kind {
@@ -27,6 +30,7 @@ impl Kind {
             Self::LoadBalancer,
             Self::Network,
             Self::Certificate,
+            Self::FloatingIp,
         ]
         .into_iter()
         .find(|kind| kind.collection() == collection)
@@ -38,6 +42,7 @@ impl Kind {
             Self::LoadBalancer => "load_balancers",
             Self::Network => "networks",
             Self::Certificate => "certificates",
+            Self::FloatingIp => "floating_ips",
         }
     }
 
@@ -75,6 +80,9 @@ pub struct Project {
     pub certificates: BTreeMap<u64, Certificate>,
     pub firewalls: Vec<serde_json::Value>,
     pub primary_ips: BTreeMap<u64, PrimaryIp>,
+    pub floating_ips: BTreeMap<u64, FloatingIp>,
+    /// The alias IPs, with their networks, that a running action adds.
+    pub arriving_aliases: BTreeSet<(u64, Ipv4Addr)>,
     pub failing_domains: HashMap<String, Failure>,
 }
 
@@ -110,6 +118,11 @@ impl Project {
                 .values()
                 .map(|found| &found.identity)
                 .collect(),
+            Kind::FloatingIp => self
+                .floating_ips
+                .values()
+                .map(|found| &found.identity)
+                .collect(),
         }
     }
 
@@ -125,6 +138,10 @@ impl Project {
                 .certificates
                 .get_mut(&id)
                 .map(|found| &mut found.identity),
+            Kind::FloatingIp => self
+                .floating_ips
+                .get_mut(&id)
+                .map(|found| &mut found.identity),
         }
     }
 
@@ -137,6 +154,7 @@ impl Project {
                 .map(|found| found.render(self, options)),
             Kind::Network => self.networks.get(&id).map(|found| found.render(self)),
             Kind::Certificate => self.certificates.get(&id).map(|found| found.render(self)),
+            Kind::FloatingIp => self.floating_ips.get(&id).map(FloatingIp::render),
         }
         .into()
     }

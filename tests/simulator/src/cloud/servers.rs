@@ -9,10 +9,8 @@ use serde_json::{Value, json};
 use super::fields::Fields;
 use super::networks::{self, Attachment, Placement};
 use super::project::Kind;
-use super::{Call, Identity, Location, Project, addresses, catalog};
+use super::{Call, Identity, Location, Project, addresses, aliases, catalog};
 use crate::error::{ApiError, Result};
-
-const MAX_ALIAS_IPS: usize = 5;
 
 #[derive(Clone)]
 pub struct Server {
@@ -77,6 +75,11 @@ impl Server {
                 "mac_address": self.mac_address(interface),
             })
         });
+        let held = project
+            .floating_ips
+            .values()
+            .filter(|ip| ip.server == Some(id));
+        let floating_ips: Vec<u64> = held.map(|ip| ip.identity.id).collect();
         let balancers = project
             .load_balancers
             .values()
@@ -85,7 +88,7 @@ impl Server {
             "status": self.status,
             "location": self.location.render(),
             "server_type": catalog::render_server_type(&self.server_type),
-            "public_net": {"ipv4": ipv4, "ipv6": ipv6, "floating_ips": [], "firewalls": []},
+            "public_net": {"ipv4": ipv4, "ipv6": ipv6, "floating_ips": floating_ips, "firewalls": []},
             "private_net": private_net.collect::<Value>(),
             "load_balancers": balancers.map(|balancer| balancer.identity.id).collect::<Value>(),
             "locked": project.actions.is_running_on(Kind::Server.with_id(id)),
@@ -159,6 +162,7 @@ pub fn create(call: &mut Call, identity: Identity, body: &Fields) -> Result<Valu
 pub fn delete(call: &mut Call, id: u64) -> Value {
     call.start_action("delete_server", Kind::Server.with_id(id), move |project| {
         project.servers.remove(&id);
+        project.release_floating_ips(id);
     })
 }
 
@@ -202,17 +206,9 @@ pub fn act(call: &mut Call, id: u64, name: &str, body: &Fields) -> Result<Value>
         "change_alias_ips" => {
             let network = attached_network(&server, body)?;
             let alias_ips = body.required("alias_ips", |body, _| {
-                alias_ips(call, &server, network, body)
+                aliases::from_request(call, &server, network, body)
             })?;
-            Ok(change(call, id, name, move |server| {
-                if let Some(attachment) = server
-                    .private_net
-                    .iter_mut()
-                    .find(|found| found.network == network)
-                {
-                    attachment.alias_ips = alias_ips;
-                }
-            }))
+            Ok(aliases::change(call, &server, network, alias_ips))
         }
         _ => Err(ApiError::not_found("action")),
     }
@@ -227,7 +223,8 @@ fn attach(call: &mut Call, server: &Server, body: &Fields) -> Result<Value> {
         ));
     }
     let planned = placement.check(call)?;
-    let alias_ips = alias_ips(call, server, placement.network, body)?.unwrap_or_default();
+    let alias_ips =
+        aliases::from_request(call, server, placement.network, body)?.unwrap_or_default();
     if alias_ips.contains(&planned.ip) {
         return Err(networks::ip_not_available());
     }
@@ -246,35 +243,6 @@ fn attach(call: &mut Call, server: &Server, body: &Fields) -> Result<Value> {
             }
         },
     ))
-}
-
-fn alias_ips(
-    call: &Call,
-    server: &Server,
-    network: u64,
-    body: &Fields,
-) -> Result<Option<Vec<Ipv4Addr>>> {
-    let Some(ips) = body.list("alias_ips", "IPv4 addresses", |value| {
-        value.as_str()?.parse().ok()
-    })?
-    else {
-        return Ok(None);
-    };
-    if ips.len() > MAX_ALIAS_IPS {
-        return Err(body.invalid(
-            "alias_ips",
-            format!("must have at most {MAX_ALIAS_IPS} entries"),
-        ));
-    }
-    let current = server
-        .attachment(network)
-        .map_or(&[][..], |attachment| &attachment.alias_ips);
-    for &ip in ips.iter().filter(|ip| !current.contains(ip)) {
-        Placement::anywhere(network, Kind::Server, server.location)
-            .at(ip)
-            .assign(call.project)?;
-    }
-    Ok(Some(ips))
 }
 
 fn attached_network(server: &Server, body: &Fields) -> Result<u64> {

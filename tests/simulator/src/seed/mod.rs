@@ -160,6 +160,31 @@ impl Simulator {
         id
     }
 
+    /// `family` is `ipv4` or `ipv6`.
+    #[track_caller]
+    pub fn add_floating_ip(&self, name: &str, family: &str, location: &str) -> u64 {
+        let body = json!({"name": name, "type": family, "home_location": location});
+        self.create("floating_ip", body)
+            .expect("a valid Floating IP")
+    }
+
+    /// At once, whatever it is assigned to and whichever action runs.
+    #[track_caller]
+    pub fn assign_floating_ip(&self, id: u64, server: Option<u64>) {
+        let mut world = self.world();
+        let ip = world.main.floating_ips.get_mut(&id);
+        let ip = ip.expect("a known Floating IP");
+        ip.server = server;
+        ip.delivered_to = server;
+    }
+
+    #[track_caller]
+    pub fn set_floating_ip_blocked(&self, id: u64, is_blocked: bool) {
+        let mut world = self.world();
+        let ip = world.main.floating_ips.get_mut(&id);
+        ip.expect("a known Floating IP").blocked = is_blocked;
+    }
+
     /// Where a server's programs must listen, with `Options::loopback_addresses`.
     pub fn loopback_of(&self, server: u64) -> Option<Ipv4Addr> {
         self.world().main.servers.get(&server)?.loopback

@@ -4,6 +4,7 @@ mod certificates;
 mod client;
 mod data_plane;
 mod faults;
+mod floating_ips;
 mod lists;
 mod load_balancers;
 mod metadata;
