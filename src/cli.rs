@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, Write},
+    net::Ipv4Addr,
     process::ExitCode,
 };
 
@@ -9,11 +10,13 @@ use clap::{Arg, ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
 
 use crate::{
-    app, cleanup,
-    config::{Config, ConfigError, Sources, flags::Flags, reference},
+    agent, app, cleanup,
+    clients::fence::Fence,
+    config::{Config, ConfigError, Settings, Sources, flags::Flags, reference},
+    endpoint,
     inspect::{
-        self, Progress, Survey, doctor::doctor, explain, inventory, preview::Preview, settings,
-        status::Status,
+        self, Progress, Survey, connect::open_cloud, doctor::doctor, explain, inventory,
+        preview::Preview, settings, status::Status,
     },
     install,
     telemetry::logs,
@@ -77,6 +80,10 @@ enum Command {
     },
     /// Delete what the cluster of --cluster-name, which is gone, has left at Hetzner
     Cleanup(cleanup::Options),
+    /// Print the API endpoint's addresses, after creating its Floating IP if need be. Needs only a token
+    Endpoint,
+    /// Make this host answer for the addresses that may move to it. Needs CAP_NET_ADMIN, and no token
+    Agent(agent::Options),
     /// Check, show or import the configuration
     #[command(subcommand)]
     Config(ConfigCommand),
@@ -116,6 +123,7 @@ pub fn command(flags: &[Arg]) -> clap::Command {
         "plan",
         "inventory",
         "cleanup",
+        "endpoint",
     ] {
         top = top.mut_subcommand(name, with_flags);
     }
@@ -166,6 +174,12 @@ enum Failure {
     #[error(transparent)]
     CleanUp(#[from] cleanup::Error),
 
+    #[error(transparent)]
+    Endpoint(#[from] endpoint::Error),
+
+    #[error("cannot start the agent: {0}")]
+    StartAgent(#[source] io::Error),
+
     #[error("give the cluster's name with --cluster-name; `hccmd inventory` lists the names")]
     NoClusterName,
 
@@ -179,7 +193,9 @@ enum Failure {
 impl Failure {
     fn exit_code(&self) -> u8 {
         match self {
-            Self::Configure(_) | Self::NoClusterName => BAD_CONFIGURATION,
+            Self::Configure(_)
+            | Self::NoClusterName
+            | Self::Endpoint(endpoint::Error::NotAskedFor) => BAD_CONFIGURATION,
             Self::Install(error) => error.exit_code(),
             _ => FAILED,
         }
@@ -277,6 +293,18 @@ fn run(command: Option<Command>, sources: &Sources) -> Result<Outcome, Failure> 
             block_on(cleanup::clean_up(&config, &cluster, &options, &print))??;
             Ok(Outcome::default())
         }
+        Command::Endpoint => {
+            let config = load(sources)?;
+            let addresses = block_on(provide_endpoint(&config))??;
+            let lines = addresses.iter().map(|ip| format!("{ip}\n"));
+            Ok(lines.collect::<String>().into())
+        }
+        Command::Agent(options) => {
+            let _flushed_on_drop =
+                logs::start(&Settings::default()).map_err(Failure::StartLogging)?;
+            block_on(agent::run(&options))?.map_err(Failure::StartAgent)?;
+            Ok(Outcome::default())
+        }
         Command::Config(command) => run_config(command, sources).map(Outcome::from),
         Command::Install(command) => {
             install::install(command)?;
@@ -300,6 +328,13 @@ fn take_cluster_name(sources: &Sources) -> Result<(Sources, Option<String>), Fai
         Some(LabelValue(name)) if !name.is_empty() => Ok((sources, Some(name))),
         _ => Err(Failure::NoClusterName),
     }
+}
+
+async fn provide_endpoint(config: &Config) -> Result<Vec<Ipv4Addr>, Failure> {
+    let fence = Fence::default();
+    fence.open();
+    let cloud = open_cloud(config, fence).await?;
+    Ok(endpoint::provide(&cloud, &config.settings, tell).await?)
 }
 
 fn run_daemon(sources: &Sources) -> Result<Outcome, Failure> {

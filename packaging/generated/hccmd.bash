@@ -16,6 +16,9 @@ _hccmd() {
             ",$1")
                 cmd="hccmd"
                 ;;
+            hccmd,agent)
+                cmd="hccmd__subcmd__agent"
+                ;;
             hccmd,cleanup)
                 cmd="hccmd__subcmd__cleanup"
                 ;;
@@ -24,6 +27,9 @@ _hccmd() {
                 ;;
             hccmd,doctor)
                 cmd="hccmd__subcmd__doctor"
+                ;;
+            hccmd,endpoint)
+                cmd="hccmd__subcmd__endpoint"
                 ;;
             hccmd,explain)
                 cmd="hccmd__subcmd__explain"
@@ -82,6 +88,9 @@ _hccmd() {
             hccmd__subcmd__config__subcmd__help,show)
                 cmd="hccmd__subcmd__config__subcmd__help__subcmd__show"
                 ;;
+            hccmd__subcmd__help,agent)
+                cmd="hccmd__subcmd__help__subcmd__agent"
+                ;;
             hccmd__subcmd__help,cleanup)
                 cmd="hccmd__subcmd__help__subcmd__cleanup"
                 ;;
@@ -90,6 +99,9 @@ _hccmd() {
                 ;;
             hccmd__subcmd__help,doctor)
                 cmd="hccmd__subcmd__help__subcmd__doctor"
+                ;;
+            hccmd__subcmd__help,endpoint)
+                cmd="hccmd__subcmd__help__subcmd__endpoint"
                 ;;
             hccmd__subcmd__help,explain)
                 cmd="hccmd__subcmd__help__subcmd__explain"
@@ -164,7 +176,7 @@ _hccmd() {
 
     case "${cmd}" in
         hccmd)
-            opts="-h -V --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help --version install uninstall doctor status explain plan inventory cleanup config help"
+            opts="-h -V --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help --version agent install uninstall doctor status explain plan inventory cleanup endpoint config help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -238,6 +250,14 @@ _hccmd() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --log-level)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -253,8 +273,34 @@ _hccmd() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        hccmd__subcmd__agent)
+            opts="-h --kubeconfig --node-name --handover-file --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --handover-file)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         hccmd__subcmd__cleanup)
-            opts="-h --yes --include-retained --include-healthy --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --yes --include-retained --include-healthy --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -328,6 +374,14 @@ _hccmd() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --log-level)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -358,7 +412,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__config__subcmd__check)
-            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -429,6 +483,14 @@ _hccmd() {
                     return 0
                     ;;
                 --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -560,7 +622,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__config__subcmd__import)
-            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -631,6 +693,14 @@ _hccmd() {
                     return 0
                     ;;
                 --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -664,7 +734,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__config__subcmd__show)
-            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -738,6 +808,14 @@ _hccmd() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --log-level)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -754,7 +832,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__doctor)
-            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -825,6 +903,112 @@ _hccmd() {
                     return 0
                     ;;
                 --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-level)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log-format)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        hccmd__subcmd__endpoint)
+            opts="-h --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cluster-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --controllers)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --dry-run)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --token-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --master)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-resource-name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-resource-namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-lease-duration)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-renew-deadline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --leader-elect-retry-period)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-status-update-frequency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --node-monitor-period)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --configure-cloud-routes)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -844,7 +1028,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__explain)
-            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -918,6 +1102,14 @@ _hccmd() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --log-level)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -934,8 +1126,22 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__help)
-            opts="install uninstall doctor status explain plan inventory cleanup config help"
+            opts="agent install uninstall doctor status explain plan inventory cleanup endpoint config help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        hccmd__subcmd__help__subcmd__agent)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1046,6 +1252,20 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__help__subcmd__doctor)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        hccmd__subcmd__help__subcmd__endpoint)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1242,7 +1462,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__install__subcmd__k3s)
-            opts="-h --agent --token-file --token-secret --network --cluster-name --cluster-cidr --node-ip --flannel-iface --no-node-ip --dual-stack --wait --data-dir --k3s-config --root --dry-run --help"
+            opts="-h --agent --token-file --token-secret --network --cluster-name --cluster-cidr --api-endpoint --floating-ips --node-ip --flannel-iface --no-node-ip --dual-stack --wait --data-dir --k3s-config --root --dry-run --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1265,6 +1485,10 @@ _hccmd() {
                     return 0
                     ;;
                 --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1300,7 +1524,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__inventory)
-            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1371,6 +1595,14 @@ _hccmd() {
                     return 0
                     ;;
                 --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1390,7 +1622,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__plan)
-            opts="-h --json --rollback --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --rollback --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1461,6 +1693,14 @@ _hccmd() {
                     return 0
                     ;;
                 --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1480,7 +1720,7 @@ _hccmd() {
             return 0
             ;;
         hccmd__subcmd__status)
-            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --log-level --log-format --help"
+            opts="-h --json --config --cluster-name --controllers --dry-run --token-secret --kubeconfig --master --leader-elect --leader-elect-resource-name --leader-elect-resource-namespace --leader-elect-lease-duration --leader-elect-renew-deadline --leader-elect-retry-period --node-status-update-frequency --node-monitor-period --configure-cloud-routes --cluster-cidr --api-endpoint-floating-ip --api-endpoint-private-ip --log-level --log-format --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1551,6 +1791,14 @@ _hccmd() {
                     return 0
                     ;;
                 --cluster-cidr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-floating-ip)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --api-endpoint-private-ip)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

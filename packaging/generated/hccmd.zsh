@@ -32,6 +32,8 @@ _hccmd() {
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '-h[Print help]' \
@@ -47,7 +49,16 @@ _hccmd() {
         (( CURRENT += 1 ))
         curcontext="${curcontext%:*:*}:hccmd-command-$line[1]:"
         case $line[1] in
-            (install)
+            (agent)
+_arguments "${_arguments_options[@]}" : \
+'--kubeconfig=[The kubelet'\''s kubeconfig \[default\: that of k3s, RKE2, Talos or kubeadm, or the pod'\''s ServiceAccount\]]:FILE:_files' \
+'--node-name=[This host'\''s Node \[default\: the one that the kubeconfig is for\]]:NAME:_default' \
+'--handover-file=[Where the daemon says to hold the API endpoint]:FILE:_files' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(install)
 _arguments "${_arguments_options[@]}" : \
 '-h[Print help]' \
 '--help[Print help]' \
@@ -68,6 +79,7 @@ _arguments "${_arguments_options[@]}" : \
 '--network=[Name or ID of the private network that the nodes share; on a server, turns routes on]:NAME:_default' \
 '--cluster-name=[Tells this cluster'\''s resources from those of other clusters in the Hetzner project]:NAME:_default' \
 '(--agent)--cluster-cidr=[The IPv4 range of the pods \[default\: k3s'\''s cluster-cidr\]]:CIDR:_default' \
+'(--agent)*--api-endpoint=[Keep one address for the Kubernetes API on a server that works\: a Floating IP of this name, which is created if need be, a free private address, or both with a comma]:NAME|IP:_default' \
 '*--node-ip=[k3s'\''s node-ip; on a dual-stack cluster, two with a comma \[default\: the address in the private network\]]:IP:_default' \
 '--flannel-iface=[k3s'\''s flannel-iface \[default\: the interface that holds the node-ip\]]:NAME:_default' \
 '--wait=[How long to wait for the private network and its interface \[default\: 60; 0 with --root or --dry-run\]]:SECONDS:_default' \
@@ -75,6 +87,7 @@ _arguments "${_arguments_options[@]}" : \
 '--k3s-config=[k3s'\''s configuration file \[default\: as k3s'\''s unit says, or /etc/rancher/k3s/config.yaml\]]:FILE:_files' \
 '--root=[Work on the system image under this directory, and start or stop nothing]:DIR:_files' \
 '(--token-file --token-secret --cluster-name)--agent[This host is a k3s agent\: only set its address, and make its kubelet wait for a cloud controller]' \
+'--floating-ips[Run \`hccmd agent\`, so that this host can hold the Floating IPs of Services]' \
 '(--node-ip)--no-node-ip[Set no address, so that k3s uses the public one]' \
 '--dual-stack[The cluster has IPv4 and IPv6 \[default\: as k3s'\''s cluster-cidr says, which an agent lacks\]]' \
 '--dry-run[Print the steps and change nothing]' \
@@ -183,6 +196,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--json[Print JSON]' \
@@ -209,6 +224,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--json[Print JSON]' \
@@ -235,6 +252,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--json[Print JSON]' \
@@ -262,6 +281,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--json[Print JSON]' \
@@ -289,6 +310,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--json[Print JSON]' \
@@ -315,11 +338,40 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '--yes[Delete. Without it, only show what would be deleted]' \
-'--include-retained[Also the load balancers that were retained or kept for a Service]' \
-'--include-healthy[Also the load balancers that still have healthy targets]' \
+'--include-retained[Also the load balancers and Floating IPs that were retained or kept, and the API endpoint]' \
+'--include-healthy[Also the load balancers that still have healthy targets, and Floating IPs that are assigned]' \
+'-h[Print help]' \
+'--help[Print help]' \
+&& ret=0
+;;
+(endpoint)
+_arguments "${_arguments_options[@]}" : \
+'--config=[The configuration file \[default\: /etc/hccmd/config.toml\]]:FILE:_files' \
+'*--cluster-name=[Marks what this cluster makes at Hetzner. Without it, the name derives from the UID of the \`kubernetes\` Service. Give a cluster restored from another'\''s backup a name of its own]:VALUE:_default' \
+'*--controllers=[The controllers to run]:VALUE:_default' \
+'*--dry-run=[Log each change instead of making it. Takes no Lease]::BOOL:_default' \
+'*--token-secret=[A Secret whose keys \`token\`, \`robot-user\` and \`robot-password\` are read, and followed. hccmd needs the right to get it]:VALUE:_default' \
+'*--kubeconfig=[The kubeconfig. Without it\: k3s'\''s or RKE2'\''s cloud controller identity, Talos'\''s token flow, or the pod'\''s ServiceAccount]:VALUE:_default' \
+'*--master=[The API server'\''s URL, in place of the one in the credentials]:VALUE:_default' \
+'*--leader-elect=[Hold a Lease, so that one of several copies writes]::BOOL:_default' \
+'*--leader-elect-resource-name=[The Lease'\''s name. HCCM uses the same]:VALUE:_default' \
+'*--leader-elect-resource-namespace=[The namespace of the Lease and of the ledger]:VALUE:_default' \
+'*--leader-elect-lease-duration=[How long standbys wait for a silent leader]:VALUE:_default' \
+'*--leader-elect-renew-deadline=[How long a leader keeps writing after its last renewal]:VALUE:_default' \
+'*--leader-elect-retry-period=[The time between renewals]:VALUE:_default' \
+'*--node-status-update-frequency=[How often to read servers and networks when all is well. A large project stretches it]:VALUE:_default' \
+'*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
+'*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
+'*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
+'*--log-level=[The least severe level to log]:VALUE:_default' \
+'*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '-h[Print help]' \
 '--help[Print help]' \
 && ret=0
@@ -369,6 +421,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '-h[Print help]' \
@@ -394,6 +448,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '-h[Print help]' \
@@ -419,6 +475,8 @@ _arguments "${_arguments_options[@]}" : \
 '*--node-monitor-period=[The longest time between looks at the server of a Node that is not Ready, unless many are]:VALUE:_default' \
 '*--configure-cloud-routes=[Keep a route for each Node'\''s pod range. Needs \`hetzner.network\`]::BOOL:_default' \
 '*--cluster-cidr=[The cluster'\''s pod ranges. A route inside them whose gateway nothing holds is removed]:VALUE:_default' \
+'*--api-endpoint-floating-ip=[A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address. \`hccmd endpoint\` creates it]:VALUE:_default' \
+'*--api-endpoint-private-ip=[A free address in a subnet of the private network, to keep as an alias IP of such a host]:VALUE:_default' \
 '*--log-level=[The least severe level to log]:VALUE:_default' \
 '*--log-format=[\`auto\` is the journal under systemd and plain text elsewhere. Changing it needs a restart]:VALUE:_default' \
 '-h[Print help]' \
@@ -482,7 +540,11 @@ _arguments "${_arguments_options[@]}" : \
         (( CURRENT += 1 ))
         curcontext="${curcontext%:*:*}:hccmd-help-command-$line[1]:"
         case $line[1] in
-            (install)
+            (agent)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
+(install)
 _arguments "${_arguments_options[@]}" : \
 ":: :_hccmd__subcmd__help__subcmd__install_commands" \
 "*::: :->install" \
@@ -546,6 +608,10 @@ _arguments "${_arguments_options[@]}" : \
 _arguments "${_arguments_options[@]}" : \
 && ret=0
 ;;
+(endpoint)
+_arguments "${_arguments_options[@]}" : \
+&& ret=0
+;;
 (config)
 _arguments "${_arguments_options[@]}" : \
 ":: :_hccmd__subcmd__help__subcmd__config_commands" \
@@ -598,6 +664,7 @@ esac
 (( $+functions[_hccmd_commands] )) ||
 _hccmd_commands() {
     local commands; commands=(
+'agent:Make this host answer for the addresses that may move to it. Needs CAP_NET_ADMIN, and no token' \
 'install:Set this host up' \
 'uninstall:Undo \`install\`, leaving everything at Hetzner as it is' \
 'doctor:Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault' \
@@ -606,10 +673,16 @@ _hccmd_commands() {
 'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
 'inventory:List by cluster what hccmd or HCCM made at Hetzner, and its price. Needs only a token' \
 'cleanup:Delete what the cluster of --cluster-name, which is gone, has left at Hetzner' \
+'endpoint:Print the API endpoint'\''s addresses, after creating its Floating IP if need be. Needs only a token' \
 'config:Check, show or import the configuration' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__agent_commands] )) ||
+_hccmd__subcmd__agent_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd agent commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__cleanup_commands] )) ||
 _hccmd__subcmd__cleanup_commands() {
@@ -700,6 +773,11 @@ _hccmd__subcmd__doctor_commands() {
     local commands; commands=()
     _describe -t commands 'hccmd doctor commands' commands "$@"
 }
+(( $+functions[_hccmd__subcmd__endpoint_commands] )) ||
+_hccmd__subcmd__endpoint_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd endpoint commands' commands "$@"
+}
 (( $+functions[_hccmd__subcmd__explain_commands] )) ||
 _hccmd__subcmd__explain_commands() {
     local commands; commands=()
@@ -708,6 +786,7 @@ _hccmd__subcmd__explain_commands() {
 (( $+functions[_hccmd__subcmd__help_commands] )) ||
 _hccmd__subcmd__help_commands() {
     local commands; commands=(
+'agent:Make this host answer for the addresses that may move to it. Needs CAP_NET_ADMIN, and no token' \
 'install:Set this host up' \
 'uninstall:Undo \`install\`, leaving everything at Hetzner as it is' \
 'doctor:Check this host or a cluster, and say how to fix what is wrong. Exits 1 on a fault' \
@@ -716,10 +795,16 @@ _hccmd__subcmd__help_commands() {
 'plan:Show what the daemon would change now, without changing it. Exits 0 for nothing, 3 for changes' \
 'inventory:List by cluster what hccmd or HCCM made at Hetzner, and its price. Needs only a token' \
 'cleanup:Delete what the cluster of --cluster-name, which is gone, has left at Hetzner' \
+'endpoint:Print the API endpoint'\''s addresses, after creating its Floating IP if need be. Needs only a token' \
 'config:Check, show or import the configuration' \
 'help:Print this message or the help of the given subcommand(s)' \
     )
     _describe -t commands 'hccmd help commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__agent_commands] )) ||
+_hccmd__subcmd__help__subcmd__agent_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help agent commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__help__subcmd__cleanup_commands] )) ||
 _hccmd__subcmd__help__subcmd__cleanup_commands() {
@@ -766,6 +851,11 @@ _hccmd__subcmd__help__subcmd__config__subcmd__show_commands() {
 _hccmd__subcmd__help__subcmd__doctor_commands() {
     local commands; commands=()
     _describe -t commands 'hccmd help doctor commands' commands "$@"
+}
+(( $+functions[_hccmd__subcmd__help__subcmd__endpoint_commands] )) ||
+_hccmd__subcmd__help__subcmd__endpoint_commands() {
+    local commands; commands=()
+    _describe -t commands 'hccmd help endpoint commands' commands "$@"
 }
 (( $+functions[_hccmd__subcmd__help__subcmd__explain_commands] )) ||
 _hccmd__subcmd__help__subcmd__explain_commands() {

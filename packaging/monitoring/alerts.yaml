@@ -26,6 +26,23 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Nodes or Services have the warning {{ $labels.reason }}. Run `hccmd status`.
+      - alert: HccmdApiEndpointHasNoHolder
+        expr: max by (address) (hccmd_api_endpoint_holder) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No working host has api_endpoint.{{ $labels.address }}. Run `hccmd doctor`.
+      - alert: HccmdFloatingIpServesNothing
+        expr: max by (reason) (hccmd_warnings{reason=~"NoFloatingIPHolder|FloatingIPFailed"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A Service's Floating IP has the warning {{ $labels.reason }}. Run `hccmd status`.
+      - alert: HccmdAddressesKeepMoving
+        expr: sum by (use) (increase(hccmd_address_moves_total[30m])) > 20
+        labels: {severity: warning}
+        annotations:
+          summary: Addresses for {{ $labels.use }} keep moving. The Services' Events and hccmd's log say where to.
       - alert: HetznerBudgetIsLow
         expr: min(hccmd_budget_remaining and hccmd_active == 1) < 400
         for: 15m

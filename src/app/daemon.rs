@@ -17,6 +17,7 @@ use crate::{
         },
     },
     config::Config,
+    endpoint::{self, Keeping},
     telemetry::{
         health::{Dependency, HEALTH},
         metrics::METRICS,
@@ -38,6 +39,7 @@ impl<'a> Daemon<'a> {
                 settings,
                 election::new_identity(),
                 fence.clone(),
+                lasting.prober.clone(),
             )
         };
         Self {
@@ -63,6 +65,16 @@ impl<'a> Daemon<'a> {
                 secret::follow(connection.client(None), name, &fetched).await;
             }
         };
+        let prober = self.work.lasting.prober.clone();
+        let probe = prober.run(settings.probe_port.port());
+        let token = self.work.config.token.clone();
+        let read_token = || token.read_token(&fetched.lock()).ok();
+        let keep_endpoint = endpoint::keep(Keeping {
+            settings: &settings,
+            kube: connection.client(None),
+            budgets: self.work.lasting.limits.budgets.clone(),
+            token: &read_token,
+        });
         let lead = async {
             // A Talos worker has no token, and stops here without ever looking for credentials.
             if secret_name.is_none() {
@@ -74,7 +86,13 @@ impl<'a> Daemon<'a> {
                 self.lead_forever().await;
             });
         };
-        tokio::join!(monitoring::serve(&settings), follow_secret, lead);
+        tokio::join!(
+            monitoring::serve(&settings),
+            follow_secret,
+            probe,
+            keep_endpoint,
+            lead
+        );
     }
 
     pub async fn stop(&mut self) {

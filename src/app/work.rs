@@ -12,6 +12,7 @@ use crate::{
         fence::Fence,
         hetzner::{self, Cloud, Robot},
         kubernetes::{connection::Connection, watch::RETRY},
+        prober::Prober,
     },
     config::{
         Config,
@@ -26,7 +27,8 @@ const CATCH_UP_TIME: Duration = Duration::from_secs(2);
 /// What outlives a reload.
 pub struct Lasting {
     pub connection: Connection,
-    limits: Limits,
+    pub prober: Prober,
+    pub limits: Limits,
     token: Rotating<Secret>,
     login: Rotating<Login>,
 }
@@ -35,6 +37,7 @@ impl Default for Lasting {
     fn default() -> Self {
         Self {
             connection: Connection::default(),
+            prober: Prober::default(),
             limits: Limits::default(),
             token: Rotating::new("Hetzner token"),
             login: Rotating::new("Robot login"),
@@ -112,6 +115,7 @@ impl Work<'_> {
     async fn open_clients(&self) -> Arc<Clients> {
         let Lasting {
             connection,
+            prober,
             limits,
             token,
             login,
@@ -129,6 +133,7 @@ impl Work<'_> {
                 login.clone(),
                 limits,
                 &self.fence,
+                prober.clone(),
             )
             .await;
             HEALTH.set_wait_after(&opened, Dependency::Ledger, "the ledger");

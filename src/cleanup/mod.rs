@@ -22,10 +22,10 @@ pub struct Options {
     /// Delete. Without it, only show what would be deleted
     #[arg(long)]
     yes: bool,
-    /// Also the load balancers that were retained or kept for a Service
+    /// Also the load balancers and Floating IPs that were retained or kept, and the API endpoint
     #[arg(long)]
     include_retained: bool,
-    /// Also the load balancers that still have healthy targets
+    /// Also the load balancers that still have healthy targets, and Floating IPs that are assigned
     #[arg(long)]
     include_healthy: bool,
 }

@@ -1,4 +1,4 @@
-//! Goes through a cluster's load balancers, and then its certificates.
+//! Goes through a cluster's load balancers, and then its certificates and Floating IPs.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -11,7 +11,10 @@ use super::{
 use crate::{
     clients::hetzner::Cloud,
     inspect::{self, Progress, inventory::lasting_addresses},
-    model::hetzner::{Certificate, Item, LoadBalancer, labels, write::Write},
+    model::hetzner::{
+        Certificate, FloatingIp, Item, LoadBalancer, labels,
+        write::{FloatingChange, Write},
+    },
     text::{join, plain},
 };
 
@@ -38,8 +41,9 @@ enum Fate {
 
 impl Run<'_> {
     pub async fn all(&self) -> Result<(), Error> {
-        let (balancers, certificates) = tokio::try_join!(
+        let (balancers, floating_ips, certificates) = tokio::try_join!(
             self.cloud.list::<LoadBalancer>(None),
+            self.cloud.list::<FloatingIp>(None),
             self.cloud.list::<Certificate>(None)
         )
         .map_err(inspect::Error::from)?;
@@ -59,8 +63,15 @@ impl Run<'_> {
         for certificate in &certificates.items {
             let what = format!("certificate {:?} ({})", certificate.name, certificate.id);
             let judge = |one: &Certificate| self.judge.certificate(one, &going, &staying);
-            let write = Write::DeleteCertificate(certificate.id);
-            fates.push(self.settle(certificate, &what, judge, &write).await);
+            let writes = |one: &Certificate| vec![Write::DeleteCertificate(one.id)];
+            fates.push(self.settle(certificate, &what, judge, writes).await);
+        }
+        for ip in &floating_ips.items {
+            let judge = |one: &FloatingIp| self.judge.floating_ip(one);
+            fates.push(
+                self.settle(ip, &ip.to_string(), judge, floating_ip_deletion)
+                    .await,
+            );
         }
         self.sum_up(&fates, &balancers.items)
     }
@@ -81,8 +92,8 @@ impl Run<'_> {
             }
         }
         let judge = |one: &LoadBalancer| self.judge.load_balancer(one);
-        let write = Write::DeleteLoadBalancer(balancer.id);
-        let fate = self.settle(balancer, &what, judge, &write).await;
+        let writes = |one: &LoadBalancer| vec![Write::DeleteLoadBalancer(one.id)];
+        let fate = self.settle(balancer, &what, judge, writes).await;
         for ip in lasting {
             self.say(&format!(
                 "  Primary IP {:?} stays, and is billed until `hcloud primary-ip delete {}`",
@@ -97,13 +108,13 @@ impl Run<'_> {
         listed: &T,
         what: &str,
         judge: impl Fn(&T) -> Verdict,
-        write: &Write,
+        writes: impl Fn(&T) -> Vec<Write>,
     ) -> Fate {
         let mut verdict = Ok(judge(listed));
         if self.deletes && matches!(verdict, Ok(Verdict::Goes)) {
             self.progress.set(&format!("Deleting {what}"));
             for attempt in 1..=ATTEMPTS {
-                verdict = self.delete(listed.id(), &judge, write).await;
+                verdict = self.delete(listed.id(), &judge, &writes).await;
                 if verdict.is_ok() || attempt == ATTEMPTS {
                     break;
                 }
@@ -126,14 +137,16 @@ impl Run<'_> {
         &self,
         id: T::Id,
         judge: impl Fn(&T) -> Verdict,
-        write: &Write,
+        writes: impl Fn(&T) -> Vec<Write>,
     ) -> Result<Verdict, inspect::Error> {
         let Some(fresh) = self.cloud.find::<T>(id).await? else {
             return Ok(Verdict::Goes);
         };
         let verdict = judge(&fresh);
         if verdict == Verdict::Goes {
-            self.cloud.write(write).await?;
+            for write in writes(&fresh) {
+                self.cloud.write(&write).await?;
+            }
         }
         Ok(verdict)
     }
@@ -180,4 +193,14 @@ impl Run<'_> {
     fn say(&self, line: &str) {
         self.progress.pause(|| (self.print)(&plain(line)));
     }
+}
+
+fn floating_ip_deletion(ip: &FloatingIp) -> Vec<Write> {
+    let unassign = ip
+        .server
+        .map(|_| Write::ChangeFloatingIp(ip.id, FloatingChange::Unassign));
+    unassign
+        .into_iter()
+        .chain([Write::DeleteFloatingIp(ip.id)])
+        .collect()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Options;
 use crate::{
     Labels,
-    model::hetzner::{Certificate, LoadBalancer, LoadBalancerId, labels},
+    model::hetzner::{Certificate, FloatingIp, LoadBalancer, LoadBalancerId, labels},
     text::join,
 };
 
@@ -16,6 +16,21 @@ pub enum Verdict {
     /// For this reason.
     Stays(String),
     Goes,
+}
+
+impl Verdict {
+    /// Each doubt is a cause, and the flag that overrules it.
+    fn despite(doubts: Vec<(String, &str)>) -> Self {
+        if doubts.is_empty() {
+            return Self::Goes;
+        }
+        let (causes, flags): (Vec<String>, Vec<&str>) = doubts.into_iter().unzip();
+        Self::Stays(format!(
+            "it {}; {} deletes it",
+            causes.join(" and "),
+            flags.join(" ")
+        ))
+    }
 }
 
 pub struct Judge<'a> {
@@ -48,15 +63,38 @@ impl Judge<'_> {
         if is_serving && !self.options.include_healthy {
             doubts.push(("still has healthy targets".into(), "--include-healthy"));
         }
-        if doubts.is_empty() {
-            return Verdict::Goes;
+        Verdict::despite(doubts)
+    }
+
+    pub fn floating_ip(&self, ip: &FloatingIp) -> Verdict {
+        if !self.is_ours(&ip.labels) {
+            return Verdict::NotOurs;
         }
-        let (causes, flags): (Vec<String>, Vec<&str>) = doubts.into_iter().unzip();
-        Verdict::Stays(format!(
-            "it {}; {} deletes it",
-            causes.join(" and "),
-            flags.join(" ")
-        ))
+        if ip.protection.delete {
+            return Verdict::Stays(format!(
+                "it is protected; `hcloud floating-ip disable-protection {} delete` ends that",
+                ip.id
+            ));
+        }
+        let mut doubts = Vec::new();
+        // A rebuilt cluster's kubeconfigs and DNS records count on the endpoint.
+        let is_endpoint = ip.labels.contains_key(labels::API_ENDPOINT);
+        let keeper =
+            labels::retained_by(&ip.labels).or(is_endpoint.then(|| "the Kubernetes API".into()));
+        if let Some(keeper) = keeper
+            && !self.options.include_retained
+        {
+            doubts.push((format!("is retained for {keeper}"), "--include-retained"));
+        }
+        if let Some(server) = ip.server
+            && !self.options.include_healthy
+        {
+            doubts.push((
+                format!("is assigned to server {server}"),
+                "--include-healthy",
+            ));
+        }
+        Verdict::despite(doubts)
     }
 
     /// `going` are the load balancers that are deleted before it, and `staying` the cluster's others.

@@ -1,8 +1,10 @@
-//! All I/O with Hetzner and Kubernetes.
+//! All I/O with Hetzner, Kubernetes and the hosts.
 
 pub mod fence;
+pub mod handover;
 pub mod hetzner;
 pub mod kubernetes;
+pub mod prober;
 
 use std::sync::Arc;
 
@@ -15,6 +17,7 @@ use self::{
         connection::Connection,
         ledger::{LedgerError, LedgerStore},
     },
+    prober::Prober,
 };
 use crate::config::{
     Settings,
@@ -30,6 +33,7 @@ pub struct Clients {
     pub ledger: LedgerStore<Client>,
     pub cloud: Cloud,
     pub robot: Option<Robot>,
+    pub prober: Prober,
 }
 
 /// What has been spent at Hetzner. It outlives a set of clients.
@@ -56,6 +60,7 @@ impl Clients {
         login: Option<Login>,
         limits: &Limits,
         fence: &Fence,
+        prober: Prober,
     ) -> Result<Self, OpenError> {
         let kube = connection.client(Some(fence.clone()));
         let robot = login.map(|login| Robot::new(&settings, login, limits.robot.clone()));
@@ -65,6 +70,7 @@ impl Clients {
             robot: robot.transpose()?,
             settings,
             kube,
+            prober,
         })
     }
 }

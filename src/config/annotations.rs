@@ -182,6 +182,10 @@ table! {
     /// cluster, this cluster before it was rebuilt, or (as an annotation) a namespace that no longer uses it.
     take_over_from: Vec<LabelValue> = Vec::new(), named(Service, "hccmd/take-over-from").setting();
 
+    /// For a Service of class `hccmd/floating-ip`: existing Floating IPs to use, at most one of each
+    /// family, by ID, name or address.
+    floating_ips: Vec<ResourceName> = Vec::new(), named(Service, "hccmd/floating-ip");
+
     /// What the listener speaks. `https` ends TLS at the load balancer. Default: `tcp`.
     protocol: Protocol = Protocol::Tcp, named(Port, "protocol");
     /// Send the PROXY header to Nodes. Removing it turns PROXY off, if hccmd saw it set.

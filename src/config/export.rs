@@ -14,11 +14,13 @@ pub type Exported = BTreeMap<String, String>;
 /// Whether a setting shapes plans, and so is the same for everyone who looks at the cluster. An
 /// endpoint is not: whoever can write to the cluster must not decide where a token is sent.
 pub(super) fn is_shared(knob: &Knob) -> bool {
-    const SECTIONS: [&str; 5] = [
+    const SECTIONS: [&str; 7] = [
         "nodes.",
         "routes.",
         "load_balancers.",
         "zero_downtime.",
+        "floating_ips.",
+        "api_endpoint.",
         "robot.",
     ];
     const OTHERS: [&str; 4] = [

@@ -24,6 +24,6 @@ pub use self::{
     load::{Beneath, Config, DEFAULT_FILE, Sources},
     origin::Origins,
     protocol::Protocol,
-    settings::{AddressFamily, LogFormat, LogLevel, Settings},
+    settings::{AddressFamily, HANDOVER_FILE, LogFormat, LogLevel, Settings},
     variables::{IGNORED_VARIABLES, ROBOT_USER_ALIAS},
 };

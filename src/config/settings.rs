@@ -77,6 +77,8 @@ choice!(
     }
 );
 
+pub const HANDOVER_FILE: &str = "/run/hccmd/endpoint";
+
 const NODE: [&str; 2] = ["cloud-node", "cloud-node-controller"];
 const LIFECYCLE: [&str; 2] = ["cloud-node-lifecycle", "cloud-node-lifecycle-controller"];
 const SERVICE: [&str; 2] = ["service", "service-lb-controller"];
@@ -204,6 +206,23 @@ table! {
     /// Open the gate of a ready pod this long after it appeared, confirmed or not. Off without it.
     gate_timeout: Option<Span<0, 86_400>> = None, key("zero_downtime.gate_timeout");
 
+    /// Assign a Service's Floating IP only to a Node whose `hccmd agent` holds it. Off, every Node is
+    /// taken to answer for the addresses.
+    require_agent: bool = true, key("floating_ips.require_agent");
+    /// The TCP port at which holders are probed every second. A refused connection is an answer too.
+    /// 0 turns probes off.
+    probe_port: Number<0, 65_535> = Number(10_256), key("floating_ips.probe_port");
+
+    /// A Floating IPv4 to keep on a host whose API server is ready, by ID, name or address.
+    /// `hccmd endpoint` creates it.
+    endpoint_floating_ip: Option<ResourceName> = None, key("api_endpoint.floating_ip").flag("api-endpoint-floating-ip");
+    /// A free address in a subnet of the private network, to keep as an alias IP of such a host.
+    endpoint_private_ip: Option<Ipv4Addr> = None, key("api_endpoint.private_ip").flag("api-endpoint-private-ip");
+    /// The port at which each host's API server is probed.
+    endpoint_port: Number<1, 65_535> = Number(6443), key("api_endpoint.port");
+    /// Where the daemon tells this host's agent to hold the endpoint.
+    endpoint_handover_file: PathBuf = HANDOVER_FILE.into(), key("api_endpoint.handover_file");
+
     /// Treat Robot's dedicated servers as Nodes.
     robot_enabled: bool = false, key("robot.enabled").variable("ROBOT_ENABLED");
     /// The webservice user.
@@ -254,6 +273,14 @@ impl Settings {
 
     pub fn serves_load_balancers(&self) -> bool {
         self.load_balancers_enabled && self.runs(SERVICE)
+    }
+
+    pub fn serves_floating_ips(&self) -> bool {
+        self.runs(SERVICE)
+    }
+
+    pub fn keeps_api_endpoint(&self) -> bool {
+        self.endpoint_floating_ip.is_some() || self.endpoint_private_ip.is_some()
     }
 
     pub fn keeps_routes(&self) -> bool {

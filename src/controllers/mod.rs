@@ -4,6 +4,7 @@ pub mod certificates;
 mod conditions;
 mod draining;
 pub mod fleet;
+pub mod floating_ips;
 mod load_balancers;
 mod nodes;
 pub mod routes;
@@ -67,6 +68,9 @@ fn run_in_order(planner: &mut Planner<'_>, memory: &Memory) {
         draining::plan(planner, fleet, &memory.draining, &mut requests);
         let served = load_balancers::plan(planner, fleet, &memory.load_balancers, &requests);
         certificates::plan(planner, fleet, &memory.certificates, &requests, &served);
+    }
+    if planner.snapshot.settings.serves_floating_ips() {
+        floating_ips::plan(planner, fleet);
     }
     fleet::project::remember(planner, fleet);
     conditions::plan(planner, fleet);

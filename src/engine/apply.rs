@@ -6,7 +6,10 @@ use super::{Backend, objects::Writer, verify::verify};
 use crate::{
     clients::kubernetes::{explain, status_code},
     model::{
-        hetzner::{Kind, write::Write},
+        hetzner::{
+            Kind,
+            write::{FloatingChange, Write},
+        },
         kubernetes::{Notice, kinds::Reply},
     },
     plan::{Job, Outcome, Step},
@@ -118,6 +121,10 @@ impl<B: Backend> Run<'_, B> {
             Ok(()) => Outcome::Done,
             Err(error) => error.outcome_of(write),
         };
+        if result.is_ok() && matches!(write, Write::ChangeFloatingIp(_, FloatingChange::Assign(_)))
+        {
+            METRICS.count_move("service");
+        }
         self.report.writes.push((write.clone(), outcome.clone()));
         result.map_err(|error| match outcome {
             Outcome::Done => Stop::Outdated(error.to_string()),

@@ -10,6 +10,7 @@ use crate::{
         Clients,
         hetzner::{Error, Robot, metadata},
         kubernetes::{ApiServer, ledger::LedgerStore},
+        prober::Prober,
     },
     model::hetzner::{Api, Filter, Host, Item, List, write::Write},
     plan::{Priority, Snapshot},
@@ -26,6 +27,7 @@ pub trait Backend: Send + Sync + 'static {
     fn host_time(&self) -> Timestamp;
     fn kubernetes(&self) -> &Self::Kubernetes;
     fn ledger(&self) -> &LedgerStore<Self::Kubernetes>;
+    fn prober(&self) -> &Prober;
 
     /// How long such reads must wait, to leave requests for what matters more.
     fn delay(&self, priority: Priority) -> Duration;
@@ -63,6 +65,10 @@ impl Backend for Clients {
 
     fn ledger(&self) -> &LedgerStore<Client> {
         &self.ledger
+    }
+
+    fn prober(&self) -> &Prober {
+        &self.prober
     }
 
     fn delay(&self, priority: Priority) -> Duration {

@@ -18,7 +18,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::{task::JoinSet, time::sleep_until};
+use tokio::{sync::watch, task::JoinSet, time::sleep_until};
 use tracing::{info, warn};
 
 use self::{
@@ -29,7 +29,10 @@ use self::{
 };
 use crate::{
     clients::kubernetes::events::Recorder,
-    model::kubernetes::{Notice, kinds::Need},
+    model::{
+        kubernetes::{Notice, kinds::Need},
+        probe::Verdicts,
+    },
     plan::{Job, Plan, Snapshot, Source, Step},
     telemetry::{
         health::{Dependency, ENGINE_LOOP, HEALTH, Pulse},
@@ -71,6 +74,7 @@ pub struct Engine<B: Backend> {
     recorder: Recorder,
     announcements: Vec<Notice>,
     watches: Watches<B::Kubernetes>,
+    verdicts: watch::Receiver<Verdicts>,
     tasks: JoinSet<Done>,
     /// Dropping the engine ends these.
     _background: JoinSet<()>,
@@ -96,6 +100,7 @@ impl<B: Backend> Engine<B> {
             recorder,
             announcements: Vec::new(),
             watches: Watches::new(backend.kubernetes().clone()),
+            verdicts: backend.prober().verdicts(),
             tasks: JoinSet::new(),
             _background: background,
             diverged_at: None,
@@ -183,6 +188,7 @@ impl<B: Backend> Engine<B> {
                 Err(error) => std::panic::resume_unwind(error.into_panic()),
             },
             () = self.backend.ledger().changed() => self.state.outdate_plan(now()),
+            Ok(()) = self.verdicts.changed() => self.state.outdate_plan(now()),
             Some(news) = self.watches.next() => {
                 if self.watches.observe(news, &mut self.state.snapshot, now()) {
                     self.state.outdate_plan(now());
@@ -204,24 +210,23 @@ impl<B: Backend> Engine<B> {
 
     fn replan(&mut self) {
         let began = now();
+        self.state.snapshot.verdicts = self.verdicts.borrow_and_update().clone();
         self.state.replan(
             began,
             self.backend.host_time(),
             self.backend.ledger().current(),
         );
+        if self.is_on_trial && self.state.plan.halted.is_some() {
+            return;
+        }
+
+        self.follow_plan();
         let State {
             snapshot,
             plan,
             jobs,
             ..
         } = &self.state;
-        if self.is_on_trial && plan.halted.is_some() {
-            return;
-        }
-
-        if let Some(scope) = &plan.pod_scope {
-            self.watches.follow_pods(scope);
-        }
         self.recorder.set_warnings(&plan.warnings, began);
         METRICS.set_warnings(plan.warnings.iter().map(|warning| warning.reason.name()));
         HEALTH.set_setbacks(self.state.setbacks.entries(began, self.backend.host_time()));
@@ -287,6 +292,20 @@ impl<B: Backend> Engine<B> {
             self.state.queue_jobs();
         }
         self.state.finish_planning(now());
+    }
+
+    /// Watches and probes what the plan asks for.
+    fn follow_plan(&mut self) {
+        let State { snapshot, plan, .. } = &mut self.state;
+        if let Some(scope) = &plan.pod_scope {
+            self.watches.follow_pods(scope);
+        }
+        if let Some(services) = &plan.backend_scope {
+            self.watches.follow_backends(services, snapshot);
+        }
+        if let Some(targets) = &plan.probed {
+            self.backend.prober().set_targets(targets.clone());
+        }
     }
 
     /// Returns when the next read is due.

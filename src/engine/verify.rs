@@ -7,8 +7,9 @@ use super::{Backend, apply::Stop};
 use crate::{
     clients::kubernetes::{ApiServer, api},
     model::{
-        hetzner::LoadBalancer,
+        hetzner::{FloatingIp, LoadBalancer},
         kubernetes::{
+            ObjectRef,
             node::{Node, NodeWire},
             service::{Service, ServiceWire},
             store::Slim,
@@ -28,16 +29,24 @@ pub async fn verify(backend: &impl Backend, check: &Check) -> Result<(), Stop> {
             let is_unchanged = current.is_some_and(|current| current.is_configured_as(planned));
             (is_unchanged, "the load balancer has changed")
         }
+        Check::FloatingIpUnchanged(planned) => {
+            let current = backend
+                .find::<FloatingIp>(planned.id)
+                .await
+                .map_err(|error| Stop::Failed(error.to_string()))?;
+            (
+                current.as_ref() == Some(planned),
+                "the Floating IP has changed",
+            )
+        }
         Check::ServiceLeft(service) => {
-            // A list, because HCCM's RBAC allows no get.
-            let by_name = ListParams::default().fields(&format!("metadata.name={}", service.name));
-            let mut found: Vec<ServiceWire> =
-                api::list(server, service.namespace.as_deref(), &by_name).await?;
-            found.retain(|found| found.metadata.uid.as_ref() == Some(&service.uid.0));
-            let is_back = found
-                .into_iter()
-                .filter_map(Service::slim)
-                .any(|found| found.wants_load_balancer);
+            let found = find_service(server, service).await?;
+            let is_back = found.is_some_and(|found| found.wants_load_balancer);
+            (!is_back, "the Service is back")
+        }
+        Check::ServiceLeftAddress(service) => {
+            let found = find_service(server, service).await?;
+            let is_back = found.is_some_and(|found| found.floating.is_some());
             (!is_back, "the Service is back")
         }
         Check::PodRangeUnused { node, range } => {
@@ -55,4 +64,16 @@ pub async fn verify(backend: &impl Backend, check: &Check) -> Result<(), Stop> {
     } else {
         Err(Stop::Outdated(otherwise.into()))
     }
+}
+
+/// By a list, because HCCM's RBAC allows no get.
+async fn find_service(
+    server: &impl ApiServer,
+    service: &ObjectRef,
+) -> kube::Result<Option<Service>> {
+    let by_name = ListParams::default().fields(&format!("metadata.name={}", service.name));
+    let mut found: Vec<ServiceWire> =
+        api::list(server, service.namespace.as_deref(), &by_name).await?;
+    found.retain(|found| found.metadata.uid.as_ref() == Some(&service.uid.0));
+    Ok(found.pop().and_then(Service::slim))
 }

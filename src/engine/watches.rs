@@ -18,6 +18,7 @@ use crate::{
         watch::{Delivery, Intake, Link, RETRY, Signal},
     },
     model::kubernetes::{
+        backends::{self, ServiceNames},
         kinds::{ForKind, Kind, Need, Objects, Watched},
         pod::Scope,
     },
@@ -47,6 +48,8 @@ pub struct Watches<K> {
     with_pods: SelectAll<Stream>,
     /// `None` until pods are watched.
     scope: Option<Scope>,
+    with_floating_ips: SelectAll<Stream>,
+    backend_scope: ServiceNames,
     /// The kinds whose present watch has not delivered a list yet.
     unlisted: BTreeSet<Kind>,
     /// Why each kind cannot be listed.
@@ -60,6 +63,8 @@ impl<K: ApiServer> Watches<K> {
             always: SelectAll::new(),
             with_pods: SelectAll::new(),
             scope: None,
+            with_floating_ips: SelectAll::new(),
+            backend_scope: ServiceNames::new(),
             unlisted: BTreeSet::new(),
             blind: BTreeMap::new(),
         };
@@ -81,12 +86,37 @@ impl<K: ApiServer> Watches<K> {
         self.scope = Some(scope.clone());
     }
 
+    /// Without any Service, nothing is asked of the API server.
+    pub fn follow_backends(&mut self, services: &ServiceNames, snapshot: &mut Snapshot) {
+        if self.backend_scope == *services {
+            return;
+        }
+        self.backend_scope.clone_from(services);
+        snapshot
+            .backend_scope
+            .retain(|name| services.contains(name));
+        if services.is_empty() {
+            self.with_floating_ips.clear();
+            self.unlisted.remove(&Kind::Backends);
+            self.blind.remove(&Kind::Backends);
+            self.report(Kind::Backends, &Link::Live);
+            self.publish_blindness(snapshot);
+        } else {
+            self.with_floating_ips = self.follow(Need::WithFloatingIps, &Scope::new(), RETRY * 4);
+        }
+    }
+
     fn follow(&mut self, need: Need, scope: &Scope, longest_pause: Duration) -> SelectAll<Stream> {
         let mut streams = SelectAll::new();
         for &kind in Kind::ALL.iter().filter(|kind| kind.about().need == need) {
             self.unlisted.insert(kind);
+            let selector = match need {
+                Need::WithFloatingIps => Some(backends::selector(&self.backend_scope)),
+                Need::Always | Need::WithPods => kind.about().selector.map(Into::into),
+            };
             streams.push(kind.dispatch(Follow {
                 server: &self.server,
+                selector,
                 scope: scope.clone(),
                 longest_pause,
             }));
@@ -96,10 +126,8 @@ impl<K: ApiServer> Watches<K> {
 
     /// Whether each watch has delivered its list, or one that can be done without has failed.
     pub fn have_answered(&self) -> bool {
-        let lacks_pods = self.blindness(Need::WithPods).is_some();
-        self.unlisted
-            .iter()
-            .all(|kind| lacks_pods && kind.about().need == Need::WithPods)
+        let mut needs = self.unlisted.iter().map(|kind| kind.about().need);
+        needs.all(|need| need != Need::Always && self.blindness(need).is_some())
     }
 
     /// A kind that cannot be listed, and why.
@@ -116,6 +144,7 @@ impl<K: ApiServer> Watches<K> {
             biased;
             Some(news) = self.always.next() => Some(news),
             Some(news) = self.with_pods.next() => Some(news),
+            Some(news) = self.with_floating_ips.next() => Some(news),
             else => None,
         }
     }
@@ -130,6 +159,8 @@ impl<K: ApiServer> Watches<K> {
                 self.publish_blindness(snapshot);
                 if kind == Kind::Pod {
                     snapshot.pod_scope = self.scope.clone().unwrap_or_default();
+                } else if kind == Kind::Backends {
+                    snapshot.backend_scope.clone_from(&self.backend_scope);
                 }
                 store(&mut snapshot.objects, now)
             }
@@ -155,15 +186,18 @@ impl<K: ApiServer> Watches<K> {
     }
 
     fn publish_blindness(&self, snapshot: &mut Snapshot) {
-        let blindness = self.blindness(Need::WithPods);
-        snapshot.pod_watch_error =
-            blindness.map(|(kind, cause)| format!("Cannot list {kind}: {cause}"));
+        let error = |need| {
+            let (kind, cause) = self.blindness(need)?;
+            Some(format!("Cannot list {kind}: {cause}"))
+        };
+        snapshot.pod_watch_error = error(Need::WithPods);
+        snapshot.backend_watch_error = error(Need::WithFloatingIps);
     }
 
     fn report(&self, kind: Kind, link: &Link) {
         let about = kind.about();
         let has_pods = self.scope.as_ref().is_some_and(|scope| !scope.is_empty());
-        let is_needed = about.need == Need::Always || has_pods;
+        let is_needed = about.need != Need::WithPods || has_pods;
         let wait = if is_needed {
             link.wait_for(about.plural)
         } else {
@@ -175,6 +209,7 @@ impl<K: ApiServer> Watches<K> {
 
 struct Follow<'a, K> {
     server: &'a K,
+    selector: Option<String>,
     scope: Scope,
     longest_pause: Duration,
 }
@@ -185,6 +220,7 @@ impl<K: ApiServer> ForKind for Follow<'_, K> {
     fn run<T: Watched>(self) -> Stream {
         let Self {
             server,
+            selector,
             scope,
             longest_pause,
         } = self;
@@ -196,7 +232,7 @@ impl<K: ApiServer> ForKind for Follow<'_, K> {
             Signal::Link(link) => Some(News::Link(T::KIND, link)),
             Signal::Time(at, time) => Some(News::Time(at, time)),
         };
-        let signals = server.watch::<T::Wire>(T::ABOUT.selector, longest_pause);
+        let signals = server.watch::<T::Wire>(selector.as_deref(), longest_pause);
         signals.map(news).filter_map(ready).boxed()
     }
 }

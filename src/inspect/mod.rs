@@ -4,6 +4,7 @@
 //! Each reads what the daemon would read and runs the daemon's own planner, so none can disagree
 //! with it.
 
+mod addresses;
 pub mod connect;
 pub mod doctor;
 mod error;

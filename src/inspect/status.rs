@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::{
     Error, Survey,
+    addresses::{self, EndpointRow, FloatingRow},
     history::History,
     survey::View,
     troubles::{Trouble, Troubles, UNATTACHED},
@@ -33,6 +34,8 @@ pub struct Status {
     budget: Budget,
     nodes: Vec<NodeRow>,
     services: Vec<ServiceRow>,
+    floating_ips: Vec<FloatingRow>,
+    api_endpoint: Vec<EndpointRow>,
     /// `None` unless a network is named.
     routes: Option<Vec<RouteRow>>,
     warnings: Vec<Trouble>,
@@ -98,7 +101,9 @@ impl Status {
         let troubles = Troubles::gather(survey, leader.as_ref());
         let (remaining, limit) = survey.clients.cloud.budgets.main.level();
         let machines = view.fleet.machines.iter();
-        let requests = view.requests.iter();
+        let requests = view.requests.iter().chain(&view.floating);
+        let groups = addresses::groups(survey, &view);
+        let endpoint = addresses::sight_endpoint(survey, &view).await;
         Ok(Self {
             leader: leader.map(|leader| leader.identity),
             budget: Budget { remaining, limit },
@@ -106,11 +111,16 @@ impl Status {
             services: requests
                 .map(|one| service(survey, one, &troubles))
                 .collect(),
+            floating_ips: groups
+                .iter()
+                .map(|one| FloatingRow::of(&view, one))
+                .collect(),
+            api_endpoint: endpoint.into_iter().map(EndpointRow::of).collect(),
             routes: match view.fleet.network {
                 ClusterNetwork::Named(network) => Some(routes(survey, &view, network)),
                 _ => None,
             },
-            cluster: view.cluster,
+            cluster: view.cluster.clone(),
             waits: troubles.waits,
             warnings: troubles.all,
             refusals: troubles.unattached,
@@ -119,6 +129,9 @@ impl Status {
 
     pub fn as_text(&self) -> String {
         let mut sections = vec![self.head(), self.nodes(), self.services()];
+        if !self.floating_ips.is_empty() {
+            sections.push(FloatingRow::table(&self.floating_ips));
+        }
         sections.extend(self.routes.as_ref().map(|routes| self.routes(routes)));
         for warning in &self.warnings {
             sections.push(format!("{}: {}", warning.reference, warning.as_text()));
@@ -140,6 +153,7 @@ impl Status {
         for wait in &self.waits {
             text += &format!("         {}\n", plain(wait));
         }
+        text.extend(self.api_endpoint.iter().map(EndpointRow::line));
         text + &format!("Budget   {remaining} of {limit} requests left\n")
     }
 

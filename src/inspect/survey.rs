@@ -8,7 +8,7 @@ use super::{
     leader::Leader,
 };
 use crate::{
-    clients::{Clients, Limits, fence::Fence},
+    clients::{Clients, Limits, fence::Fence, prober::Prober},
     config::Config,
     controllers::{
         fleet::{Fleet, Machine},
@@ -31,6 +31,8 @@ pub struct View<'a> {
     pub fleet: Fleet<'a>,
     /// Oldest first.
     pub requests: Vec<Request<'a>>,
+    /// The same for the Services that want Floating IPs.
+    pub floating: Vec<Request<'a>>,
 }
 
 impl Survey {
@@ -45,7 +47,9 @@ impl Survey {
         };
         let limits = Limits::default();
         let closed = Fence::default();
-        let clients = Clients::open(settings, &connection, token, login, &limits, &closed).await?;
+        let idle = Prober::default();
+        let clients =
+            Clients::open(settings, &connection, token, login, &limits, &closed, idle).await?;
         let clients = Arc::new(clients);
         let (snapshot, plan) = Engine::new(clients.clone(), true).survey().await?;
         // An empty plan from a token that sees nothing would read as "all is well".
@@ -64,6 +68,7 @@ impl Survey {
         Ok(View {
             fleet: Fleet::identify(&mut planner),
             requests: Request::read_all(&self.snapshot),
+            floating: Request::read_floating(&self.snapshot),
             cluster: planner.cluster,
         })
     }

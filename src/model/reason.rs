@@ -57,6 +57,8 @@ reasons! {
     DeletingLoadBalancer: Normal, "";
     /// The Service is free to go.
     DeletedLoadBalancer: Normal, "";
+    /// The Service's Floating IP was assigned to a Node.
+    FloatingIPAssigned: Normal, "";
 
     /// The token sees nothing of this cluster, so nothing is changed.
     ServersNotVisible: Fault,
@@ -190,6 +192,26 @@ reasons! {
         "Lift the RBAC rule, quota, admission rule or firewall that is named, or remove `hccmd/zero-downtime`";
     /// The pods stop before the load balancer has let go of them.
     PreStopTooShort: Harmless, "Give the container the `preStop` sleep that the message names";
+
+    /// The Floating IP does not exist, is blocked, or is someone else's.
+    FloatingIPUnusable: Fault,
+        "Correct `hccmd/floating-ip`, or do what the message says to free the address";
+    /// A Floating IP cannot be made, moved or deleted.
+    FloatingIPFailed: Fault,
+        "Lift the cause that is named. For `resource_limit_exceeded`, run `hcloud floating-ip delete` on one that is not needed";
+    /// No Node can serve the Service on its Floating IP.
+    NoFloatingIPHolder: Fault,
+        "Run `hccmd agent` on the Nodes, start a pod on one, or correct `node-selector`, as the message says";
+    /// A Floating IP that was made for the Service is no longer used, and is still billed.
+    FloatingIPUnused: Harmless, "Undo the change to get it back, or run `hcloud floating-ip delete`";
+    /// An address is not published, because it would be open to sources that the Service excludes.
+    FloatingIPWithheld: Fault,
+        "Put a range of each of the Service's families in `spec.loadBalancerSourceRanges`, or remove what the message names";
+    /// The Service's NodePorts are open to sources outside its ranges.
+    SourceRangesBypassed: Harmless,
+        "Set `allocateLoadBalancerNodePorts` to false, and remove each port's `nodePort`";
+    /// The holder answers no probe, so the address moves only once its Node is not Ready.
+    HolderNotProbed: Harmless, "Let the control-plane hosts reach `floating_ips.probe_port` on the Nodes";
 }
 
 impl Reason {

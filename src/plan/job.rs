@@ -2,7 +2,7 @@
 
 use crate::model::{
     Reason,
-    hetzner::{Item, Kind, LoadBalancer, write::Write},
+    hetzner::{FloatingIp, Item, Kind, LoadBalancer, write::Write},
     kubernetes::{
         Notice, ObjectRef, Uid,
         condition::Warning,
@@ -36,6 +36,9 @@ pub enum Check {
     LoadBalancerUnchanged(std::sync::Arc<LoadBalancer>),
     /// The Service no longer exists, or no longer wants a load balancer.
     ServiceLeft(ObjectRef),
+    FloatingIpUnchanged(std::sync::Arc<FloatingIp>),
+    /// The Service no longer exists, or no longer wants a Floating IP.
+    ServiceLeftAddress(ObjectRef),
     /// No Node of this name has this pod range.
     PodRangeUnused {
         node: String,
@@ -104,7 +107,12 @@ impl Step {
                     balancer.name
                 )
             }
-            Self::Verify(Check::ServiceLeft(service)) => format!("confirm that {service} has left"),
+            Self::Verify(Check::FloatingIpUnchanged(ip)) => {
+                format!("confirm the state of {ip} before changing it")
+            }
+            Self::Verify(Check::ServiceLeft(service) | Check::ServiceLeftAddress(service)) => {
+                format!("confirm that {service} has left")
+            }
             Self::Verify(Check::PodRangeUnused { node, range }) => {
                 format!("confirm that Node {node} has given up {range} before removing its route")
             }
@@ -119,7 +127,9 @@ impl Step {
             | Self::Service(object, ..)
             | Self::Condition(object, _)
             | Self::Announce(Notice { object, .. })
-            | Self::Verify(Check::ServiceLeft(object)) => Some(object),
+            | Self::Verify(Check::ServiceLeft(object) | Check::ServiceLeftAddress(object)) => {
+                Some(object)
+            }
             _ => None,
         }
     }
@@ -213,6 +223,9 @@ impl Job {
             Step::Hetzner(_) | Step::Record(_) | Step::Announce(_) => return Vec::new(),
             Step::Helper(_) | Step::Gate(..) => Reason::ZeroDowntimeUnavailable,
             Step::Verify(Check::PodRangeUnused { .. }) => Reason::FailedToCreateRoute,
+            Step::Verify(Check::FloatingIpUnchanged(_) | Check::ServiceLeftAddress(_)) => {
+                Reason::FloatingIPFailed
+            }
             Step::Verify(_) => Reason::SyncLoadBalancerFailed,
             Step::Node(..) | Step::Service(..) | Step::Condition(..) => {
                 Reason::KubernetesWriteFailed

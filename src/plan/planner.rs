@@ -12,7 +12,10 @@ use super::{
 use crate::model::{
     Reason,
     hetzner::Item,
-    kubernetes::{Notice, ObjectRef, Uid, pod::Selection, service::API_SERVICE},
+    kubernetes::{
+        Notice, ObjectRef, Uid, backends::ServiceNames, pod::Selection, service::API_SERVICE,
+    },
+    probe::Targets,
 };
 
 #[derive(Debug, Default)]
@@ -32,6 +35,10 @@ pub struct Plan {
     pub revisit_at: Option<Instant>,
     /// The pods to watch, beside those behind a shut gate. `None` for no pods at all.
     pub pod_scope: Option<BTreeSet<Selection>>,
+    /// The Services whose EndpointSlices to watch. `None` to go on as before.
+    pub backend_scope: Option<ServiceNames>,
+    /// The servers to probe. `None` to go on as before.
+    pub probed: Option<Targets>,
     /// Why nothing at Hetzner may be relied on.
     pub halted: Option<String>,
     /// Whether the token has been judged, and may be used.
@@ -165,6 +172,14 @@ impl<'a> Planner<'a> {
 
     pub fn watch_pods(&mut self, scope: BTreeSet<Selection>) {
         self.plan.pod_scope = Some(scope);
+    }
+
+    pub fn watch_backends(&mut self, services: ServiceNames) {
+        self.plan.backend_scope = Some(services);
+    }
+
+    pub fn probe(&mut self, targets: Targets) {
+        self.plan.probed = Some(targets);
     }
 
     pub fn note(&mut self, mut remarks: Remarks) {

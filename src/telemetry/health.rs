@@ -26,6 +26,10 @@ pub enum Dependency {
     Credentials,
     ApiServer,
     Hccm,
+    /// Each host waits for these, whether or not it leads.
+    Endpoint(&'static str),
+    /// Only the agent waits for it.
+    HostNetwork,
     Watch(&'static str),
     Ledger,
     Hetzner,
@@ -159,7 +163,7 @@ impl Health {
     }
 
     /// Each kind of dependency, and whether it is waited for.
-    pub fn waits(&self) -> [(&'static str, bool); 5] {
+    pub fn waits(&self) -> [(&'static str, bool); 6] {
         let state = self.0.lock();
         let kind = |dependency: &Dependency| match dependency {
             Dependency::Token | Dependency::Rights => "token",
@@ -168,11 +172,19 @@ impl Health {
             | Dependency::Watch(_)
             | Dependency::Ledger => "kubernetes",
             Dependency::Hccm => "hccm",
+            Dependency::Endpoint(_) | Dependency::HostNetwork => "api_endpoint",
             Dependency::Hetzner => "hetzner",
             Dependency::Project => "project",
         };
-        ["token", "kubernetes", "hccm", "hetzner", "project"]
-            .map(|name| (name, state.waits.keys().map(kind).any(|one| one == name)))
+        [
+            "token",
+            "kubernetes",
+            "hccm",
+            "hetzner",
+            "project",
+            "api_endpoint",
+        ]
+        .map(|name| (name, state.waits.keys().map(kind).any(|one| one == name)))
     }
 
     pub fn set_setbacks(&self, entries: Vec<Entry>) {

@@ -36,6 +36,8 @@ pub struct Metrics {
     pub converge_duration: Histogram,
     pub plans: Counter,
     pub watched_pods: Gauge,
+    moves: By<1, Counter>,
+    endpoint_holder: By<1, Gauge>,
 }
 
 fn request_buckets() -> Histogram {
@@ -149,6 +151,18 @@ impl Metrics {
                 "Pods held in memory for zero-downtime mode",
                 Gauge::default(),
             ),
+            moves: add(
+                r,
+                "hccmd_address_moves",
+                "Floating and alias IPs that this copy has assigned, by their use",
+                Family::default(),
+            ),
+            endpoint_holder: add(
+                r,
+                "hccmd_api_endpoint_holder",
+                "1 for each address of the API endpoint that this host has and serves",
+                Family::default(),
+            ),
             registry,
         }
     }
@@ -185,6 +199,21 @@ impl Metrics {
         }
         self.in_flight.inc();
         InFlight(&self.in_flight)
+    }
+
+    pub fn count_move(&self, purpose: &str) {
+        self.moves.get_or_create(&[("use", purpose.into())]).inc();
+    }
+
+    pub fn set_endpoint_holder(&self, kind: &str, is_holder: bool) {
+        let gauge = self
+            .endpoint_holder
+            .get_or_create(&[("address", kind.into())]);
+        gauge.set(is_holder.into());
+    }
+
+    pub fn forget_endpoint(&self) {
+        self.endpoint_holder.clear();
     }
 
     pub fn set_warnings(&self, reasons: impl Iterator<Item = &'static str>) {

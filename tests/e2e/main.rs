@@ -1,6 +1,7 @@
 //! The real binary against a real API server and the Hetzner simulator, under the shipped RBAC.
 
 mod annotations;
+mod api_endpoint;
 mod certificates;
 mod chart;
 mod client;
@@ -8,6 +9,7 @@ mod conditions;
 mod credentials;
 mod exposure;
 mod fixes;
+mod floating_ips;
 mod impossible_wishes;
 mod inspection;
 mod leadership;

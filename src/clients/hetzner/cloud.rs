@@ -23,7 +23,10 @@ use super::{
 use crate::{
     clients::fence::Fence,
     config::{Settings, secret::Secret},
-    model::hetzner::{Filter, Item, List, Listed, PAGE_SIZE, Pricing, write::Write},
+    model::hetzner::{
+        Filter, Item, List, Listed, PAGE_SIZE, Pricing,
+        write::{FloatingChange, Write},
+    },
     telemetry::metrics::METRICS,
 };
 
@@ -156,6 +159,18 @@ impl Cloud {
 
     /// Makes one change and waits for its action.
     pub async fn write(&self, write: &Write) -> Result<(), Error> {
+        let result = self.write_once(write).await;
+        let code = result.as_ref().err().and_then(Error::code);
+        // A direct move is known to work, and Hetzner's schema lists this refusal all the same.
+        if let (Write::ChangeFloatingIp(id, _), Some("floating_ip_assigned")) = (write, code) {
+            let unassign = Write::ChangeFloatingIp(*id, FloatingChange::Unassign);
+            self.write_once(&unassign).await?;
+            return self.write_once(write).await;
+        }
+        result
+    }
+
+    async fn write_once(&self, write: &Write) -> Result<(), Error> {
         #[derive(Deserialize)]
         struct Started {
             action: Option<Action>,

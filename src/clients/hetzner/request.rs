@@ -10,9 +10,10 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     config::annotations::Algorithm,
+    model::Family,
     model::hetzner::{
-        LoadBalancerId, Route, Target,
-        write::{Change, NewLoadBalancer, Placement, Write},
+        FloatingIpId, LoadBalancerId, Route, Target,
+        write::{Change, FloatingChange, NewLoadBalancer, Placement, Write},
     },
 };
 
@@ -62,6 +63,53 @@ impl Request {
                 Self::bare_post(format!("/certificates/{id}/actions/retry"))
             }
             Write::DeleteCertificate(id) => Self::delete(format!("/certificates/{id}")),
+            Write::CreateFloatingIp {
+                name,
+                family,
+                location,
+                labels,
+            } => {
+                let family = match family {
+                    Family::V4 => api::IpType::Ipv4,
+                    Family::V6 => api::IpType::Ipv6,
+                };
+                let body = api::CreateFloatingIpRequest {
+                    name: Some(name.clone()),
+                    home_location: Some(location.clone()),
+                    labels: Some(labels.clone().into_iter().collect()),
+                    ..api::CreateFloatingIpRequest::new(family)
+                };
+                Self::post("/floating_ips".into(), body)
+            }
+            Write::ChangeFloatingIp(id, change) => Self::of_floating_change(*id, change),
+            Write::DeleteFloatingIp(id) => Self::delete(format!("/floating_ips/{id}")),
+            Write::SetAliases(server, network, ips) => {
+                let ips = ips.iter().map(ToString::to_string).collect();
+                let body = api::ChangeAliasIpsOfNetworkRequest::new(ips, network.0);
+                Self::post(format!("/servers/{server}/actions/change_alias_ips"), body)
+            }
+        }
+    }
+
+    fn of_floating_change(id: FloatingIpId, change: &FloatingChange) -> Self {
+        let action = |name: &str| format!("/floating_ips/{id}/actions/{name}");
+        match change {
+            FloatingChange::Assign(server) => {
+                let body = api::AssignFloatingIpToServerRequest::new(Some(server.0));
+                Self::post(action("assign"), body)
+            }
+            FloatingChange::Unassign => Self::bare_post(action("unassign")),
+            FloatingChange::Label(labels) => {
+                let body = api::ReplaceFloatingIpRequest {
+                    labels: Some(labels.clone().into_iter().collect()),
+                    ..Default::default()
+                };
+                Self::put(format!("/floating_ips/{id}"), body)
+            }
+            FloatingChange::ReverseDns(ip, name) => {
+                let body = api::DnsPtr::new(name.clone(), ip.to_string());
+                Self::post(action("change_dns_ptr"), body)
+            }
         }
     }
 
@@ -158,6 +206,8 @@ pub fn is_urgent(write: &Write) -> bool {
     matches!(
         write,
         Write::AddRoute(..)
+            | Write::SetAliases(..)
+            | Write::ChangeFloatingIp(_, FloatingChange::Assign(_) | FloatingChange::Unassign)
             | Write::ChangeLoadBalancer(_, Change::AddTarget(_) | Change::RemoveTarget(_))
     )
 }

@@ -4,7 +4,7 @@ use std::{
     env, fs,
     hash::{DefaultHasher, Hash, Hasher},
     io,
-    net::IpAddr,
+    net::{IpAddr, SocketAddr},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -236,6 +236,18 @@ impl Credentials {
             token: Some(token.ok_or(Error::EmptyToken)?.into()),
             ..AuthInfo::default()
         };
+        self.build(config)
+    }
+
+    /// For one API server, with the identity in the files, since no token can be asked for while
+    /// none is ready.
+    pub fn client_at(&self, address: SocketAddr, server_name: &str) -> Result<Client, Error> {
+        let mut config = self.config.clone();
+        config.cluster_url = format!("https://{address}")
+            .parse()
+            .map_err(Error::ParseServer)?;
+        config.tls_server_name = Some(server_name.into());
+        config.proxy_url = None;
         self.build(config)
     }
 

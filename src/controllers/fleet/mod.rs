@@ -20,7 +20,7 @@ use crate::{
     plan::{Planner, Snapshot, Source},
 };
 
-pub use self::matching::may_match;
+pub use self::{evidence::is_public, matching::may_match};
 
 #[derive(Clone, Copy)]
 pub enum Identity<'a> {

@@ -137,13 +137,6 @@ struct Traces<'a> {
     services: Vec<&'a Seen<Service>>,
 }
 
-fn published(service: &Service) -> impl Iterator<Item = IpAddr> {
-    service
-        .ingress
-        .iter()
-        .filter_map(|entry| entry.ip.as_ref()?.parse().ok())
-}
-
 impl<'a> Traces<'a> {
     fn of(snapshot: &'a Snapshot, machines: &[Machine<'_>]) -> Self {
         let ledger = &snapshot.ledger;
@@ -161,7 +154,7 @@ impl<'a> Traces<'a> {
         );
         let was_served = |service: &Seen<Service>| {
             let has_address = service.has_finalizer() && !service.ingress.is_empty();
-            has_address && !published(service).any(|ip| of_machines.contains(&ip))
+            has_address && !service.published_ips().any(|ip| of_machines.contains(&ip))
         };
         let serves = snapshot.settings.serves_load_balancers();
         Self {
@@ -205,7 +198,7 @@ impl<'a> Traces<'a> {
                 is_public(ip) && [balancer.ipv4.ip, balancer.ipv6.ip].contains(&Some(ip))
             };
             labels::has(&balancer.labels, labels::SERVICE_UID, &service.uid().0)
-                || published(service).any(is_its_address)
+                || service.published_ips().any(is_its_address)
         };
         let is_ours = |balancer: &LoadBalancer| {
             self.load_balancers.contains(&balancer.id)

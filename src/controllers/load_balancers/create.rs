@@ -6,7 +6,10 @@ use crate::{
     model::{
         Reason,
         hetzner::write::{NewLoadBalancer, Write},
-        kubernetes::{Notice, service::ServiceChange},
+        kubernetes::{
+            Notice,
+            service::{FINALIZER, ServiceChange},
+        },
         ledger::Mark,
     },
     plan::{Blame, Claim, Job, Planner, Remarks, Snapshot, Step},
@@ -97,7 +100,7 @@ fn job(
         if !member.service.has_finalizer() {
             steps.push(Step::service(
                 member.service,
-                ServiceChange::claim(member.service),
+                ServiceChange::claim(member.service, FINALIZER),
             ));
         }
         let notice = if has_lost_one(snapshot, fleet, member) {

@@ -10,7 +10,10 @@ use crate::{
             LoadBalancer,
             write::{Change, Write},
         },
-        kubernetes::{Notice, ObjectRef, Uid, service::ServiceChange},
+        kubernetes::{
+            Notice, ObjectRef, Uid,
+            service::{FINALIZER, ServiceChange},
+        },
         ledger::{Mark, Record},
     },
     plan::{Check, Claim, Job, Snapshot, Step},
@@ -34,7 +37,7 @@ pub fn build(
         if !member.service.has_finalizer() {
             steps.push(Step::service(
                 member.service,
-                ServiceChange::claim(member.service),
+                ServiceChange::claim(member.service, FINALIZER),
             ));
         }
     }

@@ -12,7 +12,7 @@ use crate::{
     model::{
         Reason,
         kubernetes::{
-            Notice,
+            Notice, floating,
             service::{Service, ServicePort},
             store::Seen,
         },
@@ -56,8 +56,24 @@ impl<'a> Request<'a> {
         requests
     }
 
-    fn read(settings: &Settings, service: &'a Seen<Service>) -> Self {
-        let mut request = Self {
+    /// Every Service that wants Floating IPs or is giving them up, oldest first. None has `ports`.
+    pub fn read_floating(snapshot: &'a Snapshot) -> Vec<Self> {
+        let mut requests = Vec::new();
+        for service in snapshot.objects.services.iter() {
+            if service.floating.is_some() || service.has_floating_finalizer() {
+                let is_leaving = service.floating.is_none();
+                let mut request = Self::new(&snapshot.settings, service, is_leaving);
+                request.read_annotations();
+                request.note_problems();
+                requests.push(request);
+            }
+        }
+        requests.sort_by_key(|request| request.service.created);
+        requests
+    }
+
+    fn new(settings: &Settings, service: &'a Seen<Service>, is_leaving: bool) -> Self {
+        Self {
             service,
             annotations: settings.service_defaults.clone(),
             ports: BTreeMap::new(),
@@ -66,7 +82,12 @@ impl<'a> Request<'a> {
             warnings: Vec::new(),
             given: BTreeSet::new(),
             problems: Vec::new(),
-        };
+            is_leaving,
+        }
+    }
+
+    fn read(settings: &Settings, service: &'a Seen<Service>) -> Self {
+        let mut request = Self::new(settings, service, !service.wants_load_balancer);
         let overrides = request.read_annotations();
         for port in &service.ports {
             request.read_port(port, &overrides);
@@ -78,16 +99,27 @@ impl<'a> Request<'a> {
                 format!("{HCCM_PREFIX}{name} must list the managed certificate's domains"),
             ));
         }
-        if !request.is_valid() {
-            let problems: Vec<&str> = request
+        if request.gives(floating::CLASS) {
+            let message = format!(
+                "{0} has no effect without loadBalancerClass {0}",
+                floating::CLASS
+            );
+            request.note(Reason::UnknownAnnotation, message);
+        }
+        request.note_problems();
+        request
+    }
+
+    fn note_problems(&mut self) {
+        if !self.is_valid() {
+            let problems: Vec<&str> = self
                 .problems
                 .iter()
                 .map(|(_, problem)| problem.as_str())
                 .collect();
             let message = format!("Not applied until corrected: {}", problems.join("; "));
-            request.note(Reason::InvalidAnnotation, message);
+            self.note(Reason::InvalidAnnotation, message);
         }
-        request
     }
 
     /// Returns those for single ports, in the order in which they apply.

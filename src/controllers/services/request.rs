@@ -30,6 +30,7 @@ pub struct Request<'a> {
     pub is_draining: bool,
     /// What was amiss in it when it was read.
     pub warnings: Vec<Notice>,
+    pub(super) is_leaving: bool,
     pub(super) given: BTreeSet<&'static str>,
     /// By the annotation's bare name.
     pub(super) problems: Vec<(&'static str, String)>,
@@ -58,7 +59,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn is_leaving(&self) -> bool {
-        !self.service.wants_load_balancer
+        self.is_leaving
     }
 
     pub fn is_valid(&self) -> bool {
@@ -72,6 +73,11 @@ impl<'a> Request<'a> {
     /// Whether the Service itself has the annotation, rather than a default.
     pub fn gives(&self, name: &str) -> bool {
         self.given.contains(name)
+    }
+
+    /// The bare names of the annotations that it has.
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        self.given.iter().copied()
     }
 
     pub fn asked_name(&self) -> Option<&str> {

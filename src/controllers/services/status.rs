@@ -10,7 +10,7 @@ use crate::{
         hetzner::{Certificate, Listener, LoadBalancer},
         kubernetes::{
             Notice,
-            service::{Ingress, ServiceChange},
+            service::{FINALIZER, Ingress, ServiceChange},
         },
     },
     plan::{Job, Planner, Source, Step},
@@ -104,7 +104,7 @@ pub fn release(planner: &mut Planner<'_>, request: &Request<'_>, fate: Fate, mut
     };
     steps.push(Step::service(
         request.service,
-        ServiceChange::release(request.service),
+        ServiceChange::release(request.service, FINALIZER),
     ));
     steps.push(Step::Announce(Notice::new(
         request.reference(),

@@ -1,6 +1,7 @@
 //! `hccmd doctor`: checks a host or a cluster, and gives each finding its fix.
 
 mod access;
+mod addresses;
 mod cloud;
 mod cluster;
 mod families;
@@ -82,6 +83,8 @@ async fn project(found: &mut Findings, config: &Config) -> Result<(), Error> {
     targets::health(found, &view, &served);
     targets::firewalls(found, &survey, &view, &served).await;
     cloud::certificates(found, &survey, &view, &served);
+    addresses::api_endpoint(found, &survey, &view).await;
+    addresses::floating_ips(found, &survey, &view);
     cloud::unused(found, &survey, &view, &served);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::{
-    inspect::{status::BalancerName, troubles::Trouble},
+    inspect::{addresses::FloatingRow, status::BalancerName, troubles::Trouble},
     text::{join, plain, table::render},
 };
 
@@ -29,6 +29,7 @@ pub(super) enum Facts {
     },
     Service {
         load_balancer: Option<Balancer>,
+        floating_ips: Vec<FloatingRow>,
     },
 }
 
@@ -97,7 +98,11 @@ impl Explanation {
             ],
             Facts::Service {
                 load_balancer: Some(balancer),
+                ..
             } => balancer.lines(),
+            Facts::Service { floating_ips, .. } if !floating_ips.is_empty() => {
+                floating_ips.iter().flat_map(FloatingRow::lines).collect()
+            }
             Facts::Service { .. } => vec!["Load balancer  none".into()],
         }
     }

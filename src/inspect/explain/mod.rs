@@ -7,6 +7,7 @@ use std::str::FromStr;
 use self::explanation::{Balancer, Change, Explanation, Facts, Targeting};
 use super::{
     Error, Survey,
+    addresses::{self, FloatingRow},
     status::{BalancerName, server_of},
     survey::{View, target_of},
     troubles::Troubles,
@@ -18,6 +19,7 @@ use crate::{
     },
     controllers::{
         fleet::{Identity, Machine},
+        floating_ips::{Group, unfitness},
         routes::pod_range,
         services::{
             eligibility::{exclusion, start_exclusion, zone_exclusion},
@@ -75,28 +77,44 @@ pub async fn explain(
         warnings: troubles.of(object).cloned().collect(),
         changes: changes(survey, object, &troubles),
     };
+    let groups = addresses::groups(survey, &view);
     Ok(match subject {
         Subject::Node(name) => {
             let machine = find_node(&view, name)?;
             let requests = view.requests.iter();
             let targets = requests.map(|request| targeting(survey, &view, request, machine));
+            let held = view
+                .floating
+                .iter()
+                .flat_map(|request| holding(survey, &groups, request, machine));
             about(
                 &machine.node.reference,
                 node(survey, machine),
                 node_settings(survey, origins),
-                targets.collect(),
+                targets.chain(held).collect(),
             )
         }
         Subject::Service(key) => {
             let request = find_service(&view, key)?;
             let load_balancer = load_balancer(&survey.snapshot, request);
-            let machines = view.fleet.machines.iter();
-            let targets = machines.map(|machine| targeting(survey, &view, request, machine));
+            let own = groups.iter().filter(|group| group.has(request.uid()));
+            let floating_ips = own.map(|group| FloatingRow::of(&view, group)).collect();
+            let mut targets = Vec::new();
+            for machine in &view.fleet.machines {
+                if request.service.floating.is_some() {
+                    targets.extend(holding(survey, &groups, request, machine));
+                } else {
+                    targets.push(targeting(survey, &view, request, machine));
+                }
+            }
             about(
                 request.reference(),
-                Facts::Service { load_balancer },
+                Facts::Service {
+                    load_balancer,
+                    floating_ips,
+                },
                 annotations(&survey.snapshot, &view, request, origins),
-                targets.collect(),
+                targets,
             )
         }
     })
@@ -115,11 +133,11 @@ fn find_node<'v, 'a>(view: &'v View<'a>, name: &str) -> Result<&'v Machine<'a>, 
 }
 
 fn find_service<'v, 'a>(view: &'v View<'a>, key: &str) -> Result<&'v Request<'a>, Error> {
-    let requests = &view.requests;
+    let requests = view.requests.iter().chain(&view.floating);
     let found = requests
-        .iter()
+        .clone()
         .find(|request| request.reference().key() == key);
-    let keys = requests.iter().map(|request| request.reference().key());
+    let keys = requests.map(|request| request.reference().key());
     found.ok_or_else(|| Error::UnknownService {
         key: key.into(),
         nearest: nearest(key, keys),
@@ -266,4 +284,35 @@ fn targeting(
         other => format!("its server is {}", server_of(other)),
     });
     verdict(false, reason)
+}
+
+/// One line for each of the Service's Floating IPs.
+fn holding(
+    survey: &Survey,
+    groups: &[Group<'_>],
+    request: &Request<'_>,
+    machine: &Machine<'_>,
+) -> Vec<Targeting> {
+    let mut lines = Vec::new();
+    for group in groups {
+        let Some(address) = group.address_of(request) else {
+            continue;
+        };
+        let is_target =
+            matches!(machine.identity, Identity::Cloud(own) if Some(own.id) == group.ip.server);
+        let unfit = unfitness(&survey.snapshot, machine, group.ip, (request, address));
+        let detail = match (is_target, unfit) {
+            (true, None) => format!("it has {address}"),
+            (true, Some(cause)) => format!("it has {address}, and is {cause}"),
+            (false, None) => format!("it stands by for {address}"),
+            (false, Some(cause)) => format!("for {address}, it is {cause}"),
+        };
+        lines.push(Targeting {
+            node: machine.node.name().into(),
+            service: request.reference().key(),
+            is_target,
+            detail,
+        });
+    }
+    lines
 }

@@ -19,7 +19,7 @@ pub struct Inventory {
 
 #[derive(Serialize)]
 pub(super) struct Cluster {
-    /// `None` for what bears only HCCM's label, and no known Service's UID.
+    /// `None` for what bears no cluster's name, and no known Service's UID.
     name: Option<String>,
     items: Vec<Item>,
     /// `None` unless the cluster is at hand.
@@ -32,6 +32,7 @@ pub(super) struct Cluster {
 pub(super) enum ItemKind {
     LoadBalancer,
     PrimaryIp,
+    FloatingIp,
     Certificate,
 }
 
@@ -68,6 +69,7 @@ impl Item {
         let kind = match self.kind {
             ItemKind::LoadBalancer => "load balancer",
             ItemKind::Certificate => "certificate",
+            ItemKind::FloatingIp => "Floating IP",
             ItemKind::PrimaryIp => {
                 state.push("outlives its load balancer".into());
                 "Primary IP"
@@ -112,7 +114,7 @@ impl Cluster {
     fn as_text(&self, currency: &str) -> String {
         let mut title = match &self.name {
             Some(name) => format!("Cluster {name}"),
-            None => "No cluster's name (HCCM made or used these)".into(),
+            None => "No cluster's name (HCCM made or used these, or `hccmd endpoint`)".into(),
         };
         if !currency.is_empty() {
             let Price { net, gross } = self.monthly_price;

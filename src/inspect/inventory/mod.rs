@@ -14,7 +14,7 @@ use crate::{
     Labels,
     clients::{fence::Fence, hetzner::Cloud},
     config::Config,
-    model::hetzner::{Certificate, LoadBalancer, Pricing, PrimaryIp, labels},
+    model::hetzner::{Certificate, FloatingIp, LoadBalancer, Pricing, PrimaryIp, labels},
 };
 
 /// `only` is a cluster's name.
@@ -25,8 +25,9 @@ pub async fn take(
 ) -> Result<Inventory, Error> {
     progress.set("Reading the project");
     let cloud = open_cloud(config, Fence::default()).await?;
-    let (balancers, certificates) = tokio::try_join!(
+    let (balancers, floating_ips, certificates) = tokio::try_join!(
         cloud.list::<LoadBalancer>(None),
+        cloud.list::<FloatingIp>(None),
         cloud.list::<Certificate>(None)
     )?;
     let mut notes = Vec::new();
@@ -48,8 +49,8 @@ pub async fn take(
     progress.set("Reading addresses");
     let mut by_cluster = BTreeMap::<Option<String>, Vec<Item>>::new();
     let owner = |labels: &Labels| {
-        let is_ours =
-            labels.contains_key(labels::CLUSTER) || labels.contains_key(labels::SERVICE_UID);
+        let marks = [labels::CLUSTER, labels::SERVICE_UID, labels::API_ENDPOINT];
+        let is_ours = marks.iter().any(|mark| labels.contains_key(*mark));
         let labelled = labels.get(labels::CLUSTER).cloned();
         let owner = labelled.or_else(|| usage.as_ref()?.owner(labels));
         let is_asked_for = only.is_none() || only == owner.as_deref();
@@ -75,6 +76,22 @@ pub async fn take(
                 ..of_primary_ip(&ip, &pricing)
             });
         }
+    }
+    for ip in &floating_ips.items {
+        let Some(owner) = owner(&ip.labels) else {
+            continue;
+        };
+        let used_by = if ip.labels.contains_key(labels::API_ENDPOINT) {
+            Some(Vec::from_iter(
+                ip.server.map(|_| "the Kubernetes API".into()),
+            ))
+        } else {
+            at_hand(&owner).map(|usage| usage.users_of_floating_ip(ip))
+        };
+        by_cluster.entry(owner).or_default().push(Item {
+            used_by,
+            ..of_floating_ip(ip, &pricing)
+        });
     }
     for certificate in &certificates.items {
         let Some(owner) = owner(&certificate.labels) else {
@@ -132,6 +149,16 @@ fn of_primary_ip(ip: &PrimaryIp, pricing: &Pricing) -> Item {
         addresses: vec![ip.range.addr().to_string()],
         monthly_price: pricing.of_primary_ip(ip),
         ..Item::new(ItemKind::PrimaryIp, ip.id.0, &ip.name)
+    }
+}
+
+fn of_floating_ip(ip: &FloatingIp, pricing: &Pricing) -> Item {
+    Item {
+        addresses: vec![ip.address().to_string()],
+        kept_for: labels::retained_by(&ip.labels),
+        protected: ip.protection.delete,
+        monthly_price: pricing.of_floating_ip(ip),
+        ..Item::new(ItemKind::FloatingIp, ip.id.0, &ip.name)
     }
 }
 

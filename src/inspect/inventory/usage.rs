@@ -8,10 +8,10 @@ use crate::{
     Labels,
     controllers::fleet::network::ClusterNetwork,
     inspect::{
-        Error, Survey,
+        Error, Survey, addresses,
         status::{self, RouteRow},
     },
-    model::hetzner::{Certificate, LoadBalancer, LoadBalancerId, labels},
+    model::hetzner::{Certificate, FloatingIp, FloatingIpId, LoadBalancer, LoadBalancerId, labels},
 };
 
 pub struct Usage {
@@ -20,6 +20,7 @@ pub struct Usage {
     services: BTreeMap<String, String>,
     users: BTreeMap<LoadBalancerId, BTreeSet<String>>,
     by_asked_name: BTreeMap<String, Vec<String>>,
+    floating_users: BTreeMap<FloatingIpId, Vec<String>>,
     pub leftover_routes: Vec<RouteRow>,
 }
 
@@ -51,8 +52,17 @@ impl Usage {
             let is_inside = ranges.any(|range| range.contains(&IpNet::V4(route.destination)));
             route.node.is_none() && (is_inside || route.claimed_by.is_some())
         });
+        let groups = addresses::groups(survey, &view);
+        let floating_users = groups.iter().map(|group| {
+            let members = group.members.iter();
+            (
+                group.ip.id,
+                members.map(|one| one.request.reference().key()).collect(),
+            )
+        });
         Ok(Self {
-            cluster: view.cluster,
+            cluster: view.cluster.clone(),
+            floating_users: floating_users.collect(),
             services,
             users,
             by_asked_name,
@@ -73,6 +83,10 @@ impl Usage {
             .chain(naming)
             .chain(self.service_of(&balancer.labels));
         BTreeSet::from_iter(all).into_iter().cloned().collect()
+    }
+
+    pub fn users_of_floating_ip(&self, ip: &FloatingIp) -> Vec<String> {
+        self.floating_users.get(&ip.id).cloned().unwrap_or_default()
     }
 
     pub fn users_of_certificate(&self, certificate: &Certificate) -> Vec<String> {

@@ -6,8 +6,8 @@ use std::{fmt, hash::Hash, time::Duration};
 use serde::de::DeserializeOwned;
 
 use super::{
-    Certificate, Filter, Firewall, LoadBalancer, LoadBalancerType, Location, Network, PrimaryIp,
-    RobotPower, RobotServer, Server, listing::Listing,
+    Certificate, Filter, Firewall, FloatingIp, LoadBalancer, LoadBalancerType, Location, Network,
+    PrimaryIp, RobotPower, RobotServer, Server, listing::Listing,
 };
 use crate::config::Settings;
 
@@ -166,6 +166,7 @@ kinds! {
     load_balancer_types: LoadBalancerType,
     locations: Location,
     primary_ips: PrimaryIp,
+    floating_ips: FloatingIp,
     certificates: Certificate,
     firewalls: Firewall,
     robot_servers: RobotServer,

@@ -1,4 +1,4 @@
-//! The Hetzner labels on load balancers and certificates. They are a stored format.
+//! The Hetzner labels on load balancers, certificates and Floating IPs. They are a stored format.
 
 use crate::Labels;
 
@@ -12,6 +12,8 @@ pub const SERVICE: &str = "hccmd/service";
 /// the ledger, and the cluster.
 const RETAINED_NAMESPACE: &str = "hccmd/retained-namespace";
 const RETAINED_SERVICE: &str = "hccmd/retained-service";
+/// On a Floating IP that was made for the Kubernetes API.
+pub const API_ENDPOINT: &str = "hccmd/api-endpoint";
 pub const UNUSED_SINCE: &str = "hccmd/unused-since";
 pub const STAGING_CA: &str = "HC-Use-Staging-CA";
 

@@ -11,6 +11,7 @@
 mod certificate;
 mod filter;
 mod firewall;
+mod floating_ip;
 mod host;
 mod kinds;
 pub mod labels;
@@ -26,14 +27,16 @@ mod server;
 mod target;
 pub mod write;
 
-use std::{fmt, hash::Hash};
+use std::{fmt, hash::Hash, net::IpAddr};
 
-use serde::{Deserialize, Deserializer, Serialize};
+use ipnet::IpNet;
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 pub use self::{
     certificate::{Certificate, Issuance},
     filter::Filter,
     firewall::Firewall,
+    floating_ip::FloatingIp,
     host::Host,
     kinds::{Api, Description, ForKind, Inventory, Item, Kind, Listed},
     listener::{HealthCheck, Listener},
@@ -77,6 +80,7 @@ ids!(
     ActionId,
     CertificateId,
     FirewallId,
+    FloatingIpId,
     LoadBalancerId,
     LoadBalancerTypeId,
     LocationId,
@@ -104,4 +108,10 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     json: D,
 ) -> Result<T, D::Error> {
     Ok(Option::deserialize(json)?.unwrap_or_default())
+}
+
+fn address_or_range<'de, D: Deserializer<'de>>(json: D) -> Result<IpNet, D::Error> {
+    let text = String::deserialize(json)?;
+    let address = text.parse::<IpAddr>().map(IpNet::from);
+    address.or_else(|_| text.parse()).map_err(D::Error::custom)
 }

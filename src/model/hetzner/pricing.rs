@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{LoadBalancer, PrimaryIp};
+use super::{FloatingIp, LoadBalancer, PrimaryIp};
+use crate::model::Family;
 
 #[derive(Default, Deserialize)]
 pub struct Pricing {
@@ -11,6 +12,8 @@ pub struct Pricing {
     load_balancer_types: Vec<Offer>,
     #[serde(default)]
     primary_ips: Vec<Offer>,
+    #[serde(default)]
+    floating_ips: Vec<Offer>,
 }
 
 #[derive(Deserialize)]
@@ -46,12 +49,12 @@ impl Pricing {
     }
 
     pub fn of_primary_ip(&self, ip: &PrimaryIp) -> Option<Price> {
-        let family = if ip.range.addr().is_ipv4() {
-            "ipv4"
-        } else {
-            "ipv6"
-        };
-        find(&self.primary_ips, family, &ip.location.name)
+        let family = Family::of(ip.range.addr());
+        find(&self.primary_ips, family.key(), &ip.location.name)
+    }
+
+    pub fn of_floating_ip(&self, ip: &FloatingIp) -> Option<Price> {
+        find(&self.floating_ips, ip.family().key(), &ip.home.name)
     }
 }
 

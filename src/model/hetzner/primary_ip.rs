@@ -3,9 +3,9 @@
 use std::{net::IpAddr, time::Duration};
 
 use ipnet::IpNet;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::Deserialize;
 
-use super::{Description, Filter, Item, Location, PrimaryIpId};
+use super::{Description, Filter, Item, Location, PrimaryIpId, address_or_range};
 use crate::Labels;
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -41,10 +41,4 @@ impl Item for PrimaryIp {
             _ => filter.admits(&self.name, &Labels::new()),
         }
     }
-}
-
-fn address_or_range<'de, D: Deserializer<'de>>(json: D) -> Result<IpNet, D::Error> {
-    let text = String::deserialize(json)?;
-    let address = text.parse::<IpAddr>().map(IpNet::from);
-    address.or_else(|_| text.parse()).map_err(D::Error::custom)
 }

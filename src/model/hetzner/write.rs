@@ -7,10 +7,14 @@ use std::{
 
 use ipnet::Ipv4Net;
 
-use super::{CertificateId, Kind, Listener, LoadBalancerId, NetworkId, PrimaryIpId, Route, Target};
+use super::{
+    CertificateId, FloatingIpId, Kind, Listener, LoadBalancerId, NetworkId, PrimaryIpId, Route,
+    ServerId, Target,
+};
 use crate::{
     Labels,
     config::annotations::Algorithm,
+    model::Family,
     text::{join, value::Value},
 };
 
@@ -33,6 +37,24 @@ pub enum Write {
     },
     RetryCertificate(CertificateId),
     DeleteCertificate(CertificateId),
+    CreateFloatingIp {
+        name: String,
+        family: Family,
+        location: String,
+        labels: Labels,
+    },
+    ChangeFloatingIp(FloatingIpId, FloatingChange),
+    DeleteFloatingIp(FloatingIpId),
+    /// The whole list.
+    SetAliases(ServerId, NetworkId, Vec<Ipv4Addr>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FloatingChange {
+    Assign(ServerId),
+    Unassign,
+    Label(Labels),
+    ReverseDns(IpAddr, String),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +115,11 @@ impl Write {
             Self::DescribeCertificate { id, .. }
             | Self::RetryCertificate(id)
             | Self::DeleteCertificate(id) => (Kind::Certificate, Some(id.0)),
+            Self::CreateFloatingIp { .. } => (Kind::FloatingIp, None),
+            Self::ChangeFloatingIp(id, _) | Self::DeleteFloatingIp(id) => {
+                (Kind::FloatingIp, Some(id.0))
+            }
+            Self::SetAliases(id, ..) => (Kind::Server, Some(id.0)),
         }
     }
 
@@ -100,7 +127,9 @@ impl Write {
     pub fn new_name(&self) -> Option<&str> {
         match self {
             Self::CreateLoadBalancer(new) => Some(&new.name),
-            Self::CreateCertificate { name, .. } => Some(name),
+            Self::CreateCertificate { name, .. } | Self::CreateFloatingIp { name, .. } => {
+                Some(name)
+            }
             _ => None,
         }
     }
@@ -109,7 +138,9 @@ impl Write {
     pub fn new_labels(&self) -> Option<&Labels> {
         match self {
             Self::CreateLoadBalancer(new) => Some(&new.labels),
-            Self::CreateCertificate { labels, .. } => Some(labels),
+            Self::CreateCertificate { labels, .. } | Self::CreateFloatingIp { labels, .. } => {
+                Some(labels)
+            }
             _ => None,
         }
     }
@@ -117,7 +148,7 @@ impl Write {
     pub fn deletes_item(&self) -> bool {
         matches!(
             self,
-            Self::DeleteLoadBalancer(_) | Self::DeleteCertificate(_)
+            Self::DeleteLoadBalancer(_) | Self::DeleteCertificate(_) | Self::DeleteFloatingIp(_)
         )
     }
 
@@ -126,6 +157,7 @@ impl Write {
         match self {
             Self::CreateLoadBalancer(_) => Some("create a load balancer"),
             Self::CreateCertificate { .. } => Some("order a certificate"),
+            Self::CreateFloatingIp { .. } => Some("create a Floating IP"),
             Self::AddRoute(..) => Some("add a route"),
             Self::ChangeLoadBalancer(_, Change::AddListener(_)) => Some("add a listener"),
             Self::ChangeLoadBalancer(_, Change::AddTarget(_)) => Some("add a target"),
@@ -164,15 +196,40 @@ impl fmt::Display for Write {
             }
             Self::RetryCertificate(id) => write!(f, "retry issuing certificate {id}"),
             Self::DeleteCertificate(id) => write!(f, "delete certificate {id}"),
+            Self::CreateFloatingIp {
+                name,
+                family,
+                location,
+                ..
+            } => {
+                write!(f, "create the Floating {family} {name:?} in {location}")
+            }
+            Self::ChangeFloatingIp(id, FloatingChange::Assign(server)) => {
+                write!(f, "assign Floating IP {id} to server {server}")
+            }
+            Self::ChangeFloatingIp(id, FloatingChange::Unassign) => {
+                write!(f, "unassign Floating IP {id}")
+            }
+            Self::ChangeFloatingIp(id, FloatingChange::Label(labels)) => {
+                write!(f, "give Floating IP {id} the labels [{}]", listed(labels))
+            }
+            Self::ChangeFloatingIp(_, FloatingChange::ReverseDns(ip, name)) => {
+                write!(f, "point reverse DNS of {ip} at {name}")
+            }
+            Self::DeleteFloatingIp(id) => write!(f, "delete Floating IP {id}"),
+            Self::SetAliases(server, _, ips) => {
+                write!(f, "give server {server} the alias IPs [{}]", join(ips))
+            }
         }
     }
 }
 
 fn described(name: &str, labels: &Labels) -> String {
-    format!(
-        "{name:?} with labels [{}]",
-        join(labels.iter().map(|(key, value)| format!("{key}={value}")))
-    )
+    format!("{name:?} with labels [{}]", listed(labels))
+}
+
+fn listed(labels: &Labels) -> String {
+    join(labels.iter().map(|(key, value)| format!("{key}={value}")))
 }
 
 impl fmt::Display for Change {

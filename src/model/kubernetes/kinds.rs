@@ -4,6 +4,7 @@
 use std::time::Instant;
 
 use super::{
+    backends::Backends,
     node::Node,
     pod::{Pod, Scope},
     service::Service,
@@ -26,6 +27,8 @@ pub enum Need {
     Always,
     /// It is watched once the plan has a scope of pods, and listed again for each new one.
     WithPods,
+    /// It is watched for the Services that the plan names.
+    WithFloatingIps,
 }
 
 pub trait Watched: Kept + Send + 'static {
@@ -126,6 +129,7 @@ kinds! {
     services: Service,
     pods: Pod,
     slices: Slice,
+    backends: Backends,
 }
 
 impl Objects {

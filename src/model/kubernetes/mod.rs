@@ -1,6 +1,8 @@
 //! Kubernetes objects as we read and change them.
 
+pub mod backends;
 pub mod condition;
+pub mod floating;
 pub mod helper;
 pub mod helper_change;
 pub mod kinds;

@@ -1,6 +1,11 @@
 //! Nodes as we read and change them.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, net::IpAddr};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+    net::IpAddr,
+};
 
 use ipnet::IpNet;
 use jiff::Timestamp;
@@ -10,6 +15,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     condition::{self, Condition, Noted},
+    floating,
     kinds::{Description, Need, Watched},
     store::Slim,
     wire::Wire,
@@ -50,6 +56,8 @@ pub struct Node {
     pub taints: Vec<Taint>,
     pub pod_cidrs: Vec<IpNet>,
     pub addresses: Vec<NodeAddress>,
+    /// The addresses of Services that its agent answers for.
+    pub held_addresses: BTreeSet<IpAddr>,
     pub kubelet_port: u16,
     pub ready: bool,
     /// As its kubelet or the control plane has noted it.
@@ -170,6 +178,8 @@ pub struct Status {
 #[serde(default, rename_all = "camelCase")]
 struct NodeInfo {
     kubelet_version: String,
+    #[serde(rename = "bootID")]
+    boot_id: String,
 }
 
 impl Watched for Node {
@@ -227,6 +237,7 @@ impl Slim for Node {
             labels: metadata.labels.unwrap_or_default(),
             k3s_arguments,
             is_rke2,
+            held_addresses: floating::held_addresses(&annotations, &status.node_info.boot_id),
             annotations: annotations
                 .into_iter()
                 .filter(|(key, _)| is_read(key))

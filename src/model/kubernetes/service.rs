@@ -12,6 +12,7 @@ use serde_json::{Value as Json, json};
 
 use super::{
     condition::{Condition, Noted},
+    floating::{self, FloatingSpec},
     helper::Helping,
     kinds::{Description, Need, Watched},
     owner::metadata_with_owners,
@@ -23,6 +24,7 @@ use crate::{
         annotation_key::{self, Key},
         annotations::{HCCM_PREFIX, OWN_PREFIX},
     },
+    model::Family,
     text::join,
 };
 
@@ -37,6 +39,8 @@ pub struct Service {
     pub created: Timestamp,
     /// False once it is being deleted or has another type.
     pub wants_load_balancer: bool,
+    /// Set while it wants Floating IPs in place of a load balancer.
+    pub floating: Option<Box<FloatingSpec>>,
     /// Whether it names our class, which no other controller serves.
     pub has_class: bool,
     pub finalizers: Vec<String>,
@@ -91,6 +95,15 @@ impl Service {
             .any(|finalizer| finalizer == FINALIZER)
     }
 
+    pub fn has_floating_finalizer(&self) -> bool {
+        self.finalizers.iter().any(|one| one == floating::FINALIZER)
+    }
+
+    pub fn published_ips(&self) -> impl Iterator<Item = IpAddr> {
+        let ips = self.ingress.iter().filter_map(|entry| entry.ip.as_ref());
+        ips.filter_map(|text| text.parse().ok())
+    }
+
     pub fn published(&self, ip: IpAddr) -> Option<&Ingress> {
         self.ingress
             .iter()
@@ -124,6 +137,17 @@ pub struct Spec {
     publish_not_ready_addresses: bool,
     selector: Labels,
     ports: Vec<ServicePort>,
+}
+
+impl Spec {
+    fn floating(&self) -> FloatingSpec {
+        let families = self.ip_families.iter();
+        let ranges = self.load_balancer_source_ranges.iter();
+        FloatingSpec {
+            families: families.filter_map(|name| Family::named(name)).collect(),
+            source_ranges: ranges.filter_map(|text| text.trim().parse().ok()).collect(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -167,6 +191,9 @@ impl Slim for Service {
             .clone()
             .filter(|claim| has_helpers_shape && claim.is_borne_out(&metadata));
         let annotations = metadata.annotations.unwrap_or_default();
+        let is_wanting = spec.r#type == "LoadBalancer" && metadata.deletion_timestamp.is_none();
+        let is_floating = spec.load_balancer_class.as_deref() == Some(floating::CLASS);
+        let floating = (is_wanting && is_floating).then(|| spec.floating().into());
         let mut ranges = spec.load_balancer_source_ranges;
         if ranges.is_empty() {
             ranges.extend(
@@ -193,8 +220,8 @@ impl Slim for Service {
                 .creation_timestamp
                 .map(|time| time.0)
                 .unwrap_or_default(),
-            wants_load_balancer: spec.r#type == "LoadBalancer"
-                && metadata.deletion_timestamp.is_none(),
+            wants_load_balancer: is_wanting && !is_floating,
+            floating,
             has_class: spec.load_balancer_class.as_deref() == Some(CLASS),
             finalizers: metadata.finalizers.unwrap_or_default(),
             annotations: known,
@@ -213,12 +240,12 @@ impl Slim for Service {
             ingress: status.load_balancer.ingress,
             warning: Noted::of(&status.conditions),
         };
-        let is_ours = spec.load_balancer_class.is_none_or(|class| class == CLASS);
+        let is_ours = is_floating || spec.load_balancer_class.is_none_or(|class| class == CLASS);
         let is_api = metadata.namespace.as_deref().zip(metadata.name.as_deref())
             == API_SERVICE.split_once('/');
-        let is_open =
-            service.wants_load_balancer || service.has_finalizer() || service.warning.0.is_some();
-        (is_api || service.labelled_as.is_some() || is_ours && is_open).then_some(service)
+        let is_open = is_wanting || service.has_finalizer() || service.warning.0.is_some();
+        let is_marked = service.labelled_as.is_some() || service.has_floating_finalizer();
+        (is_api || is_marked || is_ours && is_open).then_some(service)
     }
 }
 
@@ -232,23 +259,23 @@ pub enum ServiceChange {
 }
 
 impl ServiceChange {
-    pub fn claim(service: &Service) -> Self {
+    pub fn claim(service: &Service, finalizer: &str) -> Self {
         Self::Claim(
             service
                 .finalizers
                 .iter()
                 .cloned()
-                .chain([FINALIZER.to_owned()])
+                .chain([finalizer.to_owned()])
                 .collect(),
         )
     }
 
-    pub fn release(service: &Service) -> Self {
+    pub fn release(service: &Service, finalizer: &str) -> Self {
         Self::Release(
             service
                 .finalizers
                 .iter()
-                .filter(|finalizer| *finalizer != FINALIZER)
+                .filter(|other| *other != finalizer)
                 .cloned()
                 .collect(),
         )

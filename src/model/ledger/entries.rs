@@ -102,6 +102,19 @@ impl From<Target> for TargetKey {
     }
 }
 
+/// Who uses a Floating IP. Whether it is ours to delete is in its labels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FloatingRecord {
+    pub cluster: String,
+    /// The namespace that decides who may join.
+    pub namespace: String,
+    /// From each Service's UID to its `namespace/name`.
+    pub members: BTreeMap<String, String>,
+    /// The cluster's server that holds it, and the one that is about to. Either may lose its Node.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub holders: BTreeSet<ServerId>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RouteClaim {
     pub destination: Ipv4Net,

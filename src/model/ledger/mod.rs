@@ -16,10 +16,10 @@ use tracing::warn;
 
 use crate::{
     Labels,
-    model::hetzner::{LoadBalancerId, NetworkId, ServerId},
+    model::hetzner::{FloatingIpId, LoadBalancerId, NetworkId, ServerId},
 };
 
-pub use self::entries::{Deletions, Member, Origin, Record, RouteClaim, TargetKey};
+pub use self::entries::{Deletions, FloatingRecord, Member, Origin, Record, RouteClaim, TargetKey};
 
 pub const NAME: &str = "hccmd-ledger";
 /// What Kubernetes allows for the keys and values of one object's annotations.
@@ -29,6 +29,7 @@ pub const TOKEN_DIGEST: &str = "hccmd/token-digest";
 const FORMAT_KEY: &str = "hccmd/format";
 const FORMAT: u32 = 1;
 const LOAD_BALANCER: &str = "hccmd/load-balancer.";
+const FLOATING_IP: &str = "hccmd/floating-ip.";
 const KEPT: &str = "hccmd/kept.";
 const ORDER: &str = "hccmd/order.";
 const ROUTES: &str = "hccmd/routes.";
@@ -43,6 +44,7 @@ pub struct Ledger {
     pub orders: BTreeMap<String, String>,
     /// The Service, as `namespace/name`, that each kept load balancer waits for.
     pub kept: BTreeMap<LoadBalancerId, String>,
+    pub floating_ips: BTreeMap<FloatingIpId, FloatingRecord>,
     pub routes: BTreeMap<NetworkId, Vec<RouteClaim>>,
     pub deletions: Deletions,
     /// Stands for a token that is known to be of the cluster's project.
@@ -66,6 +68,7 @@ pub enum Mark {
     LoadBalancer(LoadBalancerId, Option<Record>),
     Order(String, Option<String>),
     Kept(LoadBalancerId, Option<String>),
+    FloatingIp(FloatingIpId, Option<FloatingRecord>),
     Routes(NetworkId, Vec<RouteClaim>),
     Deletions(Deletions),
     Project {
@@ -96,6 +99,9 @@ impl Mark {
                 annotations.push((format!("{ORDER}{uid}"), service.clone()))
             }
             Self::Kept(id, service) => annotations.push((format!("{KEPT}{id}"), service.clone())),
+            Self::FloatingIp(id, record) => {
+                annotations.push((format!("{FLOATING_IP}{id}"), record.as_ref().and_then(json)))
+            }
             Self::Routes(id, claims) => annotations.push((format!("{ROUTES}{id}"), json(claims))),
             Self::Deletions(deletions) => annotations.push((DELETIONS.into(), json(deletions))),
             Self::Project {
@@ -152,6 +158,9 @@ impl Ledger {
         if let Some(id) = id(LOAD_BALANCER) {
             self.load_balancers
                 .insert(LoadBalancerId(id), serde_json::from_str(value)?);
+        } else if let Some(id) = id(FLOATING_IP) {
+            self.floating_ips
+                .insert(FloatingIpId(id), serde_json::from_str(value)?);
         } else if let Some(id) = id(KEPT) {
             self.kept.insert(LoadBalancerId(id), service()?);
         } else if let Some(id) = id(ROUTES) {
@@ -192,9 +201,11 @@ impl Ledger {
     /// Every cluster name in use here.
     pub fn clusters(&self) -> impl Iterator<Item = &String> {
         let routes = self.routes.values().flatten().map(|claim| &claim.cluster);
+        let floating = self.floating_ips.values().map(|record| &record.cluster);
         self.load_balancers
             .values()
             .map(|record| &record.cluster)
+            .chain(floating)
             .chain(routes)
     }
 

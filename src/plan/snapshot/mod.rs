@@ -18,8 +18,9 @@ use crate::{
     config::Settings,
     model::{
         hetzner::{Host, Inventory, write::Write},
-        kubernetes::{ObjectRef, kinds::Objects, pod::Scope},
+        kubernetes::{ObjectRef, backends::ServiceNames, kinds::Objects, pod::Scope},
         ledger::Ledger,
+        probe::Verdicts,
     },
 };
 
@@ -36,6 +37,10 @@ pub struct Snapshot {
     /// The scope that the pods were listed for.
     pub pod_scope: Scope,
     pub pod_watch_error: Option<String>,
+    /// The Services that the backends were listed for.
+    pub backend_scope: ServiceNames,
+    pub backend_watch_error: Option<String>,
+    pub verdicts: Verdicts,
 
     pub ledger: Arc<Ledger>,
     pub inventory: Inventory,
@@ -64,6 +69,9 @@ impl Snapshot {
             objects: Objects::default(),
             pod_scope: Scope::new(),
             pod_watch_error: None,
+            backend_scope: ServiceNames::new(),
+            backend_watch_error: None,
+            verdicts: Verdicts::new(),
 
             ledger: Arc::default(),
             inventory: Inventory::default(),

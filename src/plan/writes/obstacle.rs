@@ -114,15 +114,20 @@ impl Snapshot {
         let is_edited = |service: &Seen<Service>| service.changed > time.max(service.first_seen);
         let services = &self.objects.services;
         match write {
-            Write::CreateLoadBalancer(_) | Write::CreateCertificate { .. } => {
-                self.orderer(write).is_some_and(is_edited)
-            }
+            Write::CreateLoadBalancer(_)
+            | Write::CreateCertificate { .. }
+            | Write::CreateFloatingIp { .. } => self.orderer(write).is_some_and(is_edited),
             Write::ChangeLoadBalancer(id, _) | Write::DeleteLoadBalancer(id) => {
                 let record = self.ledger.load_balancers.get(id);
                 let members = record.iter().flat_map(|record| record.members.values());
                 members
                     .filter_map(|member| services.get(&member.service))
                     .any(is_edited)
+            }
+            Write::ChangeFloatingIp(id, _) | Write::DeleteFloatingIp(id) => {
+                let record = self.ledger.floating_ips.get(id);
+                let members = record.iter().flat_map(|record| record.members.values());
+                members.filter_map(|key| services.get(key)).any(is_edited)
             }
             _ => false,
         }
@@ -149,6 +154,14 @@ impl Snapshot {
         match write {
             Write::CreateLoadBalancer(new) => {
                 let exists = listed.iter().any(|balancer| balancer.name == new.name);
+                exists || self.orderer(write).is_none()
+            }
+            Write::CreateFloatingIp { name, .. } => {
+                let exists = self
+                    .inventory
+                    .floating_ips
+                    .iter()
+                    .any(|ip| ip.name == *name);
                 exists || self.orderer(write).is_none()
             }
             Write::CreateCertificate { .. } => self.orderer(write).is_none(),

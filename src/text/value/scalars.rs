@@ -54,6 +54,12 @@ plain! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Number<const MIN: u32, const MAX: u32>(pub u32);
 
+impl<const MIN: u32> Number<MIN, 65_535> {
+    pub fn port(&self) -> u16 {
+        self.0.try_into().unwrap_or(u16::MAX)
+    }
+}
+
 impl<const MIN: u32, const MAX: u32> Value for Number<MIN, MAX> {
     fn kind() -> String {
         format!("a whole number from {MIN} to {MAX}")

@@ -7,6 +7,7 @@ use hccmd::{
     clients::{
         hetzner::Error,
         kubernetes::{ApiServer, api::Built, ledger::LedgerStore, watch::Signal},
+        prober::Prober,
     },
     config::Settings,
     engine::Backend,
@@ -30,6 +31,8 @@ pub struct Simulated {
     pub settings: Arc<Settings>,
     pub world: Handle,
     pub ledger: LedgerStore<Handle>,
+    /// It is never run, so no Node is judged by probes.
+    pub prober: Prober,
 }
 
 async fn round_trip<T>(handle: &Handle, request: impl FnOnce(&mut World) -> T) -> T {
@@ -65,6 +68,10 @@ impl Backend for Simulated {
 
     fn ledger(&self) -> &LedgerStore<Handle> {
         &self.ledger
+    }
+
+    fn prober(&self) -> &Prober {
+        &self.prober
     }
 
     fn delay(&self, _: Priority) -> Duration {

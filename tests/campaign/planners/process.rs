@@ -33,6 +33,7 @@ impl Process {
             settings,
             world: world.clone(),
             ledger,
+            prober: Default::default(),
         });
         let guarded = backend.clone();
         let mut guard = JoinSet::new();

@@ -1,5 +1,6 @@
 //! Each reason in the table is provoked, and then ended by the fix that the commands state for it.
 
+mod floating_ips;
 mod load_balancers;
 mod nodes;
 mod services;
@@ -86,6 +87,7 @@ impl Scene {
 #[test]
 fn every_warning_has_a_test_here_and_a_fix_that_is_no_further_look() {
     let tests = [
+        include_str!("floating_ips.rs"),
         include_str!("load_balancers.rs"),
         include_str!("nodes.rs"),
         include_str!("services.rs"),
@@ -100,6 +102,7 @@ fn every_warning_has_a_test_here_and_a_fix_that_is_no_further_look() {
             "{}",
             row.name
         );
-        assert!(!row.fix.contains("`hccmd "), "{}", row.name);
+        let names_a_command = row.fix.replace("`hccmd agent`", "").contains("`hccmd ");
+        assert!(!names_a_command, "{}", row.name);
     }
 }

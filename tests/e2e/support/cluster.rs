@@ -1,6 +1,6 @@
 //! A small cluster with its project, and ways to add to both.
 
-use std::ops::Deref;
+use std::{net::SocketAddr, ops::Deref};
 
 use hetzner_simulator::ServerSpec;
 use rig::{Launch, NodeSpec, World};
@@ -57,6 +57,24 @@ impl Cluster {
             *server = cluster.join(index + 1).await;
         }
         (cluster, servers)
+    }
+
+    /// For tests that probe: the servers are in no network, and their public addresses on loopback.
+    pub async fn on_loopback<const N: usize>() -> (Self, [u64; N]) {
+        let cluster = Self::empty().await;
+        let mut servers = [0; N];
+        for (number, server) in (1..).zip(&mut servers) {
+            let name = format!("n{number}");
+            let ip = cluster.loopback_address(number).ip().to_string();
+            *server = cluster.hetzner.add_server(ServerSpec::new(&name).ipv4(&ip));
+            cluster.kube.add_node(NodeSpec::new(&name)).await;
+        }
+        (cluster, servers)
+    }
+
+    /// That of Node `n<n>`, with a port that no other test has.
+    pub fn loopback_address(&self, n: u8) -> SocketAddr {
+        ([127, 0, 1, n], self.api_port()).into()
     }
 
     /// Node `n<n>` has the address `10.0.0.<10+n>` and the pod range `10.244.<n>.0/24`.

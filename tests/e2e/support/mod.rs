@@ -2,6 +2,7 @@
 
 mod cluster;
 mod fields;
+mod floating;
 mod requests;
 mod waiting;
 
@@ -11,6 +12,7 @@ pub use serde_json::{Value, json};
 
 pub use self::cluster::Cluster;
 pub use self::fields::*;
+pub use self::floating::*;
 
 pub const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
 pub const UID_LABEL: &str = "hcloud-ccm/service-uid";

@@ -70,6 +70,12 @@ impl Launch {
         .env("ROBOT_ENDPOINT", hetzner.robot_url())
         .env("HCLOUD_METADATA_ENDPOINT", hetzner.metadata_url())
         .env("HCLOUD_TOKEN", hetzner.token())
+        // The simulator's servers are not on loopback.
+        .env("HCCMD_FLOATING_IPS_PROBE_PORT", "0")
+        .env(
+            "HCCMD_API_ENDPOINT_HANDOVER_FILE",
+            sandbox.dir().join("endpoint"),
+        )
         .env("KUBECONFIG", kubeconfig)
         .env(METRICS_ADDRESS, metrics_address)
     }

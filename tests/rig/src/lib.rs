@@ -5,6 +5,7 @@
 //!
 //! Helpers panic with a message instead of returning errors.
 
+mod black_hole;
 mod clock;
 mod control_plane;
 mod daemon;
@@ -20,6 +21,7 @@ mod tools;
 mod wait;
 mod world;
 
+pub use black_hole::BlackHole;
 pub use clock::WallClock;
 pub use control_plane::CONTROLLER_USER;
 pub use control_plane::audit::KubeWrite;

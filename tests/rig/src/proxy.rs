@@ -1,6 +1,6 @@
 //! A TCP relay that can play a network partition.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -14,8 +14,8 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub(crate) async fn start(upstream: SocketAddr) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+    pub(crate) async fn start(at: SocketAddr, upstream: SocketAddr) -> Self {
+        let listener = TcpListener::bind(at)
             .await
             .expect("cannot listen on loopback");
         let address = listener.local_addr().expect("a listener has an address");

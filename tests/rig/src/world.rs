@@ -1,5 +1,6 @@
 //! Everything that one test needs.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -130,7 +131,16 @@ impl World {
     }
 
     pub async fn api_proxy(&self) -> Proxy {
-        Proxy::start(self.plane.address()).await
+        self.api_proxy_at((Ipv4Addr::LOCALHOST, 0).into()).await
+    }
+
+    pub async fn api_proxy_at(&self, address: SocketAddr) -> Proxy {
+        Proxy::start(address, self.plane.address()).await
+    }
+
+    /// It is free on every loopback address but 127.0.0.1.
+    pub fn api_port(&self) -> u16 {
+        self.plane.address().port()
     }
 
     /// Whoever uses its kubeconfig has hccmd's rights.

@@ -49,12 +49,14 @@ END
 }
 
 write_configuration() {
+  local range ranges=
+  for range in ${pod_range//,/ }; do ranges+="${ranges:+, }[{\"subnet\": \"$range\"}]"; done
   mkdir "$state/cni"
   cat >"$state/cni/pods.conflist" <<END
 {
   "cniVersion": "1.0.0",
   "name": "pods",
-  "plugins": [{"type": "bridge", "isDefaultGateway": true, "ipam": {"type": "host-local", "subnet": "$pod_range"}}]
+  "plugins": [{"type": "bridge", "isDefaultGateway": true, "ipam": {"type": "host-local", "ranges": [$ranges]}}]
 }
 END
   cat >"$state/containerd.toml" <<END

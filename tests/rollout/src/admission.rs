@@ -4,10 +4,11 @@ use anyhow::{Result, ensure};
 use k8s_openapi::api::core::v1::Pod;
 use kube::Api;
 use kube::api::PostParams;
+use rollout::commands;
+use rollout::wait::until;
 use serde_json::{Value, json};
 
-use crate::cluster::{self, Cluster};
-use crate::wait::until;
+use crate::cluster::Cluster;
 use crate::workload::{self, GATE, IMAGE, OPT_IN};
 
 const POLICY: &str = include_str!("../../../k3s-manifests/extras/readiness-gate-policy.yaml");
@@ -19,8 +20,8 @@ const NOT_TRUE: [&str; 6] = ["false", "0", "no", "off", "", "truely"];
 
 /// The policy stays installed.
 pub async fn install_and_check(cluster: &Cluster) -> Result<()> {
-    cluster::apply(&objects()).await?;
-    cluster::kubectl_with_input("apply --filename -", POLICY).await?;
+    commands::apply(&objects()).await?;
+    commands::kubectl_with_input("apply --filename -", POLICY).await?;
     let admitted = async |namespace, labels: &Value, gates: &[&str]| {
         admit(cluster, namespace, labels, gates).await
     };

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -10,14 +9,13 @@ use hetzner_simulator::{DataPlane, EffectsShow, Options, ServerSpec, Simulator};
 use k8s_openapi::api::coordination::v1::Lease;
 use k8s_openapi::api::core::v1::Node;
 use kube::{Api, Client};
-use serde_json::Value;
-use tokio::io::AsyncWriteExt;
-use tokio::process::{Child, Command};
+use rollout::commands::{kubectl, on_node, output};
+use rollout::wait::until;
+use tokio::process::Child;
 use tokio::sync::Mutex;
 
 use crate::cases::Round;
 use crate::hccmd::Hccmd;
-use crate::wait::until;
 
 pub const WORK: &str = "/run/rollout";
 pub const NETWORK: &str = "nodes";
@@ -201,55 +199,6 @@ fn start_kube_proxy(node: &str, mode: ProxyMode) -> Result<Child> {
         .kill_on_drop(true)
         .spawn();
     proxy.context("cannot run kube-proxy")
-}
-
-fn on_node(node: &str) -> Command {
-    let mut command = Command::new("nsenter");
-    command.arg(format!("--net=/run/netns/{node}"));
-    command
-}
-
-pub async fn kubectl(arguments: &str) -> Result<String> {
-    kubectl_with_input(arguments, "").await
-}
-
-pub async fn kubectl_with_input(arguments: &str, input: &str) -> Result<String> {
-    let mut command = Command::new("kubectl");
-    output(command.args(arguments.split(' ')), input)
-        .await
-        .with_context(|| format!("kubectl {arguments}"))
-}
-
-pub async fn apply(objects: &[Value]) -> Result<()> {
-    let documents: String = objects.iter().map(Value::to_string).collect();
-    kubectl_with_input(
-        "apply --server-side --validate=false --filename -",
-        &documents,
-    )
-    .await
-    .map(drop)
-}
-
-async fn output(command: &mut Command, input: &str) -> Result<String> {
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true);
-    let mut child = command.spawn()?;
-    child
-        .stdin
-        .take()
-        .context("no standard input")?
-        .write_all(input.as_bytes())
-        .await?;
-    let output = child.wait_with_output().await?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
-    Ok(String::from_utf8(output.stdout)?)
 }
 
 pub fn log_path(name: &str) -> PathBuf {

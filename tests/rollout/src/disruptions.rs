@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use hetzner_simulator::{Effect, Fault};
+use rollout::commands::kubectl;
+use rollout::wait::until;
 use tokio::time::sleep;
 
-use crate::cluster::{EXCLUSION_LABEL, NODES, REPORT_LAG, kubectl};
+use crate::cluster::{EXCLUSION_LABEL, NODES, REPORT_LAG};
 use crate::trial::Trial;
-use crate::wait::until;
 use crate::workload::{CHECK_HELPER, NAME, OPT_IN, TRAFFIC_HELPER};
 
 /// Longer than the wait for a gate, and than a preStop sleep.

@@ -11,7 +11,6 @@ mod report;
 mod slice_order;
 mod timeline;
 mod trial;
-mod wait;
 mod workload;
 
 use std::path::PathBuf;

@@ -12,12 +12,12 @@ use k8s_openapi::serde::de::DeserializeOwned;
 use kube::runtime::reflector::{self, Store};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Resource, ResourceExt};
+use rollout::wait::POLL_INTERVAL;
 use serde_json::Value;
 use tokio::task::JoinSet;
 
 use crate::cluster::Cluster;
 use crate::timeline::Timeline;
-use crate::wait::POLL_INTERVAL;
 use crate::workload::{GATE, LISTEN_PORT};
 
 pub struct Observer {

@@ -6,6 +6,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use hetzner_simulator::{Api, LoggedRequest};
+use rollout::commands;
+use rollout::wait::until;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
@@ -14,7 +16,6 @@ use crate::cluster::{self, Cluster, NODES};
 use crate::observer::{Observer, PodState};
 use crate::report::{Measurement, Outcome};
 use crate::timeline::Timeline;
-use crate::wait::until;
 use crate::workload::{self, LISTEN_PORT, Policy};
 use crate::{admission, load, slice_order};
 
@@ -143,7 +144,7 @@ impl Trial<'_> {
 
     async fn deploy(&self) -> Result<()> {
         let Case { name, workload, .. } = self.case;
-        cluster::apply(&[workload::namespace(name), workload.service(name)]).await?;
+        commands::apply(&[workload::namespace(name), workload.service(name)]).await?;
         let needs_policy = workload.opted_in && !workload.gate_in_template;
         if needs_policy {
             admission::install_and_check(self.cluster).await?;
@@ -161,7 +162,7 @@ impl Trial<'_> {
 
     pub async fn apply_version(&self, version: u16) -> Result<()> {
         self.timeline.note(format!("APPLYING version {version}"));
-        cluster::apply(&self.case.workload.controller(self.case.name, version)).await
+        commands::apply(&self.case.workload.controller(self.case.name, version)).await
     }
 
     /// Only ready pods of this version are left, and the load balancer uses and reports just the

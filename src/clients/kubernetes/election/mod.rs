@@ -17,9 +17,9 @@ use tracing::{info, warn};
 use self::lease::{Lease, LeaseSpec};
 use super::{explain, status_code, watch};
 use crate::{
-    clients::fence::Fence,
+    clients::{fence::Fence, prober::Prober},
     config::Settings,
-    model::report,
+    model::{probe, report},
     telemetry::{
         health::{Dependency, HEALTH, Pulse},
         metrics::METRICS,
@@ -39,6 +39,7 @@ pub struct Elector {
     renew_deadline: Duration,
     retry_period: Duration,
     fence: Fence,
+    prober: Prober,
     observed: Option<Observed>,
     may_write_until: Instant,
 }
@@ -83,7 +84,13 @@ pub fn new_identity() -> String {
 }
 
 impl Elector {
-    pub fn new(client: Client, settings: &Settings, identity: String, fence: Fence) -> Self {
+    pub fn new(
+        client: Client,
+        settings: &Settings,
+        identity: String,
+        fence: Fence,
+        prober: Prober,
+    ) -> Self {
         Self {
             api: Api::namespaced(client, &settings.lease_namespace.0),
             name: settings.lease_name.0.clone(),
@@ -94,6 +101,7 @@ impl Elector {
             renew_deadline: settings.renew_deadline.0,
             retry_period: settings.retry_period.0,
             fence,
+            prober,
             observed: None,
             may_write_until: Instant::now(),
         }
@@ -209,6 +217,7 @@ impl Elector {
                 return Ok(held);
             }
             self.observe(&lease.spec);
+            self.probe_with_leader(lease);
         }
         // A Lease deleted under its holder still runs out first.
         if let Some(held) = self.held_by_another() {
@@ -227,6 +236,17 @@ impl Elector {
             Err(error) if status_code(&error) == Some(409) => Ok(Attempt::Raced),
             Err(error) => Err(AttemptError::WriteLease(error)),
         }
+    }
+
+    /// A new leader must know at once who has fallen silent.
+    fn probe_with_leader(&self, lease: &Lease) {
+        if lease.spec.holder_identity == self.identity {
+            return;
+        }
+        let annotations = lease.metadata.annotations.as_ref();
+        let json = annotations.and_then(|all| all.get(probe::TARGETS_KEY));
+        let targets = json.and_then(|json| serde_json::from_str(json).ok());
+        self.prober.set_targets(targets.unwrap_or_default());
     }
 
     fn went_back(&self, spec: &LeaseSpec) -> bool {
@@ -271,7 +291,17 @@ impl Elector {
 
     /// The metadata keeps its `resourceVersion`, so the write fails if anyone wrote in between.
     fn claimed(&self, mut metadata: ObjectMeta, old: LeaseSpec) -> Lease {
-        metadata.annotations.get_or_insert_default().extend([
+        let annotations = metadata.annotations.get_or_insert_default();
+        let probed = self.prober.targets();
+        if probed.is_empty() {
+            annotations.remove(probe::TARGETS_KEY);
+        } else {
+            annotations.insert(
+                probe::TARGETS_KEY.into(),
+                serde_json::json!(probed).to_string(),
+            );
+        }
+        annotations.extend([
             (published::KEY.into(), self.published.clone()),
             (report::KEY.into(), HEALTH.report(&self.identity)),
         ]);

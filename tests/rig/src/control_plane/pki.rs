@@ -36,7 +36,8 @@ impl Authority {
     }
 
     pub fn issue_server(&self) -> Result<Credential> {
-        let mut params = CertificateParams::new(["127.0.0.1".into(), "localhost".into()])?;
+        let mut params =
+            CertificateParams::new(["127.0.0.1", "localhost", "kubernetes"].map(String::from))?;
         params.distinguished_name = subject("kube-apiserver", None);
         self.issue(params, ExtendedKeyUsagePurpose::ServerAuth)
     }
