@@ -36,6 +36,7 @@ cp -R %{hccmd_files}/. %{buildroot}
 %files
 /usr/bin/hccmd
 /usr/lib/systemd/system/hccmd.service
+/usr/lib/systemd/system/hccmd-agent.service
 /usr/share/hccmd
 /usr/share/bash-completion/completions/hccmd
 /usr/share/fish/vendor_completions.d/hccmd.fish

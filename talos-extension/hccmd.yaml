@@ -16,6 +16,11 @@ container:
       destination: /etc/ssl/certs
       type: bind
       options: [rbind, ro]
+    # Where the agent is told to hold the API endpoint.
+    - source: /run/hccmd
+      destination: /run/hccmd
+      type: bind
+      options: [rbind, rw]
 # Name nothing that a worker lacks, such as etcd, a control-plane file or a configuration: Talos
 # reboots a node whose services have not all started after 70 minutes, over and over.
 depends:

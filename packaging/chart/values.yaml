@@ -39,6 +39,13 @@ networking:
 robot:
   enabled: false
 
+# Makes Nodes answer for the Floating IPs of Services. See docs/moving-addresses.md.
+agent:
+  enabled: false
+  nodeSelector: {}
+  resources:
+    requests: {cpu: 5m, memory: 16Mi}
+
 # Metrics and probes, on port 8233 of loopback and of the Node's addresses in private networks.
 monitoring:
   enabled: true

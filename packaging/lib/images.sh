@@ -23,9 +23,11 @@ add_plain_image() {
 
 # stage_extension BINARY ROOT
 stage_extension() {
-  local root=$2 source=$repository/talos-extension
-  install -D -m 0755 "$1" "$root/rootfs/usr/local/lib/containers/hccmd/hccmd"
-  install -D -m 0644 -t "$root/rootfs/usr/local/etc/containers" "$source/hccmd.yaml"
+  local root=$2 source=$repository/talos-extension service
+  for service in hccmd hccmd-agent; do
+    install -D -m 0755 "$1" "$root/rootfs/usr/local/lib/containers/$service/hccmd"
+    install -D -m 0644 -t "$root/rootfs/usr/local/etc/containers" "$source/$service.yaml"
+  done
   install -m 0644 -t "$root" "$source/manifest.yaml"
 }
 

@@ -32,6 +32,9 @@ pub enum Invalid {
     )]
     ClusterName,
 
+    #[error("give a name for a Floating IP, or a free address of the private network")]
+    Endpoint,
+
     #[error("give a Secret as NAMESPACE/NAME, such as kube-system/hcloud")]
     SecretName,
 
@@ -60,6 +63,14 @@ pub fn parse_network(text: &str) -> Result<String, Invalid> {
         return Err(Invalid::Network);
     }
     Ok(text.into())
+}
+
+pub fn parse_endpoint(text: &str) -> Result<String, Invalid> {
+    // A URL or a port would become the name of a new Floating IP.
+    let name = parse_network(text)
+        .ok()
+        .filter(|name| !name.contains([':', '/']));
+    name.ok_or(Invalid::Endpoint)
 }
 
 pub fn parse_cluster_name(text: &str) -> Result<String, Invalid> {

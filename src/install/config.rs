@@ -18,6 +18,8 @@ pub const TOKEN_FILE: &str = "hetzner.token_file";
 pub const TOKEN_SECRET: &str = "hetzner.token_secret";
 pub const CLUSTER_CIDR: &str = "routes.cluster_cidr";
 pub const ADDRESS_FAMILY: &str = "nodes.address_family";
+pub const ENDPOINT_FLOATING_IP: &str = "api_endpoint.floating_ip";
+pub const ENDPOINT_PRIVATE_IP: &str = "api_endpoint.private_ip";
 pub const DATA_DIR: &str = "kubernetes.data_dir";
 
 const HEADER: &str = "# Settings of hccmd. After a change, run `systemctl reload hccmd`.\n";

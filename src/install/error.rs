@@ -2,7 +2,7 @@
 
 use std::{io, net::IpAddr, path::PathBuf, process::Output};
 
-use crate::config::ConfigError;
+use crate::{config::ConfigError, endpoint};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -126,6 +126,21 @@ pub enum Error {
     )]
     TokenBesideSecret(String),
 
+    #[error("--api-endpoint takes at most one Floating IP and one private address")]
+    TooManyEndpoints,
+
+    #[error(
+        "finding the API endpoint's Floating IP takes a Hetzner token; set HCLOUD_TOKEN for this \
+         command"
+    )]
+    NoTokenForEndpoint,
+
+    #[error("the API endpoint: {0}")]
+    Endpoint(#[from] endpoint::Error),
+
+    #[error(transparent)]
+    StartRuntime(io::Error),
+
     // Names no path: one that cannot be opened may well be the token itself.
     #[error(
         "cannot read --token-file: {0}; it takes the name of a file that holds the token, or `-`"
@@ -198,6 +213,8 @@ impl Error {
         match self {
             Self::Io { .. }
             | Self::Systemctl { .. }
+            | Self::StartRuntime(_)
+            | Self::Endpoint(endpoint::Error::Hetzner(_))
             | Self::NoMetadata(_)
             | Self::NoInterface { .. } => 1,
             _ => 2,

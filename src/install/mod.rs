@@ -1,8 +1,9 @@
 //! `hccmd install` and `hccmd uninstall`: look at the host, make a whole plan, then apply it.
 //!
-//! Neither contacts Hetzner's API or Kubernetes.
+//! Neither contacts Kubernetes, nor Hetzner's API but for the API endpoint's Floating IP.
 
 mod address;
+mod api_endpoint;
 mod arguments;
 mod config;
 mod controller;

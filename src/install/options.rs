@@ -55,6 +55,21 @@ pub struct InstallOptions {
     #[arg(value_parser = arguments::parse_pod_range)]
     pub(super) cluster_cidr: Option<ipnet::Ipv4Net>,
 
+    /// Keep one address for the Kubernetes API on a server that works: a Floating IP of this name,
+    /// which is created if need be, a free private address, or both with a comma
+    #[arg(
+        long,
+        value_name = "NAME|IP",
+        value_delimiter = ',',
+        conflicts_with = "agent"
+    )]
+    #[arg(value_parser = arguments::parse_endpoint)]
+    pub(super) api_endpoint: Vec<String>,
+
+    /// Run `hccmd agent`, so that this host can hold the Floating IPs of Services
+    #[arg(long)]
+    pub(super) floating_ips: bool,
+
     #[command(flatten)]
     pub(super) address: AddressOptions,
 

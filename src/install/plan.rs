@@ -37,7 +37,7 @@ pub enum Step {
         target: PathBuf,
     },
     Remove(PathBuf),
-    Systemctl(&'static [&'static str]),
+    Systemctl(Vec<String>),
 }
 
 impl Step {

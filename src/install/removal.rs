@@ -6,7 +6,7 @@ use super::{
     Error, address, arguments,
     config::{self, CONFIG, Config},
     host::Host,
-    k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, K3s, Role},
+    k3s::{self, ADDRESS_DROP_IN, CONTROLLER_DROP_IN, ENDPOINT_DROP_IN, K3s, Role},
     managed,
     options::UninstallOptions,
     plan::{Plan, Step},
@@ -40,6 +40,7 @@ pub fn plan(host: &Host, options: &UninstallOptions) -> Result<Plan, Error> {
     }
     if !options.keep_k3s_config {
         managed::plan_removal(&mut plan, host, &drop_in)?;
+        managed::plan_removal(&mut plan, host, &k3s.drop_in(ENDPOINT_DROP_IN))?;
         let history = k3s.history(host, &data_dir, &operators);
         address::plan_removal(&mut plan, host, &k3s.drop_in(ADDRESS_DROP_IN), history)?;
         setup::plan_stray_drop_ins(&mut plan, host, &k3s, history)?;

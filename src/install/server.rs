@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{
-    Error,
+    Error, api_endpoint,
     config::{self, CONFIG, Config},
     daemon::Daemon,
     host::Host,
@@ -18,7 +18,11 @@ use super::{
     token::{self, TOKEN},
 };
 use crate::{
-    config::{AddressFamily, export::Exported, secret::SecretName},
+    config::{
+        AddressFamily,
+        export::Exported,
+        secret::{Secret, SecretName},
+    },
     text::value::Value,
 };
 
@@ -33,7 +37,14 @@ pub struct Server<'a> {
 }
 
 impl Server<'_> {
-    pub fn plan(&self, plan: &mut Plan, host: &Host, config: Option<&Config>) -> Result<(), Error> {
+    /// Returns the token that this command was given, if it is saved.
+    pub fn plan(
+        &self,
+        plan: &mut Plan,
+        host: &Host,
+        config: Option<&Config>,
+    ) -> Result<Option<Secret>, Error> {
+        let mut token = None;
         let configured = self.daemon.settings.token_secret.as_ref();
         let secret = self.options.token_secret.as_ref().or(configured);
         match secret {
@@ -44,10 +55,11 @@ impl Server<'_> {
                 "hccmd waits until the Secret {} holds the key `token`; no token is saved here",
                 name.0
             )),
-            None => plan_token(plan, host, self.options, config)?,
+            None => token = plan_token(plan, host, self.options, config)?,
         }
         self.plan_config(plan, host, config)?;
-        plan_manifest(plan, host, self.data_dir, secret)
+        plan_manifest(plan, host, self.data_dir, secret)?;
+        Ok(token)
     }
 
     fn plan_config(
@@ -97,7 +109,7 @@ impl Server<'_> {
     fn required(&self, config: Option<&Config>) -> Result<Exported, Error> {
         let options = self.options;
         let settings = &self.daemon.settings;
-        let mut entries = Exported::new();
+        let mut entries = api_endpoint::entries(options)?;
         if let Some(name) = &options.cluster_name {
             entries.insert(config::CLUSTER_NAME.into(), name.clone());
         }
@@ -142,7 +154,7 @@ fn plan_token(
     host: &Host,
     options: &InstallOptions,
     config: Option<&Config>,
-) -> Result<(), Error> {
+) -> Result<Option<Secret>, Error> {
     let configured_file = config.and_then(|config| config.get(config::TOKEN_FILE));
     let Some(token) = token::obtain(options.token_file.as_deref())? else {
         match (host.has(TOKEN) || configured_file.is_some(), config) {
@@ -152,13 +164,14 @@ fn plan_token(
                 "there is no {TOKEN}; hccmd needs that file, or the systemd credential hcloud-token"
             )),
         }
-        return Ok(());
+        return Ok(None);
     };
     if let (Some(config), Some(_)) = (config, configured_file) {
         // Otherwise the daemon would ignore the token just given.
         config.require(config::TOKEN_FILE, TOKEN)?;
     }
-    token::plan_write(plan, host, &token)
+    token::plan_write(plan, host, &token)?;
+    Ok(Some(token))
 }
 
 fn plan_manifest(

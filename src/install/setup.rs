@@ -1,10 +1,11 @@
-//! Plans `hccmd install k3s`. Nothing here writes.
+//! Plans `hccmd install k3s`. Nothing here writes to the host.
 
 use std::path::Path;
 
 use super::{
     Error,
     address::{Addressing, Discovery},
+    api_endpoint::{self, Certificate},
     arguments,
     config::{self, CONFIG, Config},
     controller::{self, Takeover},
@@ -18,8 +19,8 @@ use super::{
     options::InstallOptions,
     plan::Plan,
     server::Server,
-    service,
-    token::TOKEN,
+    service::{self, Services},
+    token::{self, TOKEN},
 };
 use crate::text::{has_token, value::Value};
 
@@ -49,6 +50,7 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
     let history = k3s.history(host, &data_dir, &operators);
 
     let mut plan = Plan::default();
+    let mut token = None;
     if role == Role::Server {
         let server = Server {
             options,
@@ -56,7 +58,7 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
             operators: &operators,
             data_dir: &data_dir,
         };
-        server.plan(&mut plan, host, config.as_ref())?;
+        token = server.plan(&mut plan, host, config.as_ref())?;
     }
 
     let network = options
@@ -88,8 +90,26 @@ pub fn plan(host: &Host, options: &InstallOptions) -> Result<Plan, Error> {
     controller::plan(&mut plan, host, &k3s, takeover, history)?;
     plan_stray_drop_ins(&mut plan, host, &k3s, history)?;
     note_doubts(&mut plan, &k3s, &operators, &data_dir);
+    let settings = api_endpoint::settings(options, &daemon)?;
+    let services = Services {
+        daemon: role == Role::Server,
+        agent: options.floating_ips || settings.keeps_api_endpoint(),
+        data_dir: &data_dir,
+    };
+    service::plan_setup(&mut plan, host, &services)?;
     if role == Role::Server {
-        service::plan_setup(&mut plan, host)?;
+        if token.is_none() && settings.endpoint_floating_ip.is_some() {
+            token = token::at_hand(host, settings.token_file.as_deref())?;
+        }
+        let certificate = Certificate {
+            host,
+            k3s: &k3s,
+            history,
+            settings: &settings,
+            token,
+            looks_afresh: !options.api_endpoint.is_empty(),
+        };
+        certificate.plan(&mut plan)?;
     } else if host.has(TOKEN) {
         plan.notes.push(format!(
             "an agent needs no {TOKEN}; `hccmd uninstall k3s --purge --keep-k3s-config` removes it \

@@ -32,6 +32,12 @@ pub fn obtain(token_file: Option<&Path>) -> Result<Option<Secret>, Error> {
     }
 }
 
+/// For a command that was given none to save: the variables' or else the saved one.
+pub fn at_hand(host: &Host, configured_file: Option<&Path>) -> Result<Option<Secret>, Error> {
+    let saved = host.read_typed_text(configured_file.unwrap_or(Path::new(TOKEN)))?;
+    Ok(from_variables()?.or(saved.and_then(|text| Secret::token(&text))))
+}
+
 fn from_standard_input() -> Result<Secret, Error> {
     if io::stdin().is_terminal() {
         return Err(Error::TokenFromTerminal);

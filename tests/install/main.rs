@@ -12,6 +12,7 @@ mod input;
 mod k3s_hosts;
 mod k3s_settings;
 mod lifecycle;
+mod moving_addresses;
 mod ownership;
 mod roles;
 mod servicelb;

@@ -17,6 +17,7 @@ pub const DEFAULT_CONFIG: &str = "/etc/rancher/k3s/config.yaml";
 /// These sort late, so that they add to the operator's lists instead of being replaced by them.
 pub const CONTROLLER_DROP_IN: &str = "90-hccmd.yaml";
 pub const ADDRESS_DROP_IN: &str = "91-hccmd-address.yaml";
+pub const ENDPOINT_DROP_IN: &str = "92-hccmd-endpoint.yaml";
 
 pub fn manifest_path(data_dir: &Path) -> PathBuf {
     data_dir.join("server/manifests/hccmd.yaml")

@@ -18,6 +18,23 @@ fn talos_objects() -> Vec<Value> {
     )
 }
 
+fn talos_agent() -> Value {
+    documents(include_str!("../../../talos-extension/hccmd-agent.yaml")).remove(0)
+}
+
+/// Each mount's source, and whether it can be written.
+fn mounts(service: &Value) -> Vec<(&str, bool)> {
+    let mounts = service["container"]["mounts"].as_array().unwrap().iter();
+    mounts
+        .map(|mount| {
+            (
+                mount["source"].as_str().unwrap(),
+                mount["options"] != json!(["rbind", "ro"]),
+            )
+        })
+        .collect()
+}
+
 fn talos_service() -> Value {
     documents(include_str!("../../../talos-extension/hccmd.yaml")).remove(0)
 }
@@ -48,23 +65,31 @@ fn talos_grants_exactly_the_rights_that_k3s_does() {
 
 #[test]
 fn the_talos_service_waits_for_nothing_that_a_worker_lacks() {
-    let service = talos_service();
-    assert_eq!(service["depends"], json!([{"service": "kubelet"}]));
-    assert_eq!(service["container"]["environmentFile"], Value::Null);
-    assert_eq!(service["restart"], "always");
+    for service in [talos_service(), talos_agent()] {
+        assert_eq!(service["depends"], json!([{"service": "kubelet"}]));
+        assert_eq!(service["container"]["environmentFile"], Value::Null);
+        assert_eq!(service["restart"], "always");
+    }
 }
 
 #[test]
 fn the_talos_service_mounts_only_the_parent_of_the_secrets_and_only_to_read() {
-    let service = talos_service();
-    let mounts = service["container"]["mounts"].as_array().unwrap();
-    let sources: Vec<_> = mounts.iter().map(|mount| &mount["source"]).collect();
-    assert_eq!(sources, ["/system/secrets/kubernetes", "/etc/ssl/certs"]);
-    assert!(
-        mounts
-            .iter()
-            .all(|mount| mount["options"] == json!(["rbind", "ro"]))
-    );
+    let expected = [
+        ("/system/secrets/kubernetes", false),
+        ("/etc/ssl/certs", false),
+        ("/run/hccmd", true),
+    ];
+    assert_eq!(mounts(&talos_service()), expected);
+}
+
+#[test]
+fn the_talos_agent_sees_no_secret_but_the_kubelets() {
+    let expected = [
+        ("/etc/kubernetes", false),
+        ("/var/lib/kubelet/pki", false),
+        ("/run/hccmd", false),
+    ];
+    assert_eq!(mounts(&talos_agent()), expected);
 }
 
 #[test]

@@ -36,7 +36,9 @@ for architecture in x86_64 aarch64; do
   cmp "$binary" "$extension/rootfs/usr/local/lib/containers/hccmd/hccmd"
   diff - <(find "$extension" ! -type d -printf '%m %P\n' | sort) <<END
 644 manifest.yaml
+644 rootfs/usr/local/etc/containers/hccmd-agent.yaml
 644 rootfs/usr/local/etc/containers/hccmd.yaml
+755 rootfs/usr/local/lib/containers/hccmd-agent/hccmd
 755 rootfs/usr/local/lib/containers/hccmd/hccmd
 END
   passed "$architecture: both images hold that binary, the extension in Talos's layout"

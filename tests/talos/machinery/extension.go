@@ -16,7 +16,9 @@ const serviceName = "hccmd"
 func checkExtension(results *tally, directory string, newestMinor uint64) {
 	check := fmt.Sprintf("the extension's manifest and layout, for 1.%d to 1.%d", oldestMinor, newestMinor)
 	results.record(check, validateLayout(directory, newestMinor))
-	results.record("the service spec", validateSpec(filepath.Join(directory, "rootfs/usr/local")))
+	for _, name := range []string{serviceName, serviceName + "-agent"} {
+		results.record("the service spec of "+name, validateSpec(filepath.Join(directory, "rootfs/usr/local"), name))
+	}
 }
 
 func validateLayout(directory string, newestMinor uint64) error {
@@ -37,8 +39,8 @@ func validateLayout(directory string, newestMinor uint64) error {
 	return nil
 }
 
-func validateSpec(prefix string) error {
-	file, err := os.Open(filepath.Join(prefix, "etc/containers", serviceName+".yaml"))
+func validateSpec(prefix, name string) error {
+	file, err := os.Open(filepath.Join(prefix, "etc/containers", name+".yaml"))
 	if err != nil {
 		return err
 	}
