@@ -1,5 +1,6 @@
-"""What the live run's servers answer. Usage: backend.py ADDRESS METADATA_URL"""
+"""What the live run's servers answer. Usage: backend.py ADDRESS METADATA_URL [WATCHED...]"""
 
+import socket
 import socketserver
 import sys
 import threading
@@ -9,6 +10,7 @@ import urllib.request
 ECHO_PORT = 30080
 PROXY_PORT = 30081
 METADATA_PORT = 30082
+WATCH_PORT = 30083
 PROXY_SIGNATURES = (b"PROXY", b"\r\n\r\n\x00")
 
 
@@ -47,13 +49,37 @@ class MetadataStatus(socketserver.StreamRequestHandler):
         self.wfile.write(b"%d\n" % status)
 
 
+class Watch(socketserver.StreamRequestHandler):
+    """Tells which of the addresses given at the start echo. A caller cannot name another."""
+
+    def handle(self) -> None:
+        self.rfile.readline()
+        words = [b"yes" if echoes(address) else b"no" for address in sys.argv[3:]]
+        self.wfile.write(b" ".join(words) + b"\n")
+
+
+def echoes(address: str) -> bool:
+    try:
+        with socket.create_connection((address, ECHO_PORT), timeout=2) as connection:
+            connection.sendall(b"\n")
+            return connection.recv(1) == b"\n"
+    except OSError:
+        return False
+
+
 class Server(socketserver.ThreadingTCPServer):
+    address_family = socket.AF_INET6 if ":" in sys.argv[1] else socket.AF_INET
     allow_reuse_address = True
     daemon_threads = True
 
 
 def main() -> None:
-    handlers = {ECHO_PORT: Echo, PROXY_PORT: NeedsProxyHeader, METADATA_PORT: MetadataStatus}
+    handlers = {
+        ECHO_PORT: Echo,
+        PROXY_PORT: NeedsProxyHeader,
+        METADATA_PORT: MetadataStatus,
+        WATCH_PORT: Watch,
+    }
     for port, handler in handlers.items():
         threading.Thread(target=Server((sys.argv[1], port), handler).serve_forever).start()
 

@@ -12,6 +12,7 @@ use crate::api::{Api, Reply, items, until};
 pub const ECHO_PORT: u16 = 30_080;
 pub const PROXY_PORT: u16 = 30_081;
 pub const METADATA_PORT: u16 = 30_082;
+pub const WATCH_PORT: u16 = 30_083;
 pub const CLOSED_PORT: u16 = 30_099;
 
 pub struct Balancer<'a> {

@@ -3,6 +3,7 @@
 mod api;
 mod balancer;
 mod controller;
+mod floating;
 mod probes;
 mod project;
 mod report;
@@ -128,7 +129,7 @@ async fn check(
     // It comes first, so that a machine which cannot run it costs nothing.
     say("Starting a local API server");
     let world = World::try_private(binary, Default::default()).await?;
-    say("Making the network, the servers and a load balancer");
+    say("Making the network, the addresses, the servers and a load balancer");
     let scene = Scene::make(api, offer).await?;
     probes::run(&scene, read_only, report).await;
     controller::run(&scene, &world, report).await;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Api, labelled};
 use crate::balancer::Balancer;
+use crate::floating::FloatingIps;
 use crate::project::{BALANCER_TYPE, Offer};
 
 const IMAGE: &str = "debian-12";
@@ -23,22 +24,27 @@ pub struct Scene<'a> {
     /// With one, outside the network.
     pub outsider: Value,
     pub balancer: Balancer<'a>,
+    pub floating: FloatingIps,
 }
 
 impl<'a> Scene<'a> {
     pub async fn make(api: &'a Api, offer: &'a Offer) -> Result<Self> {
         let network = create(api, "network", "nodes", new_network(offer)).await?;
-        let server = |has_ipv4: bool, networks: Value| {
+        let floating = FloatingIps::make(api, offer).await?;
+        let server = |has_ipv4: bool, networks: Value, user_data: String| {
             json!({
                 "server_type": offer.server_type, "image": IMAGE, "location": offer.location,
                 "public_net": {"enable_ipv4": has_ipv4, "enable_ipv6": true},
-                "networks": networks, "user_data": user_data(),
+                "networks": networks, "user_data": user_data,
             })
         };
         let inside = json!([network["id"]]);
-        let plain = create(api, "server", "plain", server(true, inside.clone())).await?;
-        let hidden = create(api, "server", "hidden", server(false, inside)).await?;
-        let outsider = create(api, "server", "outsider", server(true, json!([]))).await?;
+        let plain = server(true, inside.clone(), user_data(&floating.hold_all(), ""));
+        let plain = create(api, "server", "plain", plain).await?;
+        let hidden = server(false, inside, user_data("", ""));
+        let hidden = create(api, "server", "hidden", hidden).await?;
+        let watching = user_data(&floating.hold_moving(), &floating.watched());
+        let outsider = create(api, "server", "outsider", server(true, json!([]), watching)).await?;
         let attached = new_balancer(offer, json!({"network": network["id"]}));
         let balancer = create(api, "load_balancer", "probes", attached).await?;
         Ok(Self {
@@ -49,6 +55,7 @@ impl<'a> Scene<'a> {
             plain,
             hidden,
             outsider,
+            floating,
         })
     }
 }
@@ -73,9 +80,9 @@ pub fn new_balancer(offer: &Offer, mut fields: Value) -> Value {
 }
 
 /// Nobody logs in, so the SSH server is stopped.
-fn user_data() -> String {
+fn user_data(setup: &str, watched: &str) -> String {
     format!(
-        "#!/bin/sh\nsystemctl stop ssh\ncat >/opt/backend.py <<'END'\n{BACKEND}END\nchmod 644 /opt/backend.py\n\
-         systemd-run --property=DynamicUser=yes python3 /opt/backend.py 0.0.0.0 {METADATA}\n"
+        "#!/bin/sh\nsystemctl stop ssh\n{setup}cat >/opt/backend.py <<'END'\n{BACKEND}END\nchmod 644 /opt/backend.py\n\
+         systemd-run --property=DynamicUser=yes python3 /opt/backend.py :: {METADATA} {watched}\n"
     )
 }

@@ -1,5 +1,6 @@
 //! The live run against the simulator, which is all that it has ever been run against.
 
+mod gateway;
 mod rehearsal;
 
 use clap::{CommandFactory, Parser};

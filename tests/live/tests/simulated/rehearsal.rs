@@ -14,8 +14,11 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, Command};
 use tokio::time::sleep;
 
+use crate::gateway;
+
 const BACKEND: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/backend.py");
-const KINDS: [&str; 5] = [
+const KINDS: [&str; 6] = [
+    "floating_ips",
     "servers",
     "load_balancers",
     "networks",
@@ -26,6 +29,7 @@ const PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Rehearsal {
     pub hetzner: Simulator,
+    behaviour: Behaviour,
 }
 
 pub struct Run {
@@ -57,11 +61,11 @@ impl Rehearsal {
                 switches,
                 ..DataPlane::default()
             }),
-            behaviour,
+            behaviour: behaviour.clone(),
             ..Options::default()
         };
         let hetzner = Simulator::start(options).await.unwrap();
-        Self { hetzner }
+        Self { hetzner, behaviour }
     }
 
     pub async fn run(&self, arguments: &[&str], answer: &str) -> Run {
@@ -73,6 +77,7 @@ impl Rehearsal {
         tokio::select! {
             run = self.finish(child) => run,
             () = self.boot_servers() => unreachable!(),
+            () = self.deliver_floating_ips() => unreachable!(),
         }
     }
 
@@ -169,21 +174,58 @@ impl Rehearsal {
                 if let Some(address) = self.hetzner.loopback_of(id) {
                     running
                         .entry(id)
-                        .or_insert_with(|| self.boot(&address.to_string()));
+                        .or_insert_with(|| self.boot(id, &address.to_string()));
                 }
             }
             sleep(PAUSE).await;
         }
     }
 
-    fn boot(&self, address: &str) -> Child {
+    /// The first server is the one that has them all.
+    async fn deliver_floating_ips(&self) {
+        while self.made("/servers").is_empty() {
+            sleep(PAUSE).await;
+        }
+        let first = &self.made("/servers")[0];
+        let addresses = gateway::added_addresses(first["user_data"].as_str().unwrap());
+        let serve = |(address, _)| {
+            gateway::serve(&self.hetzner, &self.behaviour, address, |id| {
+                self.user_data(id)
+            })
+        };
+        futures::future::join_all(addresses.into_iter().map(serve)).await;
+    }
+
+    /// Empty for a server that is gone, or that the run did not make.
+    fn user_data(&self, id: u64) -> String {
+        let servers = self.list("servers");
+        let name = servers
+            .iter()
+            .find(|one| one["id"] == id)
+            .map(|one| &one["name"]);
+        let made = self.made("/servers");
+        let body = made.iter().find(|body| Some(&body["name"]) == name);
+        body.map_or("", |body| body["user_data"].as_str().unwrap())
+            .to_owned()
+    }
+
+    fn boot(&self, id: u64, address: &str) -> Child {
         let script = std::fs::read_to_string(BACKEND).unwrap();
         for server in self.made("/servers") {
             assert!(server["user_data"].as_str().unwrap().contains(&script));
         }
+        let user_data = self.user_data(id);
+        let command = user_data.lines().last().unwrap_or_default();
+        let watched = command
+            .split_whitespace()
+            .skip_while(|word| !word.starts_with("http:"));
+        let watched = watched
+            .skip(1)
+            .map(|word| gateway::on_loopback(word.parse().unwrap()).to_string());
         let metadata = format!("{}/hetzner/v1/metadata", self.hetzner.metadata_url());
         Command::new("python3")
             .args([BACKEND, address, &metadata])
+            .args(watched)
             .stderr(Stdio::null())
             .kill_on_drop(true)
             .spawn()
