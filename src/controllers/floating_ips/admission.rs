@@ -156,7 +156,8 @@ impl<'a> Facts<'a> {
     ) -> Result<&'a str, Refusal> {
         let is_incumbent = self.is_used_by(ip, request);
         self.check_owner(ip, request)?;
-        if let Holding::Outside(server) = self.holding(ip)
+        if let (Holding::Outside(_) | Holding::Undecided, Some(server)) =
+            (self.holding(ip), ip.server)
             && !is_incumbent
         {
             let message = held_outside(ip, server);

@@ -126,6 +126,8 @@ impl Holders {
             ranked.retain(|candidate| !candidate.is_silent);
         }
         if must_wait(planner, facts, ip, &users) {
+            let uids = users.iter().map(|(one, _)| one.reference().uid.clone());
+            planner.kept_conditions.extend(uids);
             return None;
         }
 
