@@ -5,6 +5,7 @@ mod rights;
 mod stage;
 
 use std::{
+    ops::Range,
     sync::{Mutex, PoisonError},
     thread,
     time::Instant,
@@ -14,13 +15,14 @@ use campaign::History;
 
 use self::stage::Real;
 
-const QUICK: std::ops::Range<u64> = 0..6;
+const QUICK: Range<u64> = 0..6;
+const QUICK_ADDRESSES: Range<u64> = 0..4;
 /// A history mostly waits, but each one that is running holds an API server in memory.
 const AT_ONCE: usize = 4;
 
 #[tokio::main(flavor = "current_thread")]
-async fn run(seed: u64) {
-    let history = History::generate(seed);
+async fn run(history: History) {
+    let seed = history.seed;
     let began = Instant::now();
     let mut stage = Real::new(&history).await;
     if let Err(violation) = campaign::play(&mut stage, &history).await {
@@ -36,14 +38,26 @@ async fn run(seed: u64) {
 
 #[test]
 fn the_daemon_survives_every_history() {
-    let seeds = Mutex::new(campaign::seeds(QUICK).into_iter());
+    assert_all_pass(History::generate, QUICK);
+}
+
+#[test]
+fn the_daemon_survives_every_address_history() {
+    assert_all_pass(History::of_addresses, QUICK_ADDRESSES);
+}
+
+fn assert_all_pass(generate: fn(u64) -> History, quick: Range<u64>) {
+    // The two tests take turns, so that no more than `AT_ONCE` run.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let seeds = Mutex::new(campaign::seeds(quick).into_iter());
     let failed = Mutex::new(Vec::new());
     let next_seed = || seeds.lock().unwrap_or_else(PoisonError::into_inner).next();
     thread::scope(|scope| {
         for _ in 0..AT_ONCE {
             scope.spawn(|| {
                 while let Some(seed) = next_seed() {
-                    if std::panic::catch_unwind(|| run(seed)).is_err() {
+                    if std::panic::catch_unwind(|| run(generate(seed))).is_err() {
                         failed.lock().unwrap().push(seed);
                     }
                 }

@@ -24,7 +24,7 @@ use tokio::time::sleep;
 use super::{
     requests::{self, Call},
     watch,
-    world::{Handle, World},
+    world::{BACKENDS, Handle, World},
 };
 
 pub struct Simulated {
@@ -126,7 +126,17 @@ impl ApiServer for Handle {
         Ok(serde_json::from_value(reply?).unwrap())
     }
 
-    fn watch<W: Watchable>(&self, _: Option<&str>, _: Duration) -> BoxStream<'static, Signal<W>> {
-        watch::signals(self.clone(), requests::kind_at(W::URL_PATH_SEGMENT))
+    fn watch<W: Watchable>(
+        &self,
+        selector: Option<&str>,
+        _: Duration,
+    ) -> BoxStream<'static, Signal<W>> {
+        let place =
+            if selector.is_some_and(|text| text.starts_with("kubernetes.io/service-name in")) {
+                BACKENDS
+            } else {
+                requests::kind_at(W::URL_PATH_SEGMENT) as usize
+            };
+        watch::signals(self.clone(), place)
     }
 }

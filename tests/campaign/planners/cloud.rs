@@ -150,6 +150,7 @@ impl Cloud {
             (Some(Effect::ActionNeverEnds), Ok(json)) if is_awaited => {
                 let created = json["load_balancer"]["id"]
                     .as_u64()
+                    .or(json["floating_ip"]["id"].as_u64())
                     .map(|id| format!("{path}/{id}"));
                 self.locked
                     .push(created.unwrap_or_else(|| resource_of(path)));

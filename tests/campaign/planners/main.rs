@@ -182,10 +182,19 @@ fn themed_histories_that_found_faults_pass() {
 
 #[test]
 fn the_planners_survive_every_history() {
+    assert_all_pass(History::generate);
+}
+
+#[test]
+fn the_planners_survive_every_address_history() {
+    assert_all_pass(History::of_addresses);
+}
+
+fn assert_all_pass(generate: fn(u64) -> History) {
     let seeds = campaign::seeds(QUICK);
     let mut failures = BTreeMap::<&str, Vec<u64>>::new();
     for &seed in &seeds {
-        let history = History::generate(seed);
+        let history = generate(seed);
         let Err((violation, pages)) = run_in_each(&history) else {
             continue;
         };

@@ -219,7 +219,9 @@ impl Stage for InProcess {
         let set = |world: &mut World| {
             world.lost_right = (!is_granted).then_some(right);
             if let Right::Watch(kind) = right {
-                world.watches[kind as usize].stall(Duration::ZERO, true);
+                world
+                    .watches_of(kind)
+                    .for_each(|watch| watch.stall(Duration::ZERO, true));
             }
         };
         self.act(|| format!("{right:?} is granted: {is_granted}"), set);
@@ -252,7 +254,9 @@ impl Stage for InProcess {
                 kind,
                 lasts,
                 relists,
-            } => world.watches[kind as usize].stall(lasts, relists),
+            } => world
+                .watches_of(kind)
+                .for_each(|watch| watch.stall(lasts, relists)),
             Fault::KubernetesWriteFails { skip, lands } => {
                 world.failing_write = Some((skip, lands))
             }

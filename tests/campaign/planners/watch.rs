@@ -24,7 +24,7 @@ use super::{
 };
 
 pub struct Watch {
-    kind: Kind,
+    pub kind: Kind,
     queue: VecDeque<(Instant, Event<Json>)>,
     silent_until: Instant,
     must_list: bool,
@@ -82,14 +82,14 @@ impl Watch {
     }
 }
 
-/// It begins with a list, and takes the place of any earlier watch of its kind.
-pub fn signals<W: Watchable>(handle: Handle, kind: Kind) -> BoxStream<'static, Signal<W>> {
+/// It begins with a list, and takes over from any earlier watch in its place.
+pub fn signals<W: Watchable>(handle: Handle, place: usize) -> BoxStream<'static, Signal<W>> {
     handle.with(|world| {
         let latency = world.latency();
-        world.watches[kind as usize].stall(latency, true);
+        world.watches[place].stall(latency, true);
     });
     let batches = stream::unfold(false, move |was_blind| {
-        next(handle.clone(), kind, was_blind)
+        next(handle.clone(), place, was_blind)
     });
     batches.flat_map(stream::iter).boxed()
 }
@@ -97,10 +97,11 @@ pub fn signals<W: Watchable>(handle: Handle, kind: Kind) -> BoxStream<'static, S
 /// Also returns whether hccmd now knows itself to be blind.
 async fn next<W: Watchable>(
     handle: Handle,
-    kind: Kind,
+    place: usize,
     was_blind: bool,
 ) -> Option<(Vec<Signal<W>>, bool)> {
-    let moved = handle.with(|world| world.watches[kind as usize].moved.clone());
+    let kind = handle.with(|world| world.watches[place].kind);
+    let moved = handle.with(|world| world.watches[place].moved.clone());
     loop {
         let is_blind = handle.with(|world| world.lost_right == Some(Right::Watch(kind)));
         if is_blind && !was_blind {
@@ -109,11 +110,10 @@ async fn next<W: Watchable>(
         let due = if is_blind {
             None
         } else {
-            handle.with(|world| world.watches[kind as usize].due())
+            handle.with(|world| world.watches[place].due())
         };
         if due.is_some_and(|due| due <= Instant::now()) {
-            let events =
-                handle.with(|World { watches, api, .. }| watches[kind as usize].receive(api));
+            let events = handle.with(|World { watches, api, .. }| watches[place].receive(api));
             let decode = |object| Decoded::whole(serde_json::from_value(object).unwrap());
             let signals = events
                 .into_iter()

@@ -14,13 +14,15 @@ use tokio::{sync::Notify, time::Instant};
 use super::{api_server::ApiServer, cloud::Cloud, requests::refusal, watch::Watch};
 
 const EPOCH: Timestamp = Timestamp::constant(1_800_000_000, 0);
+/// The place of a second watch of EndpointSlices, for the Services with Floating IPs.
+pub const BACKENDS: usize = 4;
 const MAX_TRACE_LINES: usize = 1000;
 
 pub struct World {
     pub api: ApiServer,
     pub cloud: Cloud,
-    /// In the order of [`Kind`].
-    pub watches: [Watch; 4],
+    /// In the order of [`Kind`], and then [`BACKENDS`].
+    pub watches: [Watch; 5],
     began: Instant,
     pub dice: fastrand::Rng,
     pub api_down_until: Instant,
@@ -50,7 +52,9 @@ impl Handle {
         let result = work(&mut world);
         for (kind, event) in std::mem::take(&mut world.api.changes) {
             let arrival = Instant::now() + world.latency();
-            world.watches[kind as usize].send(event, arrival);
+            for watch in world.watches_of(kind) {
+                watch.send(event.clone(), arrival);
+            }
         }
         result
     }
@@ -62,7 +66,14 @@ impl World {
         Self {
             api: ApiServer::new(EPOCH),
             cloud,
-            watches: [Kind::Node, Kind::Service, Kind::Pod, Kind::Slice].map(Watch::new),
+            watches: [
+                Kind::Node,
+                Kind::Service,
+                Kind::Pod,
+                Kind::Slice,
+                Kind::Slice,
+            ]
+            .map(Watch::new),
             began: now,
             dice: fastrand::Rng::with_seed(seed),
             api_down_until: now,
@@ -74,6 +85,12 @@ impl World {
             warnings: BTreeSet::new(),
             trace: is_traced.then(Vec::new),
         }
+    }
+
+    pub fn watches_of(&mut self, kind: Kind) -> impl Iterator<Item = &mut Watch> {
+        self.watches
+            .iter_mut()
+            .filter(move |watch| watch.kind == kind)
     }
 
     pub fn wall_clock(&self) -> Timestamp {

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 
 use hetzner_simulator::Effect;
 
-use crate::{Kind, Right, Theme};
+use crate::{Kind, Right, Theme, addresses::AddressEvent};
 
 /// Machine 0 is the control plane. hccmd runs on it, so it never goes.
 pub const MACHINES: usize = 5;
@@ -66,6 +66,7 @@ pub enum Event {
         times: usize,
     },
     Fault(Fault),
+    Address(AddressEvent),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,7 +6,8 @@ use hetzner_simulator::Effect;
 use serde_json::Value;
 
 use crate::{
-    Event, Fault, HetznerFault, History, Stage, Writes, expect, machines, meddling,
+    Event, Fault, HetznerFault, History, Stage, Theme, Writes, addresses, expect, machines,
+    meddling,
     model::Model,
     obstacles, pods, safety,
     scenery::Scenery,
@@ -49,6 +50,9 @@ pub struct Observation {
 }
 
 pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Violation> {
+    if history.has(Theme::Addresses) {
+        return addresses::play(stage, history).await;
+    }
     let model = &mut Model::new(Scenery::build(stage.hetzner(), history), history);
     machines::set_up(stage, model, history).await;
     stage.start().await;
@@ -116,6 +120,7 @@ async fn apply(
                 }))
                 .await;
         }
+        Event::Address(_) => unreachable!("it is only part of an address history"),
         Event::Fault(fault) => {
             if matches!(
                 fault,

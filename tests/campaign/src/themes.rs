@@ -35,6 +35,8 @@ pub enum Theme {
     NamespaceCopy,
     LostRights,
     Ledger,
+    /// It is never woven in, but has [histories of its own](History::of_addresses).
+    Addresses,
 }
 
 impl Theme {
@@ -122,6 +124,7 @@ impl Weaver {
     /// Adds the theme's own events.
     fn weave(&mut self, theme: Theme) {
         match theme {
+            Theme::Addresses => {}
             Theme::Robot => self.robots(),
             Theme::ZeroDowntime => self.scatter(12, Self::zero_downtime_event),
             Theme::Privacy => self.privacy(),
