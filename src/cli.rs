@@ -203,9 +203,11 @@ impl Failure {
 }
 
 pub fn main() -> ExitCode {
-    let matches = command(&Flags::arguments()).get_matches();
+    let mut definition = command(&Flags::arguments());
+    let matches = definition.get_matches_mut();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let sources = Sources::of_process(flags_at_every_level(&matches));
+    let sources = Sources::of_process(flags_at_every_level(&definition, &matches));
+    drop(definition);
     match run(cli.command, &sources) {
         Ok(Outcome { output, code }) => {
             // A closed pipe, as after `| head`, does not change the answer.
@@ -219,15 +221,18 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn flags_at_every_level(top: &ArgMatches) -> Flags {
+/// Only the definition tells which levels take them: a release build's matches accept any name.
+fn flags_at_every_level(definition: &clap::Command, top: &ArgMatches) -> Flags {
     let mut flags = Flags::default();
-    let mut next = Some(top);
-    while let Some(level) = next {
-        let takes_settings = level.try_contains_id("config").is_ok();
+    let mut next = Some((definition, top));
+    while let Some((command, level)) = next {
+        let takes_settings = command.get_arguments().any(|one| one.get_id() == "config");
         if takes_settings {
             flags.add(level);
         }
-        next = level.subcommand().map(|(_, inner)| inner);
+        next = level
+            .subcommand()
+            .and_then(|(name, inner)| Some((command.find_subcommand(name)?, inner)));
     }
     flags
 }
