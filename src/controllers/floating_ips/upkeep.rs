@@ -32,7 +32,7 @@ pub fn settle_unlisted(planner: &mut Planner<'_>) {
     for (&id, record) in &snapshot.ledger.floating_ips {
         match snapshot.inventory.floating_ips.presence(id) {
             Presence::Listed(_) => {}
-            Presence::Gone => planner.submit(record_job(id, None, [])),
+            Presence::Gone => planner.submit(record_job(id, None, true, [])),
             Presence::Unknown => {
                 let one = Source::one::<FloatingIp>(id);
                 let services = record.members.values();
@@ -87,8 +87,18 @@ pub fn plan<'a>(
         planner.submit(job(ip, &audience, steps));
     }
     let record = record(facts, group, target.map(|one| one.server.id), is_marked);
-    if facts.record(ip) != Some(&record) && !record.members.is_empty() {
-        planner.submit(record_job(ip.id, Some(record), audience));
+    if record.members.is_empty() {
+        return;
+    }
+    let earlier = facts.record(ip);
+    let mut widened = record.clone();
+    widened
+        .holders
+        .extend(earlier.iter().flat_map(|one| &one.holders));
+    if earlier != Some(&widened) {
+        planner.submit(record_job(ip.id, Some(widened), false, audience));
+    } else if record != widened && target.is_none() {
+        planner.submit(record_job(ip.id, Some(record), true, audience));
     }
 }
 
@@ -112,7 +122,7 @@ fn release<'a>(
     }
     if writes.is_empty() {
         if facts.record(ip).is_some() {
-            planner.submit(record_job(ip.id, None, audience));
+            planner.submit(record_job(ip.id, None, true, audience));
         }
     } else if writes
         .iter()
@@ -302,6 +312,7 @@ fn job(ip: &FloatingIp, audience: &[&ObjectRef], steps: Vec<Step>) -> Job {
 fn record_job<'s>(
     id: FloatingIpId,
     record: Option<FloatingRecord>,
+    forgets_holder: bool,
     services: impl IntoIterator<Item = &'s ObjectRef>,
 ) -> Job {
     let mut claims = vec![Claim::Other("Floating IP record", id.to_string())];
@@ -310,8 +321,8 @@ fn record_job<'s>(
             .into_iter()
             .map(|one| Claim::Object(one.uid.clone())),
     );
-    // An assignment that is under way has yet to be undone.
-    if record.is_none() {
+    // An assignment that is under way may be to the server that would be forgotten.
+    if forgets_holder {
         claims.push(Claim::item::<FloatingIp>(id));
     }
     let steps = vec![Step::Record(Mark::FloatingIp(id, record))];

@@ -181,6 +181,28 @@ fn themed_histories_that_found_faults_pass() {
 }
 
 #[test]
+fn address_histories_that_found_faults_pass() {
+    for (seed, situation) in [
+        (19, "a restart meets an address that no Node can serve"),
+        (
+            95,
+            "a Node joins while a Service names a stranger's address",
+        ),
+        (
+            1493,
+            "an address moves to a Node that has just been deleted",
+        ),
+    ] {
+        let verdict = run_in_each(&History::of_addresses(seed));
+        assert_eq!(
+            verdict.map_err(|(violation, pages)| format!("{violation}, with {pages} pages")),
+            Ok(()),
+            "seed {seed}: {situation}"
+        );
+    }
+}
+
+#[test]
 fn the_planners_survive_every_history() {
     assert_all_pass(History::generate);
 }

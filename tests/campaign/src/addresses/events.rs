@@ -86,6 +86,7 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, view: &View, event
         }
         AddressEvent::DeleteByHand { nth } => delete_by_hand(stage, model, nth_ip(nth)),
         AddressEvent::Hide { nth, times } => {
+            model.has_hidden = true;
             let effect = Effect::HideFromList(id_of(nth_ip(nth)));
             let (method, path, skip) = ("GET", "/floating_ips", 0);
             let fault = HetznerFault {

@@ -140,8 +140,9 @@ fn check_holder(model: &Model, view: &View, ip: &Value, users: &[usize]) -> Resu
 
 fn check_unused(model: &Model, view: &View, ledger: &Value, ip: &Value) -> Result<(), Violation> {
     let is_adopted = model.is_scenery(ip);
-    // Only the ledger tells that an adopted one was used.
-    let may_stay = is_outside(model, view, ip) || is_adopted && model.has_lost_ledger;
+    // Only the ledger tells of one whose Service has gone.
+    let may_stay =
+        is_outside(model, view, ip) || (is_adopted || model.may_keep) && model.has_lost_ledger;
     ensure!(
         ip["server"].is_null() || may_stay,
         "unused address assigned",

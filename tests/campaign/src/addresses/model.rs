@@ -37,6 +37,7 @@ pub struct Model {
     /// Something has happened after which an address is kept, because nobody agreed to lose it.
     pub may_keep: bool,
     pub has_lost_ledger: bool,
+    pub has_hidden: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -98,6 +99,7 @@ impl Model {
             forgotten: BTreeSet::new(),
             may_keep: false,
             has_lost_ledger: false,
+            has_hidden: false,
         }
     }
 

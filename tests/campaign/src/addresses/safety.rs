@@ -62,9 +62,12 @@ fn check_service(model: &mut Model, view: &View, slot: usize) -> Result<(), Viol
     if service.is_changing || service.is_cluster_ip {
         return Ok(());
     }
-    for address in service.addresses.values() {
+    // With no record to read it by, a list that misses an address withdraws it until the next.
+    let may_be_withdrawn = model.has_lost_ledger && model.has_hidden;
+    for (&family, address) in &service.addresses {
+        let has_other = published.iter().any(|one| is_ipv6(one) == family);
         ensure!(
-            published.contains(address),
+            published.contains(address) || may_be_withdrawn && !has_other,
             "address lost",
             "{key} had {address}, and has {published:?}"
         );
