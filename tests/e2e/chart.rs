@@ -172,3 +172,35 @@ async fn as_a_daemon_set_it_reads_its_token_from_the_secret() {
         .until_routes(&[("10.244.1.0/24", "10.0.0.11")])
         .await;
 }
+
+/// The agent itself is not run, since it would change this host's routes.
+#[tokio::test]
+async fn the_agent_gets_no_token_and_may_only_read_services_and_report() {
+    assert_eq!(of_kind(&render("", &[]).await, "DaemonSet").len(), 0);
+    let (cluster, [_]) = Cluster::with_nodes().await;
+    let (pod, _) = install(&cluster, "agent: {enabled: true}", "DaemonSet").await;
+    assert!(!pod.to_string().contains("secret"), "{pod}");
+    let capabilities = &pod["containers"][0]["securityContext"]["capabilities"];
+    assert_eq!(
+        *capabilities,
+        json!({"drop": ["ALL"], "add": ["NET_ADMIN"]})
+    );
+
+    let account = text(&pod["serviceAccountName"]);
+    let may = async |verb: &str, resource: &str, subresource: &str| {
+        let review = json!({"spec": {
+            "user": format!("system:serviceaccount:kube-system:{account}"),
+            "resourceAttributes": {"verb": verb, "resource": resource, "subresource": subresource},
+        }});
+        let path = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
+        cluster.kube.create(path, review).await["status"]["allowed"] == true
+    };
+    eventually("it has its rights", async || {
+        may("list", "services", "").await
+            && may("watch", "services", "").await
+            && may("get", "nodes", "").await
+            && may("patch", "nodes", "status").await
+    })
+    .await;
+    assert!(!may("patch", "nodes", "").await && !may("get", "secrets", "").await);
+}

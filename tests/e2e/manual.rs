@@ -61,7 +61,7 @@ async fn the_manuals_services_are_served_without_a_warning() {
     cluster
         .hetzner
         .add_primary_ip("store-v4", "fsn1", "192.0.2.7");
-    let _daemon = cluster.routed().spawn();
+    let _daemon = cluster.routed().config(NO_AGENTS).spawn();
     let manifests = blocks("yaml")
         .into_iter()
         .filter(|(_, yaml)| yaml.starts_with("apiVersion: v1\nkind: Service"));
@@ -83,18 +83,44 @@ async fn the_manuals_services_are_served_without_a_warning() {
             .await;
         eventually(&name, async || !cluster.ingress(&name).await.is_empty()).await;
     }
+    cluster.set_pods("game", &["n1"], &[]).await;
+    cluster.held("game").await;
     cluster.quiet().await;
-    let plan = cluster.routed().arg("plan").output().await;
+    let plan = cluster
+        .routed()
+        .config(NO_AGENTS)
+        .arg("plan")
+        .output()
+        .await;
     assert_eq!(plan.stdout, "Nothing to change.\n");
 }
 
 #[tokio::test]
 async fn alerts_and_panels_use_only_metrics_and_labels_that_are_exported() {
-    let (cluster, [_]) = Cluster::with_nodes().await;
-    let daemon = cluster.routed().spawn();
+    let (cluster, [server]) = Cluster::on_loopback().await;
+    cluster
+        .hetzner
+        .configure(|options| options.loopback_addresses = true);
+    cluster.hetzner.add_floating_ip("api", "ipv4", "fsn1");
+    let daemon = cluster
+        .agentless()
+        .env(
+            "HCLOUD_METADATA_ENDPOINT",
+            cluster.hetzner.metadata_url_of(server),
+        )
+        .env("HCCMD_API_ENDPOINT_FLOATING_IP", "api")
+        .env("HCCMD_API_ENDPOINT_PORT", cluster.api_port().to_string())
+        .spawn();
     cluster.serve(web().port(80).udp_port(53)).await;
+    cluster.hold(floating("game").udp_port(53)).await;
     cluster.quiet().await;
-    let exported = daemon.http_get("/metrics").await.1;
+    let exported = eventually("the endpoint is looked after", async || {
+        let metrics = daemon.http_get("/metrics").await.1;
+        metrics
+            .contains("hccmd_api_endpoint_holder{")
+            .then_some(metrics)
+    })
+    .await;
     let words = |text: &str| -> BTreeSet<String> {
         text.split(|c: char| !c.is_alphanumeric() && c != '_')
             .map(Into::into)

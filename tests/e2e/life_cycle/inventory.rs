@@ -42,7 +42,7 @@ async fn it_lists_by_cluster_with_prices_and_marks_what_the_cluster_at_hand_does
     for words in [
         "Cluster prod: 30.50 EUR a month, 36.3",
         "Cluster staging: 10.00 EUR",
-        "HCCM made or used these): 20.00 EUR",
+        "HCCM made or used these, or `hccmd endpoint`): 20.00 EUR",
         "kept for default/old",
         "shop.example",
         "No cluster is at hand",

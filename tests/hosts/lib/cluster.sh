@@ -80,7 +80,7 @@ start_api_server() {
   kube-apiserver --etcd-servers=http://127.0.0.1:2379 --secure-port="$api_port" \
     --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
     --tls-cert-file="$work/server.crt" --tls-private-key-file="$work/server.key" --tls-min-version=VersionTLS13 \
-    --client-ca-file="$work/client-ca.crt" --authorization-mode=RBAC --service-cluster-ip-range=10.43.0.0/16 \
+    --client-ca-file="$work/client-ca.crt" --authorization-mode=Node,RBAC --service-cluster-ip-range=10.43.0.0/16 \
     --service-account-issuer=https://kubernetes.default.svc \
     --service-account-key-file="$work/tokens.key" --service-account-signing-key-file="$work/tokens.key" \
     --audit-policy-file="$work/audit-policy.yaml" --audit-log-path="$work/audit.log" \

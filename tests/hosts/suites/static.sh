@@ -23,6 +23,11 @@ passed "systemd-analyze accepts the unit, and would notice a misspelt key"
 systemd-analyze security --offline=true --threshold=20 "$repository/systemd/hccmd.service" >security.log
 passed "the unit's exposure is at most 2.0: $(grep -Eo '[0-9.]+ OK' security.log)"
 
+sed 's|^ExecStart=/usr/bin/hccmd|ExecStart=/bin/true|' "$repository/systemd/hccmd-agent.service" >hccmd-agent.service
+verify ./hccmd-agent.service
+systemd-analyze security --offline=true --threshold=25 ./hccmd-agent.service >security.log
+passed "the agent's unit is valid, and its exposure at most 2.5: $(grep -Eo '[0-9.]+ OK' security.log)"
+
 patches=$repository/talos-extension/patches
 talosctl gen config test https://192.0.2.1:6443 --output-types controlplane,worker --output generated \
   --config-patch-control-plane "@$patches/controlplane.yaml" --config-patch-worker "@$patches/worker.yaml" 2>talosctl.log

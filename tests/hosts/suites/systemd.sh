@@ -15,7 +15,8 @@ boot() {
   # Written first, so that no start of the service can aim anywhere else.
   mkdir "$root/etc/hccmd"
   hetzner_endpoints >"$root/etc/hccmd/environment"
-  systemd-nspawn --boot --register=no --keep-unit --directory "$root" --machine k3s-server --resolv-conf=off \
+  SYSTEMD_NSPAWN_API_VFS_WRITABLE=network systemd-nspawn --capability CAP_NET_ADMIN \
+    --boot --register=no --keep-unit --directory "$root" --machine k3s-server --resolv-conf=off \
     --link-journal=no --bind-ro "$RELEASE_FILES:/release" </dev/null >"$work/console.log" 2>&1 &
   await 60 find_init $!
   await 60 prints '^(running|degraded)$' host sh -c 'systemctl is-system-running || true'
@@ -166,3 +167,26 @@ prints 'systemctl restart k3s-agent' install_agent
 host systemctl restart k3s-agent
 diff <(echo "nothing to change") <(install_agent)
 passed "on an agent, the installer asks for a restart of k3s until there has been one"
+
+add_public_interface
+hetzner_token | install -D -m 0600 /dev/stdin "$root/etc/hccmd/token"
+host "/release/hccmd-$(uname -m)" install k3s --agent --floating-ips >>install.log
+agent_property() { host systemctl show hccmd-agent --value --property "$1"; }
+await 10 prints "waiting for the kubelet's kubeconfig" agent_property StatusText
+pid=$(agent_property MainPID)
+prints '^CapEff:\s0+1000$' host cat "/proc/$pid/status"
+host test -e /etc/hccmd/token
+not host test -e "/proc/$pid/root/etc/hccmd/token"
+passed "hccmd-agent waits for the kubelet, with only CAP_NET_ADMIN and the token out of sight"
+
+embedded_kubeconfig /O=system:nodes/CN=system:node:node-1 |
+  install -D -m 0600 /dev/stdin "$root/var/lib/rancher/k3s/agent/kubelet.kubeconfig"
+publish_floating_ips
+await 30 holds_floating_ips node-1
+prints '^1$' cat /proc/sys/net/ipv6/conf/all/proxy_ndp
+passed "with the kubelet's rights it holds both families, in $(host sed -n 's/^VmHWM:\s*//p' "/proc/$pid/status")"
+
+host hccmd uninstall k3s >>uninstall.log
+prints '^not-found$' agent_property LoadState
+holds_floating_ips node-1
+passed "uninstalling removes the agent, and drops no address"

@@ -6,12 +6,12 @@
 
 account=system:serviceaccount:kube-system:hccmd
 
-# bundle_service NODE MACHINE_CONFIG: the node's host file system is $work/NODE/host.
+# bundle_service NODE MACHINE_CONFIG [SERVICE]: the node's host file system is $work/NODE/host.
 bundle_service() {
   local node=$work/$1 extension spec service_config source index
   unpack_image "$RELEASE_FILES/hccmd-talos-extension.oci.tar" "$(uname -m)" "$node"
   extension=$node/rootfs/rootfs/usr/local
-  spec=$(yaml_to_json "$extension/etc/containers/hccmd.yaml" | jq '.[0]')
+  spec=$(yaml_to_json "$extension/etc/containers/${3:-hccmd}.yaml" | jq '.[0]')
   service_config=$(yaml_to_json "$2" |
     jq --argjson spec "$spec" 'map(select(.kind == "ExtensionServiceConfig" and .name == $spec.name))[0] // {}')
 
@@ -28,8 +28,8 @@ bundle_service() {
     | .process.terminal = false
     | .process.args = [$spec.container.entrypoint] + $spec.container.args
     | .process.env = ($machine_environment | split("\n")) + $spec.container.environment + $config.environment
-    # Of the many capabilities that Talos grants, the one that reads the files of other users.
-    | .process.capabilities = ({bounding: 0, effective: 0, permitted: 0} | map_values(["CAP_DAC_OVERRIDE"]))
+    # Of the many capabilities that Talos grants, those to read the files of other users and change routes.
+    | .process.capabilities = ({bounding: 0, effective: 0, permitted: 0} | map_values(["CAP_DAC_OVERRIDE", "CAP_NET_ADMIN"]))
     | .linux.namespaces |= map(select(.type != "network"))
     | .mounts += ($spec.container.mounts | map(.source |= "\($node)/host\(.)"))
     | .mounts += ($config.configFiles // [] | to_entries
@@ -111,3 +111,21 @@ initialises_node node-3 10.244.3.0/24
 node_was_patched_by node-3 hccmd
 stop_container fallback
 passed "a kubeconfig of the operator's works in place of the token flow"
+
+add_public_interface
+sysctl --quiet net.ipv6.conf.all.proxy_ndp=1
+bundle_service agent generated/worker.yaml hccmd-agent
+start_container agent
+await 10 grep -q waiting agent.log
+embedded_kubeconfig /O=system:nodes/CN=system:node:node-1 >agent/host/etc/kubernetes/kubeconfig-kubelet
+publish_floating_ips
+await 30 holds_floating_ips node-1
+echo 198.51.100.9 >agent/host/run/hccmd/endpoint
+await 10 prints '^local 198.51.100.9 ' ip route show table local
+stop_container agent
+passed "the agent outwaits the kubelet's kubeconfig, then holds a Service's addresses and the API endpoint"
+
+"$RELEASE_FILES/hccmd-$(uname -m)" agent --kubeconfig agent/host/etc/kubernetes/kubeconfig-kubelet \
+  --node-name node-2 --handover-file absent 2>flags.log &
+await 30 holds_floating_ips node-2
+passed "the agent's --kubeconfig is not taken for the daemon's"
