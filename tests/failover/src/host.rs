@@ -108,17 +108,17 @@ impl Host {
         Ok(())
     }
 
-    /// Its resident set's peak, in KiB.
-    pub fn agent_memory(&self) -> Result<u64> {
+    /// A field of its status, such as `VmHWM:`, in KiB.
+    pub fn agent_memory(&self, field: &str) -> Result<u64> {
         let pid = self
             .agent
             .as_ref()
             .and_then(Child::id)
             .context("no agent runs")?;
         let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        let line = status.lines().find_map(|line| line.strip_prefix(field));
         Ok(line
-            .context("no VmHWM")?
+            .with_context(|| format!("no {field}"))?
             .trim()
             .trim_end_matches(" kB")
             .parse()?)

@@ -112,10 +112,11 @@ async fn run(arguments: &Arguments, cases: &[Case]) -> Result<bool> {
         }
         println!("{row}");
     }
-    let memory = stage.cluster.hosts[0].agent_memory()?;
+    let host = &stage.cluster.hosts[0];
     println!(
-        "\nAn agent's memory peaked at {:.1} MiB.",
-        memory as f64 / 1024.0
+        "\nAn agent's memory peaked at {:.1} MiB, and {:.1} MiB are not the binary's pages.",
+        host.agent_memory("VmHWM:")? as f64 / 1024.0,
+        host.agent_memory("RssAnon:")? as f64 / 1024.0
     );
     Ok(all_met)
 }
