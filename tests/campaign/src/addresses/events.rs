@@ -44,9 +44,12 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, view: &View, event
         AddressEvent::Agent(slot, runs) => model.hosts[slot].has_agent = runs,
         AddressEvent::Create(slot, wish) => {
             if view.service(slot).is_none() {
-                stage
-                    .create(Kind::Service, manifest(slot, wish, false))
-                    .await;
+                let mut service = manifest(slot, wish, false);
+                // A null removes an annotation in a patch, but is an empty one in a new object.
+                if let Some(annotations) = service["metadata"]["annotations"].as_object_mut() {
+                    annotations.retain(|_, value| !value.is_null());
+                }
+                stage.create(Kind::Service, service).await;
                 model.services[slot] = Some(Service {
                     wish,
                     is_cluster_ip: false,
