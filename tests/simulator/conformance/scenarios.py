@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from hcloud import APIException, Client
 from hcloud.actions import ActionFailedException, BoundAction
+from hcloud.firewalls import FirewallResource, FirewallRule
 from hcloud.images import Image
 from hcloud.load_balancer_types import LoadBalancerType
 from hcloud.load_balancers import (
@@ -230,6 +231,26 @@ def floating_ips(client: Client) -> None:
         assert address.delete()
 
 
+def firewalls(client: Client) -> None:
+    server = present(client.servers.get_by_name("node-1"))
+    place = [FirewallResource("server", server)]
+    firewall = client.firewalls.create("edge", labels={"team": "web"}).firewall
+    rule = FirewallRule("in", "tcp", ["192.0.2.0/24"], port="80-80", description="web")
+    for action in firewall.apply_to_resources(place):
+        finish(action)
+    for action in firewall.set_rules([rule]):
+        finish(action)
+    firewall.reload()
+    server.reload()
+    assert present(firewall.rules)[0].port == "80"
+    assert len(present(present(server.public_net).firewalls)) == 1
+    with refused("resource_in_use"):
+        firewall.delete()
+    for action in firewall.remove_from_resources(place):
+        finish(action)
+    assert firewall.delete()
+
+
 SCENARIOS: list[Callable[[Client], None]] = [
     catalogue,
     servers,
@@ -239,4 +260,5 @@ SCENARIOS: list[Callable[[Client], None]] = [
     load_balancer_services,
     load_balancer_targets,
     floating_ips,
+    firewalls,
 ]

@@ -102,6 +102,12 @@ pub struct Behaviour {
     /// Whether the gateway asks by NDP for each address of a Floating /64, rather than routing it.
     #[arg(long, action = Set, default_value_t = false)]
     pub floating_ipv6_on_link: bool,
+    /// What counts toward a firewall's limit.
+    #[arg(long, default_value = "different-ranges")]
+    pub firewall_limit: FirewallLimit,
+    /// Whether a server's firewalls filter the packets for its Floating IPs too.
+    #[arg(long, action = Set, default_value_t = true)]
+    pub firewalls_filter_floating_ips: bool,
     /// Whether Robot's quotas refill steadily rather than all at once after an hour.
     #[arg(long, action = Set, default_value_t = false)]
     pub robot_refills_steadily: bool,
@@ -176,4 +182,14 @@ pub enum NewTargetHealth {
     Unknown,
     Healthy,
     Unhealthy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum FirewallLimit {
+    /// 500 ranges, however many rules have each.
+    DifferentRanges,
+    /// 500, and a range counts in each rule that has it.
+    EachRange,
+    /// The same, in at most 50 rules.
+    FiftyRules,
 }

@@ -1,5 +1,5 @@
 //! Sends the packets of each Floating and alias IP to its holder, as routes of the present network
-//! namespace.
+//! namespace, and drops there what the firewalls would.
 
 use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv6Addr};
@@ -54,10 +54,19 @@ impl Simulator {
         all
     }
 
-    /// Runs until `ip` fails. Only for a namespace that the caller has made.
+    /// Runs until `ip` or `nft` fails. Only for a namespace that the caller has made.
     pub async fn run_gateway(&self, cables: &BTreeMap<u64, Cables>) -> Result<()> {
         let mut routes = BTreeMap::<IpNet, String>::new();
+        let mut filter = String::new();
         loop {
+            let table = self.packet_filter(cables);
+            if table != filter {
+                // One transaction, and the first line lets the second pass if there was no table.
+                let commands =
+                    format!("table inet firewalls\ndelete table inet firewalls\n{table}");
+                run("nft", "-f", &commands).await?;
+                filter = table;
+            }
             let wanted = self.gateway_routes(cables);
             let mut commands = String::new();
             for range in routes.keys().filter(|range| !wanted.contains_key(range)) {
@@ -71,7 +80,7 @@ impl Simulator {
                 }
             }
             if !commands.is_empty() {
-                run_ip(&commands).await?;
+                run("ip", "-batch", &commands).await?;
             }
             routes = wanted;
             tokio::time::sleep(PERIOD).await;
@@ -104,13 +113,17 @@ fn next_hop(range: IpNet, to: Destination, cables: &Cables, behaviour: &Behaviou
     }
 }
 
-async fn run_ip(commands: &str) -> Result<()> {
-    let mut ip = Command::new("ip");
-    let child = ip.args(["-batch", "-"]).stdin(Stdio::piped()).spawn();
-    let mut child = child.context("cannot run ip")?;
+/// `flag` makes the program read a file of commands.
+async fn run(program: &str, flag: &str, commands: &str) -> Result<()> {
+    let mut command = Command::new(program);
+    let child = command.args([flag, "-"]).stdin(Stdio::piped()).spawn();
+    let mut child = child.with_context(|| format!("cannot run {program}"))?;
     let mut input = child.stdin.take().context("no standard input")?;
     input.write_all(commands.as_bytes()).await?;
     drop(input);
-    ensure!(child.wait().await?.success(), "ip failed on:\n{commands}");
+    ensure!(
+        child.wait().await?.success(),
+        "{program} failed on:\n{commands}"
+    );
     Ok(())
 }

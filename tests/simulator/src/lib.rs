@@ -10,6 +10,7 @@ mod data_plane;
 mod error;
 mod exchange;
 mod faults;
+mod filter;
 mod gateway;
 mod metadata;
 mod options;

@@ -13,8 +13,8 @@ pub struct Options {
     pub latency: Duration,
     /// How long an action runs and locks its resource.
     pub action_time: Duration,
-    /// Whether changes of Floating and alias IPs take as long as logs of the live API show, and
-    /// not the action time.
+    /// Whether changes of Floating IPs, alias IPs and firewalls take as long as logs of the live
+    /// API show, and not the action time.
     pub recorded_move_times: bool,
     /// How long issuing a managed certificate takes.
     pub issuance_time: Duration,

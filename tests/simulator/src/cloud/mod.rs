@@ -22,6 +22,7 @@ use serde_json::{Value, json};
 
 pub use actions::{Failure, Pace};
 pub use catalog::Location;
+pub use firewalls::Rule;
 pub use identity::Identity;
 pub use listing::Query;
 pub use load_balancers::{HealthCheck, HttpCheck, Service};
@@ -70,7 +71,6 @@ pub fn route(call: &mut Call, method: &str, path: &str, body: &Value) -> Result<
     let reply = match (collection, rest) {
         ("datacenters", _) => return Err(removed_endpoint()),
         ("pricing", []) => Ok(catalog::pricing()),
-        ("firewalls", []) => return firewalls::route(call, method, body),
         ("primary_ips", _) => return primary_ips::route(call, method, rest, &Fields::root(body)),
         ("actions", []) if actions::poll_fails(call) => return Ok(plain_not_found()),
         ("actions", []) => actions::get_many(call),
@@ -148,8 +148,14 @@ fn route_existing(
                 Kind::Network => networks::act(call, id, name, body),
                 Kind::Certificate => certificates::act(call, id, name),
                 Kind::FloatingIp => floating_ips::act(call, id, name, body),
+                Kind::Firewall => firewalls::act(call, id, name, body),
             }?;
-            return Ok(Reply::json(201, json!({"action": action})));
+            let key = if action.is_array() {
+                "actions"
+            } else {
+                "action"
+            };
+            return Ok(Reply::json(201, json!({key: action})));
         }
         (_, [] | ["actions", ..]) => return Err(method_not_allowed()),
         _ => return Err(ApiError::not_found("path")),
@@ -171,7 +177,7 @@ fn list(call: &Call, kind: Kind) -> Result<Value> {
                     .allows("type", project.certificates[&found.id].type_name())
             });
         }
-        Kind::LoadBalancer | Kind::Network | Kind::FloatingIp => {}
+        Kind::LoadBalancer | Kind::Network | Kind::FloatingIp | Kind::Firewall => {}
     }
     let identities = listing::select(call, identities)?;
     listing::page(call, kind.collection(), &identities, |identity| {
@@ -193,6 +199,7 @@ fn create(call: &mut Call, kind: Kind, body: &Fields) -> Result<Value> {
         Kind::Network => networks::create(call, identity, body),
         Kind::Certificate => certificates::create(call, identity, body),
         Kind::FloatingIp => floating_ips::create(call, identity, body),
+        Kind::Firewall => firewalls::create(call, identity, body),
     }
 }
 
@@ -216,6 +223,7 @@ fn delete(call: &mut Call, Resource { kind, id }: Resource) -> Result<Reply> {
         Kind::Network => networks::delete(call, id).map(|()| Reply::no_content())?,
         Kind::Certificate => certificates::delete(call, id).map(|()| Reply::no_content())?,
         Kind::FloatingIp => floating_ips::delete(call, id).map(|()| Reply::no_content())?,
+        Kind::Firewall => firewalls::delete(call, id).map(|()| Reply::no_content())?,
     })
 }
 

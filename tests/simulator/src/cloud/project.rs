@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::actions::{Actions, Failure};
 use super::certificates::Certificate;
+use super::firewalls::Firewall;
 use super::floating_ips::FloatingIp;
 use super::load_balancers::LoadBalancer;
 use super::networks::Network;
@@ -21,6 +22,7 @@ pub enum Kind {
     Network,
     Certificate,
     FloatingIp,
+    Firewall,
 }
 
 impl Kind {
@@ -31,6 +33,7 @@ impl Kind {
             Self::Network,
             Self::Certificate,
             Self::FloatingIp,
+            Self::Firewall,
         ]
         .into_iter()
         .find(|kind| kind.collection() == collection)
@@ -43,6 +46,7 @@ impl Kind {
             Self::Network => "networks",
             Self::Certificate => "certificates",
             Self::FloatingIp => "floating_ips",
+            Self::Firewall => "firewalls",
         }
     }
 
@@ -78,7 +82,7 @@ pub struct Project {
     pub load_balancers: BTreeMap<u64, LoadBalancer>,
     pub networks: BTreeMap<u64, Network>,
     pub certificates: BTreeMap<u64, Certificate>,
-    pub firewalls: Vec<serde_json::Value>,
+    pub firewalls: BTreeMap<u64, Firewall>,
     pub primary_ips: BTreeMap<u64, PrimaryIp>,
     pub floating_ips: BTreeMap<u64, FloatingIp>,
     /// The alias IPs, with their networks, that a running action adds.
@@ -123,6 +127,11 @@ impl Project {
                 .values()
                 .map(|found| &found.identity)
                 .collect(),
+            Kind::Firewall => self
+                .firewalls
+                .values()
+                .map(|found| &found.identity)
+                .collect(),
         }
     }
 
@@ -142,6 +151,7 @@ impl Project {
                 .floating_ips
                 .get_mut(&id)
                 .map(|found| &mut found.identity),
+            Kind::Firewall => self.firewalls.get_mut(&id).map(|found| &mut found.identity),
         }
     }
 
@@ -155,6 +165,7 @@ impl Project {
             Kind::Network => self.networks.get(&id).map(|found| found.render(self)),
             Kind::Certificate => self.certificates.get(&id).map(|found| found.render(self)),
             Kind::FloatingIp => self.floating_ips.get(&id).map(FloatingIp::render),
+            Kind::Firewall => self.firewalls.get(&id).map(|found| found.render(self)),
         }
         .into()
     }

@@ -80,6 +80,10 @@ impl Server {
             .values()
             .filter(|ip| ip.server == Some(id));
         let floating_ips: Vec<u64> = held.map(|ip| ip.identity.id).collect();
+        let applied = project.firewalls_of(self).into_iter();
+        let firewalls: Value = applied
+            .map(|id| json!({"id": id, "status": "applied"}))
+            .collect();
         let balancers = project
             .load_balancers
             .values()
@@ -88,7 +92,7 @@ impl Server {
             "status": self.status,
             "location": self.location.render(),
             "server_type": catalog::render_server_type(&self.server_type),
-            "public_net": {"ipv4": ipv4, "ipv6": ipv6, "floating_ips": floating_ips, "firewalls": []},
+            "public_net": {"ipv4": ipv4, "ipv6": ipv6, "floating_ips": floating_ips, "firewalls": firewalls},
             "private_net": private_net.collect::<Value>(),
             "load_balancers": balancers.map(|balancer| balancer.identity.id).collect::<Value>(),
             "locked": project.actions.is_running_on(Kind::Server.with_id(id)),

@@ -60,7 +60,7 @@ impl Checker {
         turns.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             turns.tick().await;
-            let result = self.check_once().await;
+            let result = self.check_once(&world).await;
             let mut world = world.lock();
             let frontend = self.listener.frontend(&mut world);
             if let Some(health) =
@@ -71,10 +71,10 @@ impl Checker {
         }
     }
 
-    async fn check_once(&self) -> Result<(), Failure> {
+    async fn check_once(&self, world: &SharedWorld) -> Result<(), Failure> {
         let timeout = self.options.check_second.mul_f64(self.check.timeout as f64);
         let started = Instant::now();
-        let connected = dial::within(timeout, self.connect())
+        let connected = dial::within(timeout, self.connect(world))
             .await
             .ok_or(Failure::ConnectTimeout)?;
         let mut stream = connected.map_err(|_| Failure::NoConnection)?;
@@ -97,9 +97,8 @@ impl Checker {
         }
     }
 
-    async fn connect(&self) -> io::Result<TcpStream> {
-        let mut stream =
-            dial::connect(&self.options.allowed_targets, self.target, self.check.port).await?;
+    async fn connect(&self, world: &SharedWorld) -> io::Result<TcpStream> {
+        let mut stream = dial::connect(world, self.listener, self.target, self.check.port).await?;
         if self.sends_proxy_header {
             let header = dial::proxy_header(stream.local_addr()?, stream.peer_addr()?);
             stream.write_all(header.as_bytes()).await?;

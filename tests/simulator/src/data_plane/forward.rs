@@ -4,7 +4,6 @@ use std::io;
 use std::net::IpAddr;
 use std::time::{Duration, Instant};
 
-use ipnet::IpNet;
 use tokio::io::{AsyncWriteExt, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -20,7 +19,6 @@ struct Route {
     target: IpAddr,
     port: u64,
     sends_proxy_header: bool,
-    allowed_targets: Vec<IpNet>,
 }
 
 /// Dropping this future closes every connection too.
@@ -42,7 +40,7 @@ async fn forward(mut client: TcpStream, listener: ListenerId, world: SharedWorld
     let route = next_route(&mut world.lock(), listener);
     let reason = match route {
         None => "no target is in rotation".to_owned(),
-        Some(route) => match connect(&client, &route).await {
+        Some(route) => match connect(&world, listener, &client, &route).await {
             Ok(mut target) => return drop(copy_bidirectional(&mut client, &mut target).await),
             Err(error) => format!("{} port {}: {error}", route.target, route.port),
         },
@@ -69,13 +67,17 @@ fn next_route(world: &mut World, listener: ListenerId) -> Option<Route> {
         target,
         port: service.destination_port,
         sends_proxy_header: service.proxyprotocol,
-        allowed_targets: world.options.data_plane.as_ref()?.allowed_targets.clone(),
     })
 }
 
-async fn connect(client: &TcpStream, route: &Route) -> io::Result<TcpStream> {
+async fn connect(
+    world: &SharedWorld,
+    listener: ListenerId,
+    client: &TcpStream,
+    route: &Route,
+) -> io::Result<TcpStream> {
     client.set_nodelay(true)?;
-    let connecting = dial::connect(&route.allowed_targets, route.target, route.port);
+    let connecting = dial::connect(world, listener, route.target, route.port);
     let mut target = dial::within(CONNECT_TIMEOUT, connecting)
         .await
         .ok_or(io::ErrorKind::TimedOut)??;

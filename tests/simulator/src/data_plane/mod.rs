@@ -21,6 +21,9 @@ use crate::world::World;
 pub struct DataPlane {
     /// The only addresses that are ever connected to. A target outside them fails its checks.
     pub allowed_targets: Vec<IpNet>,
+    /// Public targets are reached from the load balancer's own address, which must be a local one.
+    /// The gateway then filters the packets, in place of the data plane.
+    pub has_own_source: bool,
     /// How long the API takes to show a change of health.
     pub report_lag: Duration,
     /// How long a second of a check's interval and timeout lasts.
@@ -58,6 +61,7 @@ impl Default for DataPlane {
                 IpNet::new_assert(Ipv4Addr::new(127, 0, 0, 0).into(), 8),
                 IpAddr::V6(Ipv6Addr::LOCALHOST).into(),
             ],
+            has_own_source: false,
             report_lag: Duration::ZERO,
             check_second: Duration::from_secs(1),
             switches: TrafficSwitches::default(),

@@ -168,6 +168,30 @@ impl Simulator {
             .expect("a valid Floating IP")
     }
 
+    /// As an operator's: it lets everyone reach these TCP ports of these servers.
+    #[track_caller]
+    pub fn add_firewall(&self, name: &str, ports: &[&str], servers: &[u64]) -> u64 {
+        let everyone = ["0.0.0.0/0", "::/0"];
+        let rule = |port: &&str| json!({"direction": "in", "protocol": "tcp", "port": port, "source_ips": everyone});
+        let place = |id: &u64| json!({"type": "server", "server": {"id": id}});
+        let body = json!({
+            "name": name,
+            "rules": ports.iter().map(rule).collect::<Value>(),
+            "apply_to": servers.iter().map(place).collect::<Value>(),
+        });
+        self.create("firewall", body).expect("a valid firewall")
+    }
+
+    /// `action` is `apply_to` or `remove_from`.
+    pub fn move_firewall(&self, id: u64, action: &str, server: u64) -> Result<Value, ApiError> {
+        let body = json!({action: [{"type": "server", "server": {"id": server}}]});
+        self.call(
+            "POST",
+            &format!("/firewalls/{id}/actions/{action}_resources"),
+            body,
+        )
+    }
+
     /// At once, whatever it is assigned to and whichever action runs.
     #[track_caller]
     pub fn assign_floating_ip(&self, id: u64, server: Option<u64>) {

@@ -4,6 +4,7 @@ mod certificates;
 mod client;
 mod data_plane;
 mod faults;
+mod firewalls;
 mod floating_ips;
 mod lists;
 mod load_balancers;

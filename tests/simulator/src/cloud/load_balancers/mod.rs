@@ -88,6 +88,20 @@ impl LoadBalancer {
             .collect()
     }
 
+    /// Its own address and the server, if it reaches this target at a server's public address.
+    pub fn public_way_to(
+        &self,
+        target: IpAddr,
+        servers: &BTreeMap<u64, Server>,
+    ) -> Option<(IpAddr, u64)> {
+        let server = servers
+            .values()
+            .find(|one| one.ipv4.is_some_and(|ip| ip == target))?;
+        let mut public = self.targets.iter().filter(|one| !one.use_private_ip);
+        let is_public = public.any(|one| one.reaches(self, server));
+        self.ipv4.ip.zip(is_public.then_some(server.identity.id))
+    }
+
     pub fn render(&self, project: &Project, options: &Options) -> Value {
         let lingering = self
             .detached

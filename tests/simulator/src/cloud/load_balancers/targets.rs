@@ -17,7 +17,7 @@ use crate::{Behaviour, NewTargetHealth, Options};
 #[derive(Clone)]
 pub struct Target {
     pub backend: Backend,
-    use_private_ip: bool,
+    pub(super) use_private_ip: bool,
     since: Instant,
 }
 
