@@ -46,6 +46,15 @@ agent:
   resources:
     requests: {cpu: 5m, memory: 16Mi}
 
+# Keeps a Hetzner firewall that lets Services in. See docs/firewall.md.
+firewall:
+  enabled: false
+
+# Approves kubelets' serving certificates, and grants the rights for it. See docs/kubelet-certificates.md.
+kubeletCertificates:
+  approve: false
+  extraRanges: []
+
 # Metrics and probes, on port 8233 of loopback and of the Node's addresses in private networks.
 monitoring:
   enabled: true

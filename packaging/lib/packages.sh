@@ -11,7 +11,8 @@ stage_package_files() {
   local binary=$1 root=$2
   install -D -m 0755 "$binary" "$root/usr/bin/hccmd"
   install -D -m 0644 -t "$root/usr/lib/systemd/system" "$repository"/systemd/hccmd{,-agent}.service
-  install -D -m 0644 -t "$root/usr/share/hccmd" "$repository"/k3s-manifests/{hccmd.yaml,extras/token-secret.yaml}
+  install -D -m 0644 -t "$root/usr/share/hccmd" \
+    "$repository"/k3s-manifests/{hccmd.yaml,extras/{kubelet-certificates,token-secret}.yaml}
   local generated=$repository/packaging/generated
   install -m 0644 -t "$root/usr/share/hccmd" "$generated"/config.* "$repository"/packaging/monitoring/{alerts.yaml,dashboard.json,scrape.yaml}
   install -D -m 0644 "$generated/hccmd.bash" "$root/usr/share/bash-completion/completions/hccmd"

@@ -21,7 +21,7 @@ groups:
         annotations:
           summary: Changes to {{ $labels.system }} keep failing. The leader's log says why.
       - alert: HccmdObjectsNeedAttention
-        expr: max by (reason) (hccmd_warnings{reason!~"UnsupportedProtocolConfigured|UnknownProviderIDPrefix"}) > 0
+        expr: max by (reason) (hccmd_warnings{reason!~"FirewallNotApplied|UnsupportedProtocolConfigured|UnknownProviderIDPrefix"}) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

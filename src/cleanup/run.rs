@@ -1,4 +1,4 @@
-//! Goes through a cluster's load balancers, and then its certificates and Floating IPs.
+//! Goes through a cluster's load balancers, and then its certificates, Floating IPs and firewall.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -12,7 +12,7 @@ use crate::{
     clients::hetzner::Cloud,
     inspect::{self, Progress, inventory::lasting_addresses},
     model::hetzner::{
-        Certificate, FloatingIp, Item, LoadBalancer, labels,
+        Certificate, Firewall, FloatingIp, Item, LoadBalancer, labels,
         write::{FloatingChange, Write},
     },
     text::{join, plain},
@@ -41,10 +41,11 @@ enum Fate {
 
 impl Run<'_> {
     pub async fn all(&self) -> Result<(), Error> {
-        let (balancers, floating_ips, certificates) = tokio::try_join!(
+        let (balancers, floating_ips, certificates, firewalls) = tokio::try_join!(
             self.cloud.list::<LoadBalancer>(None),
             self.cloud.list::<FloatingIp>(None),
-            self.cloud.list::<Certificate>(None)
+            self.cloud.list::<Certificate>(None),
+            self.cloud.list::<Firewall>(None)
         )
         .map_err(inspect::Error::from)?;
 
@@ -70,6 +71,14 @@ impl Run<'_> {
             let judge = |one: &FloatingIp| self.judge.floating_ip(one);
             fates.push(
                 self.settle(ip, &ip.to_string(), judge, floating_ip_deletion)
+                    .await,
+            );
+        }
+        let has_users = fates.contains(&Fate::Kept) || fates.contains(&Fate::Failed);
+        for firewall in &firewalls.items {
+            let judge = |one: &Firewall| self.judge.firewall(one, has_users);
+            fates.push(
+                self.settle(firewall, &firewall.to_string(), judge, Write::removal_of)
                     .await,
             );
         }

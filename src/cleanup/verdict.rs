@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Options;
 use crate::{
     Labels,
-    model::hetzner::{Certificate, FloatingIp, LoadBalancer, LoadBalancerId, labels},
+    model::hetzner::{Certificate, Firewall, FloatingIp, LoadBalancer, LoadBalancerId, labels},
     text::join,
 };
 
@@ -120,6 +120,21 @@ impl Judge<'_> {
             }
             _ => Verdict::Goes,
         }
+    }
+
+    /// `has_users` if a load balancer or Floating IP of the cluster stays.
+    pub fn firewall(&self, firewall: &Firewall, has_users: bool) -> Verdict {
+        if firewall.maker() != Some(self.cluster) {
+            return Verdict::NotOurs;
+        }
+        let mut doubts = Vec::new();
+        if has_users && !firewall.applied_to.is_empty() && !self.options.include_healthy {
+            doubts.push((
+                "may let in traffic for what stays".into(),
+                "--include-healthy",
+            ));
+        }
+        Verdict::despite(doubts)
     }
 
     fn is_ours(&self, labels: &Labels) -> bool {

@@ -223,6 +223,17 @@ table! {
     /// Where the daemon tells this host's agent to hold the endpoint.
     endpoint_handover_file: PathBuf = HANDOVER_FILE.into(), key("api_endpoint.handover_file");
 
+    /// Keep one firewall that lets Services in, on the servers that have another. Turning it off
+    /// removes that firewall.
+    firewall_enabled: bool = false, key("firewall.enabled");
+
+    /// Approve the serving certificates of kubelets, where Hetzner vouches for all that they ask
+    /// for. It needs the rights in `kubelet-certificates.yaml`.
+    approves_kubelets: bool = false, key("kubelet_certificates.approve");
+    /// Ranges that a kubelet may have addresses in although Hetzner does not know them, such as a
+    /// VPN's or a vSwitch's.
+    kubelet_extra_ranges: Vec<IpNet> = Vec::new(), key("kubelet_certificates.extra_ranges");
+
     /// Treat Robot's dedicated servers as Nodes.
     robot_enabled: bool = false, key("robot.enabled").variable("ROBOT_ENABLED");
     /// The webservice user.

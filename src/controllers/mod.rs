@@ -3,8 +3,10 @@
 pub mod certificates;
 mod conditions;
 mod draining;
+mod firewall;
 pub mod fleet;
 pub mod floating_ips;
+mod kubelet_certificates;
 mod load_balancers;
 mod nodes;
 pub mod routes;
@@ -12,7 +14,10 @@ pub mod services;
 
 use std::time::Instant;
 
-use self::fleet::Fleet;
+use self::{
+    firewall::{Arrivals, Filters},
+    fleet::Fleet,
+};
 use crate::{
     model::hetzner::write::Write,
     plan::{Claim, Job, Outcome, Plan, Planner, Snapshot},
@@ -25,6 +30,7 @@ pub struct Memory {
     draining: draining::History,
     load_balancers: load_balancers::AtRest,
     certificates: certificates::Attempts,
+    firewall: firewall::AtRest,
 }
 
 impl Memory {
@@ -42,6 +48,7 @@ impl Memory {
         is_held: impl Fn(&Claim) -> bool,
     ) {
         self.load_balancers.note_plan(snapshot, plan, is_held);
+        self.firewall.note_plan(snapshot, plan);
     }
 
     pub fn note_write(&mut self, job: &Job, write: &Write, outcome: &Outcome, now: Instant) {
@@ -63,15 +70,31 @@ fn run_in_order(planner: &mut Planner<'_>, memory: &Memory) {
     let fleet = &Fleet::identify(planner);
     let routed = routes::plan(planner, fleet, &memory.routes);
     nodes::plan(planner, fleet, &routed);
-    if planner.snapshot.settings.serves_load_balancers() {
+    let settings = &planner.snapshot.settings;
+    if settings.approves_kubelets {
+        kubelet_certificates::plan(planner, fleet);
+    }
+    let filters = &Filters::of(planner, fleet);
+    let mut needs = Vec::new();
+    if settings.serves_load_balancers() {
         let mut requests = services::plan(planner);
         draining::plan(planner, fleet, &memory.draining, &mut requests);
-        let served = load_balancers::plan(planner, fleet, &memory.load_balancers, &requests);
-        certificates::plan(planner, fleet, &memory.certificates, &requests, &served);
+        let served =
+            load_balancers::plan(planner, fleet, &memory.load_balancers, filters, &requests);
+        certificates::plan(
+            planner,
+            fleet,
+            &memory.certificates,
+            &requests,
+            &served.requests,
+        );
+        needs = served.needs;
     }
-    if planner.snapshot.settings.serves_floating_ips() {
-        floating_ips::plan(planner, fleet);
+    let mut arrivals = Arrivals::new();
+    if settings.serves_floating_ips() {
+        arrivals = floating_ips::plan(planner, fleet, filters);
     }
+    firewall::plan(planner, fleet, &memory.firewall, filters, needs, &arrivals);
     fleet::project::remember(planner, fleet);
     conditions::plan(planner, fleet);
 }

@@ -102,6 +102,7 @@ impl<B: Backend> Run<'_, B> {
             }
             Step::Helper(change) => objects.change_helper(change).await?,
             Step::Gate(pod, change) => objects.change_gate(pod, change).await?,
+            Step::Approve(request, version) => objects.approve(request, version).await?,
             Step::Condition(object, warning) => {
                 objects.set_warning(object, warning.as_ref()).await?
             }

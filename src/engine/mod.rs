@@ -92,14 +92,15 @@ impl<B: Backend> Engine<B> {
         let mut background = JoinSet::new();
         background.spawn(sending);
         background.spawn(async move { follower.follow_actions().await });
+        let snapshot = Snapshot {
+            now: now(),
+            ..backend.first_snapshot()
+        };
         Self {
-            state: State::new(Snapshot {
-                now: now(),
-                ..backend.first_snapshot()
-            }),
+            watches: Watches::new(backend.kubernetes().clone(), &snapshot.settings),
+            state: State::new(snapshot),
             recorder,
             announcements: Vec::new(),
-            watches: Watches::new(backend.kubernetes().clone()),
             verdicts: backend.prober().verdicts(),
             tasks: JoinSet::new(),
             _background: background,

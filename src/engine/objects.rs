@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use kube::{
-    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    api::{DeleteParams, GetParams, Patch, PatchParams, PostParams, Preconditions},
     core::Request,
 };
 use serde::de::IgnoredAny;
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
 use crate::{
     clients::kubernetes::{ApiServer, api::collection},
@@ -20,6 +20,7 @@ use crate::{
         node::{Node, NodeChange, condition_patch},
         pod::{GateChange, Pod},
         service::{Service, ServiceChange},
+        signing::{SigningRequest, approved_status},
         slice::Slice,
         store::Update,
     },
@@ -102,6 +103,24 @@ impl<'a, K: ApiServer> Writer<'a, K> {
     pub async fn change_gate(&mut self, pod: &ObjectRef, change: &GateChange) -> kube::Result<()> {
         let update = self.set_condition::<Pod>(pod, change.patch()).await?;
         self.keep(update);
+        Ok(())
+    }
+
+    /// The whole object is sent back, or it would lose its labels.
+    pub async fn approve(&mut self, request: &ObjectRef, version: &str) -> kube::Result<()> {
+        let requests = requests_for::<SigningRequest>(request);
+        let get = requests.get(&request.name, &GetParams::default());
+        let mut whole: Map<String, Json> = self.server.send(get).await?;
+        if let Some(Json::Object(metadata)) = whole.get_mut("metadata") {
+            metadata.insert("uid".into(), json!(request.uid.0));
+            metadata.insert("resourceVersion".into(), json!(version));
+        }
+        whole.insert("status".into(), approved_status());
+        let body = json!(whole).to_string().into_bytes();
+        let put =
+            requests.replace_subresource("approval", &request.name, &PostParams::default(), body);
+        let approved = self.server.send(put).await?;
+        self.keep::<SigningRequest>(Update::of(approved));
         Ok(())
     }
 

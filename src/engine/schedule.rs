@@ -58,6 +58,12 @@ impl Jobs {
         self.holds.contains_key(claim)
     }
 
+    pub fn held_items(&self) -> HashSet<Claim> {
+        let held = self.holds.keys();
+        let items = held.filter(|claim| matches!(claim, Claim::Item(..)));
+        items.cloned().collect()
+    }
+
     pub fn is_idle(&self) -> bool {
         self.holds.is_empty()
     }

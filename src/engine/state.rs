@@ -93,6 +93,7 @@ impl State {
         self.jobs.clear_queue();
         let snapshot = &mut self.snapshot;
         snapshot.advance(now, wall_clock, ledger);
+        snapshot.changing = self.jobs.held_items();
         self.memory.update(snapshot);
         self.plan = controllers::plan(snapshot, &self.memory);
         self.outdated_at = None;

@@ -7,7 +7,7 @@ use super::{Backend, apply::Stop};
 use crate::{
     clients::kubernetes::{ApiServer, api},
     model::{
-        hetzner::{FloatingIp, LoadBalancer},
+        hetzner::{Firewall, FloatingIp, Item, LoadBalancer, Server},
         kubernetes::{
             ObjectRef,
             node::{Node, NodeWire},
@@ -22,22 +22,26 @@ pub async fn verify(backend: &impl Backend, check: &Check) -> Result<(), Stop> {
     let server = backend.kubernetes();
     let (holds, otherwise) = match check {
         Check::LoadBalancerUnchanged(planned) => {
-            let current = backend
-                .find::<LoadBalancer>(planned.id)
-                .await
-                .map_err(|error| Stop::Failed(error.to_string()))?;
+            let current = find::<LoadBalancer>(backend, planned.id).await?;
             let is_unchanged = current.is_some_and(|current| current.is_configured_as(planned));
             (is_unchanged, "the load balancer has changed")
         }
         Check::FloatingIpUnchanged(planned) => {
-            let current = backend
-                .find::<FloatingIp>(planned.id)
-                .await
-                .map_err(|error| Stop::Failed(error.to_string()))?;
+            let current = find::<FloatingIp>(backend, planned.id).await?;
             (
                 current.as_ref() == Some(planned),
                 "the Floating IP has changed",
             )
+        }
+        Check::FirewallApplied(id, servers) => {
+            let found = find::<Firewall>(backend, *id).await?;
+            let is_applied = found.is_some_and(|one| servers.iter().all(|&id| one.applies_to(id)));
+            (is_applied, "that firewall has been taken off")
+        }
+        Check::NoOtherFirewall(id, known) => {
+            let found = find::<Server>(backend, *id).await?;
+            let mut applied = found.iter().flat_map(|server| &server.firewalls);
+            (applied.all(|id| known.contains(id)), "it has another")
         }
         Check::ServiceLeft(service) => {
             let found = find_service(server, service).await?;
@@ -64,6 +68,11 @@ pub async fn verify(backend: &impl Backend, check: &Check) -> Result<(), Stop> {
     } else {
         Err(Stop::Outdated(otherwise.into()))
     }
+}
+
+async fn find<T: Item>(backend: &impl Backend, id: T::Id) -> Result<Option<T>, Stop> {
+    let found = backend.find(id).await;
+    found.map_err(|error| Stop::Failed(error.to_string()))
 }
 
 /// By a list, because HCCM's RBAC allows no get.

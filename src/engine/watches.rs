@@ -17,6 +17,7 @@ use crate::{
         ApiServer,
         watch::{Delivery, Intake, Link, RETRY, Signal},
     },
+    config::Settings,
     model::kubernetes::{
         backends::{self, ServiceNames},
         kinds::{ForKind, Kind, Need, Objects, Watched},
@@ -57,7 +58,7 @@ pub struct Watches<K> {
 }
 
 impl<K: ApiServer> Watches<K> {
-    pub fn new(server: K) -> Self {
+    pub fn new(server: K, settings: &Settings) -> Self {
         let mut watches = Self {
             server,
             always: SelectAll::new(),
@@ -69,6 +70,12 @@ impl<K: ApiServer> Watches<K> {
             blind: BTreeMap::new(),
         };
         watches.always = watches.follow(Need::Always, &Scope::new(), RETRY);
+        if settings.approves_kubelets {
+            let requests = watches.follow(Need::WithApproval, &Scope::new(), RETRY * 4);
+            watches.always.extend(requests);
+        } else {
+            watches.report(Kind::SigningRequest, &Link::Live);
+        }
         watches
     }
 
@@ -112,7 +119,9 @@ impl<K: ApiServer> Watches<K> {
             self.unlisted.insert(kind);
             let selector = match need {
                 Need::WithFloatingIps => Some(backends::selector(&self.backend_scope)),
-                Need::Always | Need::WithPods => kind.about().selector.map(Into::into),
+                Need::Always | Need::WithPods | Need::WithApproval => {
+                    kind.about().selector.map(Into::into)
+                }
             };
             streams.push(kind.dispatch(Follow {
                 server: &self.server,

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     config::{
-        AddressFamily,
+        AddressFamily, Settings,
         export::Exported,
         secret::{Secret, SecretName},
     },
@@ -28,6 +28,7 @@ use crate::{
 
 const MANIFEST: &str = include_str!("../../k3s-manifests/hccmd.yaml");
 const TOKEN_RIGHT: &str = include_str!("../../k3s-manifests/extras/token-secret.yaml");
+const APPROVAL_RIGHTS: &str = include_str!("../../k3s-manifests/extras/kubelet-certificates.yaml");
 
 pub struct Server<'a> {
     pub options: &'a InstallOptions,
@@ -58,7 +59,7 @@ impl Server<'_> {
             None => token = plan_token(plan, host, self.options, config)?,
         }
         self.plan_config(plan, host, config)?;
-        plan_manifest(plan, host, self.data_dir, secret)?;
+        plan_manifest(plan, host, self.data_dir, secret, &self.daemon.settings)?;
         Ok(token)
     }
 
@@ -179,6 +180,7 @@ fn plan_manifest(
     host: &Host,
     data_dir: &Path,
     secret: Option<&SecretName>,
+    settings: &Settings,
 ) -> Result<(), Error> {
     // k3s will put its keys here.
     let server = data_dir.join("server");
@@ -193,6 +195,10 @@ fn plan_manifest(
         manifest += &TOKEN_RIGHT
             .replace("[\"hcloud\"]", &format!("[\"{name}\"]"))
             .replace(": \"kube-system\"", &format!(": \"{namespace}\""));
+    }
+    if settings.approves_kubelets {
+        manifest += "---\n";
+        manifest += APPROVAL_RIGHTS;
     }
     managed::plan_write(plan, host, &k3s::manifest_path(data_dir), &manifest)
 }

@@ -4,6 +4,7 @@ mod family;
 pub mod hetzner;
 pub mod kubernetes;
 pub mod ledger;
+pub mod pkcs10;
 pub mod probe;
 mod provider_id;
 mod reason;

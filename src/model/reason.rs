@@ -59,6 +59,8 @@ reasons! {
     DeletedLoadBalancer: Normal, "";
     /// The Service's Floating IP was assigned to a Node.
     FloatingIPAssigned: Normal, "";
+    /// The kubelet's request for a serving certificate is approved.
+    KubeletCertificateApproved: Normal, "";
 
     /// The token sees nothing of this cluster, so nothing is changed.
     ServersNotVisible: Fault,
@@ -212,6 +214,22 @@ reasons! {
         "Set `allocateLoadBalancerNodePorts` to false, and remove each port's `nodePort`";
     /// The holder answers no probe, so the address moves only once its Node is not Ready.
     HolderNotProbed: Harmless, "Let the control-plane hosts reach `floating_ips.probe_port` on the Nodes";
+
+    /// hccmd's firewall is not on the Node's server, and opens no port there.
+    FirewallNotApplied: Harmless,
+        "Run `hcloud firewall apply-to-resource` with one of your own, or `remove-from-resource` if it has five. Without a public interface, or at Robot, none is needed";
+    /// hccmd's firewall cannot be read, made or changed.
+    FirewallFailed: Fault, "Lift the cause that is named, or turn `firewall.enabled` off";
+    /// The Service's rules do not fit into the firewall, so its ports are not opened.
+    FirewallFull: Fault, "Give this or another Service fewer `loadBalancerSourceRanges` or ports";
+    /// A port is not opened, because that would expose the hosts too, or Hetzner cannot.
+    FirewallPortShut: Fault, "Change the port in `spec.ports`";
+    /// hccmd's firewall was changed or deleted by hand, and is restored.
+    FirewallDrift: Fault, "Make the change in a firewall of your own: `hcloud firewall add-rule`";
+
+    /// A request for the kubelet's serving certificate is not approved.
+    KubeletCertificatePending: Fault,
+        "Do as the message says, such as adding a VPN's range to `kubelet_certificates.extra_ranges`. If you trust the request, run `kubectl certificate approve`";
 }
 
 impl Reason {

@@ -2,7 +2,7 @@
 
 use crate::model::{
     Reason,
-    hetzner::{FloatingIp, Item, Kind, LoadBalancer, write::Write},
+    hetzner::{FirewallId, FloatingIp, Item, Kind, LoadBalancer, ServerId, write::Write},
     kubernetes::{
         Notice, ObjectRef, Uid,
         condition::Warning,
@@ -39,6 +39,10 @@ pub enum Check {
     FloatingIpUnchanged(std::sync::Arc<FloatingIp>),
     /// The Service no longer exists, or no longer wants a Floating IP.
     ServiceLeftAddress(ObjectRef),
+    /// Someone else's firewall is still on each of these servers.
+    FirewallApplied(FirewallId, Vec<ServerId>),
+    /// The server has no firewall but these.
+    NoOtherFirewall(ServerId, Vec<FirewallId>),
     /// No Node of this name has this pod range.
     PodRangeUnused {
         node: String,
@@ -54,6 +58,8 @@ pub enum Step {
     Service(ObjectRef, String, ServiceChange),
     Helper(Box<HelperChange>),
     Gate(ObjectRef, GateChange),
+    /// A CertificateSigningRequest, at this `resourceVersion`.
+    Approve(ObjectRef, String),
     /// Sets or clears the warning condition of a Node or Service.
     Condition(ObjectRef, Option<Warning>),
     Record(Mark),
@@ -80,6 +86,9 @@ impl Step {
             Self::Gate(_, GateChange::Open) => Some("open the readiness gate".into()),
             Self::Gate(_, GateChange::KeepShut { waits_for }) => {
                 Some(format!("keep the readiness gate shut ({waits_for})"))
+            }
+            Self::Approve(request, _) => {
+                Some(format!("approve certificate request {}", request.name))
             }
             Self::Condition(..) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => None,
         }
@@ -112,6 +121,14 @@ impl Step {
             }
             Self::Verify(Check::ServiceLeft(service) | Check::ServiceLeftAddress(service)) => {
                 format!("confirm that {service} has left")
+            }
+            Self::Verify(Check::FirewallApplied(id, _)) => {
+                format!("confirm that firewall {id} is applied before adding hccmd's")
+            }
+            Self::Verify(Check::NoOtherFirewall(server, _)) => {
+                format!(
+                    "confirm that server {server} has no other firewall before removing hccmd's"
+                )
             }
             Self::Verify(Check::PodRangeUnused { node, range }) => {
                 format!("confirm that Node {node} has given up {range} before removing its route")
@@ -148,7 +165,9 @@ impl Step {
             Self::Node(node, _, change) => {
                 format!("{} {:?}", node.uid.0, std::mem::discriminant(change))
             }
-            Self::Service(object, ..) | Self::Gate(object, _) => object.uid.0.clone(),
+            Self::Service(object, ..) | Self::Gate(object, _) | Self::Approve(object, _) => {
+                object.uid.0.clone()
+            }
             Self::Condition(object, _) => format!("{} warning", object.uid.0),
             Self::Helper(change) => change.key(),
             Self::Hetzner(_) | Self::Record(_) | Self::Verify(_) | Self::Announce(_) => {
@@ -226,6 +245,10 @@ impl Job {
             Step::Verify(Check::FloatingIpUnchanged(_) | Check::ServiceLeftAddress(_)) => {
                 Reason::FloatingIPFailed
             }
+            Step::Verify(Check::FirewallApplied(..) | Check::NoOtherFirewall(..)) => {
+                Reason::FirewallFailed
+            }
+            Step::Approve(..) => Reason::KubeletCertificatePending,
             Step::Verify(_) => Reason::SyncLoadBalancerFailed,
             Step::Node(..) | Step::Service(..) | Step::Condition(..) => {
                 Reason::KubernetesWriteFailed

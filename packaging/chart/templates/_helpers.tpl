@@ -29,6 +29,15 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- if .Values.robot.enabled }}
 {{- $_ := set $all "ROBOT_ENABLED" (dict "value" "true") }}
 {{- end }}
+{{- if .Values.firewall.enabled }}
+{{- $_ := set $all "HCCMD_FIREWALL_ENABLED" (dict "value" "true") }}
+{{- end }}
+{{- if .Values.kubeletCertificates.approve }}
+{{- $_ := set $all "HCCMD_KUBELET_CERTIFICATES_APPROVE" (dict "value" "true") }}
+{{- end }}
+{{- with .Values.kubeletCertificates.extraRanges }}
+{{- $_ := set $all "HCCMD_KUBELET_CERTIFICATES_EXTRA_RANGES" (dict "value" (join "," .)) }}
+{{- end }}
 {{- with .Values.tokenSecret }}
 {{- $_ := set $all "HCCMD_HETZNER_TOKEN_SECRET" (dict "value" (printf "%s/%s" $.Release.Namespace .)) }}
 {{- $given = omit $given "HCLOUD_TOKEN" "ROBOT_USER" "ROBOT_PASSWORD" }}

@@ -6,7 +6,7 @@
 use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
 use aws_lc_rs::digest::{SHA256, digest};
-use futures::{StreamExt, TryStreamExt};
+use futures::{StreamExt, TryStreamExt, future::join_all};
 use reqwest::{Method, header::CONTENT_LENGTH};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -24,7 +24,7 @@ use crate::{
     clients::fence::Fence,
     config::{Settings, secret::Secret},
     model::hetzner::{
-        Filter, Item, List, Listed, PAGE_SIZE, Pricing,
+        Filter, Item, List, Listed, PAGE_SIZE, Pricing, or_default,
         write::{FloatingChange, Write},
     },
     telemetry::metrics::METRICS,
@@ -157,7 +157,7 @@ impl Cloud {
         }
     }
 
-    /// Makes one change and waits for its action.
+    /// Makes one change and waits for its actions.
     pub async fn write(&self, write: &Write) -> Result<(), Error> {
         let result = self.write_once(write).await;
         let code = result.as_ref().err().and_then(Error::code);
@@ -174,6 +174,9 @@ impl Cloud {
         #[derive(Deserialize)]
         struct Started {
             action: Option<Action>,
+            /// A firewall's change has one for each of its servers.
+            #[serde(default, deserialize_with = "or_default")]
+            actions: Vec<Action>,
         }
         let Request { method, path, body } = Request::of(write);
         let reply = self
@@ -182,10 +185,10 @@ impl Cloud {
         if reply.body.is_empty() || !request::is_awaited(write) {
             return Ok(());
         }
-        match reply.decode::<Started>()?.action {
-            Some(action) => self.actions.wait(action, self.action_timeout).await,
-            None => Ok(()),
-        }
+        let Started { action, actions } = reply.decode()?;
+        let all = action.into_iter().chain(actions);
+        let ends = all.map(|action| self.actions.wait(action, self.action_timeout));
+        join_all(ends).await.into_iter().collect()
     }
 
     pub(super) async fn get(&self, path: &str) -> Result<Reply, Error> {

@@ -99,6 +99,8 @@ impl Error {
     /// The state we planned from was out of date, and a new read settles it.
     pub fn means_stale(&self) -> bool {
         let stale = [
+            "firewall_already_applied",
+            "firewall_already_removed",
             "load_balancer_already_attached",
             "load_balancer_target_not_found",
             "target_already_defined",

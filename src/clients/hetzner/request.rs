@@ -12,8 +12,8 @@ use crate::{
     config::annotations::Algorithm,
     model::Family,
     model::hetzner::{
-        FloatingIpId, LoadBalancerId, Route, Target,
-        write::{Change, FloatingChange, NewLoadBalancer, Placement, Write},
+        Application, FirewallId, FloatingIpId, LoadBalancerId, Route, Rule, Target, Transport,
+        write::{Change, FirewallChange, FloatingChange, NewLoadBalancer, Placement, Write},
     },
 };
 
@@ -87,6 +87,41 @@ impl Request {
                 let ips = ips.iter().map(ToString::to_string).collect();
                 let body = api::ChangeAliasIpsOfNetworkRequest::new(ips, network.0);
                 Self::post(format!("/servers/{server}/actions/change_alias_ips"), body)
+            }
+            Write::CreateFirewall { name, labels } => {
+                let body = api::CreateFirewallRequest {
+                    labels: Some(labels.clone().into_iter().collect()),
+                    ..api::CreateFirewallRequest::new(name.clone())
+                };
+                Self::post("/firewalls".into(), body)
+            }
+            Write::ChangeFirewall(id, change) => Self::of_firewall_change(*id, change),
+            Write::DeleteFirewall(id) => Self::delete(format!("/firewalls/{id}")),
+        }
+    }
+
+    fn of_firewall_change(id: FirewallId, change: &FirewallChange) -> Self {
+        let action = |name: &str| format!("/firewalls/{id}/actions/{name}");
+        let resources = |places: &[Application]| places.iter().map(firewall_resource).collect();
+        match change {
+            FirewallChange::Rules(rules) => {
+                let body = api::SetRulesRequest::new(rules.iter().map(inbound_rule).collect());
+                Self::post(action("set_rules"), body)
+            }
+            FirewallChange::Apply(places) => {
+                let body = api::ApplyToResourcesRequest::new(resources(places));
+                Self::post(action("apply_to_resources"), body)
+            }
+            FirewallChange::Remove(places) => {
+                let body = api::RemoveFromResourcesRequest::new(resources(places));
+                Self::post(action("remove_from_resources"), body)
+            }
+            FirewallChange::Label(labels) => {
+                let body = api::ReplaceFirewallRequest {
+                    labels: Some(labels.clone().into_iter().collect()),
+                    ..Default::default()
+                };
+                Self::put(format!("/firewalls/{id}"), body)
             }
         }
     }
@@ -207,6 +242,7 @@ pub fn is_urgent(write: &Write) -> bool {
         write,
         Write::AddRoute(..)
             | Write::SetAliases(..)
+            | Write::ChangeFirewall(_, FirewallChange::Apply(_) | FirewallChange::Remove(_))
             | Write::ChangeFloatingIp(_, FloatingChange::Assign(_) | FloatingChange::Unassign)
             | Write::ChangeLoadBalancer(_, Change::AddTarget(_) | Change::RemoveTarget(_))
     )
@@ -255,6 +291,34 @@ fn api_algorithm(algorithm: Algorithm) -> api::LoadBalancerAlgorithm {
 
 fn route(route: &Route) -> api::Route {
     api::Route::new(route.destination.to_string(), route.gateway.to_string())
+}
+
+fn inbound_rule(rule: &Rule) -> api::Rule {
+    use api::rule::{Direction, Protocol};
+    let protocol = match rule.ports.transport {
+        Transport::Tcp => Protocol::Tcp,
+        Transport::Udp => Protocol::Udp,
+    };
+    api::Rule {
+        port: Some(Some(rule.ports.numbers())),
+        source_ips: Some(rule.sources.iter().map(ToString::to_string).collect()),
+        description: Some(Some(rule.description.clone())),
+        ..api::Rule::new(Direction::In, protocol)
+    }
+}
+
+fn firewall_resource(place: &Application) -> api::FirewallResource {
+    use api::{FirewallResource as Resource, firewall_resource::Type};
+    match place {
+        Application::Server(id) => Resource {
+            server: Some(Box::new(api::ResourceId::new(id.0))),
+            ..Resource::new(Type::Server)
+        },
+        Application::Selector(selector) => Resource {
+            label_selector: Some(Box::new(api::LabelSelector::new(selector.clone()))),
+            ..Resource::new(Type::LabelSelector)
+        },
+    }
 }
 
 fn added_target(target: &Target) -> api::LoadBalancerAddTarget {

@@ -33,7 +33,11 @@ fn fix_for_refusal(message: &str) -> Option<&'static str> {
     let cause = message
         .split_once("forbidden: ")
         .map_or("", |(_, cause)| cause);
-    if cause.starts_with("User ") && cause.contains(" cannot ") {
+    let is_denied = cause.starts_with("User ") && cause.contains(" cannot ");
+    let is_of_signing = is_denied && cause.contains("certificatesigningrequests");
+    if is_of_signing || cause.starts_with("user not permitted to approve") {
+        Some("apply k3s-manifests/extras/kubelet-certificates.yaml")
+    } else if is_denied {
         Some("apply hccmd's RBAC manifest")
     } else if cause.starts_with("exceeded quota") {
         Some("raise that ResourceQuota")

@@ -20,7 +20,10 @@ use crate::{
     plan::{Planner, Snapshot, Source},
 };
 
-pub use self::{evidence::is_public, matching::may_match};
+pub use self::{
+    evidence::{Host, is_public, node_ips},
+    matching::may_match,
+};
 
 #[derive(Clone, Copy)]
 pub enum Identity<'a> {

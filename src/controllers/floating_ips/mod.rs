@@ -18,6 +18,7 @@ use std::{collections::BTreeMap, time::Duration};
 use self::holder::Holders;
 use crate::{
     controllers::{
+        firewall::{Arrivals, Filters},
         fleet::{
             Fleet,
             project::{self, Project},
@@ -37,13 +38,19 @@ pub use self::{
 /// For a Service that waits for someone to make or free an address.
 const LONGEST_POLL: Duration = Duration::from_secs(60);
 
-pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
+pub(super) fn plan(
+    planner: &mut Planner<'_>,
+    fleet: &Fleet<'_>,
+    filters: &Filters<'_>,
+) -> Arrivals {
+    let mut arrivals = Arrivals::new();
     let snapshot = planner.snapshot;
     let requests = Request::read_floating(snapshot);
     planner.watch_backends(with_policy_local(&requests));
     if requests.is_empty() && snapshot.ledger.floating_ips.is_empty() {
         planner.probe(Targets::new());
-        return node_labels::plan(planner, fleet, &BTreeMap::new());
+        node_labels::plan(planner, fleet, &BTreeMap::new());
+        return arrivals;
     }
     planner.keep_fresh(Source::all::<FloatingIp>());
     for request in &requests {
@@ -54,7 +61,7 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         for request in &requests {
             status::withhold(planner, request);
         }
-        return;
+        return arrivals;
     }
 
     let cluster = planner.cluster.clone();
@@ -75,10 +82,12 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>) {
         create::plan(planner, fleet, request, family);
     }
     for request in &requests {
-        status::plan(planner, &facts, &bindings, request);
+        let families = status::plan(planner, &facts, &bindings, filters, request);
+        arrivals.insert(request.service.uid().clone(), families);
     }
     node_labels::plan(planner, fleet, &bindings.groups);
     planner.probe(holders.probed);
+    arrivals
 }
 
 fn with_policy_local(requests: &[Request<'_>]) -> ServiceNames {

@@ -8,7 +8,10 @@ use super::{
     wish,
 };
 use crate::{
-    controllers::services::request::Request,
+    controllers::{
+        firewall::{Filters, need_of_address},
+        services::request::Request,
+    },
     model::{
         Family, Reason,
         hetzner::{FloatingIp, FloatingIpId},
@@ -21,14 +24,17 @@ use crate::{
     plan::{Job, Planner, Source, Step},
 };
 
+/// Returns the families that it has an address of, published or not.
 pub fn plan<'a>(
     planner: &mut Planner<'_>,
     facts: &Facts<'a>,
     bindings: &Bindings<'a>,
+    filters: &Filters<'_>,
     request: &Request<'_>,
-) {
+) -> Vec<Family> {
     if request.is_leaving() {
-        return release(planner, facts, request);
+        release(planner, facts, request);
+        return Vec::new();
     }
     let service = request.service;
     let mut steps = Vec::new();
@@ -38,7 +44,10 @@ pub fn plan<'a>(
             ServiceChange::claim(service, FINALIZER),
         ));
     }
-    let ingress = ingress(facts, bindings, request);
+    let mut ips = addresses(facts, bindings, request);
+    let families = ips.iter().copied().map(Family::of).collect();
+    ips.retain(|&ip| !awaits_firewall(facts, filters, request, Family::of(ip)));
+    let ingress: Vec<Ingress> = ips.into_iter().map(entry).collect();
     if ingress != service.ingress {
         let change = ServiceChange::Publish(ingress);
         let message = format!("Served by Floating IPs: {change}");
@@ -46,6 +55,20 @@ pub fn plan<'a>(
         steps.extend([Step::service(service, change), Step::Announce(notice)]);
     }
     planner.submit(Job::on(request.reference(), steps));
+    families
+}
+
+/// Only a family's first address waits, so that the firewall never withdraws one.
+fn awaits_firewall(
+    facts: &Facts<'_>,
+    filters: &Filters<'_>,
+    request: &Request<'_>,
+    family: Family,
+) -> bool {
+    let mut published = request.service.published_ips();
+    facts.snapshot.settings.firewall_enabled
+        && published.all(|ip| Family::of(ip) != family)
+        && filters.shuts(&need_of_address(facts.snapshot, request.service, family))
 }
 
 /// Withdraws what would be open to the wrong sources, for when nothing can be read from Hetzner.
@@ -61,7 +84,7 @@ pub fn withhold(planner: &mut Planner<'_>, request: &Request<'_>) {
     }
 }
 
-fn ingress<'a>(facts: &Facts<'a>, bindings: &Bindings<'a>, request: &Request<'_>) -> Vec<Ingress> {
+fn addresses<'a>(facts: &Facts<'a>, bindings: &Bindings<'a>, request: &Request<'_>) -> Vec<IpAddr> {
     let mut ips = Vec::new();
     for family in wish::families(request) {
         let mut published = request.service.published_ips();
@@ -79,7 +102,7 @@ fn ingress<'a>(facts: &Facts<'a>, bindings: &Bindings<'a>, request: &Request<'_>
             None => None,
         });
     }
-    ips.into_iter().map(entry).collect()
+    ips
 }
 
 /// With `VIP`, kube-proxy forwards what arrives for the address.

@@ -52,6 +52,8 @@ pub enum Blocker {
         kind: String,
         listeners: usize,
     },
+    /// The firewall has yet to let it through, and says why if that lasts.
+    PortShut,
     NoRoomForTarget,
     /// A Node without a pod could make room, so it matters where the pods are.
     FullWhileDraining(Vec<Source>),
@@ -155,6 +157,7 @@ impl Blocker {
             | Self::AddressUnusable { .. }
             | Self::NotYetOurs
             | Self::NoRoomForListener { .. }
+            | Self::PortShut
             | Self::NoRoomForTarget
             | Self::FullWhileDraining(_)
             | Self::Draining

@@ -1,8 +1,8 @@
 //! A new load balancer, whole in one request where Hetzner allows it.
 
-use super::{blocker::Blocker, membership, wish};
+use super::{access::filtered_server, blocker::Blocker, membership, wish};
 use crate::{
-    controllers::{fleet::Fleet, services::request::Request},
+    controllers::{firewall::Filters, fleet::Fleet, services::request::Request},
     model::{
         Reason,
         hetzner::write::{NewLoadBalancer, Write},
@@ -19,6 +19,7 @@ use crate::{
 pub fn plan<'a>(
     planner: &mut Planner<'_>,
     fleet: &Fleet<'_>,
+    filters: &Filters<'_>,
     name: &str,
     requests: &[&'a Request<'a>],
 ) -> Vec<&'a Request<'a>> {
@@ -42,7 +43,16 @@ pub fn plan<'a>(
     });
 
     let mut remarks = Remarks::default();
-    let whole = wish::design(planner, fleet, name, &members, &mut remarks);
+    let mut whole = wish::design(planner, fleet, name, &members, &mut remarks);
+    // The firewall can let it in only once it has an address, so its listeners come after that.
+    if let Ok(new) = &mut whole
+        && new
+            .targets
+            .iter()
+            .any(|&one| filtered_server(filters, one).is_some())
+    {
+        new.listeners.clear();
+    }
     planner.note(remarks);
     match whole.and_then(|whole| simplest_needed(snapshot, whole)) {
         Ok(write) => planner.submit(job(snapshot, fleet, name, lead, &members, write)),

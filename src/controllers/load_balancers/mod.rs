@@ -1,5 +1,6 @@
 //! Load balancers for Services: find each one's, make a wish for it, then order the differences.
 
+mod access;
 mod binding;
 mod blocker;
 mod create;
@@ -22,6 +23,7 @@ mod wish;
 use self::release::release;
 use crate::{
     controllers::{
+        firewall::{Filters, Need},
         fleet::{
             Fleet,
             project::{self, Project},
@@ -37,13 +39,21 @@ use crate::{
 
 pub use self::drift::AtRest;
 
-/// Returns the Services that have a place on a load balancer, or are about to.
+#[derive(Default)]
+pub struct Served<'a> {
+    /// The Services that have a place on a load balancer, or are about to.
+    pub requests: Vec<&'a Request<'a>>,
+    /// What their load balancers need of the firewall.
+    pub needs: Vec<Need>,
+}
+
 pub fn plan<'a, 's: 'a>(
     planner: &mut Planner<'s>,
     fleet: &Fleet<'_>,
     at_rest: &AtRest,
+    filters: &Filters<'_>,
     requests: &'a [Request<'a>],
-) -> Vec<&'a Request<'a>> {
+) -> Served<'a> {
     let snapshot = planner.snapshot;
     reads::keep_own_fresh(planner, requests);
     if let Some(cause) = cause_of_standstill(planner, fleet) {
@@ -53,7 +63,7 @@ pub fn plan<'a, 's: 'a>(
             }
         }
     }
-    let mut served = Vec::new();
+    let mut served = Served::default();
     if fleet.is_halted() || !snapshot.was_read(&planner.own::<LoadBalancer>()) {
         return served;
     }
@@ -63,11 +73,15 @@ pub fn plan<'a, 's: 'a>(
     let recovering = orders::settle(planner, &bindings.existing);
     for group in &bindings.existing {
         if !recovering.contains(&group.balancer.id) {
-            served.extend(update::plan(planner, fleet, at_rest, group));
+            let mut own = update::plan(planner, fleet, at_rest, filters, group);
+            served.requests.append(&mut own.requests);
+            served.needs.append(&mut own.needs);
         }
     }
     for (name, requests) in bindings.new {
-        served.extend(create::plan(planner, fleet, &name, &requests));
+        served
+            .requests
+            .extend(create::plan(planner, fleet, filters, &name, &requests));
     }
     for request in bindings.without {
         release(planner, request, Fate::None);

@@ -1,6 +1,8 @@
 //! An existing load balancer: kept in line while Services use it, and given up after the last.
 
 use super::{
+    Served,
+    access::Access,
     binding::Group,
     drift::AtRest,
     job, kept,
@@ -14,6 +16,7 @@ use super::{
 };
 use crate::{
     controllers::{
+        firewall::Filters,
         fleet::Fleet,
         services::{
             request::Request,
@@ -36,13 +39,13 @@ enum Course {
     Delete,
 }
 
-/// Returns the Services that have a place on it.
 pub fn plan<'a>(
     planner: &mut Planner<'_>,
     fleet: &Fleet<'_>,
     at_rest: &AtRest,
+    filters: &Filters<'_>,
     group: &Group<'a>,
-) -> Vec<&'a Request<'a>> {
+) -> Served<'a> {
     if group.balancer.unreadable {
         let message = format!(
             "Hetzner describes load balancer {:?} in a form that this release cannot read. Upgrade \
@@ -52,10 +55,10 @@ pub fn plan<'a>(
         for request in &group.requests {
             request.warn(planner, Reason::SyncLoadBalancerFailed, &message);
         }
-        return Vec::new();
+        return Served::default();
     }
     let Some(membership) = Membership::decide(planner, fleet, group) else {
-        return Vec::new();
+        return Served::default();
     };
     let situation = Situation {
         fleet,
@@ -70,9 +73,14 @@ pub fn plan<'a>(
             planner.wait(wait);
         }
     }
-    bring_in_line(planner, at_rest, &situation, &wish);
+    let access = Access::of(planner.snapshot, filters, group.balancer, &wish);
+    bring_in_line(planner, at_rest, &situation, &wish, &access);
+    let needs = Vec::from_iter(access.need());
     planner.note(wish.remarks);
-    membership.members
+    Served {
+        requests: membership.members,
+        needs,
+    }
 }
 
 fn bring_in_line(
@@ -80,6 +88,7 @@ fn bring_in_line(
     at_rest: &AtRest,
     situation: &Situation<'_>,
     wish: &Wish<'_>,
+    access: &Access<'_>,
 ) {
     let snapshot = planner.snapshot;
     let Situation {
@@ -125,8 +134,8 @@ fn bring_in_line(
     }
 
     let order = match course {
-        Course::Serve => Order::to_serve(snapshot, situation, wish, &served),
-        Course::GiveUp => Order::to_give_up(snapshot, situation, wish, &record),
+        Course::Serve => Order::to_serve(snapshot, situation, wish, access, &served),
+        Course::GiveUp => Order::to_give_up(snapshot, situation, wish, access, &record),
         Course::Delete => {
             let writes = Vec::from_iter(deletion(planner, balancer, &users));
             return planner.submit(job::build(

@@ -20,6 +20,9 @@ use crate::{
 };
 
 const MANIFEST: &str = include_str!("../../../k3s-manifests/hccmd.yaml");
+const APPROVAL: &str = include_str!("../../../k3s-manifests/extras/kubelet-certificates.yaml");
+const APPLY_APPROVAL: &str =
+    "Run `hccmd install k3s` again, or apply k3s-manifests/extras/kubelet-certificates.yaml";
 const APPLY: &str =
     "Apply k3s-manifests/hccmd.yaml (`hccmd install k3s` does), or the Talos control-plane patch";
 
@@ -83,11 +86,17 @@ pub async fn rbac(found: &mut Findings, client: &Client, settings: &Settings) {
         Err(_) => None,
     };
     let who = user.as_deref().unwrap_or("This identity");
-    for Right { attributes, words } in needed_rights(settings) {
-        match is_allowed(client, user.as_deref(), attributes).await {
-            Ok(true) => {}
-            Ok(false) => found.fault("rbac", format!("{who} may not {words}"), APPLY),
-            Err(error) => return found.skip("rbac", explain(&error)),
+    let mut manifests = vec![(MANIFEST, APPLY)];
+    if settings.approves_kubelets {
+        manifests.push((APPROVAL, APPLY_APPROVAL));
+    }
+    for (manifest, fix) in manifests {
+        for Right { attributes, words } in needed_rights(manifest, settings) {
+            match is_allowed(client, user.as_deref(), attributes).await {
+                Ok(true) => {}
+                Ok(false) => found.fault("rbac", format!("{who} may not {words}"), fix),
+                Err(error) => return found.skip("rbac", explain(&error)),
+            }
         }
     }
     if let Some(secret) = &settings.token_secret {
@@ -119,9 +128,9 @@ fn bound_user(binding: ClusterRoleBinding) -> Option<String> {
     })
 }
 
-fn needed_rights(settings: &Settings) -> Vec<Right> {
+fn needed_rights(manifest: &str, settings: &Settings) -> Vec<Right> {
     let mut rights = Vec::new();
-    for document in serde_saphyr::from_multiple::<Document>(MANIFEST).unwrap_or_default() {
+    for document in serde_saphyr::from_multiple::<Document>(manifest).unwrap_or_default() {
         let namespace = (document.kind == "Role").then_some(settings.lease_namespace.0.as_str());
         for rule in &document.rules {
             if settings.zero_downtime_enabled || !is_for_helpers(rule) {

@@ -6,6 +6,7 @@ mod cloud;
 mod cluster;
 mod families;
 mod findings;
+mod firewalls;
 mod k3s;
 mod targets;
 
@@ -81,7 +82,7 @@ async fn project(found: &mut Findings, config: &Config) -> Result<(), Error> {
     let served = cloud::served(&survey, &view);
     cloud::limits(found, &survey, &view, &served);
     targets::health(found, &view, &served);
-    targets::firewalls(found, &survey, &view, &served).await;
+    firewalls::check(found, &survey, &view, &served).await;
     cloud::certificates(found, &survey, &view, &served);
     addresses::api_endpoint(found, &survey, &view).await;
     addresses::floating_ips(found, &survey, &view);

@@ -34,6 +34,7 @@ pub(super) enum ItemKind {
     PrimaryIp,
     FloatingIp,
     Certificate,
+    Firewall,
 }
 
 #[derive(Serialize)]
@@ -69,6 +70,7 @@ impl Item {
         let kind = match self.kind {
             ItemKind::LoadBalancer => "load balancer",
             ItemKind::Certificate => "certificate",
+            ItemKind::Firewall => "firewall",
             ItemKind::FloatingIp => "Floating IP",
             ItemKind::PrimaryIp => {
                 state.push("outlives its load balancer".into());

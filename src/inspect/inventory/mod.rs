@@ -14,7 +14,7 @@ use crate::{
     Labels,
     clients::{fence::Fence, hetzner::Cloud},
     config::Config,
-    model::hetzner::{Certificate, FloatingIp, LoadBalancer, Pricing, PrimaryIp, labels},
+    model::hetzner::{Certificate, Firewall, FloatingIp, LoadBalancer, Pricing, PrimaryIp, labels},
 };
 
 /// `only` is a cluster's name.
@@ -25,10 +25,11 @@ pub async fn take(
 ) -> Result<Inventory, Error> {
     progress.set("Reading the project");
     let cloud = open_cloud(config, Fence::default()).await?;
-    let (balancers, floating_ips, certificates) = tokio::try_join!(
+    let (balancers, floating_ips, certificates, firewalls) = tokio::try_join!(
         cloud.list::<LoadBalancer>(None),
         cloud.list::<FloatingIp>(None),
-        cloud.list::<Certificate>(None)
+        cloud.list::<Certificate>(None),
+        cloud.list::<Firewall>(None)
     )?;
     let mut notes = Vec::new();
     let pricing = cloud.pricing().await.unwrap_or_else(|error| {
@@ -102,6 +103,12 @@ pub async fn take(
             used_by,
             ..of_certificate(certificate)
         });
+    }
+    for firewall in firewalls.items.iter().filter(|one| one.maker().is_some()) {
+        if let Some(owner) = owner(&firewall.labels) {
+            let item = Item::new(ItemKind::Firewall, firewall.id.0, &firewall.name);
+            by_cluster.entry(owner).or_default().push(item);
+        }
     }
     if let Some(usage) = &usage
         && only.is_none_or(|name| name == usage.cluster)

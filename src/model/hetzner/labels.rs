@@ -1,4 +1,5 @@
-//! The Hetzner labels on load balancers, certificates and Floating IPs. They are a stored format.
+//! The Hetzner labels on load balancers, certificates, Floating IPs and the firewall. They are a
+//! stored format.
 
 use crate::Labels;
 
@@ -14,6 +15,8 @@ const RETAINED_NAMESPACE: &str = "hccmd/retained-namespace";
 const RETAINED_SERVICE: &str = "hccmd/retained-service";
 /// On a Floating IP that was made for the Kubernetes API.
 pub const API_ENDPOINT: &str = "hccmd/api-endpoint";
+/// On the firewall that lets Services in. An operator may give the cluster's label to others.
+pub const FIREWALL: &str = "hccmd/firewall";
 pub const UNUSED_SINCE: &str = "hccmd/unused-since";
 pub const STAGING_CA: &str = "HC-Use-Staging-CA";
 

@@ -24,6 +24,10 @@ pub struct Listener {
 }
 
 impl Listener {
+    pub fn ports_on_targets(&self) -> [u16; 2] {
+        [self.destination_port, self.health_check.port]
+    }
+
     pub fn redirects(&self) -> bool {
         self.protocol == Protocol::Https
             && self.http.as_ref().is_some_and(|http| http.redirect_http)

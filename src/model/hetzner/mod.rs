@@ -35,7 +35,7 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error};
 pub use self::{
     certificate::{Certificate, Issuance},
     filter::Filter,
-    firewall::Firewall,
+    firewall::{Application, Firewall, PortRange, Rule, Transport},
     floating_ip::FloatingIp,
     host::Host,
     kinds::{Api, Description, ForKind, Inventory, Item, Kind, Listed},

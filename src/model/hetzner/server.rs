@@ -8,7 +8,7 @@ use std::{
 use ipnet::Ipv6Net;
 use serde::Deserialize;
 
-use super::{Description, Filter, Item, Location, NetworkId, ServerId, or_default};
+use super::{Description, Filter, FirewallId, Item, Location, NetworkId, ServerId, or_default};
 use crate::Labels;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -22,6 +22,7 @@ pub struct Server {
     pub ipv4: Option<Ipv4Addr>,
     pub ipv6: Option<Ipv6Net>,
     pub has_floating_ip: bool,
+    pub firewalls: Vec<FirewallId>,
     pub attachments: Vec<Attachment>,
     pub labels: Labels,
 }
@@ -101,6 +102,13 @@ struct PublicNet {
     ipv6: Option<Assigned<Ipv6Net>>,
     #[serde(default, deserialize_with = "or_default")]
     floating_ips: Vec<i64>,
+    #[serde(default, deserialize_with = "or_default")]
+    firewalls: Vec<Applied>,
+}
+
+#[derive(Deserialize)]
+struct Applied {
+    id: FirewallId,
 }
 
 #[derive(Deserialize)]
@@ -119,6 +127,7 @@ impl From<Wire> for Server {
             ipv4: wire.public_net.ipv4.and_then(|assigned| assigned.ip),
             ipv6: wire.public_net.ipv6.and_then(|assigned| assigned.ip),
             has_floating_ip: !wire.public_net.floating_ips.is_empty(),
+            firewalls: wire.public_net.firewalls.iter().map(|one| one.id).collect(),
             attachments: wire.private_net,
             labels: wire.labels,
         }

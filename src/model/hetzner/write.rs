@@ -1,6 +1,7 @@
 //! Every change that we can ask of the Cloud API, as a value.
 
 use std::{
+    collections::BTreeSet,
     fmt,
     net::{IpAddr, Ipv4Addr},
 };
@@ -8,8 +9,8 @@ use std::{
 use ipnet::Ipv4Net;
 
 use super::{
-    CertificateId, FloatingIpId, Kind, Listener, LoadBalancerId, NetworkId, PrimaryIpId, Route,
-    ServerId, Target,
+    Application, CertificateId, Firewall, FirewallId, FloatingIpId, Kind, Listener, LoadBalancerId,
+    NetworkId, PrimaryIpId, Route, Rule, ServerId, Target,
 };
 use crate::{
     Labels,
@@ -47,6 +48,22 @@ pub enum Write {
     DeleteFloatingIp(FloatingIpId),
     /// The whole list.
     SetAliases(ServerId, NetworkId, Vec<Ipv4Addr>),
+    /// Without rules, and applied to nothing.
+    CreateFirewall {
+        name: String,
+        labels: Labels,
+    },
+    ChangeFirewall(FirewallId, FirewallChange),
+    DeleteFirewall(FirewallId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FirewallChange {
+    /// In place of all that it has.
+    Rules(BTreeSet<Rule>),
+    Apply(Vec<Application>),
+    Remove(Vec<Application>),
+    Label(Labels),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -103,6 +120,20 @@ pub enum Change {
 }
 
 impl Write {
+    /// Hetzner deletes no firewall that is applied.
+    pub fn removal_of(firewall: &Firewall) -> Vec<Self> {
+        let mut writes = Vec::new();
+        if !firewall.applied_to.is_empty() {
+            let places = firewall.applied_to.iter().cloned().collect();
+            writes.push(Self::ChangeFirewall(
+                firewall.id,
+                FirewallChange::Remove(places),
+            ));
+        }
+        writes.push(Self::DeleteFirewall(firewall.id));
+        writes
+    }
+
     /// The kind of item that it changes, and which one unless it is new.
     pub fn place(&self) -> (Kind, Option<i64>) {
         match self {
@@ -120,6 +151,8 @@ impl Write {
                 (Kind::FloatingIp, Some(id.0))
             }
             Self::SetAliases(id, ..) => (Kind::Server, Some(id.0)),
+            Self::CreateFirewall { .. } => (Kind::Firewall, None),
+            Self::ChangeFirewall(id, _) | Self::DeleteFirewall(id) => (Kind::Firewall, Some(id.0)),
         }
     }
 
@@ -127,9 +160,9 @@ impl Write {
     pub fn new_name(&self) -> Option<&str> {
         match self {
             Self::CreateLoadBalancer(new) => Some(&new.name),
-            Self::CreateCertificate { name, .. } | Self::CreateFloatingIp { name, .. } => {
-                Some(name)
-            }
+            Self::CreateCertificate { name, .. }
+            | Self::CreateFloatingIp { name, .. }
+            | Self::CreateFirewall { name, .. } => Some(name),
             _ => None,
         }
     }
@@ -148,7 +181,10 @@ impl Write {
     pub fn deletes_item(&self) -> bool {
         matches!(
             self,
-            Self::DeleteLoadBalancer(_) | Self::DeleteCertificate(_) | Self::DeleteFloatingIp(_)
+            Self::DeleteLoadBalancer(_)
+                | Self::DeleteCertificate(_)
+                | Self::DeleteFloatingIp(_)
+                | Self::DeleteFirewall(_)
         )
     }
 
@@ -158,6 +194,7 @@ impl Write {
             Self::CreateLoadBalancer(_) => Some("create a load balancer"),
             Self::CreateCertificate { .. } => Some("order a certificate"),
             Self::CreateFloatingIp { .. } => Some("create a Floating IP"),
+            Self::CreateFirewall { .. } => Some("create a firewall"),
             Self::AddRoute(..) => Some("add a route"),
             Self::ChangeLoadBalancer(_, Change::AddListener(_)) => Some("add a listener"),
             Self::ChangeLoadBalancer(_, Change::AddTarget(_)) => Some("add a target"),
@@ -220,6 +257,20 @@ impl fmt::Display for Write {
             Self::SetAliases(server, _, ips) => {
                 write!(f, "give server {server} the alias IPs [{}]", join(ips))
             }
+            Self::CreateFirewall { name, .. } => write!(f, "create the firewall {name:?}"),
+            Self::ChangeFirewall(id, FirewallChange::Rules(rules)) => {
+                write!(f, "give firewall {id} the rules [{}]", join(rules))
+            }
+            Self::ChangeFirewall(id, FirewallChange::Apply(places)) => {
+                write!(f, "add firewall {id} to {}", join(places))
+            }
+            Self::ChangeFirewall(id, FirewallChange::Remove(places)) => {
+                write!(f, "remove firewall {id} from {}", join(places))
+            }
+            Self::ChangeFirewall(id, FirewallChange::Label(labels)) => {
+                write!(f, "give firewall {id} the labels [{}]", listed(labels))
+            }
+            Self::DeleteFirewall(id) => write!(f, "delete firewall {id}"),
         }
     }
 }

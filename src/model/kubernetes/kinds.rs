@@ -8,6 +8,7 @@ use super::{
     node::Node,
     pod::{Pod, Scope},
     service::Service,
+    signing::SigningRequest,
     slice::Slice,
     store::{Slim, Store, Update},
 };
@@ -29,6 +30,8 @@ pub enum Need {
     WithPods,
     /// It is watched for the Services that the plan names.
     WithFloatingIps,
+    /// It is watched if kubelets' certificates are approved.
+    WithApproval,
 }
 
 pub trait Watched: Kept + Send + 'static {
@@ -130,6 +133,7 @@ kinds! {
     pods: Pod,
     slices: Slice,
     backends: Backends,
+    signing_requests: SigningRequest,
 }
 
 impl Objects {

@@ -11,6 +11,7 @@ mod notice;
 mod owner;
 pub mod pod;
 pub mod service;
+pub mod signing;
 pub mod slice;
 pub mod store;
 pub mod wire;

@@ -63,6 +63,8 @@ pub struct Service {
     /// Its NodePorts then answer only over IPv6.
     pub is_ipv6_only: bool,
     pub has_session_affinity: bool,
+    /// Only those of `API_SERVICE` are kept.
+    pub cluster_ips: Vec<IpAddr>,
     pub ingress: Vec<Ingress>,
     pub warning: Noted,
 }
@@ -131,6 +133,8 @@ pub struct Spec {
     load_balancer_source_ranges: Vec<String>,
     #[serde(rename = "loadBalancerIP")]
     load_balancer_ip: String,
+    #[serde(rename = "clusterIPs")]
+    cluster_ips: Vec<String>,
     ip_families: Vec<String>,
     session_affinity: String,
     external_traffic_policy: String,
@@ -215,7 +219,14 @@ impl Slim for Service {
                 known.insert(key, text);
             }
         }
+        let is_api = metadata.namespace.as_deref().zip(metadata.name.as_deref())
+            == API_SERVICE.split_once('/');
+        let cluster_ips = if is_api { spec.cluster_ips } else { Vec::new() };
         let service = Self {
+            cluster_ips: cluster_ips
+                .iter()
+                .filter_map(|ip| ip.parse().ok())
+                .collect(),
             created: metadata
                 .creation_timestamp
                 .map(|time| time.0)
@@ -241,8 +252,6 @@ impl Slim for Service {
             warning: Noted::of(&status.conditions),
         };
         let is_ours = is_floating || spec.load_balancer_class.is_none_or(|class| class == CLASS);
-        let is_api = metadata.namespace.as_deref().zip(metadata.name.as_deref())
-            == API_SERVICE.split_once('/');
         let is_open = is_wanting || service.has_finalizer() || service.warning.0.is_some();
         let is_marked = service.labelled_as.is_some() || service.has_floating_finalizer();
         (is_api || is_marked || is_ours && is_open).then_some(service)

@@ -8,7 +8,7 @@ use std::{
 use ipnet::Ipv4Net;
 use serde::{Deserialize, Serialize};
 
-use crate::model::hetzner::{LoadBalancerId, Route, ServerId, Target};
+use crate::model::hetzner::{FirewallId, LoadBalancerId, Route, ServerId, Target};
 
 /// Node UID to Unix time.
 pub type Deletions = BTreeMap<String, i64>;
@@ -113,6 +113,15 @@ pub struct FloatingRecord {
     /// The cluster's server that holds it, and the one that is about to. Either may lose its Node.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub holders: BTreeSet<ServerId>,
+}
+
+/// That the cluster has a firewall, so that one which has none need not look.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FirewallRecord {
+    pub cluster: String,
+    /// `None` while it is being made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<FirewallId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -19,7 +19,9 @@ use crate::{
     model::hetzner::{FloatingIpId, LoadBalancerId, NetworkId, ServerId},
 };
 
-pub use self::entries::{Deletions, FloatingRecord, Member, Origin, Record, RouteClaim, TargetKey};
+pub use self::entries::{
+    Deletions, FirewallRecord, FloatingRecord, Member, Origin, Record, RouteClaim, TargetKey,
+};
 
 pub const NAME: &str = "hccmd-ledger";
 /// What Kubernetes allows for the keys and values of one object's annotations.
@@ -30,6 +32,7 @@ const FORMAT_KEY: &str = "hccmd/format";
 const FORMAT: u32 = 1;
 const LOAD_BALANCER: &str = "hccmd/load-balancer.";
 const FLOATING_IP: &str = "hccmd/floating-ip.";
+const FIREWALL: &str = "hccmd/firewall";
 const KEPT: &str = "hccmd/kept.";
 const ORDER: &str = "hccmd/order.";
 const ROUTES: &str = "hccmd/routes.";
@@ -45,6 +48,7 @@ pub struct Ledger {
     /// The Service, as `namespace/name`, that each kept load balancer waits for.
     pub kept: BTreeMap<LoadBalancerId, String>,
     pub floating_ips: BTreeMap<FloatingIpId, FloatingRecord>,
+    pub firewall: Option<FirewallRecord>,
     pub routes: BTreeMap<NetworkId, Vec<RouteClaim>>,
     pub deletions: Deletions,
     /// Stands for a token that is known to be of the cluster's project.
@@ -69,6 +73,7 @@ pub enum Mark {
     Order(String, Option<String>),
     Kept(LoadBalancerId, Option<String>),
     FloatingIp(FloatingIpId, Option<FloatingRecord>),
+    Firewall(Option<FirewallRecord>),
     Routes(NetworkId, Vec<RouteClaim>),
     Deletions(Deletions),
     Project {
@@ -101,6 +106,9 @@ impl Mark {
             Self::Kept(id, service) => annotations.push((format!("{KEPT}{id}"), service.clone())),
             Self::FloatingIp(id, record) => {
                 annotations.push((format!("{FLOATING_IP}{id}"), record.as_ref().and_then(json)))
+            }
+            Self::Firewall(record) => {
+                annotations.push((FIREWALL.into(), record.as_ref().and_then(json)))
             }
             Self::Routes(id, claims) => annotations.push((format!("{ROUTES}{id}"), json(claims))),
             Self::Deletions(deletions) => annotations.push((DELETIONS.into(), json(deletions))),
@@ -168,6 +176,8 @@ impl Ledger {
                 .insert(NetworkId(id), serde_json::from_str(value)?);
         } else if let Some(uid) = key.strip_prefix(ORDER) {
             self.orders.insert(uid.into(), service()?);
+        } else if key == FIREWALL {
+            self.firewall = Some(serde_json::from_str(value)?);
         } else if key == DELETIONS {
             self.deletions = serde_json::from_str(value)?;
         } else if key == SERVERS {
@@ -207,6 +217,7 @@ impl Ledger {
             .map(|record| &record.cluster)
             .chain(floating)
             .chain(routes)
+            .chain(self.firewall.iter().map(|record| &record.cluster))
     }
 
     /// The bytes that a mark would add.

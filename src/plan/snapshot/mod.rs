@@ -5,7 +5,7 @@ mod forgetting;
 mod reads;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -13,11 +13,11 @@ use std::{
 use jiff::Timestamp;
 
 use self::clock::Clock;
-use super::{Outcome, Part, Source, Writes};
+use super::{Claim, Outcome, Part, Source, Writes};
 use crate::{
     config::Settings,
     model::{
-        hetzner::{Host, Inventory, write::Write},
+        hetzner::{Host, Inventory, Item, write::Write},
         kubernetes::{ObjectRef, backends::ServiceNames, kinds::Objects, pod::Scope},
         ledger::Ledger,
         probe::Verdicts,
@@ -49,6 +49,8 @@ pub struct Snapshot {
     pub host: Host,
     /// The reads of actions that found none running, unless we have written to the item since.
     pub idle: BTreeSet<Source>,
+    /// The items that a job is changing. Hetzner may show a change before it is in force.
+    pub changing: HashSet<Claim>,
     /// The Nodes that run each Service's pods.
     pub endpoints: BTreeMap<ObjectRef, BTreeSet<String>>,
     /// When the last successful read of each source began. `read_time` also counts the lists.
@@ -78,6 +80,7 @@ impl Snapshot {
             token_digest: None,
             host: Host::default(),
             idle: BTreeSet::new(),
+            changing: HashSet::new(),
             endpoints: BTreeMap::new(),
             read_at: BTreeMap::new(),
             read_errors: BTreeMap::new(),
@@ -92,6 +95,10 @@ impl Snapshot {
             self.read_at.remove(&actions);
         }
         self.writes.record(&write, outcome, now);
+    }
+
+    pub fn is_changing<T: Item>(&self, id: T::Id) -> bool {
+        self.changing.contains(&Claim::item::<T>(id))
     }
 
     /// Brings what depends on time up to date. Call it before each plan.

@@ -37,6 +37,14 @@ impl Obstacle {
         Wait::Until(self.retry_at)
     }
 
+    /// In plainer words than Hetzner's, which `status` still shows.
+    pub fn saying(&self, message: &str) -> Self {
+        Self {
+            message: message.into(),
+            ..self.clone()
+        }
+    }
+
     /// For a write that no object waits for, such as the removal of a departed Node's route.
     pub fn unattached(&self) -> Remarks {
         let outlook = Outlook {

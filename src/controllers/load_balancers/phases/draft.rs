@@ -2,7 +2,7 @@
 
 use super::Answer;
 use crate::{
-    controllers::load_balancers::blocker::Blocker,
+    controllers::load_balancers::{access::Access, blocker::Blocker},
     model::hetzner::{
         LoadBalancer,
         write::{Change, Write},
@@ -13,15 +13,17 @@ use crate::{
 pub struct Draft<'a> {
     pub snapshot: &'a Snapshot,
     pub balancer: &'a LoadBalancer,
+    access: &'a Access<'a>,
     changes: Vec<Change>,
     blockers: Vec<Blocker>,
 }
 
 impl<'a> Draft<'a> {
-    pub fn new(snapshot: &'a Snapshot, balancer: &'a LoadBalancer) -> Self {
+    pub fn new(snapshot: &'a Snapshot, balancer: &'a LoadBalancer, access: &'a Access<'a>) -> Self {
         Self {
             snapshot,
             balancer,
+            access,
             changes: Vec::new(),
             blockers: Vec::new(),
         }
@@ -29,6 +31,9 @@ impl<'a> Draft<'a> {
 
     /// Why the change cannot be made now.
     pub fn blocker(&self, change: &Change) -> Option<Blocker> {
+        if self.access.holds_up(change) {
+            return Some(Blocker::PortShut);
+        }
         self.snapshot
             .obstacle(&self.write(change))
             .map(Blocker::Refused)

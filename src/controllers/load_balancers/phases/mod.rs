@@ -9,6 +9,7 @@ mod whole;
 
 use self::draft::Draft;
 use super::{
+    access::Access,
     blocker::Blocker,
     wish::{Description, Situation, Wish, still_public},
 };
@@ -64,9 +65,10 @@ impl Order {
         snapshot: &Snapshot,
         situation: &Situation<'_>,
         wish: &Wish<'_>,
+        access: &Access<'_>,
         services: &[&Request<'_>],
     ) -> Self {
-        let draft = || Draft::new(snapshot, situation.balancer());
+        let draft = || Draft::new(snapshot, situation.balancer(), access);
         let mut order = Self::default();
         for stage in STAGES {
             for &phase in stage {
@@ -111,10 +113,11 @@ impl Order {
         snapshot: &Snapshot,
         situation: &Situation<'_>,
         wish: &Wish<'_>,
+        access: &Access<'_>,
         record: &Record,
     ) -> Self {
         let balancer = situation.balancer();
-        let draft = || Draft::new(snapshot, balancer);
+        let draft = || Draft::new(snapshot, balancer, access);
         let mut order = Self::default();
         order.take(listeners::diff(draft(), &wish.ports));
         if record.origin != Origin::Created {
