@@ -85,6 +85,10 @@ async fn install(cluster: &Cluster, values: &str, kind: &str) -> (Value, Launch)
         match (text(&variable["name"]).as_str(), value) {
             ("HCLOUD_METRICS_ADDRESS", _) => assert_eq!(value, Some("127.0.0.1:8233")),
             (name, Some(value)) => launch = launch.env(name, value),
+            ("HCCMD_AGENT_NODE_NAME", _) => assert_eq!(
+                variable["valueFrom"]["fieldRef"]["fieldPath"],
+                "spec.nodeName"
+            ),
             (_, None) => assert_eq!(variable["valueFrom"]["secretKeyRef"]["optional"], true),
         }
     }
@@ -203,4 +207,17 @@ async fn the_agent_gets_no_token_and_may_only_read_services_and_report() {
     })
     .await;
     assert!(!may("patch", "nodes", "").await && !may("get", "secrets", "").await);
+}
+
+#[tokio::test]
+async fn its_values_turn_on_the_firewall_and_approval_with_the_rights_for_it() {
+    let (cluster, [n1], _) = Cluster::behind_a_firewall().await;
+    cluster.kube.allow_signing_requests().await;
+    let values = "{firewall: {enabled: true}, kubeletCertificates: {approve: true, extraRanges: [100.64.0.0/10, 'fd7a::/48']}}";
+    let _daemon = install(&cluster, values, "Deployment").await.1.spawn();
+    cluster
+        .ask("vpn", "n1", &["n1", "100.64.0.1", "fd7a::1"])
+        .await;
+    cluster.until_approved("vpn").await;
+    cluster.until_covered(&[n1]).await;
 }

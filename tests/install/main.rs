@@ -11,6 +11,7 @@ mod dual_stack;
 mod input;
 mod k3s_hosts;
 mod k3s_settings;
+mod kubelet_certificates;
 mod lifecycle;
 mod moving_addresses;
 mod ownership;

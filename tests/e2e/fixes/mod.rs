@@ -1,6 +1,8 @@
 //! Each reason in the table is provoked, and then ended by the fix that the commands state for it.
 
+mod firewall;
 mod floating_ips;
+mod kubelet_certificates;
 mod load_balancers;
 mod nodes;
 mod services;
@@ -87,7 +89,9 @@ impl Scene {
 #[test]
 fn every_warning_has_a_test_here_and_a_fix_that_is_no_further_look() {
     let tests = [
+        include_str!("firewall.rs"),
         include_str!("floating_ips.rs"),
+        include_str!("kubelet_certificates.rs"),
         include_str!("load_balancers.rs"),
         include_str!("nodes.rs"),
         include_str!("services.rs"),

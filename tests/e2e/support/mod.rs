@@ -2,8 +2,10 @@
 
 mod cluster;
 mod fields;
+mod firewall;
 mod floating;
 mod requests;
+mod signing;
 mod waiting;
 
 pub use hetzner_simulator::{Api, Effect, Fault, RobotSpec, ServerSpec};
@@ -12,7 +14,9 @@ pub use serde_json::{Value, json};
 
 pub use self::cluster::Cluster;
 pub use self::fields::*;
+pub use self::firewall::*;
 pub use self::floating::*;
+pub use self::signing::*;
 
 pub const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
 pub const UID_LABEL: &str = "hcloud-ccm/service-uid";

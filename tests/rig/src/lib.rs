@@ -28,7 +28,9 @@ pub use control_plane::audit::KubeWrite;
 pub use daemon::Daemon;
 pub use gateway::{Gateway, Verb};
 pub use http::internet_client;
-pub use kube::{CLOUD_TAINT, Event, Kube, NodeSpec, ServiceSpec};
+pub use kube::{
+    CLOUD_TAINT, Event, Kube, NodeSpec, SIGNING_REQUESTS, ServiceSpec, serving_request,
+};
 pub use launch::{Finished, Launch};
 pub use nix::sys::signal::Signal;
 pub use proxy::Proxy;

@@ -118,10 +118,19 @@ impl World {
 
     /// A client with no more rights than `user` has.
     pub fn kube_as(&self, user: &str) -> Kube {
+        self.client_for(user, None)
+    }
+
+    /// A client that is authenticated as this Node's kubelet.
+    pub fn kubelet(&self, node: &str) -> Kube {
+        self.client_for(&format!("system:node:{node}"), Some("system:nodes"))
+    }
+
+    fn client_for(&self, user: &str, group: Option<&str>) -> Kube {
         or_panic(
             self.plane
                 .authority
-                .issue_client(user, None)
+                .issue_client(user, group)
                 .and_then(|client| self.plane.client(&client)),
         )
     }

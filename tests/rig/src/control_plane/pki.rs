@@ -110,7 +110,7 @@ users:
     }
 }
 
-fn subject(name: &str, organisation: Option<&str>) -> DistinguishedName {
+pub(crate) fn subject(name: &str, organisation: Option<&str>) -> DistinguishedName {
     let mut subject = DistinguishedName::new();
     subject.push(DnType::CommonName, name);
     if let Some(organisation) = organisation {

@@ -33,6 +33,7 @@ const RESOURCES: &[(&str, &str)] = &[
     ("/apis/apps/v1", "daemonsets"),
     ("/apis/discovery.k8s.io/v1", "endpointslices"),
     ("/apis/coordination.k8s.io/v1", "leases"),
+    ("/apis/certificates.k8s.io/v1", "certificatesigningrequests"),
     (RBAC, "clusterrolebindings"),
     (RBAC, "clusterroles"),
     (RBAC, "rolebindings"),

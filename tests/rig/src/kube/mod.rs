@@ -3,6 +3,7 @@
 mod events;
 mod nodes;
 mod services;
+mod signing;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::header::CONTENT_TYPE;
@@ -13,6 +14,7 @@ use crate::http;
 pub use events::Event;
 pub use nodes::{CLOUD_TAINT, NodeSpec};
 pub use services::ServiceSpec;
+pub use signing::{SIGNING_REQUESTS, serving_request};
 
 pub(crate) const JSON: &str = "application/json";
 pub(crate) const MERGE_PATCH: &str = "application/merge-patch+json";
