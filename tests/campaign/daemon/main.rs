@@ -16,7 +16,7 @@ use campaign::History;
 use self::stage::Real;
 
 const QUICK: Range<u64> = 0..6;
-const QUICK_ADDRESSES: Range<u64> = 0..4;
+const QUICK_OF_OWN_SORT: Range<u64> = 0..4;
 /// A history mostly waits, but each one that is running holds an API server in memory.
 const AT_ONCE: usize = 4;
 
@@ -43,11 +43,16 @@ fn the_daemon_survives_every_history() {
 
 #[test]
 fn the_daemon_survives_every_address_history() {
-    assert_all_pass(History::of_addresses, QUICK_ADDRESSES);
+    assert_all_pass(History::of_addresses, QUICK_OF_OWN_SORT);
+}
+
+#[test]
+fn the_daemon_survives_every_access_history() {
+    assert_all_pass(History::of_access, QUICK_OF_OWN_SORT);
 }
 
 fn assert_all_pass(generate: fn(u64) -> History, quick: Range<u64>) {
-    // The two tests take turns, so that no more than `AT_ONCE` run.
+    // The tests take turns, so that no more than `AT_ONCE` run.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     let seeds = Mutex::new(campaign::seeds(quick).into_iter());

@@ -20,6 +20,7 @@ pub fn resource(kind: Kind) -> &'static str {
         Kind::Service => "services",
         Kind::Pod => "pods",
         Kind::Slice => "endpointslices",
+        Kind::SigningRequest => "certificatesigningrequests",
     }
 }
 

@@ -151,6 +151,7 @@ impl Cloud {
                 let created = json["load_balancer"]["id"]
                     .as_u64()
                     .or(json["floating_ip"]["id"].as_u64())
+                    .or(json["firewall"]["id"].as_u64())
                     .map(|id| format!("{path}/{id}"));
                 self.locked
                     .push(created.unwrap_or_else(|| resource_of(path)));

@@ -203,6 +203,12 @@ fn address_histories_that_found_faults_pass() {
 }
 
 #[test]
+fn a_restart_that_lists_nodes_before_certificate_requests_is_silent() {
+    let verdict = run_in_each(&History::of_access(9));
+    assert_eq!(verdict.map_err(|(fault, _)| fault.to_string()), Ok(()));
+}
+
+#[test]
 fn the_planners_survive_every_history() {
     assert_all_pass(History::generate);
 }
@@ -210,6 +216,11 @@ fn the_planners_survive_every_history() {
 #[test]
 fn the_planners_survive_every_address_history() {
     assert_all_pass(History::of_addresses);
+}
+
+#[test]
+fn the_planners_survive_every_access_history() {
+    assert_all_pass(History::of_access);
 }
 
 fn assert_all_pass(generate: fn(u64) -> History) {

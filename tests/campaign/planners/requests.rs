@@ -63,6 +63,7 @@ pub fn kind_at(plural: &str) -> Kind {
         "services" => Kind::Service,
         "pods" => Kind::Pod,
         "endpointslices" => Kind::Slice,
+        "certificatesigningrequests" => Kind::SigningRequest,
         other => panic!("no history has {other}"),
     }
 }
@@ -136,6 +137,11 @@ fn write(api: &mut ApiServer, kind: Kind, call: &Call, now: jiff::Timestamp) -> 
         "DELETE" => api.delete(kind, &key, &call.body["preconditions"]),
         "PATCH" if call.is_strategic => api.patch_condition(kind, &key, &call.body),
         "PATCH" => api.patch(kind, &key, &call.body),
+        "PUT" if kind == Kind::SigningRequest => {
+            api.edit(kind, &key, &call.body["metadata"], |one| {
+                one["status"] = call.body["status"].clone();
+            })
+        }
         other => panic!("hccmd has no right to {other}"),
     };
     written.ok_or_else(|| refusal(409, "Conflict"))

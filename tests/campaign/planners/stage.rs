@@ -167,6 +167,13 @@ impl Stage for InProcess {
         );
     }
 
+    async fn ask(&mut self, name: &str, asker: &str, node: &str, names: &[String]) {
+        let mut request = rig::serving_request(name, node, names);
+        request["spec"]["username"] = json!(format!("system:node:{asker}"));
+        request["spec"]["groups"] = json!(["system:nodes"]);
+        self.create(Kind::SigningRequest, request).await;
+    }
+
     async fn ledger(&mut self) -> Json {
         self.world.with(|world| {
             json!(

@@ -15,14 +15,14 @@ use super::{api_server::ApiServer, cloud::Cloud, requests::refusal, watch::Watch
 
 const EPOCH: Timestamp = Timestamp::constant(1_800_000_000, 0);
 /// The place of a second watch of EndpointSlices, for the Services with Floating IPs.
-pub const BACKENDS: usize = 4;
+pub const BACKENDS: usize = 5;
 const MAX_TRACE_LINES: usize = 1000;
 
 pub struct World {
     pub api: ApiServer,
     pub cloud: Cloud,
     /// In the order of [`Kind`], and then [`BACKENDS`].
-    pub watches: [Watch; 5],
+    pub watches: [Watch; 6],
     began: Instant,
     pub dice: fastrand::Rng,
     pub api_down_until: Instant,
@@ -71,6 +71,7 @@ impl World {
                 Kind::Service,
                 Kind::Pod,
                 Kind::Slice,
+                Kind::SigningRequest,
                 Kind::Slice,
             ]
             .map(Watch::new),
@@ -127,7 +128,7 @@ impl World {
 
     pub fn note_event(&mut self, event: &Json) {
         // Drift is news of a change that was made, and explains no wait.
-        if event["type"] == "Warning" && event["reason"] != "LoadBalancerDrift" {
+        if event["type"] == "Warning" && !text(&event["reason"]).ends_with("Drift") {
             let object = &event["involvedObject"];
             let message = text(&event["message"]);
             self.trace(|| format!("{}: warning: {message}", text(&object["name"])));

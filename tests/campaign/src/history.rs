@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 
 use hetzner_simulator::Effect;
 
-use crate::{Kind, Right, Theme, addresses::AddressEvent};
+use crate::{Kind, Right, Theme, access::AccessEvent, addresses::AddressEvent};
 
 /// Machine 0 is the control plane. hccmd runs on it, so it never goes.
 pub const MACHINES: usize = 5;
@@ -67,6 +67,7 @@ pub enum Event {
     },
     Fault(Fault),
     Address(AddressEvent),
+    Access(AccessEvent),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,6 +3,7 @@
 //! It knows hccmd only by its manual, and sees only JSON. A driver supplies a [`Stage`], and
 //! [`play`] runs one [`History`] on it. `docs/faults.md` is the reference.
 
+mod access;
 mod addresses;
 mod expect;
 mod generate;

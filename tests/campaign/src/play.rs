@@ -6,7 +6,7 @@ use hetzner_simulator::Effect;
 use serde_json::Value;
 
 use crate::{
-    Event, Fault, HetznerFault, History, Stage, Theme, Writes, addresses, expect, machines,
+    Event, Fault, HetznerFault, History, Stage, Theme, Writes, access, addresses, expect, machines,
     meddling,
     model::Model,
     obstacles, pods, safety,
@@ -52,6 +52,9 @@ pub struct Observation {
 pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Violation> {
     if history.has(Theme::Addresses) {
         return addresses::play(stage, history).await;
+    }
+    if history.has(Theme::Access) {
+        return access::play(stage, history).await;
     }
     let model = &mut Model::new(Scenery::build(stage.hetzner(), history), history);
     machines::set_up(stage, model, history).await;
@@ -120,7 +123,7 @@ async fn apply(
                 }))
                 .await;
         }
-        Event::Address(_) => unreachable!("it is only part of an address history"),
+        Event::Address(_) | Event::Access(_) => unreachable!("it has histories of its own"),
         Event::Fault(fault) => {
             if matches!(
                 fault,

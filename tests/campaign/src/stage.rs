@@ -16,6 +16,7 @@ pub enum Kind {
     Service,
     Pod,
     Slice,
+    SigningRequest,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -77,6 +78,9 @@ pub trait Stage {
     async fn delete(&mut self, kind: Kind, key: &str);
     async fn remove_pod(&mut self, key: &str);
     async fn set_ready(&mut self, node: &str, ready: bool);
+    /// The kubelet of `asker` makes the request `name` for a serving certificate, in the name of
+    /// `node`.
+    async fn ask(&mut self, name: &str, asker: &str, node: &str, names: &[String]);
     /// Its annotations, or null if there is none.
     async fn ledger(&mut self) -> Value;
     /// Returns whether the API server took it.

@@ -37,6 +37,8 @@ pub enum Theme {
     Ledger,
     /// It is never woven in, but has [histories of its own](History::of_addresses).
     Addresses,
+    /// The firewall and kubelets' certificates. It has [its own](History::of_access) too.
+    Access,
 }
 
 impl Theme {
@@ -93,6 +95,11 @@ impl History {
         if self.has(Theme::Robot) {
             settings.push(("robot.enabled", "true".into()));
         }
+        if self.has(Theme::Access) {
+            settings.push(("firewall.enabled", "true".into()));
+            settings.push(("floating_ips.require_agent", "false".into()));
+            settings.push(("kubelet_certificates.approve", "true".into()));
+        }
         if self.has(Theme::DeletionLimit) {
             settings.push(("nodes.max_deletions", MAX_DELETIONS.to_string()));
             settings.push(("nodes.deletion_period", "168h".into()));
@@ -124,7 +131,7 @@ impl Weaver {
     /// Adds the theme's own events.
     fn weave(&mut self, theme: Theme) {
         match theme {
-            Theme::Addresses => {}
+            Theme::Addresses | Theme::Access => {}
             Theme::Robot => self.robots(),
             Theme::ZeroDowntime => self.scatter(12, Self::zero_downtime_event),
             Theme::Privacy => self.privacy(),

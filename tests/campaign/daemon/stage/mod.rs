@@ -94,6 +94,10 @@ impl Real {
                 )
                 .await;
         }
+        if history.has(Theme::Access) {
+            world.kube.allow_signing_requests().await;
+            world.kube.allow_approval().await;
+        }
         let link = world.api_proxy().await;
         world.write_kubeconfig(world.kubeconfig(), CONTROLLER_USER, &link.url());
         // Waiting out the Lease after every crash is slow, so only histories that change leader
@@ -198,6 +202,14 @@ impl Stage for Real {
                 code => assert_eq!(code, 409, "cannot change the readiness of {node}"),
             }
         }
+    }
+
+    async fn ask(&mut self, name: &str, asker: &str, node: &str, names: &[String]) {
+        let request = rig::serving_request(name, node, names);
+        self.world
+            .kubelet(asker)
+            .create(rig::SIGNING_REQUESTS, request)
+            .await;
     }
 
     async fn ledger(&mut self) -> Value {

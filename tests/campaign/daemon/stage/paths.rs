@@ -9,10 +9,10 @@ pub const LEASE: &str =
 pub const LEDGER: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/hccmd-ledger";
 
 pub fn group(kind: Kind) -> &'static str {
-    if kind == Kind::Slice {
-        "/apis/discovery.k8s.io/v1"
-    } else {
-        "/api/v1"
+    match kind {
+        Kind::Node | Kind::Service | Kind::Pod => "/api/v1",
+        Kind::Slice => "/apis/discovery.k8s.io/v1",
+        Kind::SigningRequest => "/apis/certificates.k8s.io/v1",
     }
 }
 

@@ -23,10 +23,12 @@ impl Real {
         // name.
         let is_repeat =
             |one: &KubeWrite| one.resource == "events" && (one.code == 409 || self.has_lost_events);
+        let is_a_kubelets =
+            |one: &KubeWrite| one.verb == "create" && one.resource.starts_with("certificate");
         let kubernetes = kubernetes
             .iter()
             .skip(old_kubernetes)
-            .filter(|one| !is_repeat(one));
+            .filter(|one| !is_repeat(one) && !is_a_kubelets(one));
         let twin_token = Some(self.world.hetzner.other_project_token());
         let project = |token: Option<String>| {
             if token == twin_token {

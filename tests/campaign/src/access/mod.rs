@@ -1,0 +1,82 @@
+//! Histories of the firewall and of kubelets' certificates. They have a model of their own, and the
+//! same faults.
+
+mod events;
+mod expect;
+mod generate;
+mod model;
+mod safety;
+
+pub use self::generate::AccessEvent;
+use self::model::{Model, View};
+use crate::{Event, History, Stage, Violation, Writes};
+
+/// Node 0 is the control plane, and never goes.
+const NODES: usize = 4;
+const SERVICES: [&str; 3] = ["default/a", "default/b", "default/c"];
+
+pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Violation> {
+    let model = &mut Model::new(stage.hetzner());
+    let view = View::of(stage).await;
+    for slot in 0..NODES {
+        let join = AccessEvent::Join {
+            slot,
+            has_base: slot + 1 < NODES,
+        };
+        events::apply(stage, model, &view, join).await;
+    }
+    stage.start().await;
+
+    for (event, pause) in &history.events {
+        match *event {
+            Event::Access(AccessEvent::Rest) => settle(stage, model).await?,
+            Event::Access(event) => {
+                let view = observe(stage, model).await?.0;
+                events::apply(stage, model, &view, event).await;
+                // What is done in the wrong order shows only for a moment.
+                for _ in 0..4 {
+                    stage.pass(*pause / 4).await;
+                    observe(stage, model).await?;
+                }
+            }
+            Event::Fault(fault) => stage.inject(fault).await,
+            _ => unreachable!("it is no part of an access history"),
+        }
+    }
+    settle(stage, model).await?;
+    stage.start().await;
+    silent_round(stage, model).await?
+}
+
+async fn settle<S: Stage>(stage: &mut S, model: &mut Model) -> Result<(), Violation> {
+    stage.clear_faults().await;
+    let mut verdict = Ok(());
+    for _ in 0..S::PATIENCE {
+        verdict = silent_round(stage, model).await?;
+        if verdict.is_ok() {
+            model.come_to_rest();
+            break;
+        }
+    }
+    verdict
+}
+
+/// The outer error is for good. The inner one may pass with time.
+async fn silent_round<S: Stage>(
+    stage: &mut S,
+    model: &mut Model,
+) -> Result<Result<(), Violation>, Violation> {
+    stage.pass(S::ROUND).await;
+    let (view, writes) = observe(stage, model).await?;
+    if !writes.hetzner.is_empty() || !writes.kubernetes.is_empty() {
+        return Ok(Err(Violation::new("not silent", format!("{writes:?}"))));
+    }
+    Ok(expect::converged(model, &view))
+}
+
+async fn observe(stage: &mut impl Stage, model: &mut Model) -> Result<(View, Writes), Violation> {
+    let view = View::of(stage).await;
+    let writes = stage.take_writes();
+    safety::check(model, &view, &writes.hetzner)?;
+    Ok((view, writes))
+}
