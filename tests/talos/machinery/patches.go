@@ -20,11 +20,12 @@ import (
 // documentsMinor is that of the Talos 1.x that moved Kubernetes's settings into documents of their own.
 const documentsMinor = 14
 
-// A patch, and the text that it must bring into a generated config or take out of it.
+// A patch, and the text that it must bring into a generated config, take out of it or leave there.
 type patch struct {
 	file    string
 	adds    []string
 	removes []string
+	keeps   []string
 }
 
 // A recipe is all the patches for one kind of node, in the manual's order.
@@ -45,9 +46,15 @@ func recipes(minor uint64) []recipe {
 	}
 	nodeIP := patch{file: "node-ip" + suffix, adds: []string{"- 10.0.0.0/16"}}
 	targets := patch{file: "controlplane-targets" + suffix, removes: []string{constants.LabelExcludeFromExternalLB}}
+	approver := patch{
+		file:  "controlplane-approver" + suffix,
+		adds:  []string{"HCCMD_KUBELET_CERTIFICATES_APPROVE=true", "kubernetes.io/kubelet-serving"},
+		keeps: controlPlane.adds,
+	}
+	serving := patch{file: "serving-certificate" + suffix, adds: []string{"rotate-server-certificates"}}
 	return []recipe{
-		{machine.TypeControlPlane, []patch{controlPlane, nodeIP, targets}},
-		{machine.TypeWorker, []patch{worker, nodeIP}},
+		{machine.TypeControlPlane, []patch{controlPlane, nodeIP, targets, approver, serving}},
+		{machine.TypeWorker, []patch{worker, nodeIP, serving}},
 	}
 }
 
@@ -127,7 +134,22 @@ func (p patch) applyAndValidate(directory string, before config.Provider) (confi
 	if len(warnings) > 0 {
 		return nil, errors.New(strings.Join(warnings, "; "))
 	}
-	return after, errors.Join(onlySecondHas(before, after, p.adds), onlySecondHas(after, before, p.removes))
+	return after, errors.Join(
+		onlySecondHas(before, after, p.adds), onlySecondHas(after, before, p.removes), hasAll(after, p.keeps),
+	)
+}
+
+func hasAll(provider config.Provider, texts []string) error {
+	encoded, err := provider.EncodeString(encoder.WithComments(encoder.CommentsDisabled))
+	if err != nil {
+		return err
+	}
+	for _, text := range texts {
+		if !strings.Contains(encoded, text) {
+			return fmt.Errorf("it takes out %q", text)
+		}
+	}
+	return nil
 }
 
 func onlySecondHas(first, second config.Provider, texts []string) error {
