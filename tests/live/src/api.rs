@@ -29,9 +29,17 @@ impl Reply {
     /// `None` if the request was accepted, and its action has not failed.
     pub fn refusal(&self) -> Option<&str> {
         let code = self.body["error"]["code"].as_str();
-        let of_action = self.body["action"]["error"]["code"].as_str();
+        let of_action = self.action_error()["code"].as_str();
         let without_code = (self.status >= 400).then_some("no error code");
         code.or(of_action).or(without_code)
+    }
+
+    /// A firewall's changes have a list of actions.
+    fn action_error(&self) -> &Value {
+        let mut errors = items(&self.body["actions"]).iter().map(|one| &one["error"]);
+        errors
+            .find(|one| one.is_object())
+            .unwrap_or(&self.body["action"]["error"])
     }
 
     pub fn accepted(self) -> Result<Value> {
@@ -42,7 +50,7 @@ impl Reply {
     }
 
     pub fn unexpected(&self) -> anyhow::Error {
-        let cause = [&self.body["error"], &self.body["action"]["error"]]
+        let cause = [&self.body["error"], self.action_error()]
             .into_iter()
             .find(|cause| cause.is_object());
         match cause {
@@ -118,6 +126,10 @@ impl Api {
     pub async fn finish(&self, mut reply: Reply) -> Result<Reply> {
         if reply.body["action"].is_object() {
             reply.body["action"] = self.ended(&reply.body["action"]).await?;
+        }
+        let listed = reply.body.get_mut("actions").and_then(Value::as_array_mut);
+        for action in listed.into_iter().flatten() {
+            *action = self.ended(action).await?;
         }
         for action in items(&reply.body["next_actions"]) {
             self.ended(action).await?;

@@ -17,15 +17,16 @@ pub const BALANCER_TYPE: &str = "lb11";
 const SERVERS: u32 = 3;
 const BALANCERS: u32 = 4;
 /// In an order in which they can be deleted.
-const MADE: [&str; 6] = [
+const MADE: [&str; 7] = [
     "load_balancers",
     "servers",
+    "firewalls",
     "floating_ips",
     "certificates",
     "primary_ips",
     "networks",
 ];
-const ONLY_OTHERS_MAKE: [&str; 2] = ["firewalls", "volumes"];
+const ONLY_OTHERS_MAKE: [&str; 1] = ["volumes"];
 const CLEANUP_ROUNDS: u32 = 20;
 const CLEANUP_PAUSE: Duration = Duration::from_secs(2);
 
@@ -104,7 +105,7 @@ impl fmt::Display for Offer {
         write!(
             f,
             "This makes {SERVERS} {} servers and {BALANCERS} {BALANCER_TYPE} load balancers in {}, with 3 \
-             Primary IPv4 addresses, 3 Floating IPs, 2 networks and 3 certificates, and removes them again.\nHetzner \
+             Primary IPv4 addresses, 3 Floating IPs, 2 networks, 3 certificates and 2 firewalls, and removes them again.\nHetzner \
              bills each started hour: {:.3} in your account's currency, with tax, and its price for \
              the addresses.",
             self.server_type, self.location, self.hourly_cost

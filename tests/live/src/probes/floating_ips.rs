@@ -71,7 +71,7 @@ async fn assign(scene: &Scene<'_>, ip: &FloatingIp, server: &Value) -> Result<Re
 }
 
 /// Works whether or not it must be unassigned first.
-async fn move_to(scene: &Scene<'_>, ip: &FloatingIp, server: &Value) -> Result<()> {
+pub async fn move_to(scene: &Scene<'_>, ip: &FloatingIp, server: &Value) -> Result<()> {
     if assign(scene, ip, server).await?.refusal().is_some() {
         let path = format!("{}/actions/unassign", ip.path);
         scene.api.post(&path, Value::Null).await?.accepted()?;
@@ -80,12 +80,12 @@ async fn move_to(scene: &Scene<'_>, ip: &FloatingIp, server: &Value) -> Result<(
     Ok(())
 }
 
-async fn answers(address: IpAddr) -> bool {
+pub async fn answers(address: IpAddr) -> bool {
     let request = Connection::open(SocketAddr::new(address, ECHO_PORT));
     matches!(timeout(GAP, request).await, Ok(Some(_)))
 }
 
-async fn await_answer(address: IpAddr) -> Result<()> {
+pub async fn await_answer(address: IpAddr) -> Result<()> {
     let look = async || Ok(answers(address).await.then_some(()));
     until("the Floating IP answers", look).await
 }

@@ -2,6 +2,7 @@
 
 mod account;
 mod actions;
+mod firewalls;
 mod floating_ips;
 mod listeners;
 mod networks;
@@ -34,6 +35,7 @@ pub async fn run(scene: &Scene<'_>, read_only: Option<&Api>, report: &mut Report
     targets::run(scene, report).await;
     traffic::run(scene, report).await;
     floating_ips::run(scene, report).await;
+    firewalls::run(scene, report).await;
     for (question, switch, why) in UNCHECKED {
         report.skip(question, switch, why);
     }

@@ -14,7 +14,7 @@ use crate::report::{Finding, Report};
 use crate::scene::Scene;
 use crate::traffic::Connection;
 
-const PORT: u16 = 8080;
+pub const PORT: u16 = 8080;
 const SECOND_PORT: u16 = 8081;
 /// A change takes a moment to reach the load balancer, so it is looked for this often, a second
 /// apart.
@@ -86,7 +86,7 @@ fn with_slow_check(mut listener: Value) -> Value {
     listener
 }
 
-async fn set_up<'a>(
+pub async fn set_up<'a>(
     scene: &'a Scene<'_>,
     listeners: &[Value],
     target: Value,

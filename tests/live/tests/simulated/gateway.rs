@@ -42,11 +42,16 @@ pub async fn serve(
     let listener = TcpListener::bind((on_loopback(address), ECHO_PORT));
     let listener = listener.await.unwrap();
     loop {
-        let (mut connection, _) = listener.accept().await.unwrap();
+        let (mut connection, client) = listener.accept().await.unwrap();
         let mut destinations = hetzner.destinations().into_iter();
         let Some((_, to)) = destinations.find(|(range, _)| range.contains(&address)) else {
             continue;
         };
+        if behaviour.firewalls_filter_floating_ips
+            && !hetzner.admits(to.server, client.ip(), "tcp", ECHO_PORT)
+        {
+            continue;
+        }
         let arrives = |(held, interface): &(IpAddr, String)| {
             *held == address && (interface == "eth0" || !gateway_asks)
         };

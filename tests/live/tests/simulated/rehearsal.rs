@@ -17,7 +17,8 @@ use tokio::time::sleep;
 use crate::gateway;
 
 const BACKEND: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/backend.py");
-const KINDS: [&str; 6] = [
+const KINDS: [&str; 7] = [
+    "firewalls",
     "floating_ips",
     "servers",
     "load_balancers",
