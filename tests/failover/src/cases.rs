@@ -16,7 +16,7 @@ use crate::client::{self, can_connect};
 use crate::cluster::{Cluster, flush_neighbours};
 use crate::host::mend_network;
 use crate::trial::{Gaps, Stage};
-use crate::workload;
+use crate::{certificates, firewall, workload};
 
 const HOST_PORTS: [u16; 3] = [22, 6443, 10250];
 const PARTITION: Duration = Duration::from_secs(180);
@@ -48,15 +48,26 @@ pub enum Case {
     Outage,
     /// The holder and another host cannot reach each other
     Partition,
+    /// The firewall shuts NodePorts, through a change of NodePorts, a rollout and a deletion
+    Firewall,
+    /// `kubectl logs` fails until hccmd approves the kubelets' certificates
+    Certificates,
 }
 
-pub const QUICK: [Case; 3] = [Case::Shut, Case::NetworkRestart, Case::PowerCut];
+pub const QUICK: [Case; 5] = [
+    Case::Shut,
+    Case::NetworkRestart,
+    Case::PowerCut,
+    Case::Firewall,
+    Case::Certificates,
+];
 
 impl Case {
     /// In seconds, for the Service, the endpoint's Floating IP and its alias.
     pub fn limits(self) -> [f64; 3] {
         match self {
             Self::Shut | Self::Rollout | Self::Drain | Self::Restarts | Self::Outage => [0.0; 3],
+            Self::Firewall | Self::Certificates => [0.0; 3],
             Self::NetworkRestart => [2.0; 3],
             // Hetzner's 4 s, and the step between two requests.
             Self::RolloutStopping => [4.2, 0.0, 0.0],
@@ -90,16 +101,17 @@ impl Case {
             Self::Restarts => without_moves(stage, restart_all).await,
             Self::Outage => without_moves(stage, outage).await,
             Self::Partition => partition(stage).await,
+            Self::Firewall => firewall::run(stage).await,
+            Self::Certificates => without_moves(stage, certificates::approve).await,
         }
     }
 }
 
 /// Before any agent has run. The addresses are assigned all the same, and IPv4 must not arrive.
 pub async fn control(cluster: &mut Cluster) -> Result<[IpAddr; 2]> {
-    for host in &mut cluster.hosts {
-        host.restart_daemon(&[("HCCMD_FLOATING_IPS_REQUIRE_AGENT", "false")])
-            .await?;
-    }
+    cluster
+        .restart_daemons(&[("HCCMD_FLOATING_IPS_REQUIRE_AGENT", "false")])
+        .await?;
     cluster.until_nodes_are_ready().await?;
     let nodes: Vec<String> = cluster.hosts.iter().map(|host| host.name()).collect();
     let service = workload::add_service().await?;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use tokio::io::AsyncReadExt;
-use tokio::net::{TcpSocket, UdpSocket};
+use tokio::net::{TcpSocket, TcpStream, UdpSocket};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{interval, sleep, timeout};
 
@@ -23,6 +23,8 @@ pub enum Way {
     Tcp(SocketAddr),
     Udp(SocketAddr),
     Api(Box<kube::Config>),
+    /// Through a load balancer, which the pod must see under this address.
+    Balanced(SocketAddr, IpAddr),
 }
 
 pub fn source(client: u8, target: IpAddr) -> IpAddr {
@@ -72,6 +74,12 @@ impl Way {
                 answer.reserve(64);
                 socket.recv_buf(&mut answer).await?;
                 target
+            }
+            Self::Balanced(frontend, balancer) => {
+                let mut stream = TcpStream::connect(frontend).await?;
+                stream.read_to_end(&mut answer).await?;
+                ensure!(answer == balancer.to_string().as_bytes());
+                return Ok(());
             }
             Self::Api(config) => {
                 let api = kube::Client::try_from(config.as_ref().clone())?;

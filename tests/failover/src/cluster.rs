@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use hetzner_simulator::{Cables, Options, ServerSpec, Simulator};
+use hetzner_simulator::{Cables, DataPlane, Options, ServerSpec, Simulator};
 use rollout::commands::{kubectl, on_node, output};
 use rollout::wait::until;
 use serde_json::{Value, json};
@@ -39,6 +39,11 @@ impl Cluster {
             listen: ([10, 200, 0, 1], 0).into(),
             latency: Duration::from_millis(80),
             recorded_move_times: true,
+            data_plane: Some(DataPlane {
+                allowed_targets: vec!["198.18.0.0/24".parse()?],
+                has_own_source: true,
+                ..DataPlane::default()
+            }),
             ..Options::default()
         })
         .await?;
@@ -106,6 +111,13 @@ impl Cluster {
             }
         }
         None
+    }
+
+    pub async fn restart_daemons(&mut self, variables: &[(&str, &str)]) -> Result<()> {
+        for host in &mut self.hosts {
+            host.restart_daemon(variables).await?;
+        }
+        Ok(())
     }
 
     /// Restarts leaders until the wished-for host leads.

@@ -1,8 +1,10 @@
 //! Runs the cases on the cluster that `tests/failover/run` has built, and prints their results.
 
 mod cases;
+mod certificates;
 mod client;
 mod cluster;
+mod firewall;
 mod host;
 mod trial;
 mod workload;
@@ -21,7 +23,7 @@ use crate::trial::{Gaps, Stage};
 #[derive(Parser)]
 #[command(name = "tests/failover/run", bin_name = "tests/failover/run", about, long_about = None)]
 struct Arguments {
-    /// Run the control and three cases, and judge no time.
+    /// Run the control and five cases, and judge no time.
     #[arg(long, conflicts_with = "only")]
     quick: bool,
     /// Run this case. May be repeated.

@@ -75,9 +75,7 @@ impl Stage {
                 .hetzner
                 .assign_floating_ip(id, Some(cluster.hosts[holder].server));
         }
-        for host in &mut cluster.hosts {
-            host.restart_daemon(&[]).await?;
-        }
+        cluster.restart_daemons(&[]).await?;
         Ok(holder)
     }
 

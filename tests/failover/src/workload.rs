@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::client::{RANGES, Way};
 
-const PORT: u16 = 5353;
+pub const PORT: u16 = 5353;
 /// Twice what Hetzner takes to unassign and assign, at the most.
 const PRE_STOP_SECONDS: u32 = 15;
 

@@ -14,6 +14,7 @@ async fn main() -> Result<()> {
     let mut termination = signal(SignalKind::terminate())?;
     let listener = TcpListener::bind((Ipv6Addr::UNSPECIFIED, port)).await?;
     let socket = UdpSocket::bind((Ipv6Addr::UNSPECIFIED, port)).await?;
+    println!("listening on {port}");
     let answer = |client: SocketAddr| client.ip().to_canonical().to_string();
     let mut datagram = [0; 64];
     loop {
