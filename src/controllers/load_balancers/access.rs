@@ -20,6 +20,8 @@ pub struct Access<'a> {
     servers: Vec<ServerId>,
     /// The ports there that its Services' listeners are to use.
     ports: BTreeSet<u16>,
+    /// Those that they use now.
+    used: BTreeSet<u16>,
     services: BTreeSet<&'a ObjectRef>,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Access<'a> {
                 .filter_map(|&one| filtered_server(filters, one))
                 .collect(),
             ports: BTreeSet::new(),
+            used: BTreeSet::new(),
             services: BTreeSet::new(),
         };
         if access.servers.is_empty() {
@@ -51,6 +54,10 @@ impl<'a> Access<'a> {
             let unchanged = || balancer.listeners.get(port).filter(leads_to_owner);
             if let Some(listener) = wanted.listener.as_ref().or_else(unchanged) {
                 access.ports.extend(listener.ports_on_targets());
+                let present = balancer.listeners.get(port).into_iter();
+                access
+                    .used
+                    .extend(present.flat_map(Listener::ports_on_targets));
                 access.services.insert(owner.reference());
             }
         }
@@ -73,12 +80,8 @@ impl<'a> Access<'a> {
                 new.any(|port| self.filters.shuts_port(balancer, port, &self.servers))
             }
             Change::AddTarget(Target::Server { id, private: false }) => {
-                let used = balancer
-                    .listeners
-                    .values()
-                    .flat_map(Listener::ports_on_targets);
-                let mut ours = used.filter(|port| self.ports.contains(port));
-                ours.any(|port| self.filters.shuts_server(balancer, port, *id))
+                let mut used = self.used.iter();
+                used.any(|&port| self.filters.shuts_server(balancer, port, *id))
             }
             _ => false,
         }
