@@ -33,9 +33,17 @@ pub fn create(planner: &mut Planner<'_>, audience: &Audience<'_>) {
     if is_in_doubt(planner, audience) {
         return;
     }
+    // Names are unique, so a request that is repeated makes no second one.
+    let name = format!("hccmd-{}", planner.cluster);
+    let mut firewalls = planner.snapshot.inventory.firewalls.iter();
+    if let Some(namesake) = firewalls.find(|one| one.name == name) {
+        let message = format!(
+            "The {namesake} has the name that hccmd's needs, and not its labels. Rename or delete it"
+        );
+        return audience.warn(planner, &message);
+    }
     let write = Write::CreateFirewall {
-        // Names are unique, so a request that is repeated makes no second one.
-        name: format!("hccmd-{}", planner.cluster),
+        name,
         labels: labelled(&Labels::new(), &planner.cluster),
     };
     let Some(creation) = audience.attempt(planner, write) else {
