@@ -52,7 +52,7 @@ fn run(history: &History, pages: u32, is_traced: bool) -> (Result<(), Violation>
 
 #[test]
 fn histories_that_found_faults_pass() {
-    for (seed, situation) in [
+    let cases = [
         (491, "two load balancers are kept for one name"),
         (1427, "a second, outdated record also lists a Service"),
         (1489, "a write to the ledger lands unanswered"),
@@ -69,19 +69,13 @@ fn histories_that_found_faults_pass() {
             6133,
             "lists miss a kept load balancer as its Service comes back",
         ),
-    ] {
-        let verdict = run_in_each(&History::plain(seed));
-        assert_eq!(
-            verdict.map_err(|(violation, pages)| format!("{violation}, with {pages} pages")),
-            Ok(()),
-            "seed {seed}: {situation}"
-        );
-    }
+    ];
+    assert_each_passes(History::plain, &cases);
 }
 
 #[test]
 fn themed_histories_that_found_faults_pass() {
-    for (seed, situation) in [
+    let cases = [
         (
             52,
             "a cluster of Robot servers deletes its last load balancer",
@@ -170,19 +164,13 @@ fn themed_histories_that_found_faults_pass() {
             8886,
             "a restart meets a full route table and a rebuilt server",
         ),
-    ] {
-        let verdict = run_in_each(&History::generate(seed));
-        assert_eq!(
-            verdict.map_err(|(violation, pages)| format!("{violation}, with {pages} pages")),
-            Ok(()),
-            "seed {seed}: {situation}"
-        );
-    }
+    ];
+    assert_each_passes(History::generate, &cases);
 }
 
 #[test]
 fn address_histories_that_found_faults_pass() {
-    for (seed, situation) in [
+    let cases = [
         (19, "a restart meets an address that no Node can serve"),
         (
             95,
@@ -192,20 +180,17 @@ fn address_histories_that_found_faults_pass() {
             1493,
             "an address moves to a Node that has just been deleted",
         ),
-    ] {
-        let verdict = run_in_each(&History::of_addresses(seed));
-        assert_eq!(
-            verdict.map_err(|(violation, pages)| format!("{violation}, with {pages} pages")),
-            Ok(()),
-            "seed {seed}: {situation}"
-        );
-    }
+    ];
+    assert_each_passes(History::of_addresses, &cases);
 }
 
 #[test]
-fn a_restart_that_lists_nodes_before_certificate_requests_is_silent() {
-    let verdict = run_in_each(&History::of_access(9));
-    assert_eq!(verdict.map_err(|(fault, _)| fault.to_string()), Ok(()));
+fn access_histories_that_found_faults_pass() {
+    let cases = [
+        (9, "a restart lists Nodes before certificate requests"),
+        (98, "targets turn public while the NodePort changes"),
+    ];
+    assert_each_passes(History::of_access, &cases);
 }
 
 #[test]
@@ -221,6 +206,17 @@ fn the_planners_survive_every_address_history() {
 #[test]
 fn the_planners_survive_every_access_history() {
     assert_all_pass(History::of_access);
+}
+
+fn assert_each_passes(generate: fn(u64) -> History, cases: &[(u64, &str)]) {
+    for &(seed, situation) in cases {
+        let verdict = run_in_each(&generate(seed));
+        assert_eq!(
+            verdict.map_err(|(violation, pages)| format!("{violation}, with {pages} pages")),
+            Ok(()),
+            "seed {seed}: {situation}"
+        );
+    }
 }
 
 fn assert_all_pass(generate: fn(u64) -> History) {

@@ -43,6 +43,9 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, view: &View, event
                 stage.patch(Kind::Service, SERVICES[slot], patch).await;
             }
         }
+        // With neither labels nor record, nothing would prove that it is hccmd's.
+        AccessEvent::ByHand(Edit::Unlabel) if !is_recorded(view, &stage.ledger().await) => {}
+        AccessEvent::DeleteLedger if view.own_firewalls().iter().any(is_unlabelled) => {}
         AccessEvent::ByHand(edit) => {
             if let Some(firewall) = view.own_firewalls().first() {
                 model.is_disturbed = true;
@@ -65,6 +68,16 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, view: &View, event
         AccessEvent::Ask(slot, claim) => ask(stage, model, slot, claim).await,
         AccessEvent::Rest => {}
     }
+}
+
+fn is_recorded(view: &View, ledger: &Value) -> bool {
+    let record: Value = serde_json::from_str(text(&ledger["hccmd/firewall"])).unwrap_or_default();
+    let mut own = view.own_firewalls().iter();
+    own.any(|one| one["id"] == record["id"])
+}
+
+fn is_unlabelled(firewall: &Value) -> bool {
+    firewall["labels"]["hccmd/firewall"].is_null()
 }
 
 fn private_ip(slot: usize) -> String {
