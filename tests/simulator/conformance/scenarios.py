@@ -234,7 +234,10 @@ def floating_ips(client: Client) -> None:
 def firewalls(client: Client) -> None:
     server = present(client.servers.get_by_name("node-1"))
     place = [FirewallResource("server", server)]
-    firewall = client.firewalls.create("edge", labels={"team": "web"}).firewall
+    created = client.firewalls.create("edge")
+    for action in created.actions or []:
+        finish(action)
+    firewall = created.firewall
     rule = FirewallRule("in", "tcp", ["192.0.2.0/24"], port="80-80", description="web")
     for action in firewall.apply_to_resources(place):
         finish(action)
