@@ -125,7 +125,8 @@ await 10 prints '^local 198.51.100.9 ' ip route show table local
 stop_container agent
 passed "the agent outwaits the kubelet's kubeconfig, then holds a Service's addresses and the API endpoint"
 
-"$RELEASE_FILES/hccmd-$(uname -m)" agent --kubeconfig agent/host/etc/kubernetes/kubeconfig-kubelet \
+embedded_kubeconfig /O=system:nodes/CN=system:node:node-2 >node-2.kubeconfig
+"$RELEASE_FILES/hccmd-$(uname -m)" agent --kubeconfig node-2.kubeconfig \
   --node-name node-2 --handover-file absent 2>flags.log &
 await 30 holds_floating_ips node-2
 passed "the agent's --kubeconfig is not taken for the daemon's"
