@@ -36,7 +36,7 @@ pub fn job(
     let in_use = firewall
         .rules
         .iter()
-        .filter(|rule| is_in_use(planner, rule));
+        .filter(|rule| is_in_use(planner, rule, needs));
     settled.extend(in_use.cloned());
     let draft = Draft {
         firewall,
@@ -143,7 +143,7 @@ fn count_sources(rules: &BTreeSet<Rule>) -> usize {
 }
 
 /// A load balancer's port is closed only once it is seen not to use it.
-fn is_in_use(planner: &mut Planner<'_>, rule: &Rule) -> bool {
+fn is_in_use(planner: &mut Planner<'_>, rule: &Rule, needs: &[Need]) -> bool {
     let snapshot = planner.snapshot;
     let Some(id) = balancer_of(rule) else {
         return false;
@@ -162,10 +162,13 @@ fn is_in_use(planner: &mut Planner<'_>, rule: &Rule) -> bool {
     }
     let mut targets = balancer.targets.iter().chain(&balancer.selected);
     let has_public_target = targets.any(|one| matches!(one, Target::Server { private: false, .. }));
+    // Its first public target may be on its way, on the strength of this rule.
+    let wants_one = needs.iter().any(|one| one.description == rule.description);
     let listeners = balancer.listeners.values();
     let mut ports = listeners.flat_map(Listener::ports_on_targets);
     let has_port = ports.any(|port| rule.ports == PortRange::one(Transport::Tcp, port));
-    let is_used = has_public_target && has_port && serves_the_cluster(planner, balancer);
+    let is_used =
+        (has_public_target || wants_one) && has_port && serves_the_cluster(planner, balancer);
     rule.sources == addresses_of(balancer) && (is_used || snapshot.is_changing::<LoadBalancer>(id))
 }
 

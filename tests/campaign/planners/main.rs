@@ -189,6 +189,7 @@ fn access_histories_that_found_faults_pass() {
     let cases = [
         (9, "a restart lists Nodes before certificate requests"),
         (98, "targets turn public while the NodePort changes"),
+        (770, "the NodePort changes as the first target turns public"),
     ];
     assert_each_passes(History::of_access, &cases);
 }
