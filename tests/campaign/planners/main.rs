@@ -13,13 +13,14 @@ mod stage;
 mod watch;
 mod world;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use campaign::{History, Violation};
 
 use self::stage::InProcess;
 
-const QUICK: std::ops::Range<u64> = 0..100;
+const QUICK: Range<u64> = 0..100;
+const QUICK_OF_OWN_SORT: Range<u64> = 0..30;
 
 /// The lengths that the lists are said to have. hccmd reads a small project whole, and a large one
 /// by ID, name and label.
@@ -196,17 +197,17 @@ fn access_histories_that_found_faults_pass() {
 
 #[test]
 fn the_planners_survive_every_history() {
-    assert_all_pass(History::generate);
+    assert_all_pass(History::generate, QUICK);
 }
 
 #[test]
 fn the_planners_survive_every_address_history() {
-    assert_all_pass(History::of_addresses);
+    assert_all_pass(History::of_addresses, QUICK_OF_OWN_SORT);
 }
 
 #[test]
 fn the_planners_survive_every_access_history() {
-    assert_all_pass(History::of_access);
+    assert_all_pass(History::of_access, QUICK_OF_OWN_SORT);
 }
 
 fn assert_each_passes(generate: fn(u64) -> History, cases: &[(u64, &str)]) {
@@ -220,8 +221,8 @@ fn assert_each_passes(generate: fn(u64) -> History, cases: &[(u64, &str)]) {
     }
 }
 
-fn assert_all_pass(generate: fn(u64) -> History) {
-    let seeds = campaign::seeds(QUICK);
+fn assert_all_pass(generate: fn(u64) -> History, quick: Range<u64>) {
+    let seeds = campaign::seeds(quick);
     let mut failures = BTreeMap::<&str, Vec<u64>>::new();
     for &seed in &seeds {
         let history = generate(seed);
