@@ -168,8 +168,8 @@ async fn silent_round<S: Stage>(
 ) -> Result<Result<View, Violation>, Violation> {
     stage.pass(S::ROUND).await;
     let Observation { view, writes } = observe(stage, model).await?;
-    if !writes.hetzner.is_empty() || !writes.kubernetes.is_empty() {
-        return Ok(Err(Violation::new("not silent", format!("{writes:?}"))));
+    if let Err(violation) = writes.check_silence() {
+        return Ok(Err(violation));
     }
     let ledger = stage.ledger().await;
     Ok(expect::converged(model, &view, &stage.hetzner().certificates(), &ledger).map(|()| view))

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use hetzner_simulator::Simulator;
 use serde_json::Value;
 
-use crate::Fault;
+use crate::{Fault, Violation};
 
 /// The most that Kubernetes allows in one object's annotations, counting keys and values.
 pub const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
@@ -50,6 +50,15 @@ pub struct Complaints {
 pub struct Writes {
     pub hetzner: Vec<HetznerWrite>,
     pub kubernetes: Vec<String>,
+}
+
+impl Writes {
+    pub(crate) fn check_silence(&self) -> Result<(), Violation> {
+        if self.hetzner.is_empty() && self.kubernetes.is_empty() {
+            return Ok(());
+        }
+        Err(Violation::new("not silent", format!("{self:?}")))
+    }
 }
 
 #[derive(Debug)]

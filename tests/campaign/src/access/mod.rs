@@ -68,8 +68,8 @@ async fn silent_round<S: Stage>(
 ) -> Result<Result<(), Violation>, Violation> {
     stage.pass(S::ROUND).await;
     let (view, writes) = observe(stage, model).await?;
-    if !writes.hetzner.is_empty() || !writes.kubernetes.is_empty() {
-        return Ok(Err(Violation::new("not silent", format!("{writes:?}"))));
+    if let Err(violation) = writes.check_silence() {
+        return Ok(Err(violation));
     }
     Ok(expect::converged(model, &view))
 }
