@@ -35,7 +35,9 @@ fn fix_for_refusal(message: &str) -> Option<&'static str> {
         .map_or("", |(_, cause)| cause);
     let is_denied = cause.starts_with("User ") && cause.contains(" cannot ");
     let is_of_signing = is_denied && cause.contains("certificatesigningrequests");
-    if is_of_signing || cause.starts_with("user not permitted to approve") {
+    if is_denied && cause.starts_with(r#"User "system:node:"#) {
+        Some("a kubelet's kubeconfig serves only its own Node's agent; check --node-name")
+    } else if is_of_signing || cause.starts_with("user not permitted to approve") {
         Some("apply k3s-manifests/extras/kubelet-certificates.yaml")
     } else if is_denied {
         Some("apply hccmd's RBAC manifest")
@@ -61,6 +63,7 @@ fn only_the_authorisers_refusal_is_blamed_on_rbac() {
         r#"forbidden: User "hccmd" cannot get path "/version""#
     ));
     for other in [
+        r#"nodes "b" is forbidden: User "system:node:a" cannot get resource "nodes" in API group "" at the cluster scope: node 'a' cannot read 'b', only its own Node object"#,
         r#"services "a" is forbidden: exceeded quota: ports, requested: services.nodeports=1"#,
         r#"services "a" is forbidden: unable to create new content in namespace b because it is being terminated"#,
         r#"services "a" is forbidden: ValidatingAdmissionPolicy 'p' denied request: User x cannot do that"#,
