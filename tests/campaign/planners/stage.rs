@@ -337,6 +337,10 @@ impl Stage for InProcess {
         self.pass(HOUR).await;
     }
 
+    async fn outlast_patience_with_helpers(&mut self) {
+        self.pass(Self::ROUND).await;
+    }
+
     async fn complaints(&mut self) -> Complaints {
         match &self.process {
             Some(process) => process.complaints(),

@@ -79,6 +79,10 @@ pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Viol
         stage.outlast_move_grace().await;
         settle(stage, model).await?;
     }
+    if model.has_pods {
+        stage.outlast_patience_with_helpers().await;
+        settle(stage, model).await?;
+    }
     // A new process has no backoff to hide behind.
     stage.start().await;
     silent_round(stage, model).await?.map(drop)

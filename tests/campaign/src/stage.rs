@@ -115,6 +115,8 @@ pub trait Stage {
     /// Lets the leader read the ledger again.
     async fn outlast_ledger_poll(&mut self);
     async fn outlast_move_grace(&mut self);
+    /// A fault of a helper is reported only once it has lasted a while.
+    async fn outlast_patience_with_helpers(&mut self);
     async fn complaints(&mut self) -> Complaints;
     fn take_writes(&mut self) -> Writes;
 }

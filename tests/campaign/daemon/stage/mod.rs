@@ -21,6 +21,8 @@ use crate::rights::{self, Revoked};
 const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
 /// A little more than the leader takes to read the ledger again.
 const LEDGER_POLL: Duration = Duration::from_secs(7);
+/// hccmd's least, which no setting shortens.
+const PATIENCE_WITH_HELPERS: Duration = Duration::from_secs(5);
 const TIMINGS: [(&str, &str); 12] = [
     ("robot.refresh_period", "1"),
     ("zero_downtime.detection_time", "1"),
@@ -324,6 +326,10 @@ impl Stage for Real {
         self.settings
             .push(("load_balancers.move_grace", "1".into()));
         self.start().await;
+    }
+
+    async fn outlast_patience_with_helpers(&mut self) {
+        tokio::time::sleep(PATIENCE_WITH_HELPERS).await;
     }
 
     async fn complaints(&mut self) -> Complaints {
