@@ -14,6 +14,7 @@ mod model;
 mod obstacles;
 mod play;
 mod pods;
+mod rest;
 mod safety;
 mod scenery;
 mod seeds;

@@ -64,7 +64,10 @@ pub async fn apply(stage: &mut impl Stage, model: &mut Model, view: &View, event
             };
             stage.inject(Fault::Hetzner(fault)).await;
         }
-        AccessEvent::DeleteLedger => stage.delete_ledger().await,
+        AccessEvent::DeleteLedger => {
+            model.has_lost_ledger = true;
+            stage.delete_ledger().await;
+        }
         AccessEvent::Ask(slot, claim) => ask(stage, model, slot, claim).await,
         AccessEvent::Rest => {}
     }

@@ -9,7 +9,10 @@ mod safety;
 
 pub use self::generate::AccessEvent;
 use self::model::{Model, View};
-use crate::{Event, History, Stage, Violation, Writes};
+use crate::{
+    Event, History, Stage, Violation, Writes,
+    rest::{Judge, finish, settle},
+};
 
 /// Node 0 is the control plane, and never goes.
 const NODES: usize = 4;
@@ -43,35 +46,30 @@ pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Viol
             _ => unreachable!("it is no part of an access history"),
         }
     }
-    settle(stage, model).await?;
-    stage.start().await;
-    silent_round(stage, model).await?
+    finish(stage, model).await
 }
 
-async fn settle<S: Stage>(stage: &mut S, model: &mut Model) -> Result<(), Violation> {
-    stage.clear_faults().await;
-    let mut verdict = Ok(());
-    for _ in 0..S::PATIENCE {
-        verdict = silent_round(stage, model).await?;
-        if verdict.is_ok() {
-            model.come_to_rest();
-            break;
+impl Judge for Model {
+    async fn look(
+        &mut self,
+        stage: &mut impl Stage,
+    ) -> Result<(Writes, Result<(), Violation>), Violation> {
+        let (view, writes) = observe(stage, self).await?;
+        Ok((writes, expect::converged(self, &view)))
+    }
+
+    fn come_to_rest(&mut self) {
+        for host in &mut self.hosts {
+            host.is_steady = host.has_node && host.has_base;
         }
+        self.coverable = self.servers(|host| host.has_base);
+        self.asked = self.floating_openings();
+        self.is_disturbed = false;
     }
-    verdict
-}
 
-/// The outer error is for good. The inner one may pass with time.
-async fn silent_round<S: Stage>(
-    stage: &mut S,
-    model: &mut Model,
-) -> Result<Result<(), Violation>, Violation> {
-    stage.pass(S::ROUND).await;
-    let (view, writes) = observe(stage, model).await?;
-    if let Err(violation) = writes.check_silence() {
-        return Ok(Err(violation));
+    fn has_lost_ledger(&self) -> bool {
+        self.has_lost_ledger
     }
-    Ok(expect::converged(model, &view))
 }
 
 async fn observe(stage: &mut impl Stage, model: &mut Model) -> Result<(View, Writes), Violation> {

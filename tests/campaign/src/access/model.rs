@@ -30,6 +30,7 @@ pub struct Model {
     pub asked: BTreeSet<Opening>,
     /// Since then, hccmd's firewall was edited by hand, or a list has missed one.
     pub is_disturbed: bool,
+    pub has_lost_ledger: bool,
     pub requests: Vec<Request>,
 }
 
@@ -71,17 +72,9 @@ impl Model {
             coverable: BTreeSet::new(),
             asked: BTreeSet::new(),
             is_disturbed: false,
+            has_lost_ledger: false,
             requests: Vec::new(),
         }
-    }
-
-    pub fn come_to_rest(&mut self) {
-        for host in &mut self.hosts {
-            host.is_steady = host.has_node && host.has_base;
-        }
-        self.coverable = self.servers(|host| host.has_base);
-        self.asked = self.floating_openings();
-        self.is_disturbed = false;
     }
 
     pub fn servers(&self, test: impl Fn(&Host) -> bool) -> BTreeSet<u64> {

@@ -8,7 +8,10 @@ mod safety;
 
 pub use self::generate::AddressEvent;
 use self::model::{Model, View};
-use crate::{Event, History, Stage, Violation, Writes};
+use crate::{
+    Event, History, Stage, Violation, Writes,
+    rest::{Judge, finish, settle},
+};
 
 /// Node 0 is the control plane, and never fails.
 const NODES: usize = 4;
@@ -44,44 +47,31 @@ pub async fn play<S: Stage>(stage: &mut S, history: &History) -> Result<(), Viol
             _ => unreachable!("it is no part of an address history"),
         }
     }
-    settle(stage, model).await?;
-    stage.start().await;
-    silent_round(stage, model).await?
+    finish(stage, model).await
 }
 
-async fn settle<S: Stage>(stage: &mut S, model: &mut Model) -> Result<(), Violation> {
-    stage.clear_faults().await;
-    let mut verdict = Ok(());
-    for _ in 0..S::PATIENCE {
-        verdict = silent_round(stage, model).await?;
-        if verdict.is_ok() {
-            break;
+impl Judge for Model {
+    async fn look(
+        &mut self,
+        stage: &mut impl Stage,
+    ) -> Result<(Writes, Result<(), Violation>), Violation> {
+        let (view, writes) = observe(stage, self).await?;
+        let ledger = stage.ledger().await;
+        Ok((writes, expect::converged(self, &view, &ledger)))
+    }
+
+    fn come_to_rest(&mut self) {
+        let services = self.services.iter_mut().flatten();
+        for service in services.filter(|one| one.is_changing) {
+            service.is_changing = false;
+            service.addresses.clear();
+            service.on_control_plane.clear();
         }
     }
-    for service in model
-        .services
-        .iter_mut()
-        .flatten()
-        .filter(|one| one.is_changing)
-    {
-        service.is_changing = false;
-        service.addresses.clear();
-        service.on_control_plane.clear();
-    }
-    verdict
-}
 
-/// The outer error is for good. The inner one may pass with time.
-async fn silent_round<S: Stage>(
-    stage: &mut S,
-    model: &mut Model,
-) -> Result<Result<(), Violation>, Violation> {
-    stage.pass(S::ROUND).await;
-    let (view, writes) = observe(stage, model).await?;
-    if let Err(violation) = writes.check_silence() {
-        return Ok(Err(violation));
+    fn has_lost_ledger(&self) -> bool {
+        self.has_lost_ledger
     }
-    Ok(expect::converged(model, &view, &stage.ledger().await))
 }
 
 async fn observe(stage: &mut impl Stage, model: &mut Model) -> Result<(View, Writes), Violation> {
