@@ -7,6 +7,9 @@ use hetzner_simulator::{Api, Effect};
 
 use super::{POLL, Real, shortened};
 
+/// A little more than hccmd leaves a ledger alone that it could not reach. No setting shortens it.
+const LEDGER_PAUSE: Duration = Duration::from_secs(6);
+
 impl Real {
     pub(super) async fn cause(&mut self, fault: Fault) {
         let (hetzner, kubernetes) = self.write_counts();
@@ -45,6 +48,7 @@ impl Real {
                 // The length of the outage is part of the history.
                 tokio::time::sleep(shortened(takes)).await;
                 self.world.start_api_server().await;
+                self.ledger_retried_by = Instant::now() + LEDGER_PAUSE;
             }
         }
     }
@@ -52,6 +56,7 @@ impl Real {
     pub(super) fn restore_link(&mut self) {
         if self.cut_until.take().is_some() {
             self.link.restore();
+            self.ledger_retried_by = Instant::now() + LEDGER_PAUSE;
         }
     }
 

@@ -54,6 +54,8 @@ pub struct Real {
     /// The write to Kubernetes after which the connections break.
     break_at_write: Option<usize>,
     cut_until: Option<Instant>,
+    /// When hccmd will have tried the ledger again, after the last outage.
+    ledger_retried_by: Instant,
     /// How many writes to Hetzner and to Kubernetes have been reported.
     reported: (usize, usize),
 }
@@ -119,6 +121,7 @@ impl Real {
             crash_at_write: None,
             break_at_write: None,
             cut_until: None,
+            ledger_retried_by: Instant::now(),
             reported: (0, 0),
         };
         stage.offer_token(Project::Ours).await;
@@ -291,6 +294,8 @@ impl Stage for Real {
 
     async fn pass(&mut self, time: Duration) {
         if time == Self::ROUND {
+            // Until then, silence is no sign of rest.
+            tokio::time::sleep_until(self.ledger_retried_by.into()).await;
             self.await_read_of_servers().await;
             // A round also has to outlast the periods and graces in `TIMINGS` that are a second
             // long.
