@@ -10,6 +10,8 @@ const SHORTEST_CLOUD_POLL: Duration = Duration::from_secs(2);
 const SHORTEST_OTHER_POLL: Duration = Duration::from_secs(30);
 /// How often the length of a list is checked, while it is too long to read.
 const COUNTING_PERIOD: Duration = Duration::from_secs(3600);
+/// How long lists are searched for something whose creation got no clear answer.
+const SEARCH_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
@@ -112,6 +114,13 @@ impl Snapshot {
             SHORTEST_OTHER_POLL
         };
         self.next_poll_between(source, since, shortest.min(longest), longest)
+    }
+
+    /// A creation with no clear answer may land late, and one list may miss it. `None` once the list
+    /// has been searched for long enough after `since`.
+    pub fn search(&self, list: Source, since: Instant) -> Option<Wait> {
+        let may_yet_show = !self.is_read_since(&list, since + SEARCH_TIME);
+        may_yet_show.then(|| self.next_poll(list, since, SEARCH_TIME))
     }
 
     /// Where the two conflict, `shortest` holds.

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use super::{
     admission::{Facts, is_labelled_for},
     binding::Bindings,
-    wish,
+    create, wish,
 };
 use crate::{
     controllers::{
@@ -132,6 +132,9 @@ fn release(planner: &mut Planner<'_>, facts: &Facts<'_>, request: &Request<'_>) 
         .any(|ip| is_labelled_for(ip, request) && facts.is_made_here(ip) && !is_anothers(ip.id));
     if is_recorded || is_labelled {
         return;
+    }
+    if let Some(wait) = create::wait_for_unanswered(planner, request) {
+        return planner.wait(wait);
     }
     let change = ServiceChange::release(request.service, FINALIZER);
     let message = "It has no Floating IP any more";

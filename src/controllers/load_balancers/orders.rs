@@ -1,7 +1,5 @@
 //! The orders of Services that leave before their load balancer has a record.
 
-use std::time::Duration;
-
 use super::binding::Group;
 use crate::{
     controllers::services::request::Request,
@@ -13,12 +11,12 @@ use crate::{
     plan::{Claim, Job, Planner, Step, Wait},
 };
 
-/// How long lists are searched for a load balancer whose creation got no clear answer.
-const SEARCH_TIME: Duration = Duration::from_secs(15);
-
-/// Such a creation may land late, and one list may miss it. The finalizer stays meanwhile.
+/// The finalizer stays while a load balancer that was ordered may yet show.
 pub fn wait_for_unanswered(planner: &Planner<'_>, request: &Request<'_>) -> Option<Wait> {
     let snapshot = planner.snapshot;
+    if !snapshot.ledger.orders.contains_key(request.uid()) {
+        return None;
+    }
     let is_its_creation = |write: &Write| match write {
         Write::CreateLoadBalancer(new) => {
             labels::has(&new.labels, labels::SERVICE_UID, request.uid())
@@ -27,10 +25,7 @@ pub fn wait_for_unanswered(planner: &Planner<'_>, request: &Request<'_>) -> Opti
     };
     let list = planner.own::<LoadBalancer>();
     let failed_at = snapshot.writes.failed_at(is_its_creation)?;
-    let since = failed_at.max(request.service.changed);
-    let may_exist = snapshot.ledger.orders.contains_key(request.uid())
-        && !snapshot.is_read_since(&list, since + SEARCH_TIME);
-    may_exist.then(|| snapshot.next_poll(list, since, SEARCH_TIME))
+    snapshot.search(list, failed_at.max(request.service.changed))
 }
 
 /// For Services that were removed by force. Returns the load balancers that are getting a record,

@@ -180,6 +180,7 @@ impl Slim for Service {
 
     fn has_turned_since(&self, earlier: &Self) -> bool {
         self.has_finalizer() != earlier.has_finalizer()
+            || self.has_floating_finalizer() != earlier.has_floating_finalizer()
     }
 
     fn slim(

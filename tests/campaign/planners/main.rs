@@ -181,6 +181,10 @@ fn address_histories_that_found_faults_pass() {
             1493,
             "an address moves to a Node that has just been deleted",
         ),
+        (
+            4195,
+            "lists miss what the last process ordered for a Service that has gone",
+        ),
     ];
     assert_each_passes(History::of_addresses, &cases);
 }
