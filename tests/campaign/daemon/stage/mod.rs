@@ -23,12 +23,14 @@ const HCCMD: &str = env!("CARGO_BIN_EXE_hccmd");
 const LEDGER_POLL: Duration = Duration::from_secs(7);
 /// hccmd's least, which no setting shortens.
 const PATIENCE_WITH_HELPERS: Duration = Duration::from_secs(5);
-const TIMINGS: [(&str, &str); 12] = [
+const TIMINGS: [(&str, &str); 13] = [
     ("robot.refresh_period", "1"),
     ("zero_downtime.detection_time", "1"),
     ("zero_downtime.report_lag", "0"),
     ("hetzner.request_timeout", "2"),
     ("hetzner.action_timeout", "2"),
+    // After a 429 that no later reply corrects, the default holds routine reads for 6 minutes.
+    ("hetzner.budget_reserve", "0"),
     ("nodes.refresh_period", "1"),
     ("nodes.monitor_period", "1"),
     ("load_balancers.drift_period", "1"),
