@@ -10,11 +10,14 @@ use crate::{
     },
     model::{
         ProviderId, Reason,
-        hetzner::{FloatingIp, ServerId, labels},
+        hetzner::{
+            FloatingIp, ServerId, labels,
+            write::{FloatingChange, Write},
+        },
         kubernetes::service::ServicePort,
         ledger::FloatingRecord,
     },
-    plan::Snapshot,
+    plan::{Outcome, Snapshot},
 };
 
 pub struct Facts<'a> {
@@ -136,13 +139,21 @@ impl<'a> Facts<'a> {
             }
         }
         let record = self.record(ip);
+        let is_recorded = record.is_some_and(|record| record.holders.contains(&server));
         if is_in_doubt {
             Holding::Undecided
-        } else if record.is_some_and(|record| record.holders.contains(&server)) {
+        } else if is_recorded || self.has_just_assigned(ip, server) {
             Holding::Ours(server)
         } else {
             Holding::Outside(server)
         }
+    }
+
+    /// A move does not wait for its record, and the Node may go in between.
+    fn has_just_assigned(&self, ip: &FloatingIp, server: ServerId) -> bool {
+        let assignment = Write::ChangeFloatingIp(ip.id, FloatingChange::Assign(server));
+        let last = self.snapshot.writes.last(&assignment);
+        last.is_some_and(|last| last.outcome == Outcome::Done)
     }
 
     /// Returns the namespace that is its home once the Service has joined. `group` has those

@@ -185,6 +185,7 @@ fn address_histories_that_found_faults_pass() {
             4195,
             "lists miss what the last process ordered for a Service that has gone",
         ),
+        (7836, "a Node is deleted between a move and its record"),
     ];
     assert_each_passes(History::of_addresses, &cases);
 }
