@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::wish;
 use crate::{
     Labels,
     controllers::{
@@ -13,7 +12,7 @@ use crate::{
         Family, Reason,
         hetzner::{FloatingIp, labels, write::Write},
     },
-    plan::{Job, Planner, Source, Step, Wait},
+    plan::{Job, Planner, Source, Step},
 };
 
 pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, request: &Request<'_>, family: Family) {
@@ -49,31 +48,6 @@ pub fn plan(planner: &mut Planner<'_>, fleet: &Fleet<'_>, request: &Request<'_>,
         }
         None => planner.submit(Job::on(request.reference(), vec![Step::Hetzner(write)])),
     }
-}
-
-/// The finalizer stays while one that was ordered, and never published, may yet show.
-pub fn wait_for_unanswered(planner: &Planner<'_>, request: &Request<'_>) -> Option<Wait> {
-    let snapshot = planner.snapshot;
-    let service = request.service;
-    let is_unpublished =
-        |family: Family| service.published_ips().all(|ip| Family::of(ip) != family);
-    let is_its_creation = |write: &Write| match write {
-        Write::CreateFloatingIp { labels, family, .. } => {
-            labels::has(labels, labels::SERVICE_UID, request.uid()) && is_unpublished(*family)
-        }
-        _ => false,
-    };
-    let came_with_finalizer =
-        service.has_floating_finalizer() && service.turned == service.first_seen;
-    let lacks_address =
-        service.ingress.is_empty() || wish::families(request).into_iter().any(is_unpublished);
-    let since = match snapshot.writes.failed_at(is_its_creation) {
-        Some(failed_at) => failed_at.max(service.changed),
-        // An earlier process may have ordered it.
-        None if came_with_finalizer && lacks_address => service.first_seen,
-        None => return None,
-    };
-    snapshot.search(Source::all::<FloatingIp>(), since)
 }
 
 /// The one that is asked for, or else that of most Nodes which may hold it.

@@ -187,6 +187,7 @@ fn assign_by_hand(stage: &impl Stage, model: &mut Model, ip: &Value, server: Opt
         return;
     }
     stage.hetzner().assign_floating_ip(id, server);
+    let was_lent = model.lent.contains(&id);
     if server.is_some() {
         model.may_keep = true;
         model.lent.insert(id);
@@ -195,6 +196,13 @@ fn assign_by_hand(stage: &impl Stage, model: &mut Model, ip: &Value, server: Opt
     }
     for service in model.services.iter_mut().flatten() {
         service.on_control_plane.remove(&id);
+    }
+    // Whoever has named it while it was lent out can now have it.
+    if was_lent && server.is_none() && ip["id"] == model.terraform["id"] {
+        for service in model.services.iter_mut().flatten() {
+            let has_it = service.addresses.values().any(|one| *one == address_of(ip));
+            service.is_changing |= service.wish.name == Name::Terraform && !has_it;
+        }
     }
 }
 
