@@ -30,6 +30,7 @@ pub struct Memory {
     draining: draining::History,
     load_balancers: load_balancers::AtRest,
     certificates: certificates::Attempts,
+    floating_ips: floating_ips::Orders,
     firewall: firewall::AtRest,
 }
 
@@ -38,6 +39,7 @@ impl Memory {
     pub fn update(&mut self, snapshot: &Snapshot) {
         self.draining.update(snapshot);
         self.certificates.forget_old(snapshot.now);
+        self.floating_ips.update(snapshot);
     }
 
     /// `is_held` says whether a running job has a claim.
@@ -54,6 +56,7 @@ impl Memory {
     pub fn note_write(&mut self, job: &Job, write: &Write, outcome: &Outcome, now: Instant) {
         self.routes.note_write(write, outcome);
         self.certificates.note_write(job, write, now);
+        self.floating_ips.note_write(write, outcome, now);
     }
 }
 
@@ -92,7 +95,7 @@ fn run_in_order(planner: &mut Planner<'_>, memory: &Memory) {
     }
     let mut arrivals = Arrivals::new();
     if settings.serves_floating_ips() {
-        arrivals = floating_ips::plan(planner, fleet, filters);
+        arrivals = floating_ips::plan(planner, fleet, filters, &memory.floating_ips);
     }
     firewall::plan(planner, fleet, &memory.firewall, filters, needs, &arrivals);
     fleet::project::remember(planner, fleet);

@@ -10,7 +10,7 @@ const SHORTEST_CLOUD_POLL: Duration = Duration::from_secs(2);
 const SHORTEST_OTHER_POLL: Duration = Duration::from_secs(30);
 /// How often the length of a list is checked, while it is too long to read.
 const COUNTING_PERIOD: Duration = Duration::from_secs(3600);
-/// How long lists are searched for something whose creation got no clear answer.
+/// How long lists are searched for something that was ordered and has not shown.
 const SEARCH_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,8 +116,8 @@ impl Snapshot {
         self.next_poll_between(source, since, shortest.min(longest), longest)
     }
 
-    /// A creation with no clear answer may land late, and one list may miss it. `None` once the list
-    /// has been searched for long enough after `since`.
+    /// A creation may land late, and one list may miss it. `None` once the list has been searched
+    /// for long enough after `since`.
     pub fn search(&self, list: Source, since: Instant) -> Option<Wait> {
         let may_yet_show = !self.is_read_since(&list, since + SEARCH_TIME);
         may_yet_show.then(|| self.next_poll(list, since, SEARCH_TIME))

@@ -9,6 +9,7 @@ mod create;
 mod departure;
 mod holder;
 mod node_labels;
+mod orders;
 mod status;
 mod upkeep;
 mod wish;
@@ -33,6 +34,7 @@ pub use self::{
     admission::Facts,
     binding::{Bindings, Group},
     holder::unfitness,
+    orders::Orders,
 };
 
 /// For a Service that waits for someone to make or free an address.
@@ -42,6 +44,7 @@ pub(super) fn plan(
     planner: &mut Planner<'_>,
     fleet: &Fleet<'_>,
     filters: &Filters<'_>,
+    orders: &Orders,
 ) -> Arrivals {
     let mut arrivals = Arrivals::new();
     let snapshot = planner.snapshot;
@@ -82,7 +85,7 @@ pub(super) fn plan(
         create::plan(planner, fleet, request, family);
     }
     for request in &requests {
-        let families = status::plan(planner, &facts, &bindings, filters, request);
+        let families = status::plan(planner, &facts, &bindings, filters, orders, request);
         arrivals.insert(request.service.uid().clone(), families);
     }
     node_labels::plan(planner, fleet, &bindings.groups);

@@ -5,7 +5,8 @@ use std::net::IpAddr;
 use super::{
     admission::{Facts, is_labelled_for},
     binding::Bindings,
-    create, wish,
+    orders::Orders,
+    wish,
 };
 use crate::{
     controllers::{
@@ -30,10 +31,11 @@ pub fn plan<'a>(
     facts: &Facts<'a>,
     bindings: &Bindings<'a>,
     filters: &Filters<'_>,
+    orders: &Orders,
     request: &Request<'_>,
 ) -> Vec<Family> {
     if request.is_leaving() {
-        release(planner, facts, request);
+        release(planner, facts, orders, request);
         return Vec::new();
     }
     let service = request.service;
@@ -114,7 +116,7 @@ fn entry(ip: IpAddr) -> Ingress {
     }
 }
 
-fn release(planner: &mut Planner<'_>, facts: &Facts<'_>, request: &Request<'_>) {
+fn release(planner: &mut Planner<'_>, facts: &Facts<'_>, orders: &Orders, request: &Request<'_>) {
     let snapshot = facts.snapshot;
     let list = Source::all::<FloatingIp>();
     if let Some(wait) = snapshot.wait_for_read(list, request.service.changed) {
@@ -133,7 +135,7 @@ fn release(planner: &mut Planner<'_>, facts: &Facts<'_>, request: &Request<'_>) 
     if is_recorded || is_labelled {
         return;
     }
-    if let Some(wait) = create::wait_for_unanswered(planner, request) {
+    if let Some(wait) = orders.search(snapshot, request) {
         return planner.wait(wait);
     }
     let change = ServiceChange::release(request.service, FINALIZER);

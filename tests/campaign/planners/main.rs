@@ -186,6 +186,8 @@ fn address_histories_that_found_faults_pass() {
             "lists miss what the last process ordered for a Service that has gone",
         ),
         (7836, "a Node is deleted between a move and its record"),
+        (9764, "a Service leaves before a list has shown its address"),
+        (9952, "a named address comes back from a stranger"),
     ];
     assert_each_passes(History::of_addresses, &cases);
 }
