@@ -41,18 +41,34 @@ async fn an_address_is_published_once_its_port_is_open() {
     assert!(cluster.admits(n1, OUTSIDER, 80));
 }
 
+/// Kubernetes 1.30 itself refuses to expose the kubelet's usual port.
+async fn admits_service_port(cluster: &Cluster, port: u16) -> bool {
+    let path = "/api/v1/namespaces/default/services?dryRun=All";
+    let spec = json!({"type": "LoadBalancer", "ports": [{"port": port}]});
+    let service = json!({"metadata": {"name": "trial"}, "spec": spec});
+    let code = cluster.kube.status_of("POST", path, Some(service)).await;
+    assert!(matches!(code, 201 | 422), "the dry run failed with {code}");
+    code == 201
+}
+
 #[tokio::test]
 async fn a_port_that_would_expose_the_hosts_or_a_node_port_stays_shut() {
     let (cluster, [_], _) = Cluster::behind_a_firewall().await;
+    let moved = json!({"status": {"daemonEndpoints": {"kubeletEndpoint": {"Port": 11_250}}}});
+    cluster.kube.patch_node("n1", moved).await;
     let _daemon = cluster.firewalled().spawn();
     let balancer = cluster.serve(web().spec(on_node_port(30_001))).await;
-    let exposing = [
+    let mut exposing = vec![
         (22, "SSH"),
         (2379, "etcd"),
         (6443, "the API server"),
-        (10_250, "the kubelet"),
+        (10_255, "the kubelet"),
+        (11_250, "the kubelet"),
         (30_001, "a NodePort of service/default/web"),
     ];
+    if admits_service_port(&cluster, 10_250).await {
+        exposing.push((10_250, "the kubelet"));
+    }
     let spec = floating("git").port(21).port(23);
     cluster
         .hold(
