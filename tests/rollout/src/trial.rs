@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use hetzner_simulator::{Api, LoggedRequest};
 use rollout::commands;
 use rollout::wait::until;
+use tokio::net::TcpStream;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use crate::cases::Case;
 use crate::cluster::{self, Cluster, NODES};
@@ -23,6 +24,8 @@ use crate::{admission, load, slice_order};
 const LEAD_IN: Duration = Duration::from_secs(2);
 /// Load after calm has returned, for kube-proxy's last changes.
 const LEAD_OUT: Duration = Duration::from_secs(3);
+/// A NodePort without local endpoints drops packets instead of refusing them.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Trial<'a> {
     pub cluster: &'a Cluster,
@@ -152,12 +155,31 @@ impl Trial<'_> {
         }
         self.apply_version(1).await?;
         self.until_calm(1).await?;
+        self.until_node_port_is_open().await?;
         let gates = usize::from(workload.gate_in_template || needs_policy);
         ensure!(
             self.observer.pods().iter().all(|pod| pod.gates == gates),
             "a pod has not {gates} gates"
         );
         Ok(())
+    }
+
+    /// A new target may count as healthy unchecked, before kube-proxy has written its first rules.
+    async fn until_node_port_is_open(&self) -> Result<()> {
+        until("each node in rotation takes connections", async || {
+            let Some(balancer) = self.observer.balancer() else {
+                return false;
+            };
+            for node in &balancer.rotation {
+                let connecting =
+                    TcpStream::connect(format!("{node}:{}", balancer.destination_port));
+                if !matches!(timeout(CONNECT_TIMEOUT, connecting).await, Ok(Ok(_))) {
+                    return false;
+                }
+            }
+            true
+        })
+        .await
     }
 
     pub async fn apply_version(&self, version: u16) -> Result<()> {
