@@ -66,6 +66,8 @@ async fn a_port_that_would_expose_the_hosts_or_a_node_port_stays_shut() {
         (11_250, "the kubelet"),
         (30_001, "a NodePort of service/default/web"),
     ];
+    // A dry run that is refused for another reason must not leave the usual port untested.
+    assert!(admits_service_port(&cluster, 10_255).await);
     if admits_service_port(&cluster, 10_250).await {
         exposing.push((10_250, "the kubelet"));
     }
